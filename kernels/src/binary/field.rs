@@ -1,0 +1,178 @@
+//! GF(2¹⁹²) one element at a time.
+
+use std::iter::{Product, Sum};
+use std::ops::{Add, AddAssign, Mul, MulAssign};
+
+/// An element of GF(2⁶⁴)\[y\] / (y³ + y + 1), where GF(2⁶⁴) is GF(2)\[x\] / (x⁶⁴ + x⁴ + x³ + x + 1).
+///
+/// This is Plonky3's `Poly192`, limb for limb, but it picks its multiplication at run time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Gf192(pub [u64; 3]);
+
+impl Gf192 {
+    /// The additive identity.
+    pub const ZERO: Self = Self([0; 3]);
+    /// The multiplicative identity.
+    pub const ONE: Self = Self([1, 0, 0]);
+
+    /// Reads the limbs, little-endian. Every 24 bytes are an element.
+    pub fn from_bytes(bytes: &[u8; 24]) -> Self {
+        Self(std::array::from_fn(|limb| u64::from_le_bytes(bytes.as_chunks().0[limb])))
+    }
+
+    /// The inverse of [`Self::from_bytes`].
+    pub fn to_bytes(self) -> [u8; 24] {
+        let limbs = self.0.map(u64::to_le_bytes);
+        std::array::from_fn(|at| limbs[at / 8][at % 8])
+    }
+
+    /// `self^(2^count)`.
+    fn squared(self, count: u32) -> Self {
+        (0..count).fold(self, |power, _| power * power)
+    }
+
+    /// The element whose square is `self`.
+    pub fn sqrt(self) -> Self {
+        self.squared(191)
+    }
+
+    /// `1 / self`, or zero for zero.
+    pub fn inverse(self) -> Self {
+        // Itoh–Tsujii: `power` is self^(2^ones − 1), and `ones` climbs to 191 along its bits.
+        let (mut power, mut ones) = (self, 1);
+        for bit in (0..7).rev() {
+            (power, ones) = (power.squared(ones) * power, 2 * ones);
+            if 191 >> bit & 1 == 1 {
+                (power, ones) = (power.squared(1) * self, ones + 1);
+            }
+        }
+        power.squared(1)
+    }
+
+    /// The value at `self` of the line through `at_zero` and `at_one`.
+    #[inline]
+    pub fn between(self, at_zero: Self, at_one: Self) -> Self {
+        at_zero + self * (at_zero + at_one)
+    }
+
+    /// Karatsuba's six products, then y³ = y + 1 and y⁴ = y² + y.
+    #[inline(always)]
+    fn multiply(self, other: Self, clmul: impl Fn(u64, u64) -> u128) -> Self {
+        let (a, b) = (self.0, other.0);
+        let (p0, p1, p2) = (clmul(a[0], b[0]), clmul(a[1], b[1]), clmul(a[2], b[2]));
+        let p01 = clmul(a[0] ^ a[1], b[0] ^ b[1]);
+        let p02 = clmul(a[0] ^ a[2], b[0] ^ b[2]);
+        let p12 = clmul(a[1] ^ a[2], b[1] ^ b[2]);
+        Self([reduce(p0 ^ p1 ^ p2 ^ p12), reduce(p0 ^ p01 ^ p12), reduce(p0 ^ p1 ^ p02)])
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "pclmulqdq")]
+    #[inline]
+    fn multiply_pclmul(self, other: Self) -> Self {
+        use std::arch::x86_64::{_mm_clmulepi64_si128, _mm_cvtsi64_si128, _mm_cvtsi128_si64, _mm_srli_si128};
+        self.multiply(other, |a, b| {
+            let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(a as i64), _mm_cvtsi64_si128(b as i64));
+            let (low, high) = (_mm_cvtsi128_si64(product), _mm_cvtsi128_si64(_mm_srli_si128::<8>(product)));
+            u128::from(low as u64) | u128::from(high as u64) << 64
+        })
+    }
+}
+
+/// Reduces a product, which has at most 127 bits, by x⁶⁴ = x⁴ + x³ + x + 1.
+#[inline(always)]
+fn reduce(product: u128) -> u64 {
+    let high = (product >> 64) as u64;
+    let high = high ^ high >> 61 ^ high >> 60;
+    product as u64 ^ high ^ high << 1 ^ high << 3 ^ high << 4
+}
+
+impl Add for Gf192 {
+    type Output = Self;
+
+    #[inline(always)]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "addition is XOR in characteristic two")]
+    fn add(self, other: Self) -> Self {
+        Self([self.0[0] ^ other.0[0], self.0[1] ^ other.0[1], self.0[2] ^ other.0[2]])
+    }
+}
+
+impl Mul for Gf192 {
+    type Output = Self;
+
+    #[inline]
+    #[allow(unsafe_code)]
+    fn mul(self, other: Self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("pclmulqdq") {
+            // SAFETY: the CPU has PCLMULQDQ.
+            return unsafe { self.multiply_pclmul(other) };
+        }
+        self.multiply(other, crate::simd::clmul)
+    }
+}
+
+impl AddAssign for Gf192 {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl MulAssign for Gf192 {
+    #[inline]
+    fn mul_assign(&mut self, other: Self) {
+        *self = *self * other;
+    }
+}
+
+impl Sum for Gf192 {
+    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+        terms.fold(Self::ZERO, Add::add)
+    }
+}
+
+impl Product for Gf192 {
+    fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
+        factors.reduce(Mul::mul).unwrap_or(Self::ONE)
+    }
+}
+
+/// `eq(point, i)` for every index `i`: the weights that give a table's multilinear extension at `point`.
+pub fn eq_table(point: &[Gf192]) -> Vec<Gf192> {
+    let mut table = Vec::with_capacity(1 << point.len());
+    table.push(Gf192::ONE);
+    for &coordinate in point {
+        for low in 0..table.len() {
+            let high = table[low] * coordinate;
+            table[low] += high;
+            table.push(high);
+        }
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    use p3_binary_field::{Poly64, Poly192};
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn both_multiplications_are_plonky3s() {
+        let mut rng = StdRng::seed_from_u64(1);
+        let edges = [Gf192::ZERO, Gf192::ONE, Gf192([u64::MAX; 3]), Gf192([1 << 63; 3])];
+        let elements: Vec<_> = edges.into_iter().chain((0..40).map(|_| Gf192(rng.random()))).collect();
+        let theirs = |element: Gf192| Poly192::new(element.0.map(Poly64::new));
+        for &a in &elements {
+            for &b in &elements {
+                assert_eq!(theirs(a * b), theirs(a) * theirs(b));
+                assert_eq!(a.multiply(b, crate::simd::clmul), a * b);
+            }
+            assert_eq!(theirs(a.inverse()), theirs(a).invert_or_zero());
+            assert_eq!(a.sqrt() * a.sqrt(), a);
+            assert_eq!(Gf192::from_bytes(&a.to_bytes()), a);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The first six rounds of χ's sumcheck, without leaving packed bits.
+//!
+//! Those rounds bind a lane's six index bits `z`. The sum has degree two in each, so it is fixed by its values on
+//! {0, 1, ∞}⁶, where ∞ takes the leading coefficient. An operand at ∞ is the XOR of its two halves, which is a bit again:
+//! every product on the grid is an AND, and the field is needed only to weigh the results.
+
+use super::packed::{Field, ZERO_SUMS, tile};
+use super::states::Block;
+use super::{Gf192, States, eq_table};
+use crate::backend::dispatch_binary;
+use crate::keccak::permutation::{load, store, undo_chi};
+use crate::simd::{Line, Tile, unroll};
+
+/// The size of {0, 1, ∞}⁶. Ternary digit `d` of an index is the coordinate for bit `d` of `z`, with 2 for ∞.
+pub const GRID_POINTS: usize = 3_usize.pow(6);
+
+impl States {
+    /// Undoes ι with this constant and then χ, leaving χ's input `b`. Returns, for each point `z` of the grid,
+    /// `Σ_row eq(point, row) Σ_{x,y} weights[x + 5y] · b[x+1, y](z, row) · b[x+2, y](z, row)`.
+    ///
+    /// Points with no ∞ are left zero: χ's output gives them for less.
+    pub fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
+        let backend = self.backend;
+        let within_octet = eq_table(&point[..3]);
+        // The last round's claim reads only the first few lanes.
+        let weighed = weights.iter().rposition(|&weight| weight != Gf192::ZERO).map_or(0, |last| last + 1);
+        let in_each_row = |&lane: &Gf192| tile(&within_octet.iter().map(|&row| row * lane).collect::<Vec<_>>());
+        let gates: Vec<Tile> = weights[..weighed].iter().map(in_each_row).collect();
+        let octet_weights: Vec<Tile> = eq_table(&point[3..9]).chunks(8).map(tile).collect();
+        self.sum_over_blocks(&eq_table(&point[9..]), |blocks, block_weights| {
+            dispatch_binary!(backend, |simd| sum_grid(simd, constant, &gates, blocks, block_weights, &octet_weights))
+        })
+    }
+}
+
+#[inline(always)]
+fn sum_grid<S: Field>(
+    simd: S,
+    constant: u64,
+    gates: &[Tile],
+    blocks: &mut [Block],
+    block_weights: &[Gf192],
+    octet_weights: &[Tile],
+) -> Vec<Gf192> {
+    let mut sums = vec![ZERO_SUMS; GRID_POINTS];
+    let mut maps = Vec::with_capacity(gates.len());
+    let mut operands = Operands::new();
+    let mut products = [Line::ZERO; 25];
+    for (block, &block_weight) in blocks.iter_mut().zip(block_weights) {
+        for octet in block.iter_mut() {
+            for at in simd.offsets() {
+                let mut state = load(simd, octet, at);
+                undo_chi(simd, &mut state, constant);
+                store(simd, octet, at, &state);
+            }
+        }
+        maps.clear();
+        for gate in gates {
+            maps.push(simd.scaled_map(gate, block_weight));
+        }
+        operands.load(simd, block);
+        for (point, sums) in sums.iter_mut().enumerate() {
+            let Some(lanes) = operands.step_to(simd, point) else { continue };
+            for at in simd.offsets() {
+                let b = load(simd, lanes, at);
+                unroll!(y in 5 => unroll!(x in 5 => {
+                    simd.store(&mut products[x + 5 * y], at, simd.and(b[(x + 1) % 5 + 5 * y], b[(x + 2) % 5 + 5 * y]))
+                }));
+            }
+            simd.weigh(sums, &maps, &products);
+        }
+    }
+    let mut grid = Vec::with_capacity(GRID_POINTS);
+    for sums in &sums {
+        grid.push(simd.dot(&simd.tiles(sums), octet_weights));
+    }
+    grid
+}
+
+/// A block's lanes at one grid point after another. A line holds one bit of every row: row `8j + i` at bit `i` of byte `j`.
+///
+/// Level `d` is the 2ᵈ entries left when bits `d..6` of `z` are fixed. Fixing a bit to 0 or 1 takes half of the level
+/// above, and only ∞ computes anything, into entries `2ᵈ..2ᵈ⁺¹`.
+struct Operands {
+    entries: Vec<[Line; 25]>,
+    /// Where each level starts in `entries`.
+    levels: [usize; 7],
+}
+
+impl Operands {
+    fn new() -> Self {
+        Self { entries: vec![[Line::ZERO; 25]; 128], levels: [64; 7] }
+    }
+
+    #[inline(always)]
+    fn load<S: Field>(&mut self, simd: S, block: &Block) {
+        for lane in 0..25 {
+            let mut lines = [Line::ZERO; 64];
+            for index in 0..64 {
+                lines[index] = simd.slice_bits(&block[index][lane]);
+            }
+            // A 64 × 64 byte transposition, as two rounds of 8 lines at a time so that each stays in registers.
+            let mut halfway = [[Line::ZERO; 8]; 8];
+            for (index, &group) in lines.as_chunks::<8>().0.iter().enumerate() {
+                let group = simd.unzip_words_by_byte(group);
+                for low in 0..8 {
+                    halfway[low][index] = group[low];
+                }
+            }
+            for (low, &group) in halfway.iter().enumerate() {
+                let group = simd.unzip_words_by_byte(group);
+                for high in 0..8 {
+                    self.entries[64 + 8 * high + low][lane] = group[high];
+                }
+            }
+        }
+    }
+
+    /// Moves on from `point − 1`, and returns the lanes unless the point has no ∞.
+    #[inline(always)]
+    fn step_to<S: Field>(&mut self, simd: S, point: usize) -> Option<&[Line; 25]> {
+        let changed = DIGITS[point].iter().position(|&digit| digit != 0).unwrap_or(5);
+        for level in (0..=changed).rev() {
+            let (above, size) = (self.levels[level + 1], 1 << level);
+            self.levels[level] = match DIGITS[point][level] {
+                0 => above,
+                1 => above + size,
+                _ => {
+                    let (below, rest) = self.entries.split_at_mut(above);
+                    let (low, high) = rest[..2 * size].split_at(size);
+                    let halves = low.as_flattened().iter().zip(high.as_flattened());
+                    for (to, (low, high)) in below[size..2 * size].as_flattened_mut().iter_mut().zip(halves) {
+                        for at in simd.offsets() {
+                            simd.store(to, at, simd.xor(simd.load(low, at), simd.load(high, at)));
+                        }
+                    }
+                    size
+                }
+            };
+        }
+        (self.levels[0] < 64).then(|| &self.entries[self.levels[0]])
+    }
+}
+
+static DIGITS: [[u8; 6]; GRID_POINTS] = {
+    let (mut digits, mut at) = ([[0; 6]; GRID_POINTS], 0);
+    while at < 6 * GRID_POINTS {
+        digits[at / 6][at % 6] = (at / 6 / 3_usize.pow(at as u32 % 6) % 3) as u8;
+        at += 1;
+    }
+    digits
+};

@@ -1,0 +1,24 @@
+//! GF(2¹⁹²), and the passes that prove Keccak-f one round at a time.
+//!
+//! The passes know no transcript: each takes challenges and returns a few field elements. In the order that one round
+//! of the permutation calls them, going backwards through it:
+//!
+//! | Pass | Reads | Gives |
+//! |---|---|---|
+//! | [`States::columns`] | packed bits | each of the 1,600 state bits, extended to a point over the rows |
+//! | [`States::undo_chi`] | packed bits | χ's products on a grid, which holds six rounds of its sumcheck |
+//! | [`RowRounds`] | packed bits, then field elements | the sumcheck's rounds over the rows |
+//!
+//! Points list their coordinates from the lowest bit of an index to the highest.
+
+mod columns;
+mod field;
+mod grid;
+mod packed;
+mod rows;
+mod states;
+
+pub use field::{Gf192, eq_table};
+pub use grid::GRID_POINTS;
+pub use rows::{Form, Quadratic, RowRounds};
+pub use states::{BLOCK_ROWS, States};

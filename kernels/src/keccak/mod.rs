@@ -1,0 +1,14 @@
+//! Keccak-f\[1600\] and what is built on it (FIPS 202), one job a lane.
+//!
+//! Lane `x + 5y` of a state is its word at column `x` and row `y`.
+
+mod chain;
+pub(crate) mod permutation;
+mod sponge;
+
+pub use chain::{Chain, Walk};
+pub use permutation::{MOVES, ROUND_CONSTANTS, permute_many};
+pub use sponge::Sponge;
+
+/// Below this many permutations, waking another core costs more than it saves.
+const PERMUTATIONS_PER_TASK: u64 = 4096;

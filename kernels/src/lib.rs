@@ -1,0 +1,17 @@
+//! Proofhouse's inner loops, for portable code, AVX2 and AVX-512.
+//!
+//! Each algorithm is written once over a lane type, and a [`Backend`] picks the lanes at run time. Nothing here knows
+//! the ledger's rules or the proof's transcript.
+//!
+//! - [`keccak`]: Keccak-f, SHA3-256, SHAKE and hash chains, one job a lane.
+//! - [`binary`]: GF(2¹⁹²), and the passes over packed Keccak states that proving spends its time in.
+
+// A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
+#![allow(clippy::needless_range_loop)]
+
+mod backend;
+pub mod binary;
+pub mod keccak;
+mod simd;
+
+pub use backend::Backend;

@@ -1,0 +1,198 @@
+//! Four lanes: AVX2, with PCLMULQDQ.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+
+use super::portable::nibble_images;
+use super::{Binary, Line, Simd, Sums, Tile, unroll};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    pub fn detect() -> Option<Self> {
+        let present = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("pclmulqdq");
+        present.then_some(Self(()))
+    }
+
+    /// Runs `kernel`, compiled with this token's instructions as far as it is inlined.
+    pub fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
+        fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        // SAFETY: `detect` found these features.
+        unsafe { enabled(kernel) }
+    }
+}
+
+impl Simd for Avx2 {
+    const LANES: usize = 4;
+    type Words = __m256i;
+
+    #[inline(always)]
+    fn splat(self, word: u64) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_set1_epi64x(word as i64) }
+    }
+
+    #[inline(always)]
+    fn load(self, line: &Line, at: usize) -> __m256i {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe { _mm256_loadu_si256(line.0[at..at + 4].as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store(self, line: &mut Line, at: usize, words: __m256i) {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe { _mm256_storeu_si256(line.0[at..at + 4].as_mut_ptr().cast(), words) }
+    }
+
+    #[inline(always)]
+    fn xor(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_xor_si256(a, b) }
+    }
+
+    #[inline(always)]
+    fn and(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_and_si256(a, b) }
+    }
+
+    #[inline(always)]
+    fn and_not(self, a: __m256i, b: __m256i) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_andnot_si256(a, b) }
+    }
+
+    #[inline(always)]
+    fn shl(self, a: __m256i, bits: u32) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_sllv_epi64(a, self.splat(bits.into())) }
+    }
+
+    #[inline(always)]
+    fn shr(self, a: __m256i, bits: u32) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_srlv_epi64(a, self.splat(bits.into())) }
+    }
+
+    #[inline(always)]
+    fn rotate_left(self, a: __m256i, bits: u32) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_or_si256(self.shl(a, bits), self.shr(a, (64 - bits) % 64)) }
+    }
+}
+
+/// Byte `o` of sum `j` is byte `j` of line `o`.
+impl Binary for Avx2 {
+    /// For each output byte, its value for each low nibble and for each high nibble.
+    type ByteMap = [[[u8; 16]; 2]; 24];
+
+    #[inline(always)]
+    fn clmul(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        // SAFETY: the token proves AVX2 and PCLMULQDQ.
+        unsafe {
+            let (a_low, a_high) = (_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a));
+            let (b_low, b_high) = (_mm256_castsi256_si128(b), _mm256_extracti128_si256::<1>(b));
+            [
+                _mm256_set_m128i(_mm_clmulepi64_si128::<0>(a_high, b_high), _mm_clmulepi64_si128::<0>(a_low, b_low)),
+                _mm256_set_m128i(_mm_clmulepi64_si128::<17>(a_high, b_high), _mm_clmulepi64_si128::<17>(a_low, b_low)),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn halves(self, [even, odd]: [__m256i; 2]) -> [__m256i; 2] {
+        // SAFETY: the token proves AVX2.
+        unsafe { [_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd)] }
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        let [even, odd] = self.halves([a, b]);
+        [self.swap_middle_words(even), self.swap_middle_words(odd)]
+    }
+
+    #[inline(always)]
+    fn unzip_bytes(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        let low_bytes = self.splat(0x00FF_00FF_00FF_00FF);
+        // SAFETY: the token proves AVX2.
+        let (even, odd) = unsafe {
+            (
+                _mm256_packus_epi16(self.and(a, low_bytes), self.and(b, low_bytes)),
+                _mm256_packus_epi16(_mm256_srli_epi16::<8>(a), _mm256_srli_epi16::<8>(b)),
+            )
+        };
+        [self.swap_middle_words(even), self.swap_middle_words(odd)]
+    }
+
+    #[inline(always)]
+    fn byte_map(self, weights: &Tile) -> Self::ByteMap {
+        let images = nibble_images(weights);
+        let mut map = [[[0; 16]; 2]; 24];
+        for limb in 0..3 {
+            let mut words = [Line::ZERO; 4];
+            for (at, image) in images.as_flattened().iter().enumerate() {
+                words[at / 8].0[at % 8] = image[limb];
+            }
+            let tables = map[8 * limb..][..8].as_flattened_mut().as_flattened_mut();
+            for (bytes, word) in
+                tables.as_chunks_mut().0.iter_mut().zip(self.unzip_words_by_byte(words).iter().flat_map(|l| l.0))
+            {
+                *bytes = word.to_le_bytes();
+            }
+        }
+        map
+    }
+
+    #[inline(always)]
+    fn weigh(self, sums: &mut Sums, maps: &[Self::ByteMap], planes: &[Line]) {
+        // Four output bytes of 64 sums, their nibbles and two tables fill the sixteen registers.
+        let nibble = self.splat(0x0F0F_0F0F_0F0F_0F0F);
+        for first in (0..24).step_by(4) {
+            let mut held = [[self.splat(0); 2]; 4];
+            for (map, plane) in maps.iter().zip(planes) {
+                for half in 0..2 {
+                    let bytes = self.load(plane, 4 * half);
+                    let (low, high) = (self.and(bytes, nibble), self.and(self.shr(bytes, 4), nibble));
+                    unroll!(o in 4 => {
+                        let [low_table, high_table] = &map[first + o];
+                        let image = self.xor(self.look_up(low_table, low), self.look_up(high_table, high));
+                        held[o][half] = self.xor(held[o][half], image)
+                    });
+                }
+            }
+            for o in 0..4 {
+                for half in 0..2 {
+                    let sum = self.xor(self.load(&sums[first + o], 4 * half), held[o][half]);
+                    self.store(&mut sums[first + o], 4 * half, sum);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn limbs(self, sums: &Sums, limb: usize) -> [Line; 8] {
+        self.unzip_words_by_byte(self.unzip_words_by_byte(sums.as_chunks().0[limb]))
+    }
+}
+
+impl Avx2 {
+    #[inline(always)]
+    fn swap_middle_words(self, words: __m256i) -> __m256i {
+        // SAFETY: the token proves AVX2.
+        unsafe { _mm256_permute4x64_epi64::<0b11_01_10_00>(words) }
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 16], nibbles: __m256i) -> __m256i {
+        // SAFETY: the token proves AVX2, and the table is 16 bytes long.
+        unsafe { _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast())), nibbles) }
+    }
+}

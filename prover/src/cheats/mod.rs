@@ -1,0 +1,111 @@
+//! A prover with its own checks bypassed. Each cheat is honest but for one thing, and names the one check of the
+//! verifier that it must fail: without that check, its proof would be accepted.
+
+mod messages;
+mod sponges;
+mod witnesses;
+
+use std::ops::ControlFlow;
+
+use proofhouse_bench::Workload;
+use proofhouse_kernels::binary::States;
+use proofhouse_verifier::descent::Descent;
+use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_verifier::proof::header::{Header, digest};
+use proofhouse_verifier::proof::layout::Layout;
+use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
+
+use crate::engine::plain::PlainLayers;
+use crate::engine::{Committed, Layers, PackedLayers, Writer, reduce};
+use crate::{Prover, witness};
+
+/// Claims, and the witness that a prover brings for them.
+#[derive(Clone)]
+struct Forgery {
+    claims: Vec<Claim>,
+    /// The statement that the claims give.
+    layout: Layout,
+    cells: Vec<Digest>,
+    /// The wiring that the input states really follow.
+    wiring: Circuit,
+    /// The cells that are really committed, if not `cells`.
+    committed: Option<Vec<Digest>>,
+    lie_at: Option<usize>,
+}
+
+impl Forgery {
+    fn honest(checks: &[Check]) -> Self {
+        let (descents, paths): (Vec<_>, Vec<_>) = checks.iter().map(|check| check.descent().unwrap()).unzip();
+        let layout = Layout::new(&descents);
+        let jumps = paths.into_iter().zip(&layout.places).filter(|(_, place)| place.leaf.is_some());
+        let cells = witness::cells(Backend::detect(), &layout, &descents, &mut jumps.map(|(path, _)| path));
+        let claims = checks.iter().map(Check::claim).collect();
+        Self { claims, wiring: layout.circuit.clone(), layout, cells, committed: None, lie_at: None }
+    }
+
+    /// Changes the claims, and with them the statement, but not the witness.
+    fn claim(&mut self, change: impl FnOnce(&mut Vec<Claim>)) {
+        change(&mut self.claims);
+        self.layout = Layout::new(&self.claims.iter().map(|claim| claim.descent().unwrap()).collect::<Vec<Descent>>());
+    }
+
+    fn inputs(&self) -> States {
+        witness::inputs(Backend::detect(), &self.wiring, &self.cells)
+    }
+
+    fn prove_with(&self, layers: impl Layers) -> Vec<u8> {
+        let circuit = &self.layout.circuit;
+        let mut writer = Writer::new(Header { segment_bits: 24, claims: digest(&self.claims) });
+        writer.lie_at = self.lie_at;
+        let committed = Committed::new(circuit, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
+        let point = reduce(circuit, &self.cells, layers, &mut writer, &mut |_| ControlFlow::Continue(()));
+        committed.open(&point.continue_value().unwrap(), &mut writer);
+        writer.proof
+    }
+
+    fn prove(&self) -> Vec<u8> {
+        self.prove_with(PackedLayers::new(self.inputs()))
+    }
+
+    fn verify(&self, proof: Vec<u8>) -> Result<(), ProofError> {
+        VerifiedBundle::verify(self.claims.clone(), proof).map(drop)
+    }
+
+    fn verdict(&self) -> Result<(), ProofError> {
+        self.verify(self.prove())
+    }
+}
+
+/// Makes every linked cell what the wiring computes, so that only the wiring is wrong.
+fn settle(wiring: &Circuit, cells: &mut [Digest]) {
+    loop {
+        let mut states = witness::inputs(Backend::detect(), wiring, cells);
+        states.permute();
+        let before = cells.to_vec();
+        for port in &wiring.outputs {
+            for (row, cell) in port.links.iter().flat_map(|links| links.pairs()) {
+                let output: Vec<u8> = (0..25).flat_map(|lane| states.lane(row, lane).to_le_bytes()).collect();
+                cells[cell][..port.window.len()].copy_from_slice(&output[port.window.clone()]);
+            }
+        }
+        if before == cells {
+            return;
+        }
+    }
+}
+
+#[test]
+fn every_backend_and_thread_count_gives_the_plain_provers_bytes() {
+    let mut workload = Workload::new(1);
+    // One block; then three, which leaves a quarter of the hypercube as padding.
+    for checks in [vec![workload.chain(1)], vec![workload.typical_jump(700), workload.walk(450)]] {
+        let honest = Forgery::honest(&checks);
+        let plain = honest.prove_with(PlainLayers::new(&honest.inputs()));
+        for (backend, threads) in Backend::available().flat_map(|backend| [(backend, 1), (backend, 2), (backend, 5)]) {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let bundle = pool.install(|| Prover { backend, memory: 1 << 40 }.prove(&checks)).unwrap();
+            assert!(bundle.proof() == plain, "{backend} on {threads} threads");
+        }
+    }
+}

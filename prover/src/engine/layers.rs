@@ -1,0 +1,89 @@
+//! The messages for one round of Keccak-f, over any way of computing them.
+
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
+use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_verifier::proof::layers::{LANE_VARIABLES, StateClaim, input_claim, lanes_at};
+use proofhouse_verifier::proof::weights::{dot, sum_below};
+
+use super::Writer;
+
+/// A sum that χ's sumcheck proves: `Σ_{z,row} eq(point, (z, row)) Σ_l weights[l]·χ(b)(l, z, row)`.
+pub(crate) struct ChiSum<'a> {
+    pub round: usize,
+    pub weights: &'a [Gf192; 25],
+    /// The coordinates of `z`, then of the rows.
+    pub point: &'a [Gf192],
+    /// For each `z`, the sum over lanes and rows.
+    pub by_bit: [Gf192; 64],
+}
+
+/// The heavy passes over every row's states, which the protocol calls from round 23 down to round 0.
+///
+/// *Columns* are the 1,600 bits of a layer, each extended to a point over the rows.
+pub(crate) trait Layers: Sync {
+    /// A lane of a row's output.
+    fn output(&self, row: usize, lane: usize) -> u64;
+
+    /// The columns of the outputs.
+    fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192>;
+
+    /// Runs χ's sumcheck. `respond` takes each round's value at 1 and leading coefficient, and gives its challenge.
+    fn chi(&mut self, sum: &ChiSum<'_>, respond: &mut dyn FnMut([Gf192; 2]) -> Gf192);
+
+    /// The columns of the input of the round whose χ has just been proved.
+    fn input_columns(&mut self, round: usize, point: &[Gf192]) -> Vec<Gf192>;
+}
+
+/// Takes a claim about a round's output with its columns there, and returns the same for its input.
+pub(super) fn prove(
+    circuit: &Circuit,
+    round: usize,
+    claim: StateClaim,
+    columns: Vec<Gf192>,
+    layers: &mut impl Layers,
+    writer: &mut Writer,
+) -> (StateClaim, Vec<Gf192>) {
+    let lanes = claim.weights.chunks(64).zip(columns.chunks(64));
+    let mut factors: Vec<_> = lanes.map(|(weights, columns)| [weights.to_vec(), columns.to_vec()]).collect();
+    let z = writer.sumcheck(&mut factors, LANE_VARIABLES);
+    let weights = std::array::from_fn(|lane| factors[lane][0][0]);
+
+    let iota = weights[0] * sum_below(&claim.point, circuit.live_rows());
+    let by_bit = std::array::from_fn(|z| {
+        let outputs: Gf192 = (0..25).map(|lane| weights[lane] * columns[64 * lane + z]).sum();
+        if ROUND_CONSTANTS[round] >> z & 1 == 1 { outputs + iota } else { outputs }
+    });
+    let mut value = dot(&by_bit, &eq_table(&z));
+    let (point, mut bound) = ([z, claim.point].concat(), Vec::new());
+    layers.chi(&ChiSum { round, weights: &weights, point: &point, by_bit }, &mut |[at_one, leading]| {
+        // The value is (1 + r)·q(0) + r·q(1). At r = 1, once in 2¹⁹², the proof fails its own verification.
+        let r = point[bound.len()];
+        let at_zero = (value + r * at_one) * (Gf192::ONE + r).inverse();
+        let linear = at_zero + at_one + leading;
+        writer.element(linear);
+        writer.element(leading);
+        let challenge = writer.transcript.challenge();
+        value = at_zero + challenge * (linear + challenge * leading);
+        bound.push(challenge);
+        challenge
+    });
+
+    let (z, rows) = bound.split_at(LANE_VARIABLES);
+    let columns = layers.input_columns(round, rows);
+    let b = lanes_at(&theta_rho_pi(&columns), z);
+    b.iter().for_each(|&lane| writer.element(lane));
+    (input_claim(&b, z, rows, &mut writer.transcript), columns)
+}
+
+/// The linear steps commute with extending over the rows, so they apply to columns as they do to bits.
+fn theta_rho_pi(a: &[Gf192]) -> Vec<Gf192> {
+    let parities: [Gf192; 320] = std::array::from_fn(|at| a[at..].iter().step_by(320).copied().sum());
+    let mut b = vec![Gf192::ZERO; 1600];
+    for (bit, &value) in a.iter().enumerate() {
+        let (x, z, (to, rotation)) = (bit / 64 % 5, bit % 64, MOVES[bit / 64]);
+        let theta = parities[64 * ((x + 4) % 5) + z] + parities[64 * ((x + 1) % 5) + (z + 63) % 64];
+        b[64 * to + (z + rotation as usize) % 64] = value + theta;
+    }
+    b
+}

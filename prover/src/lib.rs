@@ -1,0 +1,23 @@
+//! Proofhouse's prover, and the building of payment streams.
+//!
+//! [`Prover::prove`] turns valid checks into one proof of their claims, and verifies it before returning it.
+//!
+//! ```
+//! use proofhouse_prover::Prover;
+//! use proofhouse_verifier::rules::chain::{ChainClaim, walk};
+//! use proofhouse_verifier::{Backend, Check, Coverage};
+//!
+//! let check = Check::Chain(ChainClaim { head: walk([7; 32], 98), value: [7; 32], steps: 98 });
+//! let bundle = Prover { backend: Backend::detect(), memory: 1 << 30 }.prove(&[&check])?;
+//! assert_eq!(bundle.covers(&check.claim()), Coverage::Proved);
+//! # Ok::<(), proofhouse_prover::ProveError>(())
+//! ```
+
+#[cfg(test)]
+mod cheats;
+mod engine;
+mod prove;
+pub mod stream;
+mod witness;
+
+pub use prove::{ProveError, Prover};

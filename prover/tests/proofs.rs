@@ -1,0 +1,184 @@
+//! Proving and verifying through the public interface.
+
+use std::ops::ControlFlow;
+
+use proofhouse_bench::Workload;
+use proofhouse_prover::{ProveError, Prover};
+use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::rules::chain::ChainClaim;
+use proofhouse_verifier::{Backend, Check, Claim, Coverage, Verdict, VerifiedBundle};
+use rand::prelude::*;
+
+fn prover() -> Prover {
+    Prover { backend: Backend::detect(), memory: 1 << 30 }
+}
+
+/// A prover with room only for the smallest segments.
+fn cramped() -> Prover {
+    let Err(ProveError::Memory { needed, .. }) =
+        Prover { memory: 0, ..prover() }.prove(&[Workload::new(0).chain(9000)])
+    else {
+        panic!("no memory is not enough");
+    };
+    Prover { memory: needed, ..prover() }
+}
+
+fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
+    VerifiedBundle::verify(claims.to_vec(), proof.to_vec()).map(drop)
+}
+
+#[test]
+fn any_mix_is_proved_and_covered() {
+    let mut workload = Workload::new(1);
+    for (count, most_steps) in [(1, 1), (2, 3), (9, 40), (70, 2), (300, 90), (40, 900)] {
+        let checks: Vec<_> = (0..count).map(|_| workload.any(most_steps)).collect();
+        let bundle = prover().prove(&checks).unwrap();
+        assert!(checks.iter().all(|check| bundle.covers(&check.claim()) == Coverage::Proved));
+        assert_eq!(bundle.covers(&workload.any(9).claim()), Coverage::Unproved);
+    }
+}
+
+#[test]
+fn sizes_around_each_boundary_are_proved() {
+    let mut workload = Workload::new(2);
+    for steps in [0, 1, 511, 512, 513, 1023, 1024, 1025, 2560] {
+        prover().prove(&[workload.chain(steps)]).unwrap();
+    }
+    // A tree of two leaves, and the deepest that a stream can have.
+    prover().prove(&[workload.jump(1, 1, 1), workload.jump((1 << 20) - 1, 1, 77)]).unwrap();
+}
+
+#[test]
+fn the_format_is_pinned() {
+    let mut workload = Workload::new(3);
+    let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600)];
+    let bundle = prover().prove(&checks).unwrap();
+    let fingerprint = proofhouse_verifier::hash::Domain("").hash(&[bundle.proof()]);
+    // Stored bundles must keep verifying: a change here needs a new format version.
+    assert_eq!(
+        (bundle.proof().len(), u64::from_be_bytes(*fingerprint.first_chunk().unwrap())),
+        (95_049, 15_660_669_212_818_615_255)
+    );
+}
+
+#[test]
+fn a_job_past_the_memory_limit_is_proved_in_segments() {
+    let (mut workload, cramped) = (Workload::new(4), cramped());
+    let mut jobs = vec![vec![workload.chain(10_000)], (0..200).map(|_| workload.any(70)).collect()];
+    // The first segment fills up before a walk, inside it, at its end, and inside the path after it.
+    jobs.extend(
+        [4095, 4094, 4093, 4090, 4089, 4080, 4065, 4064]
+            .map(|steps| vec![workload.chain(steps), workload.typical_jump(5)]),
+    );
+    for checks in jobs {
+        let bundle = cramped.prove(&checks).unwrap();
+        assert_eq!(
+            bundle.proof()[4],
+            if proofhouse_verifier::proof::segments::cells(
+                &checks.iter().map(|check| check.descent().unwrap().0).collect::<Vec<_>>()
+            ) > 4096
+            {
+                12
+            } else {
+                24
+            }
+        );
+        let hashes = checks.iter().map(|check| check.hashes().unwrap()).sum();
+        assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(checks.len() as u64, hashes).unwrap());
+    }
+}
+
+#[test]
+fn a_false_claim_gets_no_proof_in_any_segment() {
+    let Check::Chain(claim) = Workload::new(5).chain(9000) else { panic!() };
+    for prover in [prover(), cramped()] {
+        for steps in [8999, 9001] {
+            let outcome = prover.prove(&[Check::Chain(ChainClaim { steps, ..claim })]);
+            assert_eq!(outcome.unwrap_err(), ProveError::Unverified(ProofError::Wiring));
+        }
+    }
+}
+
+#[test]
+fn a_false_cut_or_a_dropped_segment_is_rejected() {
+    let bundle = cramped().prove(&[Workload::new(6).chain(5000)]).unwrap();
+    let (claims, mut proof) = (bundle.claims(), bundle.proof().to_vec());
+    assert!(verify(claims, &proof[..proof.len() / 2]).is_err());
+    proof[37] ^= 1;
+    assert_eq!(verify(claims, &proof), Err(ProofError::Round { round: 23 }));
+}
+
+#[test]
+fn every_way_to_malform_a_proof_has_its_error() {
+    let bundle = prover().prove(&[Workload::new(7).chain(2)]).unwrap();
+    let (claims, proof) = (bundle.claims(), bundle.proof());
+    let with = |at: usize, byte: u8| [&proof[..at], &[byte], &proof[at + 1..]].concat();
+    assert_eq!(verify(claims, &[]), Err(ProofError::Truncated { expected: 4, found: 0 }));
+    assert_eq!(verify(claims, &proof[..80]), Err(ProofError::Truncated { expected: 24, found: 11 }));
+    assert_eq!(verify(claims, &with(0, 2)), Err(ProofError::UnknownVersion { found: 2 }));
+    assert_eq!(verify(claims, &with(4, 25)), Err(ProofError::SegmentSize { found: 25 }));
+    assert_eq!(verify(claims, &with(4, 11)), Err(ProofError::SegmentSize { found: 11 }));
+    assert_eq!(verify(claims, &with(4, 20)), Err(ProofError::Round { round: 23 }));
+    assert_eq!(verify(claims, &[proof, &[0]].concat()), Err(ProofError::TrailingBytes { found: 1 }));
+    assert_eq!(verify(&[], proof), Err(ProofError::NoClaims));
+    assert!(matches!(verify(claims, &proof[..proof.len() - 1]), Err(ProofError::OpeningEncoding(_))));
+    assert!(matches!(ProofError::UnknownVersion { found: 2 }.into(), Verdict::Refused(_)));
+    assert!(matches!(ProofError::Wiring.into(), Verdict::Invalid(_)));
+}
+
+#[test]
+fn no_damaged_proof_is_accepted_or_panics() {
+    use rayon::prelude::*;
+    let bundle = prover().prove(&[Workload::new(8).typical_jump(2)]).unwrap();
+    let (claims, proof) = (bundle.claims(), bundle.proof());
+    // Lengths, tags and unused witnesses are the small numbers; every one of them is tried.
+    let small = |at: &usize| proof[at + 1..].starts_with(&[0; 3]);
+    let mut rng = StdRng::seed_from_u64(8);
+    let places: Vec<_> =
+        (0..proof.len() - 1).filter(small).chain((0..300).map(|_| rng.random_range(0..proof.len()))).collect();
+    places.into_par_iter().for_each(|at| {
+        let mut damaged = proof.to_vec();
+        damaged[at] ^= 1 << (at % 8);
+        assert!(verify(claims, &damaged).is_err(), "byte {at}");
+    });
+}
+
+#[test]
+fn a_claim_of_endless_steps_costs_the_verifier_nothing() {
+    let claims = [Claim::Chain(ChainClaim { head: [0; 32], value: [0; 32], steps: u64::MAX })];
+    let header = proofhouse_verifier::proof::header::Header {
+        segment_bits: 24,
+        claims: proofhouse_verifier::proof::header::digest(&claims),
+    };
+    assert_eq!(verify(&claims, &[header.to_bytes(), vec![0; 1 << 20]].concat()), Err(ProofError::Round { round: 23 }));
+}
+
+#[test]
+fn a_validator_matches_on_its_own_figures() {
+    let check = Workload::new(9).typical_jump(7);
+    let bundle = prover().prove(&[&check]).unwrap();
+    let covers = |change: fn(&mut proofhouse_verifier::rules::settlement::SettlementClaim)| {
+        let Claim::Settlement(mut own) = check.claim() else { panic!() };
+        change(&mut own);
+        bundle.covers(&Claim::Settlement(own))
+    };
+    assert_eq!(covers(|own| own.stream.escrow += 500), Coverage::Proved);
+    assert_eq!(covers(|own| (own.stream.position, own.stream.head) = (9, [9; 32])), Coverage::Proved);
+    assert_eq!(covers(|own| own.stream.checkpoints[0] ^= 1), Coverage::Unproved);
+    assert_eq!(covers(|own| own.position -= 1), Coverage::Unproved);
+    assert_eq!(covers(|own| own.value[0] ^= 1), Coverage::Unproved);
+    assert!(matches!(covers(|own| own.stream.escrow -= 1), Coverage::Rejected(_)));
+    assert!(matches!(covers(|own| own.stream.position = own.position), Coverage::Rejected(_)));
+}
+
+#[test]
+fn progress_rises_to_one_and_can_stop_the_work() {
+    let (checks, mut seen) = ([Workload::new(10).chain(5000)], Vec::new());
+    let mut note = |done| {
+        seen.push(done);
+        ControlFlow::Continue(())
+    };
+    cramped().prove_watched(&checks, &mut note).unwrap();
+    assert!(seen.is_sorted() && seen.last() == Some(&1.0), "{seen:?}");
+    assert_eq!(prover().prove_watched(&checks, &mut |_| ControlFlow::Break(())).unwrap_err(), ProveError::Stopped);
+}

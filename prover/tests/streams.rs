@@ -1,0 +1,43 @@
+//! Built streams against the plain rules.
+
+use std::ops::ControlFlow;
+
+use proofhouse_prover::stream::{Plan, build_all};
+use proofhouse_verifier::rules::chain::walk;
+use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
+use proofhouse_verifier::{Backend, Check, Verdict};
+
+#[test]
+fn every_payment_of_every_shape_settles() {
+    let shapes = [(1, 0), (1, 1), (5, 2), (30, 0), (30, 7), (30, 30), (33, 1), (64, 8), (9, 5)];
+    let plans = shapes.map(|(length, spacing)| Plan::new([length as u8; 32], length, spacing).unwrap());
+    let mut steps = 0;
+    let mut count = |done| {
+        steps += done;
+        ControlFlow::Continue(())
+    };
+    let built = build_all(Backend::detect(), plans.to_vec(), &mut count).unwrap();
+    assert_eq!(steps, shapes.iter().map(|(length, _)| length).sum::<u64>());
+    for (built, (length, spacing)) in built.iter().zip(shapes) {
+        assert_eq!(built.anchor(), walk(*built.plan().seed(), length));
+        let (head, checkpoints) = (built.anchor(), built.root());
+        let stream = Stream { unit: 1, length, position: 0, head, escrow: length.into(), spacing, checkpoints };
+        for position in 1..=length {
+            let (from, steps) = built.walk_to(position).unwrap();
+            assert!(spacing == 0 || steps < spacing);
+            let (checkpoint, path) = built.jump(position).unzip();
+            let claim = SettlementClaim { stream_id: [0; 32], stream, position, value: walk(from, steps), checkpoint };
+            let check = Check::Settlement(SettlementCheck::new(claim, path.unwrap_or_default()).unwrap());
+            assert_eq!(check.judge_plainly(), Verdict::Valid, "{position} of {length} by {spacing}");
+        }
+        assert!(built.walk_to(length + 1).is_none() && built.jump(length + 1).is_none());
+    }
+}
+
+#[test]
+fn a_long_stream_is_built_in_stretches_and_can_be_stopped() {
+    let plan = Plan::new([1; 32], 600_001, 1000).unwrap();
+    let built = build_all(Backend::detect(), vec![plan.clone()], &mut |_| ControlFlow::Continue(())).unwrap();
+    assert_eq!(built[0].anchor(), walk([1; 32], 600_001));
+    assert!(build_all(Backend::detect(), vec![plan], &mut |_| ControlFlow::Break(())).is_none());
+}

@@ -1,0 +1,69 @@
+//! Verdicts for many checks at once, with their hashing side by side in the kernels' lanes.
+
+mod descents;
+
+use std::borrow::Borrow;
+
+use self::descents::Progress;
+use crate::{Backend, Check, Verdict};
+
+/// Gives the ledger's verdicts, and never a refusal. A large batch uses the current rayon pool.
+#[derive(Clone, Debug)]
+pub struct Judge {
+    backend: Backend,
+}
+
+/// A check whose verdict may take several calls of [`Judge::advance`].
+#[derive(Clone, Debug)]
+pub struct Pending<C> {
+    check: C,
+    progress: Option<Progress>,
+}
+
+impl<C: Borrow<Check>> Pending<C> {
+    /// A check with no work done on it.
+    pub fn new(check: C) -> Self {
+        Self { check, progress: None }
+    }
+
+    /// At most how many hashes one call of [`Judge::advance`] with this many steps spends on it.
+    pub fn hashes_within(&self, steps: u64) -> u64 {
+        let descent = self.check.borrow().descent();
+        descent.map_or(0, |(descent, _)| descent.hashes() - descent.steps.saturating_sub(steps))
+    }
+}
+
+impl Judge {
+    /// A judge that hashes on this backend.
+    pub fn new(backend: Backend) -> Self {
+        Self { backend }
+    }
+
+    /// The backend that it hashes on.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
+    pub fn judge(&self, checks: &[impl Borrow<Check>]) -> Vec<Verdict> {
+        let mut pending: Vec<_> = checks.iter().map(|check| Pending::new(check.borrow())).collect();
+        self.advance(&mut pending, u64::MAX).into_iter().map(|verdict| verdict.expect("no walk is longer")).collect()
+    }
+
+    /// Works on each check, but walks no chain more than `steps`. A check with no verdict yet has more to walk.
+    pub fn advance(&self, pending: &mut [Pending<impl Borrow<Check>>], steps: u64) -> Vec<Option<Verdict>> {
+        let mut verdicts = vec![None; pending.len()];
+        let mut descents = Vec::new();
+        for (Pending { check, progress }, verdict) in pending.iter_mut().zip(&mut verdicts) {
+            match (*check).borrow().descent() {
+                Ok((descent, path)) => {
+                    let progress = progress.get_or_insert(Progress { element: descent.value, left: descent.steps });
+                    descents.push(descents::Task { descent, path, progress, verdict });
+                }
+                Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
+            }
+        }
+        descents::advance(self.backend, descents, steps);
+        verdicts
+    }
+}

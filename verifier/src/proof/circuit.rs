@@ -1,0 +1,103 @@
+//! What one segment proves: rows of Keccak-f, wired to committed cells of 256 bits.
+//!
+//! ```text
+//!                 constants ─┐                      ┌─ output window == cell
+//! cell ─► input window ─► XOR ─► Keccak-f (a row) ──┤
+//! cell ─► input window ──────┘                      └─ output window == cell          pin: cell == public value
+//! ```
+//!
+//! Any SHA3 or SHAKE call, chained or in a path, is such a wiring: a longer message passes the state from row to row
+//! through cells.
+
+use std::ops::Range;
+
+use proofhouse_kernels::binary::BLOCK_ROWS;
+
+use crate::Digest;
+
+/// Log₂ of the bits in a cell.
+pub const CELL_BIT_VARIABLES: usize = 8;
+
+/// A statement: there are cells such that every output link and every pin holds.
+#[derive(Clone, Debug, Default)]
+pub struct Circuit {
+    /// Permutations. Rows that pad this count get the zero state, and no link reads them.
+    pub rows: usize,
+    /// Committed cells.
+    pub cells: usize,
+    /// States that are XORed into the inputs of ranges of rows.
+    pub constants: Vec<(Range<usize>, [u8; 200])>,
+    /// Cells that are XORed into inputs.
+    pub inputs: Vec<Port>,
+    /// Cells that outputs must equal. No port has two links for one row.
+    pub outputs: Vec<Port>,
+    /// Cells that must equal public values.
+    pub pins: Vec<(usize, Digest)>,
+}
+
+/// Links between a window of the state and the same number of bytes at the start of a cell.
+#[derive(Clone, Debug)]
+pub struct Port {
+    /// At most 32 of the state's 200 bytes.
+    pub window: Range<usize>,
+    /// Which rows meet which cells.
+    pub links: Vec<Links>,
+}
+
+/// Row `row + i` meets cell `cell + i`, for each `i` below `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct Links {
+    pub row: usize,
+    pub cell: usize,
+    pub count: usize,
+}
+
+impl Circuit {
+    /// The rows that run Keccak-f. The rest of the hypercube is zero at every layer.
+    pub fn live_rows(&self) -> usize {
+        self.rows.max(1).next_multiple_of(BLOCK_ROWS)
+    }
+
+    /// Bits in a row's index.
+    pub fn row_variables(&self) -> usize {
+        index_bits(self.live_rows())
+    }
+
+    /// Bits in a cell's index.
+    pub fn cell_variables(&self) -> usize {
+        index_bits(self.cells.max(BLOCK_ROWS))
+    }
+}
+
+/// The bits that index `count` things.
+pub(super) fn index_bits(count: usize) -> usize {
+    count.next_power_of_two().ilog2() as usize
+}
+
+impl Port {
+    /// A port with no links yet.
+    pub fn new(window: Range<usize>) -> Self {
+        debug_assert!(window.len() <= 32 && window.end <= 200);
+        Self { window, links: Vec::new() }
+    }
+
+    /// Links `count` rows from `row` to as many cells from `cell`.
+    pub fn link(&mut self, row: usize, cell: usize, count: usize) {
+        if count > 0 {
+            self.links.push(Links { row, cell, count });
+        }
+    }
+
+    /// The window's bits among the state's 1,600.
+    pub fn bits(&self) -> Range<usize> {
+        8 * self.window.start..8 * self.window.end
+    }
+}
+
+impl Links {
+    /// Each row with its cell.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        (self.row..self.row + self.count).zip(self.cell..)
+    }
+}

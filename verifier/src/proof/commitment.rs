@@ -1,0 +1,93 @@
+//! The commitment to the cells: Plonky3's WHIR over GF(2⁶⁴), behind a ring switch from bits, with BLAKE3 Merkle trees.
+
+use bincode::config::{Configuration, Fixint, LittleEndian};
+use p3_binary_field::{Poly64, Poly192};
+use p3_binary_pcs::BooleanMultilinearPcs;
+use p3_binary_pcs::whir::{BinaryWhirDomain, BooleanWhirPcs, BooleanWhirProver};
+use p3_blake3::Blake3;
+use p3_merkle_tree::MerkleTreeMmcs;
+use p3_multilinear_util::point::Point;
+use p3_symmetric::{CompressionFunctionFromHasher, MerkleCap, SerializingHasher};
+use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig};
+use proofhouse_kernels::binary::Gf192;
+
+use super::ProofError;
+use super::circuit::CELL_BIT_VARIABLES;
+use super::reader::{Reader, take};
+use super::transcript::Challenger;
+use crate::Digest;
+
+type Merkle =
+    MerkleTreeMmcs<Poly64, u8, SerializingHasher<Blake3>, CompressionFunctionFromHasher<Blake3, 2, 32>, 2, 32>;
+/// Plonky3's type for the scheme.
+pub type Scheme = BooleanWhirPcs<Poly64, Poly192, BinaryWhirDomain, Merkle, Challenger>;
+type Root = MerkleCap<Poly64, Digest>;
+
+/// How an opening is written: fixed-width little-endian integers, so that each has one encoding.
+pub const ENCODING: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
+
+/// The target for each of WHIR's error terms. [`security`](super::security) adds them up.
+const BITS_PER_TERM: usize = 131;
+
+/// The scheme for one count of cells.
+pub struct Commitment(pub Scheme);
+
+impl Commitment {
+    /// The scheme for `2^cell_variables` cells: from 2⁹ up to the largest segment.
+    pub fn new(cell_variables: usize) -> Self {
+        let bit_variables = CELL_BIT_VARIABLES + cell_variables;
+        let word_variables = bit_variables - 6;
+        // A lower rate gives a shorter proof for a longer encoding, which only a small commitment can afford.
+        let starting_log_inv_rate = if cell_variables <= 14 { 4 } else { 2 };
+        let folding_factor = FoldingFactor::ConstantFromSecondRound(5, 4);
+        let folds =
+            folding_factor.compute_folding_schedule(word_variables).expect("there are enough variables to fold");
+        // The first domain shrinks by 8, as its successor holds elements three times as wide. Later ones halve.
+        let rates = folds[..folds.len() - 1].iter().enumerate().scan(starting_log_inv_rate, |rate, (round, fold)| {
+            *rate += fold - if round == 0 { 3 } else { 1 };
+            Some(*rate)
+        });
+        let parameters = ProtocolParameters {
+            starting_log_inv_rate,
+            round_log_inv_rates: rates.collect(),
+            folding_factor,
+            soundness_type: SecurityAssumption::JohnsonBound,
+            security_level: BITS_PER_TERM,
+            pow_bits: 0,
+        };
+        let domain = BinaryWhirDomain::default();
+        let config = WhirConfig::new_with_domain(word_variables, parameters, &domain).expect("every size is tested");
+        let merkle = Merkle::new(SerializingHasher::new(Blake3), CompressionFunctionFromHasher::new(Blake3), 0);
+        Self(BooleanWhirPcs::new(BooleanWhirProver::new(config, domain, merkle), bit_variables).expect("sizes agree"))
+    }
+
+    pub(super) fn receive(&self, reader: &mut Reader<'_>) -> Result<Root, ProofError> {
+        let root = Root::new(vec![take(&mut reader.rest)?]);
+        self.0.observe_commitment(&root, &mut reader.transcript.0);
+        Ok(root)
+    }
+
+    pub(super) fn verify(
+        &self,
+        root: &Root,
+        point: &[Gf192],
+        value: Gf192,
+        reader: &mut Reader<'_>,
+    ) -> Result<(), ProofError> {
+        let (opening, length) = bincode::serde::borrow_decode_from_slice(reader.rest, ENCODING)
+            .map_err(|error| ProofError::OpeningEncoding(error.to_string()))?;
+        reader.rest = &reader.rest[length..];
+        self.0
+            .verify_at_points(root, &[opening_point(point)], &[element(value)], &opening, &mut reader.transcript.0)
+            .map_err(|error| ProofError::Opening(error.to_string()))
+    }
+}
+
+fn element(Gf192(limbs): Gf192) -> Poly192 {
+    Poly192::new(limbs.map(Poly64::new))
+}
+
+/// Plonky3 lists a point's coordinates from the highest bit down.
+pub fn opening_point(point: &[Gf192]) -> Point<Poly192> {
+    Point::new(point.iter().rev().copied().map(element).collect())
+}

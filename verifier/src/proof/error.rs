@@ -1,0 +1,45 @@
+//! Every way that a proof can fail.
+
+use thiserror::Error;
+
+use super::VERSION;
+use super::segments::SEGMENT_BITS;
+use crate::{RefusalKind, Rejection, Verdict};
+
+/// Why a proof does not hold for a list of claims. It says nothing about whether they are true.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
+pub enum ProofError {
+    #[error("the proof has format version {found}, and this build knows only version {VERSION}")]
+    UnknownVersion { found: u32 },
+    #[error("the proof ends early: {expected} more bytes were expected, and {found} are left")]
+    Truncated { expected: usize, found: usize },
+    #[error("{found} bytes follow the end of the proof")]
+    TrailingBytes { found: usize },
+    #[error("the proof's segments have 2^{found} cells, outside 2^{} to 2^{}", SEGMENT_BITS.start(), SEGMENT_BITS.end())]
+    SegmentSize { found: u8 },
+    #[error("there are no claims")]
+    NoClaims,
+    #[error("the proof was made for other claims")]
+    OtherClaims,
+    #[error("claim {index}, counting from 0, breaks a rule: {rule}")]
+    Claim { index: usize, rule: Rejection },
+    #[error("the proof fails at round {round} of Keccak-f")]
+    Round { round: usize },
+    #[error("the proof's hashes are not wired as the claims require")]
+    Wiring,
+    #[error("the commitment's opening cannot be read: {0}")]
+    OpeningEncoding(String),
+    #[error("the commitment's opening fails: {0}")]
+    Opening(String),
+}
+
+impl From<ProofError> for Verdict {
+    /// A proof of an unknown version may well hold, so it is refused. Any other failure is invalid.
+    fn from(error: ProofError) -> Self {
+        match error {
+            ProofError::UnknownVersion { .. } => Self::Refused(RefusalKind::Unsupported.because(error.to_string())),
+            _ => Self::Invalid(Rejection(error.to_string().into())),
+        }
+    }
+}

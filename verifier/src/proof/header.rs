@@ -1,0 +1,55 @@
+//! What a proof starts with, and so what every challenge depends on.
+//!
+//! ```text
+//! le32 version ‖ u8 log₂ of a segment's cells ‖ digest of the claims
+//! ```
+
+use crate::rules::chain::ChainClaim;
+use crate::rules::settlement::{SettlementClaim, Stream};
+use crate::{Claim, Digest};
+
+/// The proof format. It fixes the protocol, the layout and every parameter.
+pub const VERSION: u32 = 1;
+
+/// The start of a proof, after its version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// Log₂ of the most cells in a segment: the prover's choice, within
+    /// [`SEGMENT_BITS`](super::segments::SEGMENT_BITS).
+    pub segment_bits: u8,
+    /// The [`digest`] of the claims.
+    pub claims: Digest,
+}
+
+impl Header {
+    /// The version and the header, as they stand in a proof.
+    pub fn to_bytes(self) -> Vec<u8> {
+        [&VERSION.to_le_bytes()[..], &[self.segment_bits], &self.claims].concat()
+    }
+}
+
+/// A digest of every field of every claim, and of their order. Each claim's tag fixes its length.
+pub fn digest(claims: &[Claim]) -> Digest {
+    let mut hasher = blake3::Hasher::new_derive_key("Proofhouse claims, version 1");
+    let mut bytes = Vec::new();
+    for claims in claims.chunks(256) {
+        bytes.clear();
+        claims.iter().for_each(|claim| encode(claim, &mut bytes));
+        hasher.update(&bytes);
+    }
+    hasher.finalize().into()
+}
+
+/// No pattern here has a `..`, so a new field cannot be left out.
+fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
+    let mut put = |fields: &[&[u8]]| fields.iter().for_each(|field| bytes.extend_from_slice(field));
+    match claim {
+        Claim::Chain(ChainClaim { head, value, steps }) => put(&[&[1], head, value, &steps.to_le_bytes()]),
+        Claim::Settlement(SettlementClaim { stream_id, stream, position, value, checkpoint }) => {
+            let Stream { unit, length, position: settled, head, escrow, spacing, checkpoints } = stream;
+            put(&[&[2], stream_id, &unit.to_le_bytes(), &length.to_le_bytes(), &settled.to_le_bytes(), head]);
+            put(&[&escrow.to_le_bytes(), &spacing.to_le_bytes(), checkpoints, &position.to_le_bytes(), value]);
+            put(&[&[checkpoint.is_some().into()], &checkpoint.unwrap_or(0).to_le_bytes()]);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The proof verifier, and the parts of the protocol that the prover shares. `docs/protocol.md` is its specification.
+//!
+//! ```text
+//! claims ─► descents ─► segments ─► circuit: Keccak-f rows, wired to committed 256-bit cells
+//!
+//! for each segment:  commitment ─► outputs ─► 24 layers ─► cells ─► opening
+//! ```
+//!
+//! A validator needs only [`VerifiedBundle`](crate::VerifiedBundle).
+
+pub mod cells;
+pub mod circuit;
+pub mod commitment;
+mod error;
+pub mod header;
+pub mod layers;
+pub mod layout;
+pub mod outputs;
+mod reader;
+pub mod security;
+pub mod segments;
+pub mod transcript;
+pub mod weights;
+
+pub use error::ProofError;
+pub use header::VERSION;
+
+use self::circuit::Circuit;
+use self::commitment::Commitment;
+use self::layout::Layout;
+use self::reader::Reader;
+use self::segments::Segments;
+use crate::Claim;
+
+/// Time and memory grow with the claims and the proof's length, never with the steps of a chain.
+pub(crate) fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
+    let (header, mut reader) = Reader::open(proof)?;
+    if claims.is_empty() {
+        return Err(ProofError::NoClaims);
+    }
+    if header.claims != header::digest(claims) {
+        return Err(ProofError::OtherClaims);
+    }
+    let screen = |(index, claim): (usize, &Claim)| claim.descent().map_err(|rule| ProofError::Claim { index, rule });
+    let descents = claims.iter().enumerate().map(screen).collect::<Result<Vec<_>, _>>()?;
+
+    let mut segments = Segments::new(&descents, header.segment_bits);
+    while let Some(segment) = segments.next(|_, _| reader.digest())? {
+        verify_circuit(&Layout::new(&segment).circuit, &mut reader)?;
+    }
+    reader.finish()
+}
+
+/// Checks a lone circuit's proof, which starts with any header.
+pub fn verify_alone(circuit: &Circuit, proof: &[u8]) -> Result<(), ProofError> {
+    let (_, mut reader) = Reader::open(proof)?;
+    verify_circuit(circuit, &mut reader)?;
+    reader.finish()
+}
+
+fn verify_circuit(circuit: &Circuit, reader: &mut Reader<'_>) -> Result<(), ProofError> {
+    let commitment = Commitment::new(circuit.cell_variables());
+    let root = commitment.receive(reader)?;
+    let (outputs, mut state) = outputs::verify(circuit, reader)?;
+    for round in (0..24).rev() {
+        state = layers::verify(circuit, round, state, reader)?;
+    }
+    let (point, value) = cells::verify(circuit, outputs, &state, reader)?;
+    commitment.verify(&root, &point, value, reader)
+}

@@ -1,0 +1,55 @@
+//! The soundness error of a proof, term by term. `docs/protocol.md` derives each.
+
+use super::circuit::{CELL_BIT_VARIABLES, Circuit};
+use super::commitment::Commitment;
+use super::layers::LANE_VARIABLES;
+use super::segments::SEGMENT_BITS;
+
+/// The level that every proof meets: all algebraic and query terms sum to at most 2 to the minus this.
+pub const LEVEL: u32 = 128;
+
+/// A source of error.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    /// Where it arises.
+    pub name: &'static str,
+    /// Minus log₂ of its probability.
+    pub bits: f64,
+}
+
+/// The terms for a segment of `2^cell_variables` cells. Collisions in BLAKE3 and SHA3-256 stand beside them.
+pub fn terms(cell_variables: usize) -> Vec<Term> {
+    let opening = Commitment::new(cell_variables).0.readings_security(1, false).expect("every size is tested");
+    // Each row has a cell, and each pin is one of two for a descent, which has a cell, or pins a cell of its own.
+    let (rows, pins, bits) = (cell_variables, cell_variables + 1, CELL_BIT_VARIABLES);
+    let degrees = [
+        ("outputs", (rows + bits + 1) + 2 * rows),
+        ("layers", 24 * (2 * LANE_VARIABLES + 2 * (LANE_VARIABLES + rows) + 1)),
+        ("cells", (pins + bits + 1) + 2 * (bits + cell_variables)),
+    ];
+    // These challenges are drawn while the commitment still allows a list of cell tables, so each pays for all of them.
+    let ours =
+        degrees.map(|(name, degree)| Term { name, bits: 192.0 - (degree as f64).log2() - opening.log2_max_candidates });
+    opening.terms.iter().map(|term| Term { name: term.label, bits: term.bits.bits() }).chain(ours).collect()
+}
+
+/// Minus log₂ of the sum of the terms, for the weakest size of segment.
+pub fn proven_bits() -> f64 {
+    let total = |variables| -terms(variables).iter().map(|term| (-term.bits).exp2()).sum::<f64>().log2();
+    (Circuit::default().cell_variables()..=usize::from(*SEGMENT_BITS.end())).map(total).fold(f64::INFINITY, f64::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_meets_the_level() {
+        assert!(proven_bits() >= LEVEL.into());
+        let largest: Vec<_> = terms(24).iter().map(|term| format!("{} {:.1}", term.name, term.bits)).collect();
+        assert_eq!(
+            format!("{:.1}: {}", proven_bits(), largest.join(", ")),
+            "129.8: whir-opening 129.8, bit-ring-switch 180.8, outputs 180.3, layers 175.9, cells 180.1"
+        );
+    }
+}

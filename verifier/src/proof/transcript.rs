@@ -1,0 +1,38 @@
+//! The Fiat–Shamir transcript, on BLAKE3: a hash that no circuit here can compute.
+
+use p3_binary_field::{BinaryChallenger, Poly64, Poly192};
+use p3_blake3::Blake3;
+use p3_challenger::{CanObserve, FieldChallenger, HashChallenger};
+use proofhouse_kernels::binary::Gf192;
+
+use super::header::Header;
+
+/// Plonky3's challenger, which the commitment also draws from.
+pub type Challenger = BinaryChallenger<Poly64, HashChallenger<u8, Blake3, 32>>;
+
+/// Challenges that depend on everything absorbed so far. Messages need no framing, since the header fixes their sizes.
+pub struct Transcript(pub Challenger);
+
+impl Transcript {
+    /// A transcript that has absorbed the version and the header.
+    pub fn new(header: Header) -> Self {
+        Self(Challenger::from_hasher([b"Proofhouse transcript", header.to_bytes().as_slice()].concat(), Blake3))
+    }
+
+    /// Absorbs a message of whole 64-bit words.
+    pub fn absorb(&mut self, message: &[u8]) {
+        let (words, rest) = message.as_chunks();
+        assert!(rest.is_empty(), "a message is whole words");
+        words.iter().for_each(|&word| self.0.observe(Poly64::from_le_bytes(word)));
+    }
+
+    /// A uniform field element.
+    pub fn challenge(&mut self) -> Gf192 {
+        Gf192(self.0.sample_algebra_element::<Poly192>().coefficients().map(Poly64::to_bits))
+    }
+
+    /// `count` independent challenges.
+    pub fn challenges(&mut self, count: usize) -> Vec<Gf192> {
+        (0..count).map(|_| self.challenge()).collect()
+    }
+}

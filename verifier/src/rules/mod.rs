@@ -1,0 +1,7 @@
+//! The ledger's rules, a module for each kind of check.
+//!
+//! A rule is stated once: it decides what needs no hashing, and says what hashing is left. Verdicts, proofs and
+//! coverage all start from that.
+
+pub mod chain;
+pub mod settlement;
