@@ -1,0 +1,144 @@
+//! Jobs and bundles as callers see them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use proofhouse_verifier::{Check, Digest, Refusal, Verdict, VerifiedBundle};
+use thiserror::Error;
+
+/// A job's id or a feed's name: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    /// `field` says which name this is, for the error.
+    pub fn parse(field: &'static str, name: &str) -> Result<Self, JobError> {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-:/".contains(&byte);
+        let well_formed = (1..=128).contains(&name.len()) && name.bytes().all(allowed);
+        well_formed.then(|| Self(name.into())).ok_or(JobError::Name { field })
+    }
+
+    /// A name that no one else has.
+    pub fn random() -> Self {
+        Self(hex::encode(random_id()).into())
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+pub(super) fn random_id() -> [u8; 16] {
+    let mut id = [0; 16];
+    getrandom::fill(&mut id).expect("the system has randomness");
+    id
+}
+
+/// A job as it is handed in.
+#[derive(Clone, Debug)]
+pub struct Submission {
+    /// The client's idempotency key.
+    pub id: Name,
+    /// Where its bundle is published.
+    pub feed: Name,
+    /// Each check, or why it could not be read.
+    pub checks: Vec<Result<Check, Refusal>>,
+    /// A hash of the checks as they were sent, which tells a repeat from another job.
+    pub fingerprint: Digest,
+    /// The bytes that the claims would take in a bundle, if all were valid.
+    pub claim_bytes: u64,
+    /// When it expires if it is still waiting.
+    pub deadline: Option<SystemTime>,
+    /// What it is worth beside others, from 1.
+    pub priority: u32,
+    /// Whether it gets a bundle of its own.
+    pub exclusive: bool,
+}
+
+/// A job at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    /// Its id.
+    pub id: Name,
+    /// Its feed.
+    pub feed: Name,
+    /// How far it has come.
+    pub state: State,
+    /// One for each check once they are known, and none before.
+    pub verdicts: Arc<[Verdict]>,
+}
+
+/// How far a job has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum State {
+    /// Waiting for its verdicts or its proof.
+    Queued,
+    /// In the bundle that is being proved.
+    Proving,
+    /// Published, or with no valid check to publish.
+    Done(Option<Published>),
+    /// It could not be proved, for this reason.
+    Failed(String),
+    /// Withdrawn by its client.
+    Cancelled,
+    /// Its deadline passed while it waited.
+    Expired,
+}
+
+impl State {
+    /// Whether the job stays as it is unless it is submitted again.
+    pub fn has_ended(&self) -> bool {
+        !matches!(self, Self::Queued | Self::Proving)
+    }
+}
+
+/// Where a job's claims are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Published {
+    /// The bundle's number in the job's feed.
+    pub sequence: u64,
+    /// Where the job's valid claims start among the bundle's.
+    pub first_claim: u64,
+}
+
+/// A proof on a feed.
+#[derive(Debug)]
+pub struct Bundle {
+    /// The feed.
+    pub feed: Name,
+    /// Its number there, from 1 with no gap.
+    pub sequence: u64,
+    /// Random: tells it from a bundle of the same number on a replaced server.
+    pub id: [u8; 16],
+    /// The claims and their proof.
+    pub verified: VerifiedBundle,
+}
+
+/// Why a call about jobs or feeds fails.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
+pub enum JobError {
+    #[error("{field} must be 1 to 128 letters, digits and ._-:/")]
+    Name { field: &'static str },
+    #[error("the job is too large: it needs {needed}, and {limit} is {allowed}; split it")]
+    TooLarge { limit: &'static str, needed: u64, allowed: u64 },
+    #[error("the job cannot be proved within max-proving-bytes: {0}")]
+    Unprovable(#[from] proofhouse_prover::ProveError),
+    #[error("the jobs waiting are at max-waiting-job-bytes, {allowed}; send this one again later")]
+    Full { allowed: u64 },
+    #[error("job {0} exists with another feed or other checks")]
+    Conflict(Name),
+    #[error("there is no job {0}")]
+    NoJob(Name),
+    #[error("there is no feed {0}")]
+    NoFeed(Name),
+    #[error("feed {feed} has no bundle {sequence}")]
+    NoBundle { feed: Name, sequence: u64 },
+    #[error("sequence {sequence} is past the feed's next, which is {next}")]
+    PastNext { sequence: u64, next: u64 },
+    #[error("`after` is not the id of this feed's bundle before {sequence}: the server may have been replaced")]
+    Diverged { sequence: u64 },
+}

@@ -1,0 +1,13 @@
+//! Batching of verdicts, proving jobs and feeds. It knows nothing of gRPC.
+//!
+//! - [`verdicts::Batcher`] fills the kernels' lanes from all callers at once.
+//! - [`jobs::Proving`] judges jobs, merges them into bundles, proves those and publishes them on feeds.
+//!
+//! Each is a plain state machine with a few threads around it.
+
+pub mod jobs;
+mod limits;
+pub mod pool;
+pub mod verdicts;
+
+pub use limits::Limits;

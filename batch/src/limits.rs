@@ -1,0 +1,74 @@
+//! What one service will take on.
+
+use proofhouse_verifier::{Check, Refusal, RefusalKind, Verdict};
+
+/// Each limit is refused before any work, with a message that names its option. A hash is one Keccak-f or one SHA-256
+/// compression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// One gRPC message, either way, and so one bundle.
+    pub message_bytes: u64,
+    /// One check or walk.
+    pub check_hashes: u64,
+    /// One request message, refused checks aside.
+    pub request_hashes: u64,
+    /// Checks waiting for a verdict.
+    pub waiting_verdict_bytes: u64,
+    /// One job's checks.
+    pub job_bytes: u64,
+    /// One job, and so one bundle.
+    pub job_hashes: u64,
+    /// Jobs waiting to be proved.
+    pub waiting_job_bytes: u64,
+    /// Memory for proving.
+    pub proving_bytes: u64,
+}
+
+impl Limits {
+    /// The defaults for a machine, or a cgroup, with this much memory.
+    pub const fn for_memory(bytes: u64) -> Self {
+        Self {
+            message_bytes: 64 << 20,
+            check_hashes: 1 << 24,
+            request_hashes: 1 << 30,
+            waiting_verdict_bytes: 256 << 20,
+            job_bytes: 4 << 30,
+            job_hashes: 1 << 26,
+            // Waiting jobs are held in memory.
+            waiting_job_bytes: if bytes / 4 < 16 << 30 { bytes / 4 } else { 16 << 30 },
+            proving_bytes: bytes / 2,
+        }
+    }
+
+    /// Each limit by the name of its option.
+    pub fn by_name(&self) -> [(&'static str, u64); 8] {
+        [
+            ("max-message-bytes", self.message_bytes),
+            ("max-check-hashes", self.check_hashes),
+            ("max-request-hashes", self.request_hashes),
+            ("max-waiting-verdict-bytes", self.waiting_verdict_bytes),
+            ("max-job-bytes", self.job_bytes),
+            ("max-job-hashes", self.job_hashes),
+            ("max-waiting-job-bytes", self.waiting_job_bytes),
+            ("max-proving-bytes", self.proving_bytes),
+        ]
+    }
+
+    /// A check with the hashes that it takes, or the verdict that it gets with none. In order: it is malformed, a rule
+    /// that needs no hashing rejects it, or it is past the limit.
+    pub fn screen(&self, check: Result<Check, Refusal>) -> Result<(Check, u64), Verdict> {
+        let check = check.map_err(Verdict::Refused)?;
+        let hashes = check.hashes().map_err(Verdict::Invalid)?;
+        self.allow_hashes(hashes).map_err(Verdict::Refused)?;
+        Ok((check, hashes))
+    }
+
+    /// Refuses one check or walk of too many hashes.
+    pub fn allow_hashes(&self, hashes: u64) -> Result<(), Refusal> {
+        if hashes <= self.check_hashes {
+            return Ok(());
+        }
+        Err(RefusalKind::Limit
+            .because(format!("it takes {hashes} hashes, and max-check-hashes is {}", self.check_hashes)))
+    }
+}

@@ -1,0 +1,129 @@
+//! Verdicts for many callers at once.
+
+mod queue;
+
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use proofhouse_verifier::{Check, Judge, Pending, Refusal, RefusalKind, Verdict};
+use rayon::{ThreadPool, ThreadPoolBuildError};
+use tokio::sync::oneshot;
+
+use self::queue::{Queue, SLICE, outcomes};
+use crate::{Limits, pool};
+
+/// Judges callers' checks in shared batches.
+///
+/// A free worker takes what has already arrived and never waits for more, so an idle service answers a lone check at
+/// once and a busy one fills its lanes. Callers take turns, and a long chain is walked a slice at a time.
+pub struct Batcher {
+    shared: Arc<Shared>,
+    limits: Limits,
+    /// One thread each, so that the kernels' own parallelism stays off: workers already cover the cores.
+    _workers: Vec<ThreadPool>,
+}
+
+struct Shared {
+    /// `None` once the batcher is dropped.
+    queue: Mutex<Option<Queue>>,
+    work: Condvar,
+    judge: Judge,
+}
+
+impl Batcher {
+    /// Starts `threads` workers.
+    pub fn new(judge: Judge, threads: usize, limits: Limits) -> Result<Self, ThreadPoolBuildError> {
+        let shared = Arc::new(Shared { queue: Mutex::new(Some(Queue::new(limits))), work: Condvar::new(), judge });
+        let workers = (0..threads).map(|_| pool::foreground("verdicts", 1)).collect::<Result<Vec<_>, _>>()?;
+        for worker in &workers {
+            let shared = shared.clone();
+            worker.spawn(move || shared.work());
+        }
+        Ok(Self { shared, limits, _workers: workers })
+    }
+
+    /// Queues one request's checks at once, and resolves to their verdicts in order. Dropping the future drops the work.
+    pub fn submit<C>(&self, checks: C) -> impl Future<Output = Vec<Verdict>> + use<C>
+    where
+        C: IntoIterator<Item = Result<Check, Refusal>>,
+    {
+        let screened = checks.into_iter().map(|check| self.limits.screen(check)).collect();
+        let (reply, verdicts) = oneshot::channel();
+        self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
+        self.shared.work.notify_one();
+        async move { verdicts.await.expect("the batcher answers every caller") }
+    }
+}
+
+impl Drop for Batcher {
+    fn drop(&mut self) {
+        if let Some(queue) = self.shared.queue.lock().take() {
+            queue.close();
+        }
+        self.shared.work.notify_all();
+    }
+}
+
+impl Shared {
+    fn work(&self) {
+        let mut guard = self.queue.lock();
+        while let Some(queue) = guard.as_mut() {
+            let (tickets, mut pending) = queue.take();
+            if pending.is_empty() {
+                self.work.wait(&mut guard);
+                continue;
+            }
+            if queue.has_work() {
+                self.work.notify_one();
+            }
+            let outcomes = MutexGuard::unlocked(&mut guard, || outcomes(self.advance(&mut pending), pending));
+            if let Some(queue) = guard.as_mut() {
+                queue.settle(tickets, outcomes);
+            }
+        }
+    }
+
+    fn advance(&self, pending: &mut [Pending<Check>]) -> Vec<Option<Verdict>> {
+        catch_unwind(AssertUnwindSafe(|| self.judge.advance(pending, SLICE))).unwrap_or_else(|_| match pending {
+            [_] => vec![Some(Verdict::Refused(RefusalKind::Unsupported.because("the server failed on this check")))],
+            // One bad check must not change another's verdict.
+            _ => pending.chunks_mut(1).flat_map(|one| self.advance(one)).collect(),
+        })
+    }
+}
+
+/// The verdicts for screened checks, on the current rayon pool. `watch` is told the share done, and may stop the work.
+pub fn judge_watched(
+    judge: &Judge,
+    screened: &[Result<(Check, u64), Verdict>],
+    watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
+) -> Option<Vec<Verdict>> {
+    /// Enough checks, and steps of each, to keep every core busy between two reports.
+    const CHECKS: usize = 4096;
+    const STEPS: u64 = 1 << 15;
+
+    let mut verdicts: Vec<_> = screened.iter().map(|screened| screened.as_ref().err().cloned()).collect();
+    let (total, mut done) = (screened.iter().flatten().map(|&(_, hashes)| hashes as f64).sum::<f64>().max(1.0), 0.0);
+    let mut waiting =
+        screened.iter().enumerate().filter_map(|(index, screened)| Some((index, screened.as_ref().ok()?)));
+    let (mut places, mut pending) = (Vec::new(), Vec::new());
+    loop {
+        for (index, (check, hashes)) in waiting.by_ref().take(CHECKS - pending.len()) {
+            places.push((index, *hashes));
+            pending.push(Pending::new(check));
+        }
+        if pending.is_empty() {
+            return verdicts.into_iter().collect();
+        }
+        for ((index, left), verdict) in places.iter_mut().zip(judge.advance(&mut pending, STEPS)) {
+            let hashed = if verdict.is_some() { *left } else { STEPS };
+            (*left, done) = (*left - hashed, done + hashed as f64);
+            verdicts[*index] = verdict;
+        }
+        (places, pending) =
+            places.into_iter().zip(pending).filter(|((index, _), _)| verdicts[*index].is_none()).unzip();
+        watch(done / total).continue_value()?;
+    }
+}

@@ -1,0 +1,242 @@
+//! Whose checks are hashed next, and who is refused.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::ControlFlow;
+
+use proofhouse_verifier::{Check, Pending, RefusalKind, Verdict};
+use tokio::sync::oneshot;
+
+use crate::Limits;
+
+/// The most steps of one chain in one batch: about a millisecond.
+pub(super) const SLICE: u64 = 4096;
+/// A batch is closed at this many hashes or checks: a few milliseconds, and many times the lanes.
+const BATCH_HASHES: u64 = 1 << 18;
+const BATCH_CHECKS: usize = 256;
+
+pub(super) struct Queue {
+    limits: Limits,
+    callers: HashMap<u64, Caller>,
+    /// The callers that have checks waiting, in the order of their turns.
+    turns: VecDeque<u64>,
+    /// Bytes of checks that are waiting or being hashed.
+    bytes: u64,
+    next_caller: u64,
+}
+
+struct Caller {
+    verdicts: Vec<Option<Verdict>>,
+    unanswered: usize,
+    waiting: VecDeque<(Ticket, Pending<Check>)>,
+    reply: oneshot::Sender<Vec<Verdict>>,
+}
+
+/// Where a check's verdict belongs, and what the check costs.
+pub(super) struct Ticket {
+    caller: u64,
+    index: usize,
+    bytes: u64,
+    /// In one batch.
+    hashes: u64,
+}
+
+/// A check's verdict, or the check if it has more to walk.
+type Outcome = ControlFlow<Verdict, Pending<Check>>;
+
+/// Frees the checks that have their verdicts, which is best done outside the queue's lock.
+pub(super) fn outcomes(verdicts: Vec<Option<Verdict>>, batch: Vec<Pending<Check>>) -> Vec<Outcome> {
+    verdicts
+        .into_iter()
+        .zip(batch)
+        .map(|(verdict, rest)| verdict.map_or(Outcome::Continue(rest), Outcome::Break))
+        .collect()
+}
+
+fn busy(reason: String) -> Verdict {
+    Verdict::Refused(RefusalKind::Busy.because(reason))
+}
+
+impl Queue {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, callers: HashMap::new(), turns: VecDeque::new(), bytes: 0, next_caller: 0 }
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
+    pub fn admit(&mut self, screened: Vec<Result<(Check, u64), Verdict>>, reply: oneshot::Sender<Vec<Verdict>>) {
+        let Limits { request_hashes, waiting_verdict_bytes, .. } = self.limits;
+        let (id, mut hashes_left, mut waiting) = (self.next_caller, request_hashes, VecDeque::new());
+        self.next_caller += 1;
+        let mut enqueue = |index, (check, hashes): (Check, u64)| {
+            let bytes = check.bytes();
+            if hashes > hashes_left {
+                return Err(busy(format!("the request is past max-request-hashes, {request_hashes}")));
+            }
+            if self.bytes + bytes > waiting_verdict_bytes {
+                return Err(busy(format!("the queue is at max-waiting-verdict-bytes, {waiting_verdict_bytes}")));
+            }
+            (hashes_left, self.bytes) = (hashes_left - hashes, self.bytes + bytes);
+            let pending = Pending::new(check);
+            waiting.push_back((Ticket { caller: id, index, bytes, hashes: pending.hashes_within(SLICE) }, pending));
+            Ok(())
+        };
+        let admit = |(index, screened): (usize, Result<_, _>)| screened.and_then(|check| enqueue(index, check)).err();
+        let verdicts = screened.into_iter().enumerate().map(admit).collect();
+        let caller = Caller { verdicts, unanswered: waiting.len(), waiting, reply };
+        if caller.unanswered == 0 {
+            return caller.answer();
+        }
+        self.callers.insert(id, caller);
+        self.turns.push_back(id);
+    }
+
+    /// The next batch: one check from each caller in turn.
+    pub fn take(&mut self) -> (Vec<Ticket>, Vec<Pending<Check>>) {
+        let (mut tickets, mut batch, mut hashes) = (Vec::new(), Vec::new(), 0);
+        while hashes < BATCH_HASHES && batch.len() < BATCH_CHECKS {
+            let Some(id) = self.turns.pop_front() else { break };
+            let caller = self.callers.get_mut(&id).expect("a caller with a turn is known");
+            if caller.reply.is_closed() {
+                self.bytes -= caller.waiting.iter().map(|(ticket, _)| ticket.bytes).sum::<u64>();
+                self.callers.remove(&id);
+                continue;
+            }
+            let (ticket, pending) = caller.waiting.pop_front().expect("a caller with a turn has a check waiting");
+            if !caller.waiting.is_empty() {
+                self.turns.push_back(id);
+            }
+            hashes += ticket.hashes;
+            tickets.push(ticket);
+            batch.push(pending);
+        }
+        (tickets, batch)
+    }
+
+    /// Takes back a batch.
+    pub fn settle(&mut self, tickets: Vec<Ticket>, outcomes: Vec<Outcome>) {
+        for (ticket, outcome) in tickets.into_iter().zip(outcomes) {
+            let id = ticket.caller;
+            match (self.callers.get_mut(&id), outcome) {
+                (None, _) => self.bytes -= ticket.bytes,
+                (Some(caller), Outcome::Continue(pending)) => {
+                    if caller.waiting.is_empty() {
+                        self.turns.push_back(id);
+                    }
+                    caller.waiting.push_back((ticket, pending));
+                }
+                (Some(caller), Outcome::Break(verdict)) => {
+                    self.bytes -= ticket.bytes;
+                    caller.verdicts[ticket.index] = Some(verdict);
+                    caller.unanswered -= 1;
+                    if caller.unanswered == 0 {
+                        self.callers.remove(&id).into_iter().for_each(Caller::answer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Refuses whatever has no verdict yet.
+    pub fn close(self) {
+        self.callers.into_values().for_each(Caller::answer);
+    }
+}
+
+impl Caller {
+    fn answer(self) {
+        let or_refuse = |verdict: Option<_>| verdict.unwrap_or_else(|| busy("the server is stopping".into()));
+        self.reply.send(self.verdicts.into_iter().map(or_refuse).collect()).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proofhouse_bench::Workload;
+    use proofhouse_verifier::{Backend, Judge};
+
+    use super::*;
+
+    const LIMITS: Limits = Limits::for_memory(1 << 30);
+
+    fn admit(queue: &mut Queue, checks: &[Check]) -> oneshot::Receiver<Vec<Verdict>> {
+        let (reply, verdicts) = oneshot::channel();
+        queue.admit(checks.iter().map(|check| LIMITS.screen(Ok(check.clone()))).collect(), reply);
+        verdicts
+    }
+
+    /// Runs one batch, and returns its size.
+    fn run(queue: &mut Queue) -> usize {
+        let (tickets, mut pending) = queue.take();
+        let verdicts = Judge::new(Backend::detect()).advance(&mut pending, SLICE);
+        let size = tickets.len();
+        queue.settle(tickets, outcomes(verdicts, pending));
+        size
+    }
+
+    #[test]
+    fn callers_share_a_batch() {
+        let (mut queue, mut workload) = (Queue::new(LIMITS), Workload::new(1));
+        let replies: Vec<_> = (0..20).map(|_| admit(&mut queue, &[workload.any(50)])).collect();
+        assert_eq!(run(&mut queue), 20);
+        assert!(replies.into_iter().all(|mut reply| reply.try_recv() == Ok(vec![Verdict::Valid])));
+        assert_eq!((queue.bytes, queue.callers.len()), (0, 0));
+    }
+
+    #[test]
+    fn neither_a_long_chain_nor_a_large_request_holds_up_a_lone_check() {
+        let (mut queue, mut workload) = (Queue::new(LIMITS), Workload::new(2));
+        let mut slow = admit(&mut queue, &[workload.chain(10 * SLICE)]);
+        let mut large = admit(&mut queue, &vec![workload.chain(1); 5 * BATCH_CHECKS]);
+        let mut lone = admit(&mut queue, &[workload.chain(3)]);
+        run(&mut queue);
+        assert_eq!(lone.try_recv(), Ok(vec![Verdict::Valid]));
+        assert!(slow.try_recv().is_err() && large.try_recv().is_err());
+        while run(&mut queue) > 0 {}
+        assert_eq!(slow.try_recv(), Ok(vec![Verdict::Valid]));
+        assert_eq!(large.try_recv(), Ok(vec![Verdict::Valid; 5 * BATCH_CHECKS]));
+    }
+
+    #[test]
+    fn the_work_of_a_caller_that_has_gone_is_dropped() {
+        let mut queue = Queue::new(LIMITS);
+        let reply = admit(&mut queue, &vec![Workload::new(3).chain(3 * SLICE); 100]);
+        let (tickets, pending) = queue.take();
+        drop(reply);
+        assert_eq!(run(&mut queue), 0);
+        queue.settle(tickets, outcomes(vec![None; pending.len()], pending));
+        assert_eq!((queue.bytes, queue.callers.len(), queue.has_work()), (0, 0, false));
+    }
+
+    #[test]
+    fn checks_past_a_limit_are_busy_and_the_rest_are_judged() {
+        let check = Workload::new(4).chain(10);
+        let cases = [
+            (Limits { request_hashes: 29, ..LIMITS }, "max-request-hashes"),
+            (Limits { waiting_verdict_bytes: 2 * check.bytes(), ..LIMITS }, "max-waiting-verdict-bytes"),
+        ];
+        for (limits, name) in cases {
+            let mut queue = Queue::new(limits);
+            for _ in 0..2 {
+                let mut reply = admit(&mut queue, &vec![check.clone(); 3]);
+                run(&mut queue);
+                let verdicts = reply.try_recv().unwrap();
+                assert_eq!(verdicts[..2], [Verdict::Valid, Verdict::Valid]);
+                assert!(
+                    matches!(&verdicts[2], Verdict::Refused(r) if r.kind == RefusalKind::Busy && r.reason.contains(name))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_full_queue_refuses_at_once_and_a_closed_one_gives_no_verdict() {
+        let check = [Workload::new(5).chain(10)];
+        let mut queue = Queue::new(Limits { waiting_verdict_bytes: check[0].bytes(), ..LIMITS });
+        let mut first = admit(&mut queue, &check);
+        assert_eq!(admit(&mut queue, &check).try_recv().unwrap()[0].outcome(), "refused");
+        queue.close();
+        assert_eq!(first.try_recv().unwrap()[0].outcome(), "refused");
+    }
+}

@@ -1,0 +1,94 @@
+//! Between the wire's types and the verifier's, which are valid by construction.
+
+mod streams;
+mod verdict;
+
+use proofhouse_verifier::{Amount, Check, Claim, Digest, Refusal, RefusalKind};
+
+use crate::v1::{self, check, claim};
+
+/// Exactly 32 bytes, or a refusal that names the field and not its content.
+pub fn digest(field: &str, bytes: &[u8]) -> Result<Digest, Refusal> {
+    bytes.try_into().map_err(|_| malformed(format!("{field} has {} bytes where 32 belong", bytes.len())))
+}
+
+fn digests(field: &str, list: &[Vec<u8>]) -> Result<Vec<Digest>, Refusal> {
+    let parse = |(index, bytes): (usize, &Vec<u8>)| {
+        bytes[..].try_into().or_else(|_| digest(&format!("{field}[{index}]"), bytes))
+    };
+    list.iter().enumerate().map(parse).collect()
+}
+
+fn amount(field: &str, text: &str) -> Result<Amount, Refusal> {
+    // `parse` alone would take a leading plus sign.
+    let amount = text.parse().ok().filter(|_| !text.starts_with('+'));
+    amount.ok_or_else(|| malformed(format!("{field} is not an amount: decimal digits, below 2^128")))
+}
+
+fn required<T>(field: &str, value: Option<T>) -> Result<T, Refusal> {
+    value.ok_or_else(|| malformed(format!("{field} is missing")))
+}
+
+fn malformed(reason: String) -> Refusal {
+    RefusalKind::Malformed.because(reason)
+}
+
+fn unsupported() -> Refusal {
+    RefusalKind::Unsupported
+        .because(format!("the kind is not one that this version knows: {}", Check::KINDS.join(", ")))
+}
+
+impl TryFrom<v1::Check> for Check {
+    type Error = Refusal;
+
+    fn try_from(check: v1::Check) -> Result<Self, Refusal> {
+        match check.kind {
+            Some(check::Kind::Chain(check)) => Ok(Self::Chain(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Settlement(check)) => Ok(Self::Settlement((*check).try_into()?)),
+            _ => Err(unsupported()),
+        }
+    }
+}
+
+impl From<&Check> for v1::Check {
+    fn from(check: &Check) -> Self {
+        let kind = match check {
+            Check::Chain(claim) => check::Kind::Chain(Box::new(v1::ChainCheck { claim: Some(claim.into()) })),
+            Check::Settlement(check) => check::Kind::Settlement(Box::new(check.into())),
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl TryFrom<v1::Claim> for Claim {
+    type Error = Refusal;
+
+    fn try_from(claim: v1::Claim) -> Result<Self, Refusal> {
+        match claim.kind {
+            Some(claim::Kind::Chain(claim)) => Ok(Self::Chain((*claim).try_into()?)),
+            Some(claim::Kind::Settlement(claim)) => Ok(Self::Settlement((*claim).try_into()?)),
+            _ => Err(unsupported()),
+        }
+    }
+}
+
+impl From<&Claim> for v1::Claim {
+    fn from(claim: &Claim) -> Self {
+        let kind = match claim {
+            Claim::Chain(claim) => claim::Kind::Chain(Box::new(claim.into())),
+            Claim::Settlement(claim) => claim::Kind::Settlement(Box::new(claim.into())),
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl v1::Check {
+    /// The claim alone, whatever the evidence.
+    pub fn into_claim(self) -> Result<Claim, Refusal> {
+        match self.kind {
+            Some(check::Kind::Chain(check)) => Ok(Claim::Chain(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Settlement(check)) => Ok(Claim::Settlement(required("claim", check.claim)?.try_into()?)),
+            _ => Err(unsupported()),
+        }
+    }
+}

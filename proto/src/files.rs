@@ -1,0 +1,94 @@
+//! Files of JSON objects, as people and tools write them: one a line, pretty-printed, or in one array.
+//!
+//! One bad entry is refused alone, and the rest are still read.
+
+use proofhouse_verifier::{Check, Claim, Refusal, RefusalKind};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::v1;
+
+/// What stood at one place in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry<T> {
+    /// The line that it starts on, from 1.
+    pub line: usize,
+    /// The value, or why it cannot be read.
+    pub value: Result<T, Refusal>,
+}
+
+/// The checks in a checks file.
+pub fn checks(file: &[u8]) -> Vec<Entry<Check>> {
+    entries(file, |json| parse::<v1::Check>(json)?.try_into())
+}
+
+/// The claims in a file of claims or of checks.
+pub fn claims(file: &[u8]) -> Vec<Entry<Claim>> {
+    entries(file, |json| {
+        // No claim has a field of this name, nor a value that could hold it.
+        if json.contains("\"claim\"") {
+            parse::<v1::Check>(json)?.into_claim()
+        } else {
+            parse::<v1::Claim>(json)?.try_into()
+        }
+    })
+}
+
+/// The objects in a file of any other kind.
+pub fn objects<T: DeserializeOwned>(file: &[u8]) -> Vec<Entry<T>> {
+    entries(file, parse)
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {
+    if !json.starts_with('{') {
+        return Err(RefusalKind::Malformed.because("not a JSON object"));
+    }
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        let field = if error.path().iter().len() == 0 { String::new() } else { format!("{}: ", error.path()) };
+        let hint =
+            if error.inner().is_syntax() && field.is_empty() { "an entry has exactly one key, its kind: " } else { "" };
+        RefusalKind::Malformed.because(format!("{field}{hint}{}", cause(error.inner())))
+    })
+}
+
+/// The error without its position, which counts from the entry and not from the file.
+fn cause(error: &serde_json::Error) -> String {
+    error.to_string().replace(&format!(" at line {} column {}", error.line(), error.column()), "")
+}
+
+fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Entry<T>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let (mut line, mut counted) = (1, 0);
+    let mut line_of = |part: &str| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        line += text[counted..start].matches('\n').count();
+        counted = start;
+        line
+    };
+
+    let mut entries = Vec::new();
+    let mut rest: &str = &text;
+    loop {
+        // Joined files leave byte-order marks inside, and objects cut from an array leave commas.
+        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | '\u{feff}'));
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+        match values.next() {
+            None => return entries,
+            Some(Ok(value)) => {
+                let items = if rest.starts_with('[') { serde_json::from_str(value.get()).ok() } else { None };
+                let items = items.unwrap_or_else(|| vec![value]).into_iter().map(RawValue::get);
+                entries.extend(items.map(|json| Entry { line: line_of(json), value: read(json) }));
+                rest = &rest[values.byte_offset()..];
+            }
+            Some(Err(error)) => {
+                let line = line_of(rest);
+                let place = format!("line {}, column {}", line + error.line().saturating_sub(1), error.column());
+                let reason = format!("not JSON at {place}: {}", cause(&error));
+                entries.push(Entry { line, value: Err(RefusalKind::Malformed.because(reason)) });
+                // The next entry is the next object that starts a line. A broken array is refused whole.
+                let next = rest.find("\n{").filter(|_| !rest.starts_with('['));
+                rest = &rest[next.unwrap_or(rest.len())..];
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! How values are written in JSON files, as `serde_with` adapters. Each reads every everyday spelling and writes one.
+//!
+//! A value may be a secret, so no error repeats it.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+use serde_with::{DeserializeAs, SerializeAs};
+
+use crate::v1::Scheme;
+
+/// Bytes as hex, in either case, with or without `0x`.
+pub struct Hex;
+
+/// An unsigned integer, with or without quotes.
+pub struct Integer;
+
+/// An amount's digits, with or without quotes.
+pub struct Decimal;
+
+/// A signature scheme's name, in any case and with any punctuation.
+pub struct SchemeName;
+
+impl Hex {
+    /// Reads hex as a `Vec<u8>`, or as an array of just the right length.
+    pub fn parse<T: TryFrom<Vec<u8>>>(text: &str) -> Result<T, String> {
+        let digits = text.trim();
+        let digits = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")).unwrap_or(digits);
+        let bytes = hex::decode(digits).map_err(|error| match error {
+            hex::FromHexError::InvalidHexCharacter { index, .. } => {
+                format!("character {} is not a hex digit", index + 1)
+            }
+            _ => format!("an odd number of hex digits, {}", digits.len()),
+        })?;
+        let found = bytes.len();
+        bytes.try_into().map_err(|_| format!("{found} bytes where {} belong", size_of::<T>()))
+    }
+}
+
+impl<T: AsRef<[u8]>> SerializeAs<T> for Hex {
+    fn serialize_as<S: Serializer>(bytes: &T, serializer: S) -> Result<S::Ok, S::Error> {
+        hex::encode(bytes).serialize(serializer)
+    }
+}
+
+impl<'de, T: TryFrom<Vec<u8>>> DeserializeAs<'de, T> for Hex {
+    fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+impl<T: Serialize> SerializeAs<T> for Integer {
+    fn serialize_as<S: Serializer>(integer: &T, serializer: S) -> Result<S::Ok, S::Error> {
+        integer.serialize(serializer)
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> DeserializeAs<'de, T> for Integer {
+    fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        let digits: String = Decimal::deserialize_as(deserializer)?;
+        digits.parse().map_err(|error| D::Error::custom(format!("not an unsigned integer in plain digits: {error}")))
+    }
+}
+
+impl SerializeAs<String> for Decimal {
+    fn serialize_as<S: Serializer>(digits: &String, serializer: S) -> Result<S::Ok, S::Error> {
+        digits.serialize(serializer)
+    }
+}
+
+impl<'de> DeserializeAs<'de, String> for Decimal {
+    fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+        // The raw text, since a parsed number past 64 bits would be rounded.
+        let text = <&RawValue>::deserialize(deserializer)?.get();
+        Ok(serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()))
+    }
+}
+
+const SCHEMES: [(Scheme, &str); 5] = [
+    (Scheme::MlDsa44, "ML-DSA-44"),
+    (Scheme::MlDsa65, "ML-DSA-65"),
+    (Scheme::MlDsa87, "ML-DSA-87"),
+    (Scheme::SlhDsaSha2128s, "SLH-DSA-SHA2-128s"),
+    (Scheme::SlhDsaSha2128f, "SLH-DSA-SHA2-128f"),
+];
+
+impl SerializeAs<i32> for SchemeName {
+    fn serialize_as<S: Serializer>(number: &i32, serializer: S) -> Result<S::Ok, S::Error> {
+        let known = SCHEMES.iter().find(|(scheme, _)| *scheme as i32 == *number);
+        known.ok_or_else(|| serde::ser::Error::custom("an unknown scheme"))?.1.serialize(serializer)
+    }
+}
+
+impl<'de> DeserializeAs<'de, i32> for SchemeName {
+    fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
+        let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
+        let wanted = letters(&String::deserialize(deserializer)?);
+        let known = SCHEMES.iter().find(|(_, name)| letters(name) == wanted).map(|&(scheme, _)| scheme as i32);
+        known.ok_or_else(|| {
+            D::Error::custom(format!("the scheme is none of {}", SCHEMES.map(|(_, name)| name).join(", ")))
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! Proofhouse's gRPC API, its checks files, and a client for validators.
+//!
+//! Protobuf and JSON end here. [`v1`] holds the generated types, which convert to those of `proofhouse-verifier` with
+//! `TryFrom` (failing with a refusal that names the field) and back with `From`.
+
+mod bundle;
+mod client;
+mod convert;
+pub mod files;
+pub mod forms;
+
+pub use client::{Client, ClientOptions};
+pub use convert::digest;
+
+/// The types and services of `proofhouse/v1/*.proto`.
+#[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]
+pub mod v1 {
+    tonic::include_proto!("proofhouse.v1");
+}
+
+/// The API's encoded `FileDescriptorSet`, for server reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// A server's default limit on a message, either way.
+pub const MESSAGE_BYTES: usize = 64 << 20;

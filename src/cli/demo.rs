@@ -1,0 +1,138 @@
+//! `proofhouse demo`: payers, an operator and a validator, around a real server.
+
+use std::time::Instant;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use bytesize::ByteSize;
+use proofhouse_batch::Limits;
+use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
+use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
+use proofhouse_proto::{digest, v1};
+use proofhouse_prover::stream::{BuiltStream, Plan};
+use proofhouse_verifier::proof::security::LEVEL;
+use proofhouse_verifier::rules::chain::walk;
+use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
+use proofhouse_verifier::{Backend, Check, Coverage, Digest, Verdict};
+use serde_json::json;
+use tonic::transport::Channel;
+
+use super::report::{print, print_json};
+use super::{Context, Status, remote};
+use crate::machine;
+use crate::server::{Server, Settings};
+
+const STREAMS: usize = 48;
+const LENGTH: u64 = 1 << 20;
+const SPACING: u64 = 1024;
+const FEED: &str = "demo";
+
+pub fn run(context: Context) -> Result<Status> {
+    context.runtime()?.block_on(demo(context))
+}
+
+async fn demo(Context { backend, threads, json }: Context) -> Result<Status> {
+    let say = |line: String| if json { Ok(()) } else { print(line) };
+    let server =
+        Server::bind("127.0.0.1:0", Settings { backend, threads, limits: Limits::for_memory(machine::memory()) })
+            .await?;
+    let address = server.address()?;
+    tokio::spawn(server.run());
+    let channel = remote::connect(&address.to_string()).await?;
+    say(format!("server     listening on {address}, backend {backend}, {threads} threads"))?;
+
+    let started = Instant::now();
+    let streams = build_streams(channel.clone(), backend).await?;
+    let building = started.elapsed();
+    say(format!("payers     built {STREAMS} streams of 2^20 payments, a checkpoint every 1,024, in {building:.2?}"))?;
+
+    let settlements = streams.iter().map(settle).collect::<Result<Vec<_>>>()?;
+    let mut forged = *settlements[0].claim();
+    forged.position += 1;
+    let forgery = SettlementCheck::new(forged, settlements[0].path().to_vec())?;
+    let checks: Vec<_> = settlements.iter().cloned().chain([forgery]).map(Check::Settlement).collect();
+
+    let started = Instant::now();
+    let (verdicts, bundle) = prove(channel, &checks).await?;
+    let proving = started.elapsed();
+    let forgery = verdicts
+        .get(STREAMS)
+        .filter(|verdict| matches!(verdict, Verdict::Invalid(_)))
+        .context("the forgery was not rejected")?;
+    let hashes: u64 = checks[..STREAMS].iter().flat_map(Check::hashes).sum();
+    say(format!("operator   proved {STREAMS} settlements, {hashes} hashes, in {proving:.2?}"))?;
+    say(format!("           rejected a forgery that claims one payment more: {}", forgery.reason()))?;
+
+    // The validator trusts neither the server nor the bundle's claims: it asks about its own.
+    let started = Instant::now();
+    let bundle = bundle.verify().map_err(|verdict| anyhow!("the bundle fails: {}", verdict.reason()))?;
+    let covered: Vec<_> = checks.iter().map(|check| bundle.covers(&check.claim()) == Coverage::Proved).collect();
+    let verifying = started.elapsed();
+    ensure!(
+        covered[..STREAMS].iter().all(|&covered| covered) && !covered[STREAMS],
+        "the bundle covers the wrong claims"
+    );
+    let payments: u64 = settlements.iter().map(|check| check.claim().position).sum();
+    let proof_bytes = bundle.proof().len();
+    say(format!(
+        "validator  verified the bundle in {verifying:.2?}: a proof of {}, at {LEVEL} bits",
+        ByteSize(proof_bytes as u64)
+    ))?;
+    say(format!("           {payments} payments covered; the forgery is not"))?;
+
+    if json {
+        print_json(&json!({
+            "backend": backend.name(), "threads": threads, "settlements": STREAMS, "payments": payments, "hashes": hashes,
+            "build_seconds": building.as_secs_f64(), "prove_seconds": proving.as_secs_f64(),
+            "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
+        }))?;
+    }
+    Ok(Status::Valid)
+}
+
+fn random() -> Result<Digest> {
+    let mut bytes = Digest::default();
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot draw a seed: {error}"))?;
+    Ok(bytes)
+}
+
+async fn build_streams(channel: Channel, backend: Backend) -> Result<Vec<BuiltStream>> {
+    let plans = (0..STREAMS).map(|_| Ok(Plan::new(random()?, LENGTH, SPACING)?)).collect::<Result<Vec<_>>>()?;
+    let message = |plan: &Plan| v1::StreamPlan { seed: plan.seed().into(), length: LENGTH, spacing: SPACING };
+    let request = v1::BuildStreamsRequest { plans: plans.iter().map(message).collect() };
+    let built = StreamServiceClient::new(channel).build_streams(request).await?.into_inner().streams;
+    let stream = |(plan, built): (Plan, v1::BuiltStream)| {
+        let elements =
+            built.elements.iter().map(|element| digest("element", element)).collect::<Result<Vec<_>, _>>()?;
+        Ok(BuiltStream::from_parts(backend, plan, digest("anchor", &built.anchor)?, elements.into()))
+    };
+    plans.into_iter().zip(built).map(stream).collect()
+}
+
+/// The settlement of a payment somewhere in the stream's last sixteenth.
+fn settle(built: &BuiltStream) -> Result<SettlementCheck> {
+    let stream_id = random()?;
+    let position = LENGTH - 1 - u64::from(u16::from_le_bytes([stream_id[0], stream_id[1]]));
+    let ((from, steps), (checkpoint, path)) =
+        built.walk_to(position).zip(built.jump(position)).context("no such payment")?;
+    let (head, checkpoints) = (built.anchor(), built.root());
+    let stream =
+        Stream { unit: 1, length: LENGTH, position: 0, head, escrow: LENGTH.into(), spacing: SPACING, checkpoints };
+    let claim = SettlementClaim { stream_id, stream, position, value: walk(from, steps), checkpoint: Some(checkpoint) };
+    Ok(SettlementCheck::new(claim, path)?)
+}
+
+/// Submits one job, and returns its verdicts and the bundle that a subscriber receives.
+async fn prove(channel: Channel, checks: &[Check]) -> Result<(Vec<Verdict>, v1::Bundle)> {
+    let mut service = ProveServiceClient::new(channel);
+    let mut feed =
+        service.subscribe(v1::SubscribeRequest { feed: FEED.into(), ..Default::default() }).await?.into_inner();
+    let request = v1::SubmitJobRequest {
+        feed: FEED.into(),
+        checks: checks.iter().map(Into::into).collect(),
+        ..Default::default()
+    };
+    let job = remote::run_job(&mut service, request).await?;
+    ensure!(job.sequence.is_some(), "no settlement was valid");
+    let bundle = feed.message().await?.and_then(|response| response.bundle).context("the feed ended")?;
+    Ok((job.verdicts.into_iter().map(Into::into).collect(), bundle))
+}

@@ -1,0 +1,97 @@
+//! Files and progress, the same way for every command.
+
+use std::io::{Read, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tempfile::NamedTempFile;
+
+/// The whole of a file, or of standard input for `-`.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    if is_standard(path) {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+        return Ok(bytes);
+    }
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn is_standard(path: &Path) -> bool {
+    path == "-"
+}
+
+/// A file that appears whole or not at all. Making it first finds a bad path before any long work.
+pub struct NewFile {
+    draft: NamedTempFile,
+    path: PathBuf,
+    secret: bool,
+}
+
+impl NewFile {
+    /// A file that may replace an older one.
+    pub fn public(path: &Path) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        Self::new(path, &mut builder, false)
+    }
+
+    /// A file that only its owner can read, and that replaces none.
+    pub fn secret(path: &Path) -> Result<Self> {
+        ensure!(path.symlink_metadata().is_err(), "{} exists, and a seed is never overwritten", path.display());
+        Self::new(path, &mut tempfile::Builder::new(), true)
+    }
+
+    fn new(path: &Path, builder: &mut tempfile::Builder<'_, '_>, secret: bool) -> Result<Self> {
+        ensure!(!is_standard(path) && !path.is_dir(), "--out needs the name of a file");
+        let draft = builder.tempfile_in(folder(path)).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { draft, path: path.to_owned(), secret })
+    }
+
+    pub fn write(self, bytes: &[u8]) -> Result<()> {
+        let Self { mut draft, path, secret } = self;
+        let write = || {
+            draft.write_all(bytes)?;
+            draft.as_file().sync_all()?;
+            if secret { draft.persist_noclobber(&path) } else { draft.persist(&path) }?;
+            #[cfg(unix)]
+            std::fs::File::open(folder(&path))?.sync_all()?;
+            std::io::Result::Ok(())
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."))
+}
+
+/// A bar on standard error, if that is a terminal. It is gone when dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    const PARTS: u64 = 1000;
+
+    pub fn new(doing: &'static str) -> Self {
+        Self::counting(doing, Self::PARTS)
+    }
+
+    pub fn counting(doing: &'static str, total: u64) -> Self {
+        let style =
+            ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left").expect("the template is fixed");
+        Self(ProgressBar::new(total).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear))
+    }
+
+    /// For a bar that is not counting.
+    pub fn share(&self, done: f64) -> ControlFlow<()> {
+        self.0.set_position((done * Self::PARTS as f64) as u64);
+        ControlFlow::Continue(())
+    }
+
+    pub fn add(&self, done: u64) -> ControlFlow<()> {
+        self.0.inc(done);
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,125 @@
+//! The three files of a stream: the payer's secret one, the public terms, and payments.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use proofhouse_proto::files;
+use proofhouse_proto::forms::{Hex, Integer};
+use proofhouse_prover::stream::{BuiltStream, Plan};
+use proofhouse_verifier::rules::settlement::check_shape;
+use proofhouse_verifier::{Backend, Digest};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::cli::io;
+
+/// The format of a stream file.
+const VERSION: u32 = 1;
+
+/// What a payer publishes. A stream file holds these fields too, so it can stand in for them.
+#[serde_as]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Terms {
+    #[serde_as(as = "Hex")]
+    pub anchor: Digest,
+    #[serde_as(as = "Integer")]
+    pub length: u64,
+    #[serde_as(as = "Integer")]
+    pub spacing: u64,
+    #[serde_as(as = "Hex")]
+    pub checkpoints: Digest,
+}
+
+/// The element at a position. With a path, it can be settled by a jump.
+#[serde_as]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Payment {
+    #[serde_as(as = "Integer")]
+    pub position: u64,
+    #[serde_as(as = "Hex")]
+    pub value: Digest,
+    #[serde_as(as = "Option<Vec<Hex>>")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<Vec<Digest>>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+#[serde_as]
+#[derive(Deserialize, Serialize)]
+struct Secrets {
+    #[serde_as(as = "Hex")]
+    seed: Digest,
+    #[serde_as(as = "Vec<Hex>")]
+    elements: Vec<Digest>,
+}
+
+impl Drop for Secrets {
+    fn drop(&mut self) {
+        self.seed.zeroize();
+        self.elements.zeroize();
+    }
+}
+
+#[derive(Serialize)]
+struct StreamFile {
+    version: u32,
+    #[serde(flatten)]
+    terms: Terms,
+    #[serde(flatten)]
+    secrets: Secrets,
+}
+
+fn only_object<T: DeserializeOwned>(file: &[u8]) -> Result<T> {
+    match <[_; 1]>::try_from(files::objects(file)) {
+        Ok([entry]) => Ok(entry.value?),
+        Err(entries) => bail!("it has {} entries where one belongs", entries.len()),
+    }
+}
+
+impl Terms {
+    pub fn of(stream: &BuiltStream) -> Self {
+        let (length, spacing) = (stream.plan().length(), stream.plan().spacing());
+        Self { anchor: stream.anchor(), length, spacing, checkpoints: stream.root() }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = Zeroizing::new(io::read(path)?);
+        let terms =
+            only_object::<Self>(&file).and_then(|terms| Ok(check_shape(terms.length, terms.spacing).map(|()| terms)?));
+        terms.with_context(|| format!("{} is not a stream's terms", path.display()))
+    }
+}
+
+pub fn encode_stream(stream: &BuiltStream) -> Result<Zeroizing<Vec<u8>>> {
+    let secrets = Secrets { seed: *stream.plan().seed(), elements: stream.elements().to_vec() };
+    // Room for all of it, so that growing leaves no copy behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(512 + 72 * secrets.elements.len()));
+    serde_json::to_writer_pretty(&mut *bytes, &StreamFile { version: VERSION, terms: Terms::of(stream), secrets })?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub fn read_stream(path: &Path, backend: Backend) -> Result<BuiltStream> {
+    let file = Zeroizing::new(io::read(path)?);
+    decode_stream(&file, backend).with_context(|| format!("cannot use {} as a stream file", path.display()))
+}
+
+fn decode_stream(file: &[u8], backend: Backend) -> Result<BuiltStream> {
+    let Versioned { version } = only_object(file)?;
+    ensure!(version == VERSION, "it has format version {version}, and this build knows only version {VERSION}");
+    let (terms, mut secrets): (Terms, Secrets) = (only_object(file)?, only_object(file)?);
+    let plan = Plan::new(secrets.seed, terms.length, terms.spacing)?;
+    let damaged = || anyhow!("it is damaged: its elements do not match its terms; build it again from its seed");
+    if secrets.elements.len() as u64 != plan.checkpoints() {
+        return Err(damaged());
+    }
+    let stream = BuiltStream::from_parts(backend, plan, terms.anchor, std::mem::take(&mut secrets.elements).into());
+    if stream.root() == terms.checkpoints { Ok(stream) } else { Err(damaged()) }
+}

@@ -1,0 +1,45 @@
+//! `proofhouse stream`: a payer builds a stream and reveals payments; a payee audits and settles them.
+
+mod files;
+mod payee;
+mod payer;
+
+use anyhow::Result;
+use proofhouse_prover::stream::walk_all;
+use proofhouse_verifier::Digest;
+use zeroize::Zeroizing;
+
+use super::io::Progress;
+use super::{Context, Status};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build a stream, keep it in a secret file, and print its public terms
+    Build(payer::Build),
+    /// Print a stream's public terms again
+    Terms(payer::ShowTerms),
+    /// Print payments, to hand to the payee
+    Reveal(payer::Reveal),
+    /// Check a run of received payments against a stream's terms
+    Audit(payee::Audit),
+    /// Print the settlement of the highest payment, as a line of a checks file
+    Settle(payee::Settle),
+}
+
+pub fn run(command: Command, context: Context) -> Result<Status> {
+    match command {
+        Command::Build(args) => payer::build(args, context),
+        Command::Terms(args) => payer::terms(&args, context),
+        Command::Reveal(args) => payer::reveal(&args, context),
+        Command::Audit(args) => payee::audit(&args, context),
+        Command::Settle(args) => payee::settle(&args, context),
+    }
+}
+
+/// Where each walk ends.
+fn walk(walks: Vec<(Digest, u64)>, context: Context) -> Vec<Digest> {
+    let mut walks = Zeroizing::new(walks);
+    let progress = Progress::counting("hashing", walks.iter().map(|(_, steps)| steps).sum());
+    _ = walk_all(context.backend, &mut walks, &mut |steps| progress.add(steps));
+    walks.iter().map(|&(end, _)| end).collect()
+}

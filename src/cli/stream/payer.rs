@@ -1,0 +1,95 @@
+//! The commands that hold a stream's seed.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use proofhouse_proto::forms::Hex;
+use proofhouse_prover::stream::{Plan, build_all};
+use proofhouse_verifier::Digest;
+use zeroize::Zeroizing;
+
+use super::files::{Payment, Terms, encode_stream, read_stream};
+use crate::cli::io::{self, NewFile, Progress};
+use crate::cli::report::print_json;
+use crate::cli::{Context, Status};
+
+#[derive(clap::Args)]
+pub struct Build {
+    /// Payments in the stream, at most 2^32
+    #[arg(long, value_name = "N")]
+    length: u64,
+    /// Payments between checkpoints; 0 for none [default: 1024, or as near as the length allows]
+    #[arg(long, value_name = "N")]
+    spacing: Option<u64>,
+    /// A file with the seed as 64 hex digits, or - for standard input [default: a fresh seed]
+    #[arg(long, value_name = "FILE")]
+    seed_file: Option<PathBuf>,
+    /// The new stream file. It holds the seed, so only you can read it, and it never replaces another
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct ShowTerms {
+    /// A stream file, or - for standard input
+    stream: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Reveal {
+    /// A stream file, or - for standard input
+    stream: PathBuf,
+    /// Whoever holds the payment at position P is owed P units
+    #[arg(required = true, value_name = "POSITION")]
+    positions: Vec<u64>,
+}
+
+pub fn build(args: Build, context: Context) -> Result<Status> {
+    let out = NewFile::secret(&args.out)?;
+    let mut seed = Zeroizing::new(Digest::default());
+    match &args.seed_file {
+        Some(path) => *seed = read_seed(path)?,
+        None => getrandom::fill(&mut *seed).map_err(|error| anyhow!("cannot draw a seed: {error}"))?,
+    }
+    let spacing = args.spacing.unwrap_or_else(|| (args.length / (1 << 20) + 1).max(1024).min(args.length));
+    let plan = Plan::new(*seed, args.length, spacing)?;
+    let progress = Progress::counting("building", plan.length());
+    let stream =
+        &build_all(context.backend, vec![plan], &mut |steps| progress.add(steps)).expect("nothing stops it")[0];
+    drop(progress);
+    out.write(&encode_stream(stream)?)?;
+    print_json(&Terms::of(stream))?;
+    Ok(Status::Valid)
+}
+
+/// No error names the path, in case someone passed the seed itself.
+fn read_seed(path: &Path) -> Result<Digest> {
+    let file =
+        Zeroizing::new(io::read(path).map_err(|error| anyhow!("cannot read the seed file: {}", error.root_cause()))?);
+    Hex::parse(&encoding_rs::UTF_8.decode(&file).0)
+        .map_err(|cause| anyhow!("the seed file must hold 64 hex digits: {cause}"))
+}
+
+pub fn terms(args: &ShowTerms, context: Context) -> Result<Status> {
+    print_json(&Terms::of(&read_stream(&args.stream, context.backend)?))?;
+    Ok(Status::Valid)
+}
+
+pub fn reveal(args: &Reveal, context: Context) -> Result<Status> {
+    let stream = read_stream(&args.stream, context.backend)?;
+    let length = stream.plan().length();
+    ensure!(!args.positions.contains(&0), "payments are numbered from 1");
+    let walk_to = |&position: &u64| {
+        stream.walk_to(position).with_context(|| format!("{position} is past the stream's length, {length}"))
+    };
+    let values = super::walk(args.positions.iter().map(walk_to).collect::<Result<_>>()?, context);
+
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    for (&position, value) in args.positions.iter().zip(values) {
+        let payment = Payment { position, value, path: stream.jump(position).map(|(_, path)| path) };
+        writeln!(out, "{}", serde_json::to_string(&payment)?)?;
+    }
+    out.flush()?;
+    Ok(Status::Valid)
+}

@@ -1,0 +1,90 @@
+//! `proofhouse verify`.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use proofhouse_proto::{files, v1};
+use proofhouse_verifier::proof::security::LEVEL;
+use proofhouse_verifier::{Claim, Coverage, VerifiedBundle};
+use prost::Message;
+use serde_json::json;
+
+use super::report::{Row, print, print_json, print_rows, printable};
+use super::{Context, Status, io};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A bundle, or - for standard input
+    bundle: PathBuf,
+    /// Your own claims, or checks: says line by line whether the bundle covers them
+    #[arg(long, value_name = "FILE")]
+    claims: Option<PathBuf>,
+}
+
+pub fn run(args: Args, context: Context) -> Result<Status> {
+    let both_piped = io::is_standard(&args.bundle) && args.claims.as_deref().is_some_and(io::is_standard);
+    ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
+    let bundle = v1::Bundle::decode(&io::read(&args.bundle)?[..]).ok().filter(|bundle| !bundle.proof.is_empty());
+    let bundle = bundle.with_context(|| format!("{} is not a bundle, or is cut short", args.bundle.display()))?;
+    match (bundle.verify(), args.claims) {
+        (Ok(bundle), None) => show(&bundle, context),
+        (Ok(bundle), Some(claims)) => cover(&bundle, &claims, context),
+        (Err(verdict), _) => {
+            if context.json {
+                print_json(&json!({ "outcome": verdict.outcome(), "reason": verdict.reason() }))?;
+            } else {
+                print(format!("the bundle is {}: {}", verdict.outcome(), printable(verdict.reason())))?;
+            }
+            Ok((&verdict).into())
+        }
+    }
+}
+
+fn show(bundle: &VerifiedBundle, context: Context) -> Result<Status> {
+    let (claims, proof_bytes) = (bundle.claims(), bundle.proof().len());
+    if context.json {
+        let claims: Vec<v1::Claim> = claims.iter().map(Into::into).collect();
+        print_json(
+            &json!({ "outcome": "valid", "reason": "", "proof_bytes": proof_bytes, "security_bits": LEVEL, "claims": claims }),
+        )?;
+        return Ok(Status::Valid);
+    }
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    writeln!(out, "the bundle is valid: {} claims, in a proof of {proof_bytes} bytes at {LEVEL} bits", claims.len())?;
+    claims.iter().try_for_each(|claim| writeln!(out, "  {}", describe(claim)))?;
+    writeln!(out, "These claims are true, but may not be the ledger's. Ask about your own with --claims.")?;
+    out.flush()?;
+    Ok(Status::Valid)
+}
+
+fn describe(claim: &Claim) -> String {
+    match claim {
+        Claim::Chain(claim) => format!("chain: {} steps down to {}", claim.steps, hex::encode(claim.head)),
+        Claim::Settlement(claim) => {
+            let way = claim.checkpoint.map_or("a walk".into(), |index| format!("checkpoint {index}"));
+            format!(
+                "settlement: stream {} from {} to {}, by {way}",
+                hex::encode(claim.stream_id),
+                claim.stream.position,
+                claim.position
+            )
+        }
+    }
+}
+
+fn cover(bundle: &VerifiedBundle, path: &Path, context: Context) -> Result<Status> {
+    let entries = files::claims(&io::read(path)?);
+    ensure!(!entries.is_empty(), "{} has no claims", path.display());
+    let answers: Vec<_> = entries.iter().map(|entry| entry.value.as_ref().map(|claim| bundle.covers(claim))).collect();
+    let rows = entries.iter().zip(&answers).map(|(entry, answer)| {
+        let (outcome, reason, status) = match answer {
+            Ok(Coverage::Proved) => ("covered", "", Status::Valid),
+            Ok(Coverage::Unproved) => ("unproved", "the bundle does not cover this claim", Status::Invalid),
+            Ok(Coverage::Rejected(rule)) => ("invalid", &*rule.0, Status::Invalid),
+            Err(refusal) => ("refused", &*refusal.reason, Status::Refused),
+        };
+        Row { line: entry.line, outcome, reason, status }
+    });
+    print_rows(rows, context.json)
+}

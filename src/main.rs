@@ -1,0 +1,21 @@
+//! The `proofhouse` binary: a command line and a gRPC server, both thin.
+
+mod cli;
+mod machine;
+mod server;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let status = cli::Cli::parse().run().unwrap_or_else(|error| {
+        // A reader that has seen enough, as `head` does, needs no message.
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+            eprintln!("error: {}", cli::printable(&format!("{error:#}")));
+        }
+        cli::Status::Refused
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,146 @@
+//! The gRPC server. Each service turns messages into calls of `proofhouse-batch`, and back.
+
+mod prove;
+mod streams;
+mod verify;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use proofhouse_batch::jobs::Proving;
+use proofhouse_batch::verdicts::Batcher;
+use proofhouse_batch::{Limits, pool};
+use proofhouse_proto::DESCRIPTORS;
+use proofhouse_proto::v1::prove_service_server::{self, ProveServiceServer};
+use proofhouse_proto::v1::stream_service_server::{self, StreamServiceServer};
+use proofhouse_proto::v1::verify_service_server::{self, VerifyServiceServer};
+use proofhouse_verifier::{Backend, Judge};
+use rayon::ThreadPool;
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, oneshot};
+use tonic::Status;
+use tonic::service::Routes;
+use tonic::transport::server::TcpIncoming;
+use tonic_health::ServingStatus;
+
+/// A stream's window covers 1 Gbit/s at a round trip of 130 ms. It also bounds what a client can leave unread.
+const STREAM_WINDOW: u32 = 16 << 20;
+const CONNECTION_WINDOW: u32 = 32 << 20;
+const STREAMS_PER_CONNECTION: u32 = 1024;
+
+pub struct Settings {
+    pub backend: Backend,
+    pub threads: usize,
+    pub limits: Limits,
+}
+
+/// A server whose port is open, and whose workers are ready.
+pub struct Server {
+    listener: TcpListener,
+    routes: Routes,
+}
+
+impl Server {
+    pub async fn bind(address: &str, Settings { backend, threads, limits }: Settings) -> Result<Self> {
+        let resolved = tokio::net::lookup_host(address).await;
+        let addresses: Vec<_> =
+            resolved.with_context(|| format!("cannot listen on {address}: expected HOST:PORT"))?.collect();
+        ensure!(
+            addresses.iter().all(|address| address.ip().to_canonical().is_loopback()),
+            "{address} is not a loopback address, and this version has no encryption or authentication: \
+             listen on 127.0.0.1, and reach it through a tunnel"
+        );
+
+        let judge = Judge::new(backend);
+        let batcher = Arc::new(Batcher::new(judge.clone(), threads, limits)?);
+        let verify =
+            verify::Service { batcher, proofs: Offload::new(pool::foreground("proof-verdicts", threads)?), limits };
+        let streams =
+            streams::Service { backend, hashing: Offload::new(pool::background("streams", threads)?), limits };
+        let prove = prove::Service { proving: Arc::new(Proving::start(judge, threads, limits)?), limits };
+
+        let (health, health_service) = tonic_health::server::health_reporter();
+        for name in [
+            verify_service_server::SERVICE_NAME,
+            stream_service_server::SERVICE_NAME,
+            prove_service_server::SERVICE_NAME,
+        ] {
+            health.set_service_status(name, ServingStatus::Serving).await;
+        }
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let bytes = usize::try_from(limits.message_bytes)?;
+        let routes = Routes::new(health_service)
+            .add_service(reflection().build_v1()?)
+            .add_service(reflection().build_v1alpha()?)
+            .add_service(
+                VerifyServiceServer::new(verify).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
+            )
+            .add_service(
+                StreamServiceServer::new(streams).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
+            )
+            .add_service(
+                ProveServiceServer::new(prove).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
+            );
+        let listener =
+            TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {address}"))?;
+        Ok(Self { listener, routes })
+    }
+
+    pub fn address(&self) -> Result<SocketAddr> {
+        Ok(self.listener.local_addr()?)
+    }
+
+    /// Serves until it is dropped.
+    pub async fn run(self) -> Result<()> {
+        let mut server = tonic::transport::Server::builder()
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_concurrent_streams(STREAMS_PER_CONNECTION)
+            .max_frame_size(1 << 18)
+            .http2_keepalive_interval(Some(Duration::from_secs(30)));
+        let incoming = TcpIncoming::from(self.listener).with_nodelay(Some(true));
+        Ok(server.add_routes(self.routes).serve_with_incoming(incoming).await?)
+    }
+}
+
+/// Runs a call's CPU work off the async threads, no more calls at a time than the pool has threads.
+struct Offload {
+    pool: Arc<ThreadPool>,
+    turns: Arc<Semaphore>,
+}
+
+impl Offload {
+    fn new(pool: ThreadPool) -> Self {
+        Self { turns: Arc::new(Semaphore::new(pool.current_num_threads())), pool: Arc::new(pool) }
+    }
+
+    /// `work` can ask whether its caller has gone.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send + 'static,
+    ) -> Result<T, Status> {
+        let turn = self.turns.clone().acquire_owned().await.expect("the semaphore is never closed");
+        let (pool, (presence, _caller)) = (self.pool.clone(), oneshot::channel::<()>());
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            pool.install(|| work(&|| presence.is_closed()))
+        });
+        task.await.map_err(|_| Status::internal("the server failed on this request; see its log"))
+    }
+}
+
+/// Refuses a message with so many checks that their verdicts could not be sent. No well-formed check is this small.
+fn allow_count(count: usize, limits: &Limits) -> Result<(), Status> {
+    const SMALLEST_CHECK: u64 = 64;
+    let most = limits.message_bytes / SMALLEST_CHECK;
+    if count as u64 <= most {
+        return Ok(());
+    }
+    Err(Status::resource_exhausted(format!("the message has {count} items, and max-message-bytes allows {most}")))
+}

@@ -1,0 +1,171 @@
+//! `ProveService`: jobs and feeds.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures_util::{Stream, stream};
+use proofhouse_batch::Limits;
+use proofhouse_batch::jobs::{Bundle, Job, JobError, Name, Proving, State, Submission};
+use proofhouse_proto::v1::prove_service_server::ProveService;
+use proofhouse_proto::v1::{self, JobState};
+use proofhouse_verifier::Check;
+use prost::Message;
+use tonic::{Code, Request, Response, Status, Streaming};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use super::allow_count;
+
+type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+pub struct Service {
+    pub proving: Arc<Proving>,
+    pub limits: Limits,
+}
+
+fn status(error: JobError) -> Status {
+    let code = match error {
+        JobError::Name { .. } | JobError::TooLarge { .. } | JobError::Unprovable(_) => Code::InvalidArgument,
+        JobError::Conflict(_) => Code::AlreadyExists,
+        JobError::NoJob(_) | JobError::NoFeed(_) | JobError::NoBundle { .. } => Code::NotFound,
+        JobError::PastNext { .. } => Code::OutOfRange,
+        JobError::Diverged { .. } => Code::FailedPrecondition,
+        JobError::Full { .. } => {
+            let retry = ErrorDetails::with_retry_info(Some(Duration::from_secs(5)));
+            return Status::with_error_details(Code::ResourceExhausted, error.to_string(), retry);
+        }
+    };
+    Status::new(code, error.to_string())
+}
+
+fn job_id(id: &str) -> Result<Name, Status> {
+    Name::parse("job_id", id).map_err(status)
+}
+
+fn feed(name: &str) -> Result<Name, Status> {
+    Name::parse("feed", if name.is_empty() { "default" } else { name }).map_err(status)
+}
+
+fn submission(request: v1::SubmitJobRequest) -> Result<Submission, Status> {
+    let deadline = request.deadline.map(SystemTime::try_from).transpose();
+    let deadline = deadline.map_err(|_| Status::invalid_argument("deadline is not a time"))?;
+    let id = if request.job_id.is_empty() { Name::random() } else { job_id(&request.job_id)? };
+    let feed = feed(&request.feed)?;
+
+    let mut fingerprint = blake3::Hasher::new();
+    request.checks.iter().for_each(|check| _ = fingerprint.update(&check.encode_length_delimited_to_vec()));
+    let checks: Vec<_> = request.checks.into_iter().map(Check::try_from).collect();
+    let in_bundle = |check: &Check| {
+        v1::Bundle { claims: vec![(&check.claim()).into()], ..v1::Bundle::default() }.encoded_len() as u64
+    };
+    Ok(Submission {
+        id,
+        feed,
+        claim_bytes: checks.iter().flatten().map(in_bundle).sum(),
+        checks,
+        fingerprint: fingerprint.finalize().into(),
+        deadline,
+        priority: request.priority.max(1),
+        exclusive: request.exclusive,
+    })
+}
+
+fn job_message(job: &Job) -> Option<v1::Job> {
+    let (state, published, error) = match &job.state {
+        State::Queued => (JobState::Queued, None, ""),
+        State::Proving => (JobState::Proving, None, ""),
+        State::Done(published) => (JobState::Done, *published, ""),
+        State::Failed(error) => (JobState::Failed, None, error.as_str()),
+        State::Cancelled => (JobState::Cancelled, None, ""),
+        State::Expired => (JobState::Expired, None, ""),
+    };
+    Some(v1::Job {
+        job_id: job.id.to_string(),
+        feed: job.feed.to_string(),
+        state: state.into(),
+        verdicts: job.verdicts.iter().map(Into::into).collect(),
+        sequence: published.map(|published| published.sequence),
+        error: error.into(),
+        first_claim: published.map_or(0, |published| published.first_claim),
+    })
+}
+
+fn bundle_message(bundle: &Bundle) -> Option<v1::Bundle> {
+    let (feed, sequence, bundle_id) = (bundle.feed.to_string(), bundle.sequence, bundle.id.into());
+    Some(v1::Bundle { feed, sequence, bundle_id, ..v1::Bundle::standalone(&bundle.verified) })
+}
+
+#[tonic::async_trait]
+impl ProveService for Service {
+    type WatchJobStream = Responses<v1::WatchJobResponse>;
+    type SubscribeStream = Responses<v1::SubscribeResponse>;
+
+    async fn submit_job(
+        &self,
+        request: Request<v1::SubmitJobRequest>,
+    ) -> Result<Response<v1::SubmitJobResponse>, Status> {
+        allow_count(request.get_ref().checks.len(), &self.limits)?;
+        // Reading a large job would hold up the verdicts that share this thread.
+        let job =
+            tokio::task::block_in_place(|| self.proving.submit(submission(request.into_inner())?).map_err(status))?;
+        Ok(Response::new(v1::SubmitJobResponse { job: job_message(&job) }))
+    }
+
+    async fn upload_job(
+        &self,
+        _: Request<Streaming<v1::UploadJobRequest>>,
+    ) -> Result<Response<v1::UploadJobResponse>, Status> {
+        Err(Status::unimplemented("this version takes a job in one message: use SubmitJob"))
+    }
+
+    async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
+        let job = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?.borrow().clone();
+        Ok(Response::new(v1::GetJobResponse { job: job_message(&job) }))
+    }
+
+    async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Result<Response<Self::WatchJobStream>, Status> {
+        let mut changes = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?;
+        changes.mark_changed();
+        Ok(Response::new(Box::pin(stream::unfold(Some(changes), async |changes| {
+            let mut changes = changes?;
+            changes.changed().await.ok()?;
+            let job = changes.borrow_and_update().clone();
+            Some((Ok(v1::WatchJobResponse { job: job_message(&job) }), (!job.state.has_ended()).then_some(changes)))
+        }))))
+    }
+
+    async fn cancel_job(
+        &self,
+        request: Request<v1::CancelJobRequest>,
+    ) -> Result<Response<v1::CancelJobResponse>, Status> {
+        let job = self.proving.cancel(&job_id(&request.get_ref().job_id)?).map_err(status)?;
+        Ok(Response::new(v1::CancelJobResponse { job: job_message(&job) }))
+    }
+
+    async fn get_feed(&self, request: Request<v1::GetFeedRequest>) -> Result<Response<v1::GetFeedResponse>, Status> {
+        let latest_sequence = self.proving.latest(&feed(&request.get_ref().feed)?).map_err(status)?;
+        Ok(Response::new(v1::GetFeedResponse { oldest_sequence: latest_sequence.min(1), latest_sequence }))
+    }
+
+    async fn get_bundle(
+        &self,
+        request: Request<v1::GetBundleRequest>,
+    ) -> Result<Response<v1::GetBundleResponse>, Status> {
+        let request = request.into_inner();
+        let bundle = self.proving.bundle(&feed(&request.feed)?, request.sequence).map_err(status)?;
+        Ok(Response::new(v1::GetBundleResponse { bundle: bundle_message(&bundle) }))
+    }
+
+    async fn subscribe(
+        &self,
+        request: Request<v1::SubscribeRequest>,
+    ) -> Result<Response<Self::SubscribeStream>, Status> {
+        let request = request.into_inner();
+        let subscription =
+            self.proving.subscribe(feed(&request.feed)?, request.from_sequence, &request.after).map_err(status)?;
+        Ok(Response::new(Box::pin(stream::unfold(subscription, async |mut subscription| {
+            let bundle = subscription.next().await;
+            Some((Ok(v1::SubscribeResponse { bundle: bundle_message(&bundle) }), subscription))
+        }))))
+    }
+}
