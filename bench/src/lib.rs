@@ -1,5 +1,8 @@
-//! Seeded workloads for Proofhouse's benchmarks and tests. The benchmarks themselves are under `benches/`.
+//! Seeded workloads for Proofhouse's benchmarks and tests. The benchmarks themselves are under `benches/`, and
+//! the load generator under `examples/`.
 
+mod signer;
 mod workload;
 
+pub use signer::{Signer, TRANSACTION};
 pub use workload::Workload;

@@ -4,6 +4,7 @@
 //! the ledger's rules or the proof's transcript.
 //!
 //! - [`keccak`]: Keccak-f, SHA3-256, SHAKE and hash chains, one job a lane.
+//! - [`ml_dsa`] and [`slh_dsa`]: signature verification, many signatures side by side.
 //! - [`binary`]: GF(2¹⁹²), and the passes over packed Keccak states that proving spends its time in.
 
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
@@ -12,6 +13,11 @@
 mod backend;
 pub mod binary;
 pub mod keccak;
+pub mod ml_dsa;
+mod sha256;
+mod signature;
 mod simd;
+pub mod slh_dsa;
 
 pub use backend::Backend;
+pub use signature::Signed;

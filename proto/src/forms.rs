@@ -5,12 +5,13 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use proofhouse_verifier::Scheme;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_with::{DeserializeAs, SerializeAs};
 
-use crate::v1::Scheme;
+use crate::convert::signatures::{scheme, scheme_number};
 
 /// Bytes as hex, in either case, with or without `0x`.
 pub struct Hex;
@@ -79,18 +80,9 @@ impl<'de> DeserializeAs<'de, String> for Decimal {
     }
 }
 
-const SCHEMES: [(Scheme, &str); 5] = [
-    (Scheme::MlDsa44, "ML-DSA-44"),
-    (Scheme::MlDsa65, "ML-DSA-65"),
-    (Scheme::MlDsa87, "ML-DSA-87"),
-    (Scheme::SlhDsaSha2128s, "SLH-DSA-SHA2-128s"),
-    (Scheme::SlhDsaSha2128f, "SLH-DSA-SHA2-128f"),
-];
-
 impl SerializeAs<i32> for SchemeName {
     fn serialize_as<S: Serializer>(number: &i32, serializer: S) -> Result<S::Ok, S::Error> {
-        let known = SCHEMES.iter().find(|(scheme, _)| *scheme as i32 == *number);
-        known.ok_or_else(|| serde::ser::Error::custom("an unknown scheme"))?.1.serialize(serializer)
+        scheme(*number).map_err(serde::ser::Error::custom)?.name().serialize(serializer)
     }
 }
 
@@ -98,9 +90,9 @@ impl<'de> DeserializeAs<'de, i32> for SchemeName {
     fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
         let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
         let wanted = letters(&String::deserialize(deserializer)?);
-        let known = SCHEMES.iter().find(|(_, name)| letters(name) == wanted).map(|&(scheme, _)| scheme as i32);
+        let known = Scheme::ALL.into_iter().find(|scheme| letters(scheme.name()) == wanted).map(scheme_number);
         known.ok_or_else(|| {
-            D::Error::custom(format!("the scheme is none of {}", SCHEMES.map(|(_, name)| name).join(", ")))
+            D::Error::custom(format!("the scheme is none of {}", Scheme::ALL.map(Scheme::name).join(", ")))
         })
     }
 }

@@ -11,7 +11,7 @@ use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
 use proofhouse_verifier::proof::segments::{self, SEGMENT_BITS, Segments};
 use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::{Backend, Check, Digest, Rejection, VerifiedBundle};
+use proofhouse_verifier::{Backend, Check, Digest, Refusal, Rejection, VerifiedBundle};
 use thiserror::Error;
 
 use crate::engine::{PackedLayers, Writer, prove_circuit};
@@ -32,6 +32,8 @@ pub struct Prover {
 pub enum ProveError {
     #[error("check {index}, counting from 0, is invalid: {rule}")]
     Invalid { index: usize, rule: Rejection },
+    #[error("check {index}, counting from 0, cannot be proved: {refusal}")]
+    Refused { index: usize, refusal: Refusal },
     #[error("proving needs at least {needed} bytes of memory, and the limit is {limit}")]
     Memory { needed: u64, limit: u64 },
     #[error("proving was stopped")]
@@ -59,14 +61,25 @@ impl Prover {
         checks: &[impl Borrow<Check>],
         watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
     ) -> Result<VerifiedBundle, ProveError> {
-        let checks = || checks.iter().map(Borrow::<Check>::borrow);
-        let claims: Vec<_> = checks().map(Check::claim).collect();
-        let screened = checks()
-            .enumerate()
-            .map(|(index, check)| check.descent().map_err(|rule| ProveError::Invalid { index, rule }));
-        let (descents, paths): (Vec<_>, Vec<_>) = screened.collect::<Result<_, _>>()?;
+        self.prove_borrowed(&checks.iter().map(Borrow::borrow).collect::<Vec<_>>(), watch)
+    }
+
+    /// Not generic, so that the prover is compiled once, here.
+    fn prove_borrowed(
+        &self,
+        checks: &[&Check],
+        watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<VerifiedBundle, ProveError> {
+        let screen = |(index, check): (usize, &Check)| {
+            let claim = check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?;
+            let descent = check.hashes().and_then(|_| claim.descent());
+            Ok((claim, descent.map_err(|rule| ProveError::Invalid { index, rule })?))
+        };
+        let (claims, descents): (Vec<_>, Vec<_>) =
+            checks.iter().copied().enumerate().map(screen).collect::<Result<_, ProveError>>()?;
         let is_jump = |descent: &Descent| matches!(descent.end, End::Checkpoint { .. });
-        let mut paths = descents.iter().zip(paths).filter(|(descent, _)| is_jump(descent)).map(|(_, path)| path);
+        let mut paths =
+            descents.iter().zip(checks).filter(|(descent, _)| is_jump(descent)).map(|(_, check)| check.path());
 
         let total = segments::cells(&descents);
         let header = Header { segment_bits: self.segment_bits(total)?, claims: header::digest(&claims) };

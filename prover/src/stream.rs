@@ -56,6 +56,11 @@ impl Plan {
         self.length.checked_div(self.spacing).map_or(0, |last| last + 1)
     }
 
+    /// Steps from the seed down to the top checkpoint, or with no checkpoints to the anchor.
+    pub fn steps_to_top(&self) -> u64 {
+        self.length.checked_rem(self.spacing).unwrap_or(self.length)
+    }
+
     /// The hashes that building takes: the chain, the leaves and the nodes.
     pub fn hashes(&self) -> u64 {
         self.length + (2 * self.checkpoints()).saturating_sub(1)
@@ -92,9 +97,7 @@ pub fn build_all(
     plans: Vec<Plan>,
     watch: &mut dyn FnMut(u64) -> ControlFlow<()>,
 ) -> Option<Vec<BuiltStream>> {
-    // First down to the top checkpoint, or with no checkpoints to the anchor.
-    let first_walk = |plan: &Plan| (*plan.seed, plan.length.checked_rem(plan.spacing).unwrap_or(plan.length));
-    let mut tops = Zeroizing::new(plans.iter().map(first_walk).collect::<Vec<_>>());
+    let mut tops = Zeroizing::new(plans.iter().map(|plan| (*plan.seed, plan.steps_to_top())).collect::<Vec<_>>());
     walk_all(backend, &mut tops, watch).continue_value()?;
 
     // Then from checkpoint to checkpoint, which fills each list top first.

@@ -4,10 +4,14 @@ use std::ops::ControlFlow;
 
 use proofhouse_bench::Workload;
 use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::hash::Domain;
+use proofhouse_verifier::proof::header::{Header, digest};
+use proofhouse_verifier::proof::{ProofError, segments};
 use proofhouse_verifier::rules::chain::ChainClaim;
+use proofhouse_verifier::rules::settlement::SettlementClaim;
 use proofhouse_verifier::{Backend, Check, Claim, Coverage, Verdict, VerifiedBundle};
 use rand::prelude::*;
+use rayon::prelude::*;
 
 fn prover() -> Prover {
     Prover { backend: Backend::detect(), memory: 1 << 30 }
@@ -33,8 +37,8 @@ fn any_mix_is_proved_and_covered() {
     for (count, most_steps) in [(1, 1), (2, 3), (9, 40), (70, 2), (300, 90), (40, 900)] {
         let checks: Vec<_> = (0..count).map(|_| workload.any(most_steps)).collect();
         let bundle = prover().prove(&checks).unwrap();
-        assert!(checks.iter().all(|check| bundle.covers(&check.claim()) == Coverage::Proved));
-        assert_eq!(bundle.covers(&workload.any(9).claim()), Coverage::Unproved);
+        assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
+        assert_eq!(bundle.covers(&workload.any(9).claim().unwrap()), Coverage::Unproved);
     }
 }
 
@@ -48,16 +52,20 @@ fn sizes_around_each_boundary_are_proved() {
     prover().prove(&[workload.jump(1, 1, 1), workload.jump((1 << 20) - 1, 1, 77)]).unwrap();
 }
 
+/// Stored bundles must keep verifying: a change here needs a new format version.
 #[test]
 fn the_format_is_pinned() {
     let mut workload = Workload::new(3);
-    let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600)];
-    let bundle = prover().prove(&checks).unwrap();
-    let fingerprint = proofhouse_verifier::hash::Domain("").hash(&[bundle.proof()]);
-    // Stored bundles must keep verifying: a change here needs a new format version.
+    let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600), workload.chain(17_000)];
+    let fingerprint = |prover: Prover, checks: &[Check]| {
+        let bundle = prover.prove(checks).unwrap();
+        format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6])
+    };
+    // Each rate of the commitment, and segments.
+    let found = [fingerprint(prover(), &checks[..3]), fingerprint(prover(), &checks), fingerprint(cramped(), &checks)];
     assert_eq!(
-        (bundle.proof().len(), u64::from_be_bytes(*fingerprint.first_chunk().unwrap())),
-        (95_049, 15_660_669_212_818_615_255)
+        found,
+        ["95241 [6e, 99, 87, 9d, 35, 3e]", "180438 [0b, 86, 67, a7, 53, 38]", "522969 [cc, 17, 36, 9a, 2b, 74]"]
     );
 }
 
@@ -72,17 +80,8 @@ fn a_job_past_the_memory_limit_is_proved_in_segments() {
     );
     for checks in jobs {
         let bundle = cramped.prove(&checks).unwrap();
-        assert_eq!(
-            bundle.proof()[4],
-            if proofhouse_verifier::proof::segments::cells(
-                &checks.iter().map(|check| check.descent().unwrap().0).collect::<Vec<_>>()
-            ) > 4096
-            {
-                12
-            } else {
-                24
-            }
-        );
+        let descents: Vec<_> = bundle.claims().iter().flat_map(Claim::descent).collect();
+        assert_eq!(bundle.proof()[4], if segments::cells(&descents) > 4096 { 12 } else { 24 });
         let hashes = checks.iter().map(|check| check.hashes().unwrap()).sum();
         assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(checks.len() as u64, hashes).unwrap());
     }
@@ -128,7 +127,6 @@ fn every_way_to_malform_a_proof_has_its_error() {
 
 #[test]
 fn no_damaged_proof_is_accepted_or_panics() {
-    use rayon::prelude::*;
     let bundle = prover().prove(&[Workload::new(8).typical_jump(2)]).unwrap();
     let (claims, proof) = (bundle.claims(), bundle.proof());
     // Lengths, tags and unused witnesses are the small numbers; every one of them is tried.
@@ -146,10 +144,7 @@ fn no_damaged_proof_is_accepted_or_panics() {
 #[test]
 fn a_claim_of_endless_steps_costs_the_verifier_nothing() {
     let claims = [Claim::Chain(ChainClaim { head: [0; 32], value: [0; 32], steps: u64::MAX })];
-    let header = proofhouse_verifier::proof::header::Header {
-        segment_bits: 24,
-        claims: proofhouse_verifier::proof::header::digest(&claims),
-    };
+    let header = Header { segment_bits: 24, claims: digest(&claims) };
     assert_eq!(verify(&claims, &[header.to_bytes(), vec![0; 1 << 20]].concat()), Err(ProofError::Round { round: 23 }));
 }
 
@@ -157,8 +152,8 @@ fn a_claim_of_endless_steps_costs_the_verifier_nothing() {
 fn a_validator_matches_on_its_own_figures() {
     let check = Workload::new(9).typical_jump(7);
     let bundle = prover().prove(&[&check]).unwrap();
-    let covers = |change: fn(&mut proofhouse_verifier::rules::settlement::SettlementClaim)| {
-        let Claim::Settlement(mut own) = check.claim() else { panic!() };
+    let covers = |change: fn(&mut SettlementClaim)| {
+        let Claim::Settlement(mut own) = check.claim().unwrap() else { panic!() };
         change(&mut own);
         bundle.covers(&Claim::Settlement(own))
     };

@@ -4,15 +4,20 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
+use futures_util::future::join_all;
 use proofhouse_batch::Limits;
+use proofhouse_bench::{Signer, TRANSACTION, Workload};
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
-use proofhouse_proto::{digest, v1};
+use proofhouse_proto::{Client, ClientOptions, digest, v1};
 use proofhouse_prover::stream::{BuiltStream, Plan};
+use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::security::LEVEL;
 use proofhouse_verifier::rules::chain::walk;
 use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
 use proofhouse_verifier::{Backend, Check, Coverage, Digest, Verdict};
+use prost::Message;
+use rayon::prelude::*;
 use serde_json::json;
 use tonic::transport::Channel;
 
@@ -51,6 +56,19 @@ async fn demo(Context { backend, threads, json }: Context) -> Result<Status> {
     let forgery = SettlementCheck::new(forged, settlements[0].path().to_vec())?;
     let checks: Vec<_> = settlements.iter().cloned().chain([forgery]).map(Check::Settlement).collect();
 
+    let signed = sign(&checks)?;
+    say(format!(
+        "payees     signed {STREAMS} settlements, each with ML-DSA-44 and SLH-DSA-SHA2-128f; one more is forged"
+    ))?;
+
+    let (client, started) = (Client::over(channel.clone(), ClientOptions::default()), Instant::now());
+    let authorized = join_all(signed.iter().map(|check| client.verify(check))).await;
+    let authorizing = started.elapsed();
+    let valid = authorized.iter().take_while(|verdict| **verdict == Verdict::Valid).count();
+    ensure!(valid == STREAMS && authorized[STREAMS].outcome() == "invalid", "the signatures got the wrong verdicts");
+    say(format!("validator  had {} dual signatures checked in {authorizing:.2?}", signed.len()))?;
+    say(format!("           the forgery is invalid: {}", authorized[STREAMS].reason()))?;
+
     let started = Instant::now();
     let (verdicts, bundle) = prove(channel, &checks).await?;
     let proving = started.elapsed();
@@ -65,7 +83,8 @@ async fn demo(Context { backend, threads, json }: Context) -> Result<Status> {
     // The validator trusts neither the server nor the bundle's claims: it asks about its own.
     let started = Instant::now();
     let bundle = bundle.verify().map_err(|verdict| anyhow!("the bundle fails: {}", verdict.reason()))?;
-    let covered: Vec<_> = checks.iter().map(|check| bundle.covers(&check.claim()) == Coverage::Proved).collect();
+    let covered: Vec<_> =
+        checks.iter().flat_map(Check::claim).map(|claim| bundle.covers(&claim) == Coverage::Proved).collect();
     let verifying = started.elapsed();
     ensure!(
         covered[..STREAMS].iter().all(|&covered| covered) && !covered[STREAMS],
@@ -82,7 +101,8 @@ async fn demo(Context { backend, threads, json }: Context) -> Result<Status> {
     if json {
         print_json(&json!({
             "backend": backend.name(), "threads": threads, "settlements": STREAMS, "payments": payments, "hashes": hashes,
-            "build_seconds": building.as_secs_f64(), "prove_seconds": proving.as_secs_f64(),
+            "build_seconds": building.as_secs_f64(), "signature_seconds": authorizing.as_secs_f64(),
+            "prove_seconds": proving.as_secs_f64(),
             "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
         }))?;
     }
@@ -119,6 +139,21 @@ fn settle(built: &BuiltStream) -> Result<SettlementCheck> {
         Stream { unit: 1, length: LENGTH, position: 0, head, escrow: LENGTH.into(), spacing: SPACING, checkpoints };
     let claim = SettlementClaim { stream_id, stream, position, value: walk(from, steps), checkpoint: Some(checkpoint) };
     Ok(SettlementCheck::new(claim, path)?)
+}
+
+/// A dual signature for each settlement, from an account of its own. The forgery, which is last, reuses the first's.
+fn sign(checks: &[Check]) -> Result<Vec<Check>> {
+    // It stands in for the digest of the transaction that would carry the settlement.
+    let digest = |check: &Check| Domain("proofhouse/demo").hash(&[&v1::Check::from(check).encode_to_vec()]);
+    let authorize = |check: &Check| {
+        let account = Workload::new(u64::from_le_bytes(random()?.as_chunks().0[0])).account();
+        Ok(Signer::authorize(&account, TRANSACTION, &digest(check)))
+    };
+    let mut signed = checks[..STREAMS].par_iter().map(authorize).collect::<Result<Vec<_>>>()?;
+    let mut forged = signed[0].clone();
+    forged.claim.message = digest(&checks[STREAMS]).into();
+    signed.push(forged);
+    Ok(signed.into_iter().map(Check::Authorization).collect())
 }
 
 /// Submits one job, and returns its verdicts and the bundle that a subscriber receives.

@@ -24,7 +24,6 @@ pub fn is_standard(path: &Path) -> bool {
 
 /// A file that appears whole or not at all. Making it first finds a bad path before any long work.
 pub struct NewFile {
-    draft: NamedTempFile,
     path: PathBuf,
     secret: bool,
 }
@@ -32,35 +31,41 @@ pub struct NewFile {
 impl NewFile {
     /// A file that may replace an older one.
     pub fn public(path: &Path) -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        Self::new(path, &mut builder, false)
+        Self::new(path, false)
     }
 
     /// A file that only its owner can read, and that replaces none.
     pub fn secret(path: &Path) -> Result<Self> {
         ensure!(path.symlink_metadata().is_err(), "{} exists, and a seed is never overwritten", path.display());
-        Self::new(path, &mut tempfile::Builder::new(), true)
+        Self::new(path, true)
     }
 
-    fn new(path: &Path, builder: &mut tempfile::Builder<'_, '_>, secret: bool) -> Result<Self> {
+    fn new(path: &Path, secret: bool) -> Result<Self> {
         ensure!(!is_standard(path) && !path.is_dir(), "--out needs the name of a file");
-        let draft = builder.tempfile_in(folder(path)).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { draft, path: path.to_owned(), secret })
+        let file = Self { path: path.to_owned(), secret };
+        // The draft is not kept, so that interrupting the work leaves nothing behind.
+        file.draft().with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(file)
+    }
+
+    fn draft(&self) -> std::io::Result<NamedTempFile> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if self.secret { 0o600 } else { 0o666 }));
+        builder.tempfile_in(folder(&self.path))
     }
 
     pub fn write(self, bytes: &[u8]) -> Result<()> {
-        let Self { mut draft, path, secret } = self;
         let write = || {
+            let mut draft = self.draft()?;
             draft.write_all(bytes)?;
             draft.as_file().sync_all()?;
-            if secret { draft.persist_noclobber(&path) } else { draft.persist(&path) }?;
+            if self.secret { draft.persist_noclobber(&self.path) } else { draft.persist(&self.path) }?;
             #[cfg(unix)]
-            std::fs::File::open(folder(&path))?.sync_all()?;
+            std::fs::File::open(folder(&self.path))?.sync_all()?;
             std::io::Result::Ok(())
         };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        write().with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

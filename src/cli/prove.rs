@@ -63,7 +63,7 @@ pub fn run(args: Args, context: Context) -> Result<Status> {
 }
 
 fn prove(checks: Vec<Parsed>, limits: &Limits, context: Context) -> Result<(Vec<Verdict>, Option<Bundle>)> {
-    let screened: Vec<_> = checks.into_iter().map(|check| limits.screen(check)).collect();
+    let screened: Vec<_> = checks.into_iter().map(|check| limits.screen_for_proof(check)).collect();
     let hashes = screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add);
     ensure!(
         hashes <= limits.job_hashes,

@@ -73,7 +73,7 @@ pub async fn prove(url: &str, checks: &[Parsed]) -> Result<(Vec<Verdict>, Option
     );
     let given: Vec<Verdict> = job.verdicts.into_iter().map(Into::into).collect();
     let valid = sent.iter().zip(&given).filter(|(_, verdict)| **verdict == Verdict::Valid);
-    let claims: Vec<_> = valid.map(|(check, _)| check.claim()).collect();
+    let claims: Vec<_> = valid.map(|(check, _)| check.claim()).collect::<Result<_, _>>()?;
     let mut bundle = None;
     if !claims.is_empty() {
         let request = v1::GetBundleRequest { feed: job.feed, sequence: job.sequence.unwrap_or(0) };

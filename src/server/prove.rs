@@ -9,7 +9,7 @@ use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{Bundle, Job, JobError, Name, Proving, State, Submission};
 use proofhouse_proto::v1::prove_service_server::ProveService;
 use proofhouse_proto::v1::{self, JobState};
-use proofhouse_verifier::Check;
+use proofhouse_verifier::{Check, Claim};
 use prost::Message;
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -55,13 +55,12 @@ fn submission(request: v1::SubmitJobRequest) -> Result<Submission, Status> {
     let mut fingerprint = blake3::Hasher::new();
     request.checks.iter().for_each(|check| _ = fingerprint.update(&check.encode_length_delimited_to_vec()));
     let checks: Vec<_> = request.checks.into_iter().map(Check::try_from).collect();
-    let in_bundle = |check: &Check| {
-        v1::Bundle { claims: vec![(&check.claim()).into()], ..v1::Bundle::default() }.encoded_len() as u64
-    };
+    let in_bundle =
+        |claim: Claim| v1::Bundle { claims: vec![(&claim).into()], ..v1::Bundle::default() }.encoded_len() as u64;
     Ok(Submission {
         id,
         feed,
-        claim_bytes: checks.iter().flatten().map(in_bundle).sum(),
+        claim_bytes: checks.iter().flatten().flat_map(Check::claim).map(in_bundle).sum(),
         checks,
         fingerprint: fingerprint.finalize().into(),
         deadline,

@@ -10,7 +10,7 @@ use proofhouse_batch::Limits;
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_proto::v1::verify_service_server::VerifyService;
 use proofhouse_proto::v1::{self, VerifyStreamRequest, VerifyStreamResponse};
-use proofhouse_verifier::{Check, LEDGER_VERSION, Verdict, proof};
+use proofhouse_verifier::{Check, Claim, LEDGER_VERSION, Verdict, proof};
 use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
@@ -88,7 +88,7 @@ impl VerifyService for Service {
             version: env!("CARGO_PKG_VERSION").into(),
             ledger_version: LEDGER_VERSION.into(),
             kinds: Check::KINDS.iter().map(ToString::to_string).collect(),
-            provable_kinds: Check::PROVABLE_KINDS.iter().map(ToString::to_string).collect(),
+            provable_kinds: Claim::KINDS.iter().map(ToString::to_string).collect(),
             proof_versions: vec![proof::VERSION],
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),
         }))

@@ -23,6 +23,8 @@ pub mod hash;
 mod judge;
 pub mod proof;
 pub mod rules;
+mod scheme;
+mod signatures;
 pub mod tree;
 mod verdict;
 
@@ -30,6 +32,7 @@ pub use bundle::{Coverage, VerifiedBundle};
 pub use check::{Check, Claim};
 pub use judge::{Judge, Pending};
 pub use proofhouse_kernels::Backend;
+pub use scheme::Scheme;
 pub use verdict::{Refusal, RefusalKind, Rejection, Verdict};
 
 /// The version of the ledger's specification whose rules these are.

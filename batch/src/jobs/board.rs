@@ -128,7 +128,7 @@ impl Board {
             }
         }
 
-        let checks: Screened = checks.into_iter().map(|check| self.limits.screen(check)).collect();
+        let checks: Screened = checks.into_iter().map(|check| self.limits.screen_for_proof(check)).collect();
         let held = checks.iter().flatten().map(|(check, _)| check.bytes()).sum::<u64>();
         let (bytes, size) = (held + size_of_val(&*checks) as u64, size(checks.iter().flatten(), claim_bytes));
         within("max-job-bytes", bytes, self.limits.job_bytes)?;

@@ -103,6 +103,11 @@ impl Queue {
                 self.callers.remove(&id);
                 continue;
             }
+            // A check that is a batch's worth by itself, such as a signature on a huge message, holds up no other.
+            if !batch.is_empty() && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > BATCH_HASHES) {
+                self.turns.push_front(id);
+                break;
+            }
             let (ticket, pending) = caller.waiting.pop_front().expect("a caller with a turn has a check waiting");
             if !caller.waiting.is_empty() {
                 self.turns.push_back(id);

@@ -31,9 +31,14 @@ impl Sponge {
         debug_assert!(tail.len() < self.rate);
         let mut block = [0; 200];
         block[..tail.len()].copy_from_slice(tail);
-        block[tail.len()] = self.suffix;
-        block[self.rate - 1] |= 0x80;
+        self.close(&mut block, tail.len());
         block
+    }
+
+    #[inline(always)]
+    fn close(self, block: &mut [u8; 200], length: usize) {
+        block[length] = self.suffix;
+        block[self.rate - 1] |= 0x80;
     }
 
     /// The first `N` bytes of output for each message. A large batch uses every thread of the current rayon pool.
@@ -43,12 +48,18 @@ impl Sponge {
         let tasks = (permutations / PERMUTATIONS_PER_TASK as usize).max(1);
         let share = messages.len().div_ceil(tasks).max(8);
         messages.par_chunks(share).zip(outputs.par_chunks_mut(share)).for_each(|(messages, outputs)| {
-            let jobs = messages.iter().zip(outputs).map(|(message, output)| Job::new(message.as_ref(), output));
-            self.run(backend, &mut jobs.into_iter());
+            let jobs = messages.iter().zip(outputs).map(|(message, output)| ([message.as_ref(), &[]], &mut output[..]));
+            self.hash_into(backend, jobs);
         });
         outputs
     }
 
+    /// Fills each output from its message, which comes in two parts, on the calling thread.
+    pub(crate) fn hash_into<'a>(self, backend: Backend, jobs: impl Iterator<Item = ([&'a [u8]; 2], &'a mut [u8])>) {
+        self.run(backend, &mut jobs.map(|(message, output)| Job { unabsorbed: Some(message), unfilled: output }));
+    }
+
+    /// Not generic, so that the lane loop is compiled once for each backend.
     fn run(self, backend: Backend, jobs: &mut dyn Iterator<Item = Job<'_>>) {
         dispatch!(backend, |simd| self.run_lanes(simd, jobs));
     }
@@ -80,29 +91,31 @@ impl Sponge {
 
 struct Job<'a> {
     /// `None` once the padding is in.
-    unabsorbed: Option<&'a [u8]>,
+    unabsorbed: Option<[&'a [u8]; 2]>,
     unfilled: &'a mut [u8],
 }
 
-impl<'a> Job<'a> {
-    fn new(message: &'a [u8], output: &'a mut [u8]) -> Self {
-        Self { unabsorbed: Some(message), unfilled: output }
-    }
-
+impl Job<'_> {
     #[inline(always)]
     fn absorb(&mut self, sponge: Sponge, states: &mut [Line; 25], at: usize) {
-        let Some(message) = self.unabsorbed else { return };
-        let padded;
-        let block = if message.len() >= sponge.rate {
-            message
+        let Some([head, tail]) = &mut self.unabsorbed else { return };
+        let mut joined = [0; 200];
+        let block = if let Some(block) = head.split_off(..sponge.rate) {
+            block
         } else {
-            padded = sponge.pad(message);
-            &padded
+            let (taken, rest) = tail.split_at(tail.len().min(sponge.rate - head.len()));
+            let length = head.len() + taken.len();
+            joined[..head.len()].copy_from_slice(head);
+            joined[head.len()..length].copy_from_slice(taken);
+            self.unabsorbed = (length == sponge.rate).then_some([rest, &[]]);
+            if length < sponge.rate {
+                sponge.close(&mut joined, length);
+            }
+            &joined[..sponge.rate]
         };
-        for (line, bytes) in states.iter_mut().zip(block[..sponge.rate].as_chunks().0) {
+        for (line, bytes) in states.iter_mut().zip(block.as_chunks().0) {
             line.0[at] ^= u64::from_le_bytes(*bytes);
         }
-        self.unabsorbed = message.get(sponge.rate..);
     }
 
     /// Returns whether the job is finished.

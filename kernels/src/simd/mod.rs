@@ -7,12 +7,14 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod dwords;
 mod portable;
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx2::Avx2;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use avx512::Avx512;
+pub(crate) use dwords::Dwords;
 pub(crate) use portable::{Portable, clmul};
 
 /// `for $i in 0..$count { $body }`, written out. Constant indices are what keeps an array of vectors in registers.
@@ -21,6 +23,7 @@ macro_rules! unroll {
     ($i:ident in 4 => $body:expr) => { $crate::simd::unroll!(@ $i, $body, 0 1 2 3) };
     ($i:ident in 5 => $body:expr) => { $crate::simd::unroll!(@ $i, $body, 0 1 2 3 4) };
     ($i:ident in 8 => $body:expr) => { $crate::simd::unroll!(@ $i, $body, 0 1 2 3 4 5 6 7) };
+    ($i:ident in 16 => $body:expr) => { $crate::simd::unroll!(@ $i, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
     ($i:ident in 24 => $body:expr) => {
         $crate::simd::unroll!(@ $i, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23)
     };

@@ -1,5 +1,6 @@
 //! Between the wire's types and the verifier's, which are valid by construction.
 
+pub(crate) mod signatures;
 mod streams;
 mod verdict;
 
@@ -45,6 +46,9 @@ impl TryFrom<v1::Check> for Check {
         match check.kind {
             Some(check::Kind::Chain(check)) => Ok(Self::Chain(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Settlement(check)) => Ok(Self::Settlement((*check).try_into()?)),
+            Some(check::Kind::Signature(check)) => Ok(Self::Signature((*check).try_into()?)),
+            Some(check::Kind::Authorization(check)) => Ok(Self::Authorization((*check).try_into()?)),
+            Some(check::Kind::Batch(check)) => Ok(Self::Batch((*check).try_into()?)),
             _ => Err(unsupported()),
         }
     }
@@ -55,6 +59,9 @@ impl From<&Check> for v1::Check {
         let kind = match check {
             Check::Chain(claim) => check::Kind::Chain(Box::new(v1::ChainCheck { claim: Some(claim.into()) })),
             Check::Settlement(check) => check::Kind::Settlement(Box::new(check.into())),
+            Check::Signature(check) => check::Kind::Signature(Box::new(check.into())),
+            Check::Authorization(check) => check::Kind::Authorization(Box::new(check.into())),
+            Check::Batch(check) => check::Kind::Batch(Box::new(check.into())),
         };
         Self { kind: Some(kind) }
     }
@@ -67,7 +74,7 @@ impl TryFrom<v1::Claim> for Claim {
         match claim.kind {
             Some(claim::Kind::Chain(claim)) => Ok(Self::Chain((*claim).try_into()?)),
             Some(claim::Kind::Settlement(claim)) => Ok(Self::Settlement((*claim).try_into()?)),
-            _ => Err(unsupported()),
+            _ => Err(Claim::unprovable()),
         }
     }
 }
@@ -88,7 +95,7 @@ impl v1::Check {
         match self.kind {
             Some(check::Kind::Chain(check)) => Ok(Claim::Chain(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Settlement(check)) => Ok(Claim::Settlement(required("claim", check.claim)?.try_into()?)),
-            _ => Err(unsupported()),
+            _ => Err(Claim::unprovable()),
         }
     }
 }

@@ -2,6 +2,7 @@
 //! verifier that it must fail: without that check, its proof would be accepted.
 
 mod messages;
+mod openings;
 mod sponges;
 mod witnesses;
 
@@ -36,11 +37,12 @@ struct Forgery {
 
 impl Forgery {
     fn honest(checks: &[Check]) -> Self {
-        let (descents, paths): (Vec<_>, Vec<_>) = checks.iter().map(|check| check.descent().unwrap()).unzip();
+        let (descents, paths): (Vec<_>, Vec<_>) =
+            checks.iter().map(|check| (check.claim().unwrap().descent().unwrap(), check.path())).unzip();
         let layout = Layout::new(&descents);
         let jumps = paths.into_iter().zip(&layout.places).filter(|(_, place)| place.leaf.is_some());
         let cells = witness::cells(Backend::detect(), &layout, &descents, &mut jumps.map(|(path, _)| path));
-        let claims = checks.iter().map(Check::claim).collect();
+        let claims = checks.iter().flat_map(Check::claim).collect();
         Self { claims, wiring: layout.circuit.clone(), layout, cells, committed: None, lie_at: None }
     }
 

@@ -4,7 +4,7 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_verifier::Digest;
 use proofhouse_verifier::proof::circuit::{Circuit, Port};
 use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::{ProofError, verify_alone};
+use proofhouse_verifier::proof::{ProofError, verify_unbound};
 use shake::{ExtendableOutput, Shake128};
 
 use super::{Forgery, settle};
@@ -53,11 +53,11 @@ fn a_sponge_is_proved_and_a_broken_carry_is_not() {
     let mut output = [0; RATE + 35];
     Shake128::digest_xof(message, &mut output);
     let mut forgery = shake(&message, *output.last_chunk().unwrap());
-    assert_eq!(verify_alone(&forgery.layout.circuit, &forgery.prove()), Ok(()));
+    assert_eq!(verify_unbound(&forgery.layout.circuit, &forgery.prove()), Ok(()));
 
     // The last eight bytes of the capacity are not carried.
     forgery.wiring.inputs[6].links.clear();
     settle(&forgery.wiring, &mut forgery.cells);
     forgery.layout.circuit.pins[0].1 = *forgery.cells.last().unwrap();
-    assert_eq!(verify_alone(&forgery.layout.circuit, &forgery.prove()), Err(ProofError::Wiring));
+    assert_eq!(verify_unbound(&forgery.layout.circuit, &forgery.prove()), Err(ProofError::Wiring));
 }

@@ -6,6 +6,7 @@ use proofhouse_verifier::proof::circuit::Links;
 use proofhouse_verifier::rules::chain::{ChainClaim, walk};
 use proofhouse_verifier::rules::settlement::SettlementClaim;
 use proofhouse_verifier::{Check, Claim, Digest};
+use rayon::prelude::*;
 
 use super::{Forgery, settle};
 use crate::engine::plain::{PlainLayers, run_rounds};
@@ -185,7 +186,6 @@ fn a_padding_row_used_as_a_real_one() {
 
 #[test]
 fn a_wrong_bit_in_each_round() {
-    use rayon::prelude::*;
     (0..24).into_par_iter().for_each(|round| {
         let mut forgery = honest();
         let mut layers = PlainLayers::new(&forgery.inputs());

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use proofhouse_proto::files;
 use proofhouse_proto::forms::{Hex, Integer};
 use proofhouse_prover::stream::{BuiltStream, Plan};
+use proofhouse_verifier::Digest;
 use proofhouse_verifier::rules::settlement::check_shape;
-use proofhouse_verifier::{Backend, Digest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::cli::io;
+use crate::cli::{Context, io};
 
 /// The format of a stream file.
 const VERSION: u32 = 1;
@@ -106,20 +106,25 @@ pub fn encode_stream(stream: &BuiltStream) -> Result<Zeroizing<Vec<u8>>> {
     Ok(bytes)
 }
 
-pub fn read_stream(path: &Path, backend: Backend) -> Result<BuiltStream> {
+pub fn read_stream(path: &Path, context: Context) -> Result<BuiltStream> {
     let file = Zeroizing::new(io::read(path)?);
-    decode_stream(&file, backend).with_context(|| format!("cannot use {} as a stream file", path.display()))
+    decode_stream(&file, context).with_context(|| format!("cannot use {} as a stream file", path.display()))
 }
 
-fn decode_stream(file: &[u8], backend: Backend) -> Result<BuiltStream> {
+fn decode_stream(file: &[u8], context: Context) -> Result<BuiltStream> {
     let Versioned { version } = only_object(file)?;
     ensure!(version == VERSION, "it has format version {version}, and this build knows only version {VERSION}");
     let (terms, mut secrets): (Terms, Secrets) = (only_object(file)?, only_object(file)?);
     let plan = Plan::new(secrets.seed, terms.length, terms.spacing)?;
-    let damaged = || anyhow!("it is damaged: its elements do not match its terms; build it again from its seed");
+    let damaged = || anyhow!("it is damaged: its seed, elements and terms do not belong together");
     if secrets.elements.len() as u64 != plan.checkpoints() {
         return Err(damaged());
     }
-    let stream = BuiltStream::from_parts(backend, plan, terms.anchor, std::mem::take(&mut secrets.elements).into());
-    if stream.root() == terms.checkpoints { Ok(stream) } else { Err(damaged()) }
+    let (top, to_top) = (secrets.elements.last().copied().unwrap_or(terms.anchor), plan.steps_to_top());
+    let stream =
+        BuiltStream::from_parts(context.backend, plan, terms.anchor, std::mem::take(&mut secrets.elements).into());
+    let whole = stream.root() == terms.checkpoints
+        && stream.elements().first().is_none_or(|&first| first == terms.anchor)
+        && super::walk(vec![(secrets.seed, to_top)], context) == [top];
+    if whole { Ok(stream) } else { Err(damaged()) }
 }

@@ -72,12 +72,12 @@ fn read_seed(path: &Path) -> Result<Digest> {
 }
 
 pub fn terms(args: &ShowTerms, context: Context) -> Result<Status> {
-    print_json(&Terms::of(&read_stream(&args.stream, context.backend)?))?;
+    print_json(&Terms::of(&read_stream(&args.stream, context)?))?;
     Ok(Status::Valid)
 }
 
 pub fn reveal(args: &Reveal, context: Context) -> Result<Status> {
-    let stream = read_stream(&args.stream, context.backend)?;
+    let stream = read_stream(&args.stream, context)?;
     let length = stream.plan().length();
     ensure!(!args.positions.contains(&0), "payments are numbered from 1");
     let walk_to = |&position: &u64| {

@@ -1,16 +1,24 @@
 //! Verdicts for many checks at once, with their hashing side by side in the kernels' lanes.
 
 mod descents;
+mod signatures;
 
 use std::borrow::Borrow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::descents::Progress;
+use crate::check::Work;
 use crate::{Backend, Check, Verdict};
 
 /// Gives the ledger's verdicts, and never a refusal. A large batch uses the current rayon pool.
-#[derive(Clone, Debug)]
+///
+/// It remembers expanded ML-DSA keys and recent authorizations, in at most about 70 MiB that its clones share. Keep one.
+#[derive(Clone)]
 pub struct Judge {
     backend: Backend,
+    memory: Arc<signatures::Memory>,
+    verified: Arc<AtomicU64>,
 }
 
 /// A check whose verdict may take several calls of [`Judge::advance`].
@@ -28,20 +36,28 @@ impl<C: Borrow<Check>> Pending<C> {
 
     /// At most how many hashes one call of [`Judge::advance`] with this many steps spends on it.
     pub fn hashes_within(&self, steps: u64) -> u64 {
-        let descent = self.check.borrow().descent();
-        descent.map_or(0, |(descent, _)| descent.hashes() - descent.steps.saturating_sub(steps))
+        match self.check.borrow().work() {
+            Ok(Work::Descent(descent, _)) => descent.hashes() - descent.steps.saturating_sub(steps),
+            Ok(Work::Signatures(signatures)) => signatures.hashes(),
+            Err(_) => 0,
+        }
     }
 }
 
 impl Judge {
     /// A judge that hashes on this backend.
     pub fn new(backend: Backend) -> Self {
-        Self { backend }
+        Self { backend, memory: Arc::new(signatures::Memory::new()), verified: Arc::default() }
     }
 
     /// The backend that it hashes on.
     pub fn backend(&self) -> Backend {
         self.backend
+    }
+
+    /// How many signatures it has verified. One that it remembered, or did not need, does not count.
+    pub fn signatures_verified(&self) -> u64 {
+        self.verified.load(Ordering::Relaxed)
     }
 
     /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
@@ -53,17 +69,19 @@ impl Judge {
     /// Works on each check, but walks no chain more than `steps`. A check with no verdict yet has more to walk.
     pub fn advance(&self, pending: &mut [Pending<impl Borrow<Check>>], steps: u64) -> Vec<Option<Verdict>> {
         let mut verdicts = vec![None; pending.len()];
-        let mut descents = Vec::new();
+        let (mut descents, mut signed) = (Vec::new(), Vec::new());
         for (Pending { check, progress }, verdict) in pending.iter_mut().zip(&mut verdicts) {
-            match (*check).borrow().descent() {
-                Ok((descent, path)) => {
+            match (*check).borrow().work() {
+                Ok(Work::Descent(descent, path)) => {
                     let progress = progress.get_or_insert(Progress { element: descent.value, left: descent.steps });
                     descents.push(descents::Task { descent, path, progress, verdict });
                 }
+                Ok(Work::Signatures(signatures)) => signed.push(signatures::Task { signatures, verdict }),
                 Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
             }
         }
         descents::advance(self.backend, descents, steps);
+        self.verified.fetch_add(self.memory.judge(self.backend, signed), Ordering::Relaxed);
         verdicts
     }
 }

@@ -18,7 +18,7 @@ use crate::Digest;
 /// Log₂ of the bits in a cell.
 pub const CELL_BIT_VARIABLES: usize = 8;
 
-/// A statement: there are cells such that every output link and every pin holds.
+/// A statement: the prover knows cells such that every output link and every pin holds.
 #[derive(Clone, Debug, Default)]
 pub struct Circuit {
     /// Permutations. Rows that pad this count get the zero state, and no link reads them.

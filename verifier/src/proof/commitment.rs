@@ -26,6 +26,9 @@ type Root = MerkleCap<Poly64, Digest>;
 /// How an opening is written: fixed-width little-endian integers, so that each has one encoding.
 pub const ENCODING: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
 
+/// Twice what the largest segment needs. An opening is decoded before its shape is checked, so this bounds its memory.
+const LONGEST_OPENING: usize = 512 << 10;
+
 /// The target for each of WHIR's error terms. [`security`](super::security) adds them up.
 const BITS_PER_TERM: usize = 131;
 
@@ -74,7 +77,8 @@ impl Commitment {
         value: Gf192,
         reader: &mut Reader<'_>,
     ) -> Result<(), ProofError> {
-        let (opening, length) = bincode::serde::borrow_decode_from_slice(reader.rest, ENCODING)
+        let window = &reader.rest[..reader.rest.len().min(LONGEST_OPENING)];
+        let (opening, length) = bincode::serde::borrow_decode_from_slice(window, ENCODING)
             .map_err(|error| ProofError::OpeningEncoding(error.to_string()))?;
         reader.rest = &reader.rest[length..];
         self.0

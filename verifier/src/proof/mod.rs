@@ -32,7 +32,7 @@ use self::reader::Reader;
 use self::segments::Segments;
 use crate::Claim;
 
-/// Time and memory grow with the claims and the proof's length, never with the steps of a chain.
+/// Time and memory grow with the claims and with the segments that the proof really holds, not with the steps in them.
 pub(crate) fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
     let (header, mut reader) = Reader::open(proof)?;
     if claims.is_empty() {
@@ -51,13 +51,15 @@ pub(crate) fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
     reader.finish()
 }
 
-/// Checks a lone circuit's proof, which starts with any header.
-pub fn verify_alone(circuit: &Circuit, proof: &[u8]) -> Result<(), ProofError> {
+/// Checks a circuit that no header accounts for. That is unsound, and only for testing layouts that no claim has yet.
+#[cfg(feature = "unbound-circuits")]
+pub fn verify_unbound(circuit: &Circuit, proof: &[u8]) -> Result<(), ProofError> {
     let (_, mut reader) = Reader::open(proof)?;
     verify_circuit(circuit, &mut reader)?;
     reader.finish()
 }
 
+/// The circuit must follow from what the transcript has already absorbed.
 fn verify_circuit(circuit: &Circuit, reader: &mut Reader<'_>) -> Result<(), ProofError> {
     let commitment = Commitment::new(circuit.cell_variables());
     let root = commitment.receive(reader)?;

@@ -1,14 +1,24 @@
 //! The Fiat–Shamir transcript, on BLAKE3: a hash that no circuit here can compute.
 
 use p3_binary_field::{BinaryChallenger, Poly64, Poly192};
-use p3_blake3::Blake3;
 use p3_challenger::{CanObserve, FieldChallenger, HashChallenger};
+use p3_symmetric::CryptographicHasher;
 use proofhouse_kernels::binary::Gf192;
 
 use super::header::Header;
 
 /// Plonky3's challenger, which the commitment also draws from.
-pub type Challenger = BinaryChallenger<Poly64, HashChallenger<u8, Blake3, 32>>;
+pub type Challenger = BinaryChallenger<Poly64, HashChallenger<u8, TranscriptHash, 32>>;
+
+/// BLAKE3 under a key of its own, so that no step of the transcript is also a node of a Merkle tree.
+#[derive(Clone, Copy, Debug)]
+pub struct TranscriptHash;
+
+impl CryptographicHasher<u8, [u8; 32]> for TranscriptHash {
+    fn hash_iter<I: IntoIterator<Item = u8>>(&self, bytes: I) -> [u8; 32] {
+        blake3::keyed_hash(b"Proofhouse transcript, version 1", &Vec::from_iter(bytes)).into()
+    }
+}
 
 /// Challenges that depend on everything absorbed so far. Messages need no framing, since the header fixes their sizes.
 pub struct Transcript(pub Challenger);
@@ -16,7 +26,7 @@ pub struct Transcript(pub Challenger);
 impl Transcript {
     /// A transcript that has absorbed the version and the header.
     pub fn new(header: Header) -> Self {
-        Self(Challenger::from_hasher([b"Proofhouse transcript", header.to_bytes().as_slice()].concat(), Blake3))
+        Self(Challenger::from_hasher(header.to_bytes(), TranscriptHash))
     }
 
     /// Absorbs a message of whole 64-bit words.

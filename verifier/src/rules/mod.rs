@@ -3,5 +3,8 @@
 //! A rule is stated once: it decides what needs no hashing, and says what hashing is left. Verdicts, proofs and
 //! coverage all start from that.
 
+pub mod authorization;
+pub mod batch;
 pub mod chain;
 pub mod settlement;
+pub mod signature;

@@ -1,0 +1,144 @@
+//! ML-DSA verification (FIPS 204, pure, with a context).
+//!
+//! Most of the work is SHAKE, which runs across a group of signatures, one a lane. The arithmetic runs along each
+//! polynomial, so a group of one wastes nothing there. Verification has no secrets, and branches on its data.
+
+mod encoding;
+mod keys;
+mod poly;
+mod sampling;
+
+use std::sync::Arc;
+
+use self::encoding::Hints;
+use self::keys::ExpandedKey;
+pub use self::keys::KeyCache;
+use self::poly::{Poly, Q};
+use crate::backend::dispatch;
+use crate::keccak::Sponge;
+use crate::signature::verify_in_groups;
+use crate::simd::Dwords;
+use crate::{Backend, Signed};
+
+/// Signatures verified together: enough to fill the lanes twice, few enough that their keys stay in the cache.
+const GROUP: usize = 16;
+
+/// A parameter set, in the letters of FIPS 204.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MlDsa {
+    k: usize,
+    l: usize,
+    tau: usize,
+    beta: u32,
+    omega: usize,
+    gamma1_bits: usize,
+    gamma2: u32,
+    /// Of c̃: λ / 4.
+    commitment_bytes: usize,
+}
+
+impl MlDsa {
+    /// ML-DSA-44.
+    pub const LEVEL_44: Self =
+        Self { k: 4, l: 4, tau: 39, beta: 78, omega: 80, gamma1_bits: 17, gamma2: (Q - 1) / 88, commitment_bytes: 32 };
+    /// ML-DSA-65.
+    pub const LEVEL_65: Self =
+        Self { k: 6, l: 5, tau: 49, beta: 196, omega: 55, gamma1_bits: 19, gamma2: (Q - 1) / 32, commitment_bytes: 48 };
+    /// ML-DSA-87.
+    pub const LEVEL_87: Self =
+        Self { k: 8, l: 7, tau: 60, beta: 120, omega: 75, gamma1_bits: 19, gamma2: (Q - 1) / 32, commitment_bytes: 64 };
+
+    /// The length of a public key.
+    pub const fn key_bytes(&self) -> usize {
+        32 + 320 * self.k
+    }
+
+    /// The length of a signature.
+    pub const fn signature_bytes(&self) -> usize {
+        self.commitment_bytes + self.l * self.z_bytes() + self.omega + self.k
+    }
+
+    /// The Keccak-f that verifying takes under a new key, for this many bytes of context and message.
+    pub const fn hashes(&self, signed_bytes: usize) -> u64 {
+        let (key, message, commitment) = (self.key_bytes(), 66 + signed_bytes, 64 + self.k * self.w1_bytes());
+        (5 * self.k * self.l + key / 136 + message / 136 + commitment / 136 + 4) as u64
+    }
+
+    const fn z_bytes(&self) -> usize {
+        32 * (self.gamma1_bits + 1)
+    }
+
+    /// How many values a coefficient of w₁ can have.
+    const fn w1_values(&self) -> u32 {
+        (Q - 1) / (2 * self.gamma2)
+    }
+
+    const fn w1_bytes(&self) -> usize {
+        32 * self.w1_values().next_power_of_two().ilog2() as usize
+    }
+
+    /// Whether each signature verifies. A large batch uses every thread of the current rayon pool.
+    pub fn verify(&self, backend: Backend, cache: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
+        verify_in_groups(batch, (self.key_bytes(), self.signature_bytes()), GROUP, |group| {
+            self.verify_group(backend, &cache.expand(backend, self, group), group)
+        })
+    }
+
+    /// Algorithm 8 of FIPS 204, a step at a time for the whole group.
+    fn verify_group(&self, backend: Backend, keys: &[Arc<ExpandedKey>], group: &[Signed<'_>]) -> Vec<bool> {
+        // For each signature, μ ‖ w₁: what c̃ must be the hash of.
+        let stride = 64 + self.k * self.w1_bytes();
+        let mut transcripts = vec![0; stride * group.len()];
+        let head = |(key, signed): (&Arc<ExpandedKey>, &Signed<'_>)| {
+            [&key.hash[..], &signed.context_header(), signed.context].concat()
+        };
+        let heads: Vec<_> = keys.iter().zip(group).map(head).collect();
+        let jobs = heads.iter().zip(group).zip(transcripts.chunks_mut(stride));
+        Sponge::SHAKE256.hash_into(backend, jobs.map(|((head, signed), to)| ([head, signed.message], &mut to[..64])));
+
+        let commitments: Vec<_> = group.iter().map(|signed| &signed.signature[..self.commitment_bytes]).collect();
+        let challenges = sampling::challenges(backend, self.tau, &commitments);
+        let mut well_formed = Vec::with_capacity(group.len());
+        dispatch!(backend, |simd| {
+            let mut operands = vec![Poly::ZERO; self.l + 1];
+            for (index, transcript) in transcripts.chunks_mut(stride).enumerate() {
+                operands[self.l] = challenges[index];
+                let w1 =
+                    self.recover_w1(simd, &keys[index], group[index].signature, &mut operands, &mut transcript[64..]);
+                well_formed.push(w1.is_some());
+            }
+        });
+
+        let mut hashes = vec![[0; 64]; group.len()];
+        let jobs = transcripts.chunks(stride).zip(&mut hashes);
+        Sponge::SHAKE256.hash_into(backend, jobs.map(|(transcript, hash)| ([transcript, &[]], &mut hash[..])));
+        (0..group.len()).map(|index| well_formed[index] && hashes[index].starts_with(commitments[index])).collect()
+    }
+
+    /// Encodes `UseHint(h, Az − c·t₁·2¹³)`, unless the hints are malformed or `z` is too large.
+    /// `operands` ends with `c`, and has room for `z` before it.
+    #[inline(always)]
+    fn recover_w1<S: Dwords>(
+        &self,
+        simd: S,
+        key: &ExpandedKey,
+        signature: &[u8],
+        operands: &mut [Poly],
+        w1: &mut [u8],
+    ) -> Option<()> {
+        let response = &signature[self.commitment_bytes..];
+        let hints = Hints::decode(self, &response[self.l * self.z_bytes()..])?;
+        for (index, z) in operands[..self.l].iter_mut().enumerate() {
+            encoding::decode_z(simd, self, &response[index * self.z_bytes()..], z)?;
+        }
+        for operand in operands.iter_mut() {
+            operand.transform(simd);
+        }
+        let mut w = Poly::ZERO;
+        for (row, (entries, w1)) in key.rows.chunks(self.l + 1).zip(w1.chunks_mut(self.w1_bytes())).enumerate() {
+            w.set_to_inner_product(simd, entries, operands);
+            encoding::encode_w1(simd, self, &w, hints.of_row(row), w1);
+        }
+        Some(())
+    }
+}

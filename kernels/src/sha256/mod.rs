@@ -1,0 +1,166 @@
+//! SHA-256's compression over many independent messages: in vector lanes, or by the SHA extensions where they exist.
+
+#[cfg(target_arch = "x86_64")]
+mod extensions;
+
+#[cfg(target_arch = "x86_64")]
+use self::extensions::ShaExtensions;
+use crate::Backend;
+use crate::backend::dispatch;
+use crate::simd::{Dwords, unroll};
+
+pub(crate) type State = [u32; 8];
+pub(crate) type Block = [u8; 64];
+
+/// The first 32 bits after the point of the `degree`th root of each of the first primes.
+const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
+    let (mut fractions, mut count, mut prime) = ([0; N], 0, 1_u128);
+    while count < N {
+        prime += 1;
+        let mut divisor = 2;
+        while prime % divisor != 0 {
+            divisor += 1;
+        }
+        if divisor == prime {
+            let (mut root, mut bit) = (0_u128, 1 << 35);
+            while bit > 0 {
+                if (root + bit).pow(degree) <= prime << (32 * degree) {
+                    root += bit;
+                }
+                bit /= 2;
+            }
+            fractions[count] = root as u32;
+            count += 1;
+        }
+    }
+    fractions
+}
+
+pub(crate) const INITIAL: State = root_fractions(2);
+const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
+
+/// A way to run many compressions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sha256 {
+    pub backend: Backend,
+    #[cfg(target_arch = "x86_64")]
+    extensions: Option<ShaExtensions>,
+}
+
+impl Sha256 {
+    /// The portable backend stays plain; the others use the SHA extensions if the CPU has them.
+    pub fn new(backend: Backend) -> Self {
+        Self {
+            backend,
+            #[cfg(target_arch = "x86_64")]
+            extensions: ShaExtensions::detect().filter(|_| backend != Backend::PORTABLE),
+        }
+    }
+
+    /// As on a CPU without the SHA extensions.
+    #[cfg(test)]
+    pub fn in_lanes(backend: Backend) -> Self {
+        Self { backend, ..Self::new(Backend::PORTABLE) }
+    }
+
+    /// Whether hashes that stay in vector registers outrun [`Self::absorb`]. The extensions beat eight lanes, not sixteen.
+    pub fn prefers_lanes(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.extensions.is_some() {
+            return dispatch!(self.backend, |simd| lanes_of(simd)) == 16;
+        }
+        true
+    }
+
+    /// Advances each state by its own equal share of `blocks`.
+    pub fn absorb(self, states: &mut [State], blocks: &[Block]) {
+        let Some(share) = blocks.len().checked_div(states.len()) else { return };
+        #[cfg(target_arch = "x86_64")]
+        if let Some(extensions) = self.extensions {
+            return extensions.absorb(states, blocks, share);
+        }
+        dispatch!(self.backend, |simd| absorb_in_lanes(simd, states, blocks, share));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn lanes_of<S: Dwords>(_: S) -> usize {
+    S::LANES
+}
+
+#[inline(always)]
+fn absorb_in_lanes<S: Dwords>(simd: S, states: &mut [State], blocks: &[Block], share: usize) {
+    for (states, blocks) in states.chunks_mut(S::LANES).zip(blocks.chunks(S::LANES * share)) {
+        let mut columns = [[0; 16]; 16];
+        let mut state = [simd.splat(0); 8];
+        for word in 0..8 {
+            states.iter().enumerate().for_each(|(lane, state)| columns[word][lane] = state[word]);
+            state[word] = simd.load(&columns[word]);
+        }
+        for index in 0..share {
+            for (lane, blocks) in blocks.chunks(share).enumerate() {
+                for (column, bytes) in columns.iter_mut().zip(blocks[index].as_chunks().0) {
+                    column[lane] = u32::from_be_bytes(*bytes);
+                }
+            }
+            let mut block = [simd.splat(0); 16];
+            unroll!(word in 16 => block[word] = simd.load(&columns[word]));
+            state = compress(simd, state, block);
+        }
+        for word in 0..8 {
+            simd.store(&mut columns[word], state[word]);
+            states.iter_mut().enumerate().for_each(|(lane, state)| state[word] = columns[word][lane]);
+        }
+    }
+}
+
+/// One compression in each lane. It is written out whole, so constant words of a block fold away.
+#[inline(always)]
+pub(crate) fn compress<S: Dwords>(simd: S, state: [S::Vector; 8], mut w: [S::Vector; 16]) -> [S::Vector; 8] {
+    let mut working = state;
+    unroll!(quarter in 4 => unroll!(i in 16 => {
+        if quarter > 0 {
+            let (early, late) = (w[(i + 1) % 16], w[(i + 14) % 16]);
+            let s0 = simd.xor3(simd.rotate_right(early, 7), simd.rotate_right(early, 18), simd.shr(early, 3));
+            let s1 = simd.xor3(simd.rotate_right(late, 17), simd.rotate_right(late, 19), simd.shr(late, 10));
+            w[i] = simd.add(simd.add(w[i], s0), simd.add(w[(i + 9) % 16], s1));
+        }
+        working = round(simd, working, simd.add(w[i], simd.splat(ROUND_CONSTANTS[16 * quarter + i])))
+    }));
+    unroll!(word in 8 => working[word] = simd.add(working[word], state[word]));
+    working
+}
+
+#[inline(always)]
+fn round<S: Dwords>(simd: S, [a, b, c, d, e, f, g, h]: [S::Vector; 8], input: S::Vector) -> [S::Vector; 8] {
+    let s0 = simd.xor3(simd.rotate_right(a, 2), simd.rotate_right(a, 13), simd.rotate_right(a, 22));
+    let s1 = simd.xor3(simd.rotate_right(e, 6), simd.rotate_right(e, 11), simd.rotate_right(e, 25));
+    let t1 = simd.add(simd.add(simd.add(h, input), simd.choose(e, f, g)), s1);
+    [simd.add(t1, simd.add(s0, simd.majority(a, b, c))), a, b, c, simd.add(d, t1), e, f, g]
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_way_agrees_with_the_sha2_crate() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for (count, share) in (0..=35).flat_map(|count| [(count, 1), (count, 3)]) {
+            let states: Vec<State> = (0..count).map(|_| rng.random()).collect();
+            let blocks: Vec<Block> = (0..count * share).map(|_| rng.random()).collect();
+            let mut expected = states.clone();
+            expected
+                .iter_mut()
+                .zip(blocks.chunks(share))
+                .for_each(|(state, blocks)| sha2::block_api::compress256(state, blocks));
+            for sha in Backend::available().flat_map(|backend| [Sha256::new(backend), Sha256::in_lanes(backend)]) {
+                let mut states = states.clone();
+                sha.absorb(&mut states, &blocks);
+                assert_eq!(states, expected, "{sha:?}");
+            }
+        }
+    }
+}

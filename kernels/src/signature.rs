@@ -1,0 +1,39 @@
+//! What both signature schemes verify.
+
+use rayon::prelude::*;
+
+/// A signature, and what it is said to sign. Any field may have any length.
+#[derive(Clone, Copy, Debug)]
+pub struct Signed<'a> {
+    /// The public key, encoded.
+    pub key: &'a [u8],
+    /// At most 255 bytes, if the signature is to verify.
+    pub context: &'a [u8],
+    /// The message, as the pure form of each scheme takes it.
+    pub message: &'a [u8],
+    /// The signature, encoded.
+    pub signature: &'a [u8],
+}
+
+impl Signed<'_> {
+    /// What both schemes hash ahead of the context: the mark of their pure form, and the context's length.
+    pub(crate) fn context_header(&self) -> [u8; 2] {
+        [0, self.context.len() as u8]
+    }
+}
+
+/// Whether each signature verifies. `verify` gets at most `group` at a time, and only those whose lengths are right.
+pub(crate) fn verify_in_groups<'a>(
+    batch: &[Signed<'a>],
+    (key_bytes, signature_bytes): (usize, usize),
+    group: usize,
+    verify: impl Fn(&[Signed<'a>]) -> Vec<bool> + Sync,
+) -> Vec<bool> {
+    let fits = |signed: &Signed<'_>| {
+        signed.key.len() == key_bytes && signed.signature.len() == signature_bytes && signed.context.len() <= 255
+    };
+    let fitting: Vec<_> = batch.iter().copied().filter(fits).collect();
+    let groups: Vec<_> = fitting.par_chunks(group).map(&verify).collect();
+    let mut verified = groups.into_iter().flatten();
+    batch.iter().map(|signed| fits(signed) && verified.next().expect("one for each that fits")).collect()
+}

@@ -1,0 +1,74 @@
+//! Vectors of 32-bit words, for SHA-256 and for arithmetic modulo ML-DSA's prime.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+
+/// Lane operations on the tokens of [`Simd`](super::Simd). Sums and low products wrap; signed words are two's complement.
+pub(crate) trait Dwords: Copy {
+    /// Words in a vector: 1, 8 or 16.
+    const LANES: usize;
+    type Vector: Copy;
+    /// A signed 64-bit number in each lane, in a layout that only the backend knows.
+    type Wide: Copy;
+
+    fn splat(self, word: u32) -> Self::Vector;
+    /// The first `LANES` words.
+    fn load(self, words: &[u32]) -> Self::Vector;
+    fn store(self, words: &mut [u32], vector: Self::Vector);
+    /// The first `LANES` little-endian fields of `bits` bits, at most 24, from bit `LANES·bits·vector` on.
+    /// 64 bytes from there must exist.
+    fn unpack(self, bytes: &[u8], bits: usize, vector: usize) -> Self::Vector;
+
+    fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn and(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn xor(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn xor3(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// Each bit from `b` where `a` is set, and from `c` elsewhere.
+    fn choose(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    fn majority(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// `bits` is in `1..32`, here and in the two that follow.
+    fn shl(self, a: Self::Vector, bits: u32) -> Self::Vector;
+    fn shr(self, a: Self::Vector, bits: u32) -> Self::Vector;
+    fn rotate_right(self, a: Self::Vector, bits: u32) -> Self::Vector;
+    /// All ones where the top bit is set.
+    fn sign(self, a: Self::Vector) -> Self::Vector;
+    fn min_unsigned(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Whether any lane's top bit is set.
+    fn any_negative(self, a: Self::Vector) -> bool;
+
+    fn mul_low(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Signed.
+    fn mul_wide(self, a: Self::Vector, b: Self::Vector) -> Self::Wide;
+    fn add_wide(self, a: Self::Wide, b: Self::Wide) -> Self::Wide;
+    fn low(self, wide: Self::Wide) -> Self::Vector;
+    fn high(self, wide: Self::Wide) -> Self::Vector;
+
+    /// `table[index]` for each index, which is below 16.
+    fn pick(self, table: &[u32; 16], indices: Self::Vector) -> Self::Vector;
+    /// `a₀, b₀, a₁, b₁, …`.
+    fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+    /// The even words and the odd words of `a ‖ b`.
+    fn unzip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+}
+
+/// Defines methods of a token from intrinsics that touch no memory.
+#[cfg(target_arch = "x86_64")]
+macro_rules! on_registers {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: $type),*) -> $result {
+            // SAFETY: the token proves the instructions, and they touch no memory.
+            unsafe { $body }
+        }
+    )*};
+}
+#[cfg(target_arch = "x86_64")]
+use on_registers;
+
+/// `0, 1, 2, …`, to load lane numbers from.
+#[cfg(target_arch = "x86_64")]
+const COUNTING: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];

@@ -1,0 +1,191 @@
+//! SLH-DSA-SHA2-128 verification (FIPS 205, pure, with a context).
+//!
+//! A group of signatures climbs its trees together, a level at a time, so that every level is many independent hashes.
+
+mod tweak;
+mod wots;
+
+use sha2::{Digest, Sha256 as Hasher};
+
+use self::tweak::{Address, Kind, Node, Tweaker};
+use crate::sha256::{self, Sha256, State};
+use crate::signature::verify_in_groups;
+use crate::{Backend, Signed};
+
+/// Signatures verified together: as many as one vector can pick a signer from.
+const GROUP: usize = 16;
+
+/// A parameter set, in the letters of FIPS 205.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlhDsa {
+    /// Layers of the hypertree.
+    d: usize,
+    /// Height of each layer's tree.
+    h_prime: usize,
+    /// FORS trees.
+    k: usize,
+    /// Height of each FORS tree.
+    a: usize,
+}
+
+/// One signature on its way up.
+struct Climber<'a> {
+    /// SHA-256 after the block that holds the public seed.
+    seeded: State,
+    /// What is left of the signature.
+    unread: &'a [Node],
+    /// The tree and the leaf that it has reached.
+    tree: u64,
+    leaf: u32,
+}
+
+impl<'a> Climber<'a> {
+    fn read(&mut self, nodes: usize) -> &'a [Node] {
+        self.unread.split_off(..nodes).expect("the signature's length was checked")
+    }
+
+    fn address(&self, layer: usize, kind: Kind) -> Address {
+        let key_pair = if kind == Kind::Tree { 0 } else { self.leaf };
+        Address { layer: layer as u8, tree: self.tree, kind, words: [key_pair, 0, 0] }
+    }
+}
+
+/// A node on its way up one Merkle tree.
+struct Ascent<'a> {
+    seeded: State,
+    address: Address,
+    index: u32,
+    path: &'a [Node],
+}
+
+impl SlhDsa {
+    /// SLH-DSA-SHA2-128s.
+    pub const SHA2_128S: Self = Self { d: 7, h_prime: 9, k: 14, a: 12 };
+    /// SLH-DSA-SHA2-128f.
+    pub const SHA2_128F: Self = Self { d: 22, h_prime: 3, k: 33, a: 6 };
+
+    /// The length of a public key.
+    pub const fn key_bytes(&self) -> usize {
+        32
+    }
+
+    /// The length of a signature.
+    pub const fn signature_bytes(&self) -> usize {
+        16 * (1 + self.k * (1 + self.a) + self.d * (wots::CHAINS + self.h_prime))
+    }
+
+    /// The SHA-256 compressions that verifying takes on average, for this many bytes of context and message.
+    pub const fn hashes(&self, signed_bytes: usize) -> u64 {
+        let layer = wots::CHAINS * wots::STEPS / 2 + 10 + self.h_prime;
+        (6 + signed_bytes / 64 + self.k * (1 + self.a) + self.k / 4 + self.d * layer) as u64
+    }
+
+    /// Whether each signature verifies. A large batch uses every thread of the current rayon pool.
+    pub fn verify(&self, backend: Backend, batch: &[Signed<'_>]) -> Vec<bool> {
+        self.verify_with(Sha256::new(backend), batch)
+    }
+
+    fn verify_with(&self, sha: Sha256, batch: &[Signed<'_>]) -> Vec<bool> {
+        verify_in_groups(batch, (self.key_bytes(), self.signature_bytes()), GROUP, |group| {
+            self.verify_group(sha, group)
+        })
+    }
+
+    fn verify_group(&self, sha: Sha256, group: &[Signed<'_>]) -> Vec<bool> {
+        let mut seeded = vec![sha256::INITIAL; group.len()];
+        let seed_block = |signed: &Signed<'_>| std::array::from_fn(|at| if at < 16 { signed.key[at] } else { 0 });
+        sha.absorb(&mut seeded, &group.iter().map(seed_block).collect::<Vec<_>>());
+        let (mut climbers, digests): (Vec<_>, Vec<_>) =
+            group.iter().zip(seeded).map(|(signed, seeded)| self.start(signed, seeded)).unzip();
+
+        let mut tweaker = Tweaker::new(sha);
+        let mut nodes = self.fors_keys(&mut tweaker, &mut climbers, &digests);
+        for layer in 0..self.d {
+            nodes = wots::public_keys(&mut tweaker, &mut climbers, layer, &nodes);
+            let mut ascents = Vec::with_capacity(group.len());
+            for climber in &mut climbers {
+                let (address, path) = (climber.address(layer, Kind::Tree), climber.read(self.h_prime));
+                ascents.push(Ascent { seeded: climber.seeded, address, index: climber.leaf, path });
+                (climber.tree, climber.leaf) =
+                    (climber.tree >> self.h_prime, (climber.tree % (1 << self.h_prime)) as u32);
+            }
+            nodes = ascend(&mut tweaker, &ascents, nodes, self.h_prime);
+        }
+        group.iter().zip(nodes).map(|(signed, root)| signed.key[16..] == root).collect()
+    }
+
+    /// `H_msg`, and the leaf of the hypertree that it picks.
+    fn start<'a>(&self, signed: &Signed<'a>, seeded: State) -> (Climber<'a>, [u8; 64]) {
+        let (randomizer, unread) = signed.signature.as_chunks().0.split_first().expect("the length was checked");
+        let hash = |parts: &[&[u8]]| parts.iter().fold(Hasher::new(), Hasher::chain_update).finalize();
+        let inner = hash(&[randomizer, signed.key, &signed.context_header(), signed.context, signed.message]);
+        let mut digest = [0; 64];
+        for (counter, half) in (0_u32..).zip(digest.chunks_mut(32)) {
+            half.copy_from_slice(&hash(&[randomizer, &signed.key[..16], &inner, &counter.to_be_bytes()]));
+        }
+
+        let mut rest = &digest[(self.k * self.a).div_ceil(8)..];
+        let [tree, leaf] = [(self.d - 1) * self.h_prime, self.h_prime].map(|bits| {
+            let bytes = rest.split_off(..bits.div_ceil(8)).expect("the digest is long enough");
+            bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)) % (1 << bits)
+        });
+        (Climber { seeded, unread, tree, leaf: leaf as u32 }, digest)
+    }
+
+    /// The FORS public key that each signature implies.
+    fn fors_keys(&self, tweaker: &mut Tweaker, climbers: &mut [Climber<'_>], digests: &[[u8; 64]]) -> Vec<Node> {
+        let mut ascents = Vec::with_capacity(self.k * climbers.len());
+        for (climber, digest) in climbers.iter_mut().zip(digests) {
+            for tree in 0..self.k {
+                let window = u32::from_be_bytes(digest[tree * self.a / 8..].as_chunks().0[0]);
+                let index = (tree as u32) << self.a | window << (tree * self.a % 8) >> (32 - self.a);
+                let (address, secret) = (climber.address(0, Kind::ForsTree), climber.read(1));
+                tweaker.push(climber.seeded, address.at(0, index), secret);
+                ascents.push(Ascent { seeded: climber.seeded, address, index, path: climber.read(self.a) });
+            }
+        }
+        let leaves = tweaker.finish();
+        let roots = ascend(tweaker, &ascents, leaves, self.a);
+        for (climber, roots) in climbers.iter().zip(roots.chunks(self.k)) {
+            tweaker.push(climber.seeded, climber.address(0, Kind::ForsRoots), roots);
+        }
+        tweaker.finish()
+    }
+}
+
+/// The roots that the paths lead to from these nodes.
+fn ascend(tweaker: &mut Tweaker, ascents: &[Ascent<'_>], mut nodes: Vec<Node>, height: usize) -> Vec<Node> {
+    for level in 0..height {
+        for (Ascent { seeded, address, index, path }, &node) in ascents.iter().zip(&nodes) {
+            let mut children = [path[level]; 2];
+            children[(index >> level & 1) as usize] = node;
+            tweaker.push(*seeded, address.at(level as u32 + 1, index >> (level + 1)), &children);
+        }
+        nodes = tweaker.finish();
+    }
+    nodes
+}
+
+#[cfg(test)]
+mod tests {
+    use slh_dsa::{Sha2_128f, SigningKey};
+
+    use super::*;
+
+    /// The tests of whole checks run on this CPU's best path; this one takes those of a CPU without the SHA extensions.
+    #[test]
+    fn lanes_alone_verify_in_every_position() {
+        let key = SigningKey::<Sha2_128f>::slh_keygen_internal(&[1; 16], &[2; 16], &[3; 16]);
+        let signature = key.try_sign_with_context(b"message", b"context", None).unwrap().to_vec();
+        let signed =
+            Signed { key: &key.as_ref().to_bytes(), context: b"context", message: b"message", signature: &signature };
+        for (backend, forged) in
+            Backend::available().flat_map(|backend| (0..=GROUP).map(move |forged| (backend, forged)))
+        {
+            let mut batch = [signed; GROUP + 1];
+            batch[forged].message = b"another";
+            let verified = SlhDsa::SHA2_128F.verify_with(Sha256::in_lanes(backend), &batch);
+            assert_eq!(verified, (0..=GROUP).map(|at| at != forged).collect::<Vec<_>>(), "{backend}");
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Finishing WOTS+ chains, which is nine tenths of verifying.
+//!
+//! A chain starts at its digit and runs to step 15. Sorted by digit, the chains that share a vector are of nearly one
+//! length, so hardly a lane idles.
+
+use super::tweak::{Address, Kind, Node, Tweaker, node};
+use super::{Climber, GROUP};
+use crate::backend::dispatch;
+use crate::sha256::compress;
+use crate::simd::{Dwords, unroll};
+
+/// One for each of a node's 32 nibbles, and three for their checksum.
+pub(super) const CHAINS: usize = 35;
+/// Of a whole chain.
+pub(super) const STEPS: usize = 15;
+
+#[derive(Clone, Copy, Default)]
+struct Chain {
+    climber: u8,
+    index: u8,
+    digit: u8,
+}
+
+impl Chain {
+    fn place(self) -> usize {
+        usize::from(self.climber) * CHAINS + usize::from(self.index)
+    }
+}
+
+/// The WOTS+ public key that each climber's next signature implies for its message.
+pub(super) fn public_keys(
+    tweaker: &mut Tweaker,
+    climbers: &mut [Climber<'_>],
+    layer: usize,
+    messages: &[Node],
+) -> Vec<Node> {
+    let mut values = Vec::with_capacity(CHAINS * climbers.len());
+    climbers.iter_mut().for_each(|climber| values.extend_from_slice(climber.read(CHAINS)));
+    let chains = unfinished_chains(messages);
+    if tweaker.sha.prefers_lanes() {
+        dispatch!(tweaker.sha.backend, |simd| finish_in_lanes(simd, climbers, layer, &chains, &mut values));
+    } else {
+        finish_step_by_step(tweaker, climbers, layer, &chains, &mut values);
+    }
+    for (climber, ends) in climbers.iter().zip(values.chunks(CHAINS)) {
+        tweaker.push(climber.seeded, climber.address(layer, Kind::WotsKey), ends);
+    }
+    tweaker.finish()
+}
+
+fn digits(message: &Node) -> [u8; CHAINS] {
+    let mut digits = [0; CHAINS];
+    for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(message) {
+        *pair = [byte >> 4, byte & 15];
+    }
+    let checksum: usize = digits[..32].iter().map(|&digit| STEPS - usize::from(digit)).sum();
+    digits[32..].copy_from_slice(&[8, 4, 0].map(|shift| (checksum >> shift & 15) as u8));
+    digits
+}
+
+/// Longest first, by a counting sort.
+fn unfinished_chains(messages: &[Node]) -> Vec<Chain> {
+    let digits: Vec<_> = messages.iter().map(digits).collect();
+    let mut next = [0; STEPS + 2];
+    digits.as_flattened().iter().for_each(|&digit| next[usize::from(digit) + 1] += 1);
+    (0..STEPS).for_each(|digit| next[digit + 1] += next[digit]);
+    let (unfinished, mut chains) = (next[STEPS], vec![Chain::default(); CHAINS * messages.len()]);
+    for (climber, digits) in (0..).zip(&digits) {
+        for (index, &digit) in (0..).zip(digits) {
+            chains[next[usize::from(digit)]] = Chain { climber, index, digit };
+            next[usize::from(digit)] += 1;
+        }
+    }
+    chains.truncate(unfinished);
+    chains
+}
+
+fn finish_step_by_step(
+    tweaker: &mut Tweaker,
+    climbers: &[Climber<'_>],
+    layer: usize,
+    chains: &[Chain],
+    values: &mut [Node],
+) {
+    for step in 0..STEPS as u8 {
+        let started = &chains[..chains.partition_point(|chain| chain.digit <= step)];
+        for chain in started {
+            let climber = &climbers[usize::from(chain.climber)];
+            let address = climber.address(layer, Kind::WotsHash).at(chain.index.into(), step.into());
+            tweaker.push(climber.seeded, address, &[values[chain.place()]]);
+        }
+        started.iter().zip(tweaker.finish()).for_each(|(chain, value)| values[chain.place()] = value);
+    }
+}
+
+/// Keeps each chain's value in registers from its first step to its last. The one block of a step is:
+///
+/// ```text
+/// word   0..4                          4           5               6..9      9               15
+///        layer, tree, kind, key pair   chain ‖ 0   step ‖ value…   …value…   …value ‖ 0x80   length
+/// ```
+#[inline(always)]
+fn finish_in_lanes<S: Dwords>(simd: S, climbers: &[Climber<'_>], layer: usize, chains: &[Chain], values: &mut [Node]) {
+    let (mut seeded, mut address) = ([[0; GROUP]; 8], [[0; GROUP]; 4]);
+    for (at, climber) in climbers.iter().enumerate() {
+        let mut bytes = [0; Address::BYTES];
+        climber.address(layer, Kind::WotsHash).write(&mut bytes);
+        unroll!(word in 8 => seeded[word][at] = climber.seeded[word]);
+        unroll!(word in 4 => address[word][at] = u32::from_be_bytes(bytes.as_chunks().0[word]));
+    }
+
+    for chains in chains.chunks(S::LANES) {
+        let (mut owners, mut indices, mut digits, mut words) = ([0; 16], [0; 16], [0; 16], [[0; 16]; 4]);
+        for (lane, chain) in chains.iter().enumerate() {
+            (owners[lane], indices[lane], digits[lane]) =
+                (chain.climber.into(), chain.index.into(), chain.digit.into());
+            unroll!(word in 4 => words[word][lane] = u32::from_be_bytes(values[chain.place()].as_chunks().0[word]));
+        }
+        let (mut state, mut block, mut value) = ([simd.splat(0); 8], [simd.splat(0); 16], [simd.splat(0); 4]);
+        unroll!(word in 8 => state[word] = simd.pick(&seeded[word], simd.load(&owners)));
+        unroll!(word in 4 => block[word] = simd.pick(&address[word], simd.load(&owners)));
+        unroll!(word in 4 => value[word] = simd.load(&words[word]));
+        block[4] = simd.shl(simd.load(&indices), 16);
+        block[15] = simd.splat(8 * (64 + Address::BYTES as u32 + 16));
+
+        for step in digits[0]..STEPS as u32 {
+            let around = [simd.splat(step), value[0], value[1], value[2], value[3], simd.splat(1 << 31)];
+            unroll!(word in 5 => block[5 + word] = simd.xor(simd.shl(around[word], 16), simd.shr(around[word + 1], 16)));
+            let hashed = compress(simd, state, block);
+            let not_started = simd.sign(simd.sub(simd.splat(step), simd.load(&digits)));
+            unroll!(word in 4 => value[word] = simd.choose(not_started, value[word], hashed[word]));
+        }
+
+        unroll!(word in 4 => simd.store(&mut words[word], value[word]));
+        for (lane, chain) in chains.iter().enumerate() {
+            values[chain.place()] = node([words[0][lane], words[1][lane], words[2][lane], words[3][lane]]);
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! The command line, from outside.
+
+mod support;
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use proofhouse_bench::Workload;
+use proofhouse_proto::v1;
+use proofhouse_verifier::Check;
+use serde_json::{Value, json};
+use support::{Server, proofhouse};
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+#[derive(Debug)]
+struct Ran {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn pipe(&self, input: &str, command: &str) -> Ran {
+        let mut process = proofhouse();
+        process
+            .current_dir(&self.0)
+            .args(command.split(' '))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut process = process.spawn().unwrap();
+        process.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+        let output = process.wait_with_output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { status: output.status.code().unwrap(), out, err }
+    }
+
+    fn run(&self, command: &str) -> Ran {
+        self.pipe("", command)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+impl Ran {
+    fn ok(self) -> String {
+        assert_eq!(self.status, 0, "{self:?}");
+        self.out
+    }
+
+    fn fails(self, status: i32, text: &str) {
+        assert!(self.status == status && (self.out.contains(text) || self.err.contains(text)), "{self:?}");
+    }
+
+    fn json(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+fn line(check: &Check) -> String {
+    serde_json::to_string(&v1::Check::from(check)).unwrap() + "\n"
+}
+
+/// Valid, invalid, valid, malformed.
+fn mixed() -> String {
+    let mut workload = Workload::new(1);
+    [
+        line(&workload.typical_jump(9)),
+        line(&workload.chain(4)).replace(":4}", ":5}"),
+        line(&workload.walk(7)),
+        "{\"chain\":{}}".into(),
+    ]
+    .concat()
+}
+
+#[test]
+fn the_demo_covers_its_payments() {
+    let report = &Folder::new().run("demo --json").json()[0];
+    assert!(report["payments"].as_u64().unwrap() > 40 << 20 && report["security_bits"] == 128, "{report}");
+}
+
+#[test]
+fn check_and_prove_agree_here_and_on_a_server() {
+    let (folder, server) = (Folder::new(), Server::start(&[]));
+    folder.write("checks", mixed());
+    for place in [String::new(), format!(" --server {}", server.address)] {
+        let checked = folder.pipe(&mixed(), &format!("check - --json{place}"));
+        let outcomes: Vec<_> = checked.json().iter().map(|row| format!("{} {}", row["line"], row["outcome"])).collect();
+        assert_eq!(
+            (checked.status, outcomes.join(" ").replace('"', "")),
+            (2, "1 valid 2 invalid 3 valid 4 refused".into())
+        );
+
+        let proved = folder.run(&format!("prove checks --out bundle --json{place}")).json();
+        assert_eq!([&proved[0]["line"], &proved[1]["line"], &proved[2]["proved"]], [2, 4, 2]);
+        assert!(folder.run("verify bundle").ok().contains("2 claims"));
+        let covered: Vec<_> = folder
+            .run("verify bundle --claims checks --json")
+            .json()
+            .iter()
+            .map(|row| row["outcome"].clone())
+            .collect();
+        assert_eq!(covered, ["covered", "unproved", "covered", "refused"]);
+    }
+}
+
+#[test]
+fn a_signature_gets_a_verdict_but_no_proof() {
+    let (folder, check) = (Folder::new(), line(&Workload::new(2).dual_signature()));
+    assert_eq!(folder.pipe(&check, "check -").ok(), "line 1: valid\n");
+    folder.pipe(&check, "prove - --out bundle").fails(2, "proves only");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 0);
+}
+
+#[test]
+fn a_damaged_bundle_is_invalid_and_a_newer_one_refused() {
+    let folder = Folder::new();
+    folder.pipe(&line(&Workload::new(3).chain(1)), "prove - --out bundle").ok();
+    let mut bundle: v1::Bundle = prost::Message::decode(&folder.read("bundle")[..]).unwrap();
+    for (byte, status, text) in [(99, 1, "invalid"), (0, 2, "format version 0")] {
+        bundle.proof[byte] ^= 1;
+        folder.write("bundle", prost::Message::encode_to_vec(&bundle));
+        folder.run("verify bundle").fails(status, text);
+    }
+    folder.write("bundle", &folder.read("bundle")[..500]);
+    folder.run("verify bundle").fails(2, "not a bundle");
+}
+
+#[test]
+fn mistakes_get_a_message_and_lose_nothing() {
+    let folder = Folder::new();
+    folder.write("checks", mixed());
+    for (command, text) in [
+        ("check missing", "cannot read missing"),
+        ("check -", "has no checks"),
+        ("check checks --backend cuda", "no cuda backend"),
+        ("check checks --max-check-hashes 8", "max-check-hashes is 8"),
+        ("check checks --server 127.0.0.1:1", "cannot reach"),
+        ("prove checks --out checks", "not overwritten"),
+        ("prove checks --out no/bundle", "cannot write no/bundle"),
+        ("prove checks --out bundle --max-proving-bytes 1MiB", "memory"),
+        ("prove checks --out bundle --max-job-hashes 9", "max-job-hashes"),
+        ("serve --listen 0.0.0.0:0", "not a loopback address"),
+        ("serve --listen 7420", "HOST:PORT"),
+    ] {
+        folder.run(command).fails(2, text);
+    }
+    assert_eq!((folder.read("checks"), fs::read_dir(&folder.0).unwrap().count()), (mixed().into_bytes(), 1));
+    assert!(!folder.pipe("{\"chain\":{\"\\u001b[2J\":1}}", "check -").out.contains('\u{1b}'));
+}
+
+#[test]
+fn a_stream_goes_from_seed_to_settlement() {
+    let folder = Folder::new();
+    let terms = folder.run("stream build --length 5000 --spacing 64 --out stream").ok();
+    assert_eq!(folder.run("stream terms stream").ok(), terms);
+    folder.write("terms", terms);
+    let payments = folder.run("stream reveal stream 4999 1 64 700").ok();
+    assert_eq!(
+        folder.pipe(&payments, "stream audit terms - --json").json(),
+        [json!({ "payments": 4, "valid": 4, "units_owed": 4999 })]
+    );
+
+    let settle = format!("stream settle terms - --stream-id {} --unit 2 --escrow", "ab".repeat(32));
+    for (options, jumps) in [("9998", true), ("10 --settled 4994", false), ("9000 --settled 499", true)] {
+        let check = folder.pipe(&payments, &format!("{settle} {options}")).ok();
+        assert_eq!(check.contains("\"checkpoint\":78"), jumps);
+        folder.pipe(&check, "check -").ok();
+    }
+    folder.pipe(&payments, &format!("{settle} 9997")).fails(1, "escrow");
+    folder.pipe(&payments.replace("4999", "4998"), &format!("{settle} 9998 --settled 4997")).fails(1, "anchor");
+    folder.run("stream reveal stream 5001").fails(2, "past the stream's length");
+}
+
+#[test]
+fn an_audit_names_each_bad_payment_and_trusts_the_rest() {
+    let folder = Folder::new();
+    folder.write("terms", folder.run("stream build --length 100 --spacing 10 --out stream").ok());
+    let mut payments = folder.run("stream reveal stream 10 20 30 40 50").json();
+    payments[1]["position"] = 21.into();
+    payments[3]["path"][0] = "00".repeat(32).into();
+    payments[4]["position"] = 101.into();
+    let audit = folder.pipe(&format!("{:#}", Value::from(payments)), "stream audit terms - --json");
+    let rows = audit.json();
+    assert_eq!((audit.status, &rows[3]), (1, &json!({ "payments": 5, "valid": 2, "units_owed": 30 })));
+    for (row, reason) in rows.iter().zip(["not the stream's element", "checkpoint root", "outside"]) {
+        assert!(row["reason"].as_str().unwrap().contains(reason), "{row}");
+    }
+}
+
+#[test]
+fn a_seed_stays_secret_and_is_never_overwritten() {
+    let (folder, seed) = (Folder::new(), "5e".repeat(32));
+    let built = folder
+        .pipe(&format!("\u{feff}0x{}\r\n", seed.to_uppercase()), "stream build --length 9 --seed-file - --out stream");
+    let stream = folder.read("stream");
+    assert!(String::from_utf8_lossy(&stream).contains(&seed) && !built.ok().contains(&seed));
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(folder.0.path().join("stream")).unwrap()) & 0o777,
+        0o600
+    );
+
+    folder.run("stream build --length 9 --out stream").fails(2, "never overwritten");
+    folder.pipe(&mixed(), "prove - --out stream").fails(2, "not overwritten");
+    assert_eq!(folder.read("stream"), stream);
+    let slips = [
+        folder.run(&format!("stream build --length 9 --seed-file {seed} --out other")),
+        folder.pipe(&seed[2..], "stream build --length 9 --seed-file - --out other"),
+    ];
+    assert!(slips.iter().all(|ran| ran.status == 2 && !ran.err.contains(&seed[..16])), "{slips:?}");
+
+    let text = String::from_utf8(stream).unwrap();
+    folder.pipe(&text.replace("\"version\": 1", "\"version\": 2"), "stream terms -").fails(2, "format version 2");
+    folder.pipe(&text.replace(&seed, &"00".repeat(32)), "stream terms -").fails(2, "damaged");
+}
+
+#[test]
+fn doctor_tests_every_backend() {
+    let report = &Folder::new().run("doctor --json").json()[0];
+    assert!(report["backends"].as_array().unwrap().iter().all(|backend| backend["agrees"] == true), "{report}");
+    assert_eq!(report["backends"].as_array().unwrap().last().unwrap()["name"], report["backend"]);
+}

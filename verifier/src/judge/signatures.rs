@@ -1,0 +1,116 @@
+//! The batched form of signatures, authorizations and batches.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use proofhouse_kernels::ml_dsa::KeyCache;
+use quick_cache::sync::Cache;
+
+use crate::scheme::Family;
+use crate::signatures::{Signatures, forged};
+use crate::{Backend, Digest, Scheme, Verdict};
+
+/// About 3,000 ML-DSA-44 keys.
+const KEY_BYTES: u64 = 64 << 20;
+/// Several seconds of one core's dual signatures.
+const AUTHORIZATIONS: usize = 1 << 16;
+
+/// The scheme of the first leg that does not verify, if there is one.
+type Failure = Option<Scheme>;
+
+/// What earlier checks leave for later ones.
+pub(super) struct Memory {
+    keys: KeyCache,
+    /// Each member of a batch may arrive alone, bringing the whole batch's authorization again.
+    authorizations: Cache<Digest, Failure>,
+}
+
+pub(super) struct Task<'a> {
+    pub signatures: Signatures<'a>,
+    pub verdict: &'a mut Option<Verdict>,
+}
+
+enum Source {
+    Remembered(Failure),
+    /// The index of a task that is verified now: its own, or an earlier one with the same bytes.
+    Verified(usize),
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS) }
+    }
+
+    /// Gives each task its verdict, and returns how many signatures that took verifying.
+    pub fn judge(&self, backend: Backend, tasks: Vec<Task<'_>>) -> u64 {
+        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(backend)).collect();
+        let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
+        let mut source = |(index, Task { signatures, .. }): (usize, &Task<'_>)| {
+            // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes.
+            if signatures.legs.len() > 1 {
+                let fingerprint = fingerprint(signatures, &messages[index]);
+                if let Some(failure) = self.authorizations.get(&fingerprint) {
+                    return Source::Remembered(failure);
+                }
+                match first_with.entry(fingerprint) {
+                    Entry::Occupied(first) => return Source::Verified(*first.get()),
+                    Entry::Vacant(place) => place.insert(index),
+                };
+            }
+            fresh.push(index);
+            Source::Verified(index)
+        };
+        let sources: Vec<_> = tasks.iter().enumerate().map(&mut source).collect();
+
+        let (mut failures, mut verified) = (vec![None; tasks.len()], 0);
+        for scheme in Scheme::ALL {
+            let (mut owners, mut batch) = (Vec::new(), Vec::new());
+            for &index in fresh.iter().filter(|&&index| failures[index].is_none()) {
+                let Signatures { context, legs, .. } = &tasks[index].signatures;
+                for leg in legs.iter().filter(|leg| leg.scheme == scheme) {
+                    owners.push(index);
+                    batch.push(leg.signed(context, &messages[index]));
+                }
+            }
+            verified += batch.len() as u64;
+            let holds = match scheme.family() {
+                _ if batch.is_empty() => continue,
+                Family::Lattice(set) => set.verify(backend, &self.keys, &batch),
+                Family::Hash(set) => set.verify(backend, &batch),
+            };
+            owners
+                .into_iter()
+                .zip(holds)
+                .filter(|(_, holds)| !holds)
+                .for_each(|(index, _)| failures[index] = Some(scheme));
+        }
+
+        first_with
+            .into_iter()
+            .for_each(|(fingerprint, index)| self.authorizations.insert(fingerprint, failures[index]));
+        for (task, source) in tasks.into_iter().zip(sources) {
+            let failure = match source {
+                Source::Remembered(failure) => failure,
+                Source::Verified(index) => failures[index],
+            };
+            *task.verdict = Some(failure.map_or(Verdict::Valid, |scheme| Verdict::Invalid(forged(scheme))));
+        }
+        verified
+    }
+}
+
+/// A hash of every byte that verifying reads. The rules about the policy are applied anew to each check.
+fn fingerprint(Signatures { context, legs, .. }: &Signatures<'_>, message: &[u8]) -> Digest {
+    // One buffer, since BLAKE3 is fastest on long inputs. A leg's scheme fixes the lengths of its key and signature.
+    let legs_bytes: usize = legs.iter().map(|leg| 1 + leg.key.len() + leg.signature.len()).sum();
+    let mut bytes = Vec::with_capacity(2 + context.len() + legs_bytes + message.len());
+    bytes.extend([legs.len() as u8, context.len() as u8]);
+    bytes.extend_from_slice(context);
+    for leg in legs {
+        bytes.push(leg.scheme as u8);
+        bytes.extend_from_slice(leg.key);
+        bytes.extend_from_slice(leg.signature);
+    }
+    bytes.extend_from_slice(message);
+    blake3::hash(&bytes).into()
+}

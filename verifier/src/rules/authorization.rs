@@ -1,0 +1,133 @@
+//! Authorization: enough of a policy's keys, from enough families, signed one message.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
+
+use crate::signatures::{Leg, Message, Signatures};
+use crate::verdict::require;
+use crate::{Refusal, RefusalKind, Rejection, Scheme};
+
+/// A scheme that the ledger allows in a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PolicyScheme(Scheme);
+
+impl PolicyScheme {
+    /// The lattice half of the dual signature.
+    pub const ML_DSA_44: Self = Self(Scheme::MlDsa44);
+    /// A hash-based scheme with shorter signatures, which is slower to sign.
+    pub const SLH_DSA_128S: Self = Self(Scheme::SlhDsa128s);
+    /// The hash-based half of the dual signature.
+    pub const SLH_DSA_128F: Self = Self(Scheme::SlhDsa128f);
+}
+
+impl TryFrom<Scheme> for PolicyScheme {
+    type Error = Refusal;
+
+    fn try_from(scheme: Scheme) -> Result<Self, Refusal> {
+        match scheme {
+            Scheme::MlDsa44 | Scheme::SlhDsa128s | Scheme::SlhDsa128f => Ok(Self(scheme)),
+            Scheme::MlDsa65 | Scheme::MlDsa87 => {
+                Err(RefusalKind::Malformed.because(format!("a policy cannot hold {scheme}")))
+            }
+        }
+    }
+}
+
+impl From<PolicyScheme> for Scheme {
+    fn from(PolicyScheme(scheme): PolicyScheme) -> Self {
+        scheme
+    }
+}
+
+/// A key in a policy. It is never parsed unless a signature names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PublicKey {
+    /// Its scheme.
+    pub scheme: PolicyScheme,
+    /// The key, encoded.
+    pub key: Vec<u8>,
+}
+
+/// Who may sign for an account. By default that is one ML-DSA-44 key and one SLH-DSA-SHA2-128f key, with thresholds of 2
+/// and 2: the **dual signature**.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// From 1 to 255 keys.
+    pub keys: Vec<PublicKey>,
+    /// The fewest signatures.
+    pub min_signatures: u8,
+    /// The fewest families among them: lattice and hash.
+    pub min_families: u8,
+}
+
+/// A signature by one of a policy's keys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeySignature {
+    /// Which key.
+    pub key_index: u8,
+    /// That key's scheme.
+    pub scheme: PolicyScheme,
+    /// The signature, encoded.
+    pub signature: Vec<u8>,
+}
+
+/// The policy authorized the message in this context.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuthorizationClaim {
+    /// The account's policy.
+    pub policy: Policy,
+    /// For a transaction: `sion/tx/v1/` and the chain's id in lower-case hex.
+    pub context: Vec<u8>,
+    /// For a transaction: its digest.
+    pub message: Vec<u8>,
+}
+
+/// A claim with its signatures.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AuthorizationCheck {
+    /// The claim.
+    pub claim: AuthorizationClaim,
+    /// Every one must verify: one bad spare fails all.
+    pub signatures: Vec<KeySignature>,
+}
+
+impl Policy {
+    /// Applies every rule that needs no cryptography, and returns the signatures that must verify.
+    pub(crate) fn legs<'a>(&'a self, signatures: &'a [KeySignature]) -> Result<Vec<Leg<'a>>, Rejection> {
+        require((1..=255).contains(&self.keys.len()), "a policy must have 1 to 255 keys")?;
+        let mut keys: Vec<_> = self.keys.iter().map(|key| &key.key).collect();
+        keys.sort_unstable();
+        require(keys.is_sorted_by(|a, b| a < b), "two of the policy's keys have equal bytes")?;
+        require(self.min_signatures >= 1, "a policy must ask for at least one signature")?;
+        require(self.min_families >= 2, "a policy must ask for at least two families")?;
+
+        let mut named = [false; 256];
+        let leg = |KeySignature { key_index, scheme, signature }: &'a KeySignature| {
+            let index = usize::from(*key_index);
+            require(index < self.keys.len(), "a signature names a key that the policy lacks")?;
+            require(!std::mem::replace(&mut named[index], true), "two signatures name the same key")?;
+            require(*scheme == self.keys[index].scheme, "a signature's scheme is not its key's")?;
+            Leg::new(scheme.0, &self.keys[index].key, signature)
+        };
+        let legs = signatures.iter().map(leg).collect::<Result<Vec<_>, _>>()?;
+
+        require(legs.len() >= self.min_signatures.into(), "there are too few signatures")?;
+        let families: HashSet<_> = legs.iter().map(|leg| discriminant(&leg.scheme.family())).collect();
+        require(families.len() >= self.min_families.into(), "the signatures are from too few families")?;
+        Ok(legs)
+    }
+
+    /// About how much memory it holds, with these signatures.
+    pub(crate) fn bytes(&self, signatures: &[KeySignature]) -> usize {
+        let keys = self.keys.iter().map(|key| size_of_val(key) + key.key.len());
+        keys.chain(signatures.iter().map(|entry| size_of_val(entry) + entry.signature.len())).sum()
+    }
+}
+
+impl AuthorizationCheck {
+    /// Applies every rule that needs no cryptography.
+    pub(crate) fn signatures(&self) -> Result<Signatures<'_>, Rejection> {
+        let AuthorizationClaim { policy, context, message } = &self.claim;
+        Signatures::new(context, Message::Given(message), policy.legs(&self.signatures)?)
+    }
+}

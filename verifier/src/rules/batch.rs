@@ -1,0 +1,48 @@
+//! A batch: up to 256 transactions under one authorization.
+
+use proofhouse_kernels::keccak::Sponge;
+
+use super::authorization::{KeySignature, Policy};
+use crate::hash::Domain;
+use crate::signatures::{Message, Signatures};
+use crate::tree::{LEAF, Tree};
+use crate::verdict::require;
+use crate::{Backend, Digest, Rejection};
+
+/// The policy authorized these transactions under one root.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BatchClaim {
+    /// The signer's policy.
+    pub policy: Policy,
+    /// `sion/tx/v1/batch/` and the chain's id in lower-case hex.
+    pub context: Vec<u8>,
+    /// The account that signed.
+    pub signer: Digest,
+    /// The members' digests, in order.
+    pub digests: Vec<Digest>,
+}
+
+/// A claim with its signatures.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BatchCheck {
+    /// The claim.
+    pub claim: BatchClaim,
+    /// As for any authorization.
+    pub signatures: Vec<KeySignature>,
+}
+
+/// What a batch's signatures sign. A member that arrives alone is an authorization of this.
+pub fn batch_message(backend: Backend, signer: &Digest, digests: &[Digest]) -> Digest {
+    let leaves: Vec<_> = digests.iter().map(|digest| LEAF.message(&[digest])).collect();
+    let root = Tree::new(backend, Sponge::SHA3_256.hash_many(backend, &leaves)).root();
+    Domain("sion/tx/batch").hash(&[signer, &(digests.len() as u64).to_le_bytes(), &root])
+}
+
+impl BatchCheck {
+    /// Applies every rule that needs no cryptography.
+    pub(crate) fn signatures(&self) -> Result<Signatures<'_>, Rejection> {
+        let BatchClaim { policy, context, signer, digests } = &self.claim;
+        require((1..=256).contains(&digests.len()), "a batch must have 1 to 256 members")?;
+        Signatures::new(context, Message::Batch { signer, digests }, policy.legs(&self.signatures)?)
+    }
+}

@@ -1,0 +1,94 @@
+//! The cryptography behind signatures, authorizations and batches.
+
+use std::borrow::Cow;
+
+use proofhouse_kernels::Signed;
+
+use crate::rules::batch::batch_message;
+use crate::scheme::Family;
+use crate::verdict::require;
+use crate::{Backend, Digest, Rejection, Scheme};
+
+/// What was signed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Message<'a> {
+    Given(&'a [u8]),
+    Batch { signer: &'a Digest, digests: &'a [Digest] },
+}
+
+impl<'a> Message<'a> {
+    pub fn bytes(self, backend: Backend) -> Cow<'a, [u8]> {
+        match self {
+            Self::Given(message) => message.into(),
+            Self::Batch { signer, digests } => batch_message(backend, signer, digests).to_vec().into(),
+        }
+    }
+}
+
+/// One key's signature, both of the right length.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Leg<'a> {
+    pub scheme: Scheme,
+    pub key: &'a [u8],
+    pub signature: &'a [u8],
+}
+
+/// What is left of a signature check, an authorization or a batch: every leg must verify.
+#[derive(Clone, Debug)]
+pub(crate) struct Signatures<'a> {
+    pub context: &'a [u8],
+    pub message: Message<'a>,
+    /// In the order of [`Scheme::ALL`], so that a forgery is found as cheaply as it can be.
+    pub legs: Vec<Leg<'a>>,
+}
+
+impl<'a> Leg<'a> {
+    pub fn new(scheme: Scheme, key: &'a [u8], signature: &'a [u8]) -> Result<Self, Rejection> {
+        let (key_bytes, signature_bytes) = match scheme.family() {
+            Family::Lattice(set) => (set.key_bytes(), set.signature_bytes()),
+            Family::Hash(set) => (set.key_bytes(), set.signature_bytes()),
+        };
+        for (what, found, expected) in [("key", key.len(), key_bytes), ("signature", signature.len(), signature_bytes)]
+        {
+            if found != expected {
+                return Err(Rejection(format!("the {scheme} {what} has {found} bytes where {expected} belong").into()));
+            }
+        }
+        Ok(Self { scheme, key, signature })
+    }
+
+    pub fn signed(self, context: &'a [u8], message: &'a [u8]) -> Signed<'a> {
+        Signed { key: self.key, context, message, signature: self.signature }
+    }
+}
+
+/// The verdict when a leg of this scheme is the first to fail.
+pub(crate) fn forged(scheme: Scheme) -> Rejection {
+    Rejection(format!("the {scheme} signature does not verify").into())
+}
+
+impl<'a> Signatures<'a> {
+    pub fn new(context: &'a [u8], message: Message<'a>, mut legs: Vec<Leg<'a>>) -> Result<Self, Rejection> {
+        require(context.len() <= 255, "the context is longer than 255 bytes")?;
+        legs.sort_by_key(|leg| leg.scheme as u8);
+        Ok(Self { context, message, legs })
+    }
+
+    pub fn hashes(&self) -> u64 {
+        let (message_bytes, to_find_message) = match self.message {
+            Message::Given(message) => (message.len(), 0),
+            Message::Batch { digests, .. } => (32, 2 * digests.len() as u64),
+        };
+        let verify = |leg: &Leg<'_>| match leg.scheme.family() {
+            Family::Lattice(set) => set.hashes(self.context.len() + message_bytes),
+            Family::Hash(set) => set.hashes(self.context.len() + message_bytes),
+        };
+        to_find_message + self.legs.iter().map(verify).sum::<u64>()
+    }
+
+    pub fn judge(&self) -> Result<(), Rejection> {
+        let message = self.message.bytes(Backend::PORTABLE);
+        let failed = self.legs.iter().find(|leg| !leg.scheme.verifies_plainly(leg.signed(self.context, &message)));
+        failed.map_or(Ok(()), |leg| Err(forged(leg.scheme)))
+    }
+}
