@@ -95,6 +95,10 @@ async fn each_limit_is_refused_with_its_code_and_name() {
     let refusals: Vec<_> = verdicts.iter().map(v1::Verdict::refusal).collect();
     assert_eq!(refusals, [v1::Refusal::Unspecified, v1::Refusal::Limit, v1::Refusal::Busy, v1::Refusal::Unspecified]);
     assert_eq!(verify.verify(request(&vec![false_chain(1); 15_000])).await.unwrap_err().code(), Code::OutOfRange);
+    let crowd = v1::VerifyRequest { checks: vec![v1::Check::default(); 16_384] };
+    assert!(
+        verify.verify(crowd).await.unwrap().into_inner().verdicts.iter().all(|verdict| verdict.reason.contains("kind"))
+    );
     let swarm = v1::VerifyRequest { checks: vec![v1::Check::default(); 20_000] };
     assert_eq!(verify.verify(swarm).await.unwrap_err().code(), Code::ResourceExhausted);
 

@@ -132,16 +132,19 @@ async fn exchange(mut service: VerifyServiceClient<Channel>, batch: Vec<Waiting>
     };
     let verdicts = match response.map(|response| response.into_inner().verdicts) {
         Ok(verdicts) if verdicts.len() == replies.len() => verdicts.into_iter().map(Verdict::from).collect(),
-        Ok(_) => vec![refusal(&Status::internal("it answered with the wrong number of verdicts")); replies.len()],
-        Err(status) => vec![refusal(&status); replies.len()],
+        Ok(_) => {
+            vec![refusal(&Status::internal("it answered with the wrong number of verdicts"), false); replies.len()]
+        }
+        Err(status) => vec![refusal(&status, replies.len() == 1); replies.len()],
     };
     for (reply, verdict) in replies.into_iter().zip(verdicts) {
         reply.send(verdict).ok();
     }
 }
 
-fn refusal(status: &Status) -> Verdict {
-    let kind = if status.code() == Code::OutOfRange { RefusalKind::Limit } else { RefusalKind::Busy };
+/// Only a check that is too large alone is past a limit.
+fn refusal(status: &Status, alone: bool) -> Verdict {
+    let kind = if alone && status.code() == Code::OutOfRange { RefusalKind::Limit } else { RefusalKind::Busy };
     let cause = std::iter::successors(status.source(), |&error| error.source()).last();
     let cause = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
     Verdict::Refused(kind.because(format!("the service gave no verdict: {cause}")))

@@ -12,11 +12,11 @@ use anyhow::{Context, Result, ensure};
 use proofhouse_batch::jobs::Proving;
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_batch::{Limits, pool};
-use proofhouse_proto::DESCRIPTORS;
 use proofhouse_proto::v1::prove_service_server::{self, ProveServiceServer};
 use proofhouse_proto::v1::stream_service_server::{self, StreamServiceServer};
 use proofhouse_proto::v1::verify_service_server::{self, VerifyServiceServer};
-use proofhouse_verifier::{Backend, Judge};
+use proofhouse_proto::{DESCRIPTORS, v1};
+use proofhouse_verifier::{Backend, Judge, Verdict};
 use rayon::ThreadPool;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
@@ -27,7 +27,7 @@ use tonic_health::ServingStatus;
 
 /// A stream's window covers 1 Gbit/s at a round trip of 130 ms. It also bounds what a client can leave unread.
 const STREAM_WINDOW: u32 = 16 << 20;
-const CONNECTION_WINDOW: u32 = 32 << 20;
+const CONNECTION_WINDOW: u32 = 4 * STREAM_WINDOW;
 const STREAMS_PER_CONNECTION: u32 = 1024;
 
 pub struct Settings {
@@ -135,7 +135,24 @@ impl Offload {
     }
 }
 
-/// Refuses a message with so many checks that their verdicts could not be sent. No well-formed check is this small.
+/// The verdicts, with their reasons cut short only if that is what lets them all be sent.
+fn verdict_messages(verdicts: &[Verdict], limits: &Limits) -> Vec<v1::Verdict> {
+    /// What a verdict takes besides its reason, and a share of what its message does.
+    const FRAMING: usize = 24;
+    let room = (limits.message_bytes as usize / verdicts.len().max(1)).saturating_sub(FRAMING);
+    let fits =
+        verdicts.iter().map(|verdict| FRAMING + verdict.reason().len()).sum::<usize>() as u64 <= limits.message_bytes;
+    let message = |verdict: &Verdict| {
+        let mut message = v1::Verdict::from(verdict);
+        if !fits {
+            message.reason.truncate(message.reason.floor_char_boundary(room));
+        }
+        message
+    };
+    verdicts.iter().map(message).collect()
+}
+
+/// Refuses a message with so many checks that their verdicts could not be sent. No valid check is this small.
 fn allow_count(count: usize, limits: &Limits) -> Result<(), Status> {
     const SMALLEST_CHECK: u64 = 64;
     let most = limits.message_bytes / SMALLEST_CHECK;

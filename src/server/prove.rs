@@ -14,7 +14,7 @@ use prost::Message;
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use super::allow_count;
+use super::{allow_count, verdict_messages};
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
@@ -69,7 +69,7 @@ fn submission(request: v1::SubmitJobRequest) -> Result<Submission, Status> {
     })
 }
 
-fn job_message(job: &Job) -> Option<v1::Job> {
+fn job_message(job: &Job, limits: &Limits) -> Option<v1::Job> {
     let (state, published, error) = match &job.state {
         State::Queued => (JobState::Queued, None, ""),
         State::Proving => (JobState::Proving, None, ""),
@@ -82,7 +82,7 @@ fn job_message(job: &Job) -> Option<v1::Job> {
         job_id: job.id.to_string(),
         feed: job.feed.to_string(),
         state: state.into(),
-        verdicts: job.verdicts.iter().map(Into::into).collect(),
+        verdicts: verdict_messages(&job.verdicts, limits),
         sequence: published.map(|published| published.sequence),
         error: error.into(),
         first_claim: published.map_or(0, |published| published.first_claim),
@@ -107,7 +107,7 @@ impl ProveService for Service {
         // Reading a large job would hold up the verdicts that share this thread.
         let job =
             tokio::task::block_in_place(|| self.proving.submit(submission(request.into_inner())?).map_err(status))?;
-        Ok(Response::new(v1::SubmitJobResponse { job: job_message(&job) }))
+        Ok(Response::new(v1::SubmitJobResponse { job: job_message(&job, &self.limits) }))
     }
 
     async fn upload_job(
@@ -119,17 +119,21 @@ impl ProveService for Service {
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
         let job = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?.borrow().clone();
-        Ok(Response::new(v1::GetJobResponse { job: job_message(&job) }))
+        Ok(Response::new(v1::GetJobResponse { job: job_message(&job, &self.limits) }))
     }
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Result<Response<Self::WatchJobStream>, Status> {
         let mut changes = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?;
         changes.mark_changed();
-        Ok(Response::new(Box::pin(stream::unfold(Some(changes), async |changes| {
+        let limits = self.limits;
+        Ok(Response::new(Box::pin(stream::unfold(Some(changes), move |changes| async move {
             let mut changes = changes?;
             changes.changed().await.ok()?;
             let job = changes.borrow_and_update().clone();
-            Some((Ok(v1::WatchJobResponse { job: job_message(&job) }), (!job.state.has_ended()).then_some(changes)))
+            Some((
+                Ok(v1::WatchJobResponse { job: job_message(&job, &limits) }),
+                (!job.state.has_ended()).then_some(changes),
+            ))
         }))))
     }
 
@@ -138,7 +142,7 @@ impl ProveService for Service {
         request: Request<v1::CancelJobRequest>,
     ) -> Result<Response<v1::CancelJobResponse>, Status> {
         let job = self.proving.cancel(&job_id(&request.get_ref().job_id)?).map_err(status)?;
-        Ok(Response::new(v1::CancelJobResponse { job: job_message(&job) }))
+        Ok(Response::new(v1::CancelJobResponse { job: job_message(&job, &self.limits) }))
     }
 
     async fn get_feed(&self, request: Request<v1::GetFeedRequest>) -> Result<Response<v1::GetFeedResponse>, Status> {

@@ -14,7 +14,7 @@ use proofhouse_verifier::{Check, Claim, LEDGER_VERSION, Verdict, proof};
 use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Offload, allow_count};
+use super::{Offload, allow_count, verdict_messages};
 
 /// A stream's next request is not read while this much of it is unanswered. The client then waits in HTTP/2's flow
 /// control, where it would otherwise be refused as busy.
@@ -29,12 +29,12 @@ pub struct Service {
 
 fn submit(
     batcher: &Batcher,
-    limits: &Limits,
+    limits: Limits,
     checks: Vec<v1::Check>,
 ) -> Result<impl Future<Output = Vec<v1::Verdict>> + use<>, Status> {
-    allow_count(checks.len(), limits)?;
+    allow_count(checks.len(), &limits)?;
     let verdicts = batcher.submit(checks.into_iter().map(Check::try_from));
-    Ok(verdicts.map(|verdicts| verdicts.iter().map(Into::into).collect()))
+    Ok(verdicts.map(move |verdicts| verdict_messages(&verdicts, &limits)))
 }
 
 #[tonic::async_trait]
@@ -42,7 +42,7 @@ impl VerifyService for Service {
     type VerifyStreamStream = Pin<Box<dyn Stream<Item = Result<VerifyStreamResponse, Status>> + Send>>;
 
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Result<Response<v1::VerifyResponse>, Status> {
-        let verdicts = submit(&self.batcher, &self.limits, request.into_inner().checks)?.await;
+        let verdicts = submit(&self.batcher, self.limits, request.into_inner().checks)?.await;
         Ok(Response::new(v1::VerifyResponse { verdicts }))
     }
 
@@ -57,9 +57,9 @@ impl VerifyService for Service {
         Ok(Response::new(Box::pin(stream::poll_fn(move |context| {
             while unanswered.is_empty() || (bytes < window && unanswered.len() < STREAM_REQUESTS) {
                 let Poll::Ready(Some(request)) = requests.poll_next_unpin(context)? else { break };
-                let (tag, size) = (request.tag, request.encoded_len());
+                let (tag, size) = (request.tag, request.encoded_len() + request.checks.len() * size_of::<Check>());
                 bytes += size;
-                let verdicts = submit(&batcher, &limits, request.checks)?;
+                let verdicts = submit(&batcher, limits, request.checks)?;
                 unanswered.push(verdicts.map(move |verdicts| (size, VerifyStreamResponse { tag, verdicts })));
             }
             if unanswered.is_empty() && !requests.is_done() {

@@ -75,15 +75,30 @@ impl<'a> Signatures<'a> {
     }
 
     pub fn hashes(&self) -> u64 {
-        let (message_bytes, to_find_message) = match self.message {
-            Message::Given(message) => (message.len(), 0),
-            Message::Batch { digests, .. } => (32, 2 * digests.len() as u64),
-        };
-        let verify = |leg: &Leg<'_>| match leg.scheme.family() {
-            Family::Lattice(set) => set.hashes(self.context.len() + message_bytes),
-            Family::Hash(set) => set.hashes(self.context.len() + message_bytes),
-        };
-        to_find_message + self.legs.iter().map(verify).sum::<u64>()
+        let to_find_message =
+            if let Message::Batch { digests, .. } = self.message { 2 * digests.len() as u64 } else { 0 };
+        to_find_message + self.legs.iter().map(|leg| self.hashes_of(leg)).sum::<u64>()
+    }
+
+    fn hashes_of(&self, leg: &Leg<'_>) -> u64 {
+        let signed_bytes =
+            self.context.len() + if let Message::Given(message) = self.message { message.len() } else { 32 };
+        match leg.scheme.family() {
+            Family::Lattice(set) => set.hashes(signed_bytes),
+            Family::Hash(set) => set.hashes(signed_bytes),
+        }
+    }
+
+    /// Keeps the legs after the first `done`, as far as they fit in `hashes` but at least one. Returns whether more follow.
+    pub fn narrow(&mut self, done: usize, hashes: u64) -> bool {
+        self.legs.drain(..done);
+        let totals = self.legs.iter().scan(0, |total, leg| {
+            *total += self.hashes_of(leg);
+            Some(*total)
+        });
+        let (kept, left) = (totals.take_while(|&total| total <= hashes).count().max(1), self.legs.len());
+        self.legs.truncate(kept);
+        kept < left
     }
 
     pub fn judge(&self) -> Result<(), Rejection> {

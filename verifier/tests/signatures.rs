@@ -4,7 +4,7 @@ use proofhouse_bench::{Signer, TRANSACTION, Workload};
 use proofhouse_verifier::rules::authorization::{AuthorizationCheck, PolicyScheme};
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
 use proofhouse_verifier::rules::signature::SignatureCheck;
-use proofhouse_verifier::{Backend, Check, Judge, Scheme, Verdict};
+use proofhouse_verifier::{Backend, Check, Judge, Pending, Scheme, Verdict};
 use rand::prelude::*;
 
 /// One more than the widest vector, and than a group.
@@ -203,5 +203,22 @@ fn a_batchs_members_cost_one_authorization_however_they_arrive() {
     ];
     for change in others {
         assert_eq!(judge.judge(&[Check::Batch(changed(&batch, change))])[0].outcome(), "invalid");
+    }
+}
+
+#[test]
+fn a_costly_authorization_is_verified_in_turns_and_stops_at_a_forgery() {
+    let mut workload = Workload::new(8);
+    let signers =
+        [Scheme::MlDsa44, Scheme::MlDsa44, Scheme::MlDsa44, Scheme::SlhDsa128f].map(|scheme| workload.signer(scheme));
+    let valid = Signer::authorize(&signers, TRANSACTION, b"message");
+    for forged in 0..=4 {
+        let check = changed(&valid, |check| {
+            check.signatures.iter_mut().skip(forged).take(1).for_each(|entry| entry.signature[0] ^= 1)
+        });
+        let (check, judge) = (Check::Authorization(check), Judge::new(Backend::detect()));
+        let mut pending = [Pending::new(&check)];
+        let (turns, verdict) = (1..).find_map(|turn| Some((turn, judge.advance(&mut pending, 1).remove(0)?))).unwrap();
+        assert_eq!((turns, verdict), (4.min(forged + 1), check.judge_plainly()));
     }
 }

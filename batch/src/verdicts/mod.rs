@@ -11,7 +11,7 @@ use proofhouse_verifier::{Check, Judge, Pending, Refusal, RefusalKind, Verdict};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 use tokio::sync::oneshot;
 
-use self::queue::{Queue, SLICE, outcomes};
+use self::queue::{Arrival, Queue, SLICE, outcomes};
 use crate::{Limits, pool};
 
 /// Judges callers' checks in shared batches.
@@ -49,9 +49,10 @@ impl Batcher {
     where
         C: IntoIterator<Item = Result<Check, Refusal>>,
     {
-        let screened = checks.into_iter().map(|check| self.limits.screen(check)).collect();
+        let screened = checks.into_iter().map(|check| self.limits.screen(check).map(Arrival::new)).collect();
         let (reply, verdicts) = oneshot::channel();
-        self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
+        // Refused checks are freed once the lock is released.
+        let _refused = self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
         self.shared.work.notify_one();
         async move { verdicts.await.expect("the batcher answers every caller") }
     }
@@ -118,7 +119,7 @@ pub fn judge_watched(
             return verdicts.into_iter().collect();
         }
         for ((index, left), verdict) in places.iter_mut().zip(judge.advance(&mut pending, STEPS)) {
-            let hashed = if verdict.is_some() { *left } else { STEPS };
+            let hashed = if verdict.is_some() { *left } else { STEPS.min(*left) };
             (*left, done) = (*left - hashed, done + hashed as f64);
             verdicts[*index] = verdict;
         }

@@ -40,7 +40,7 @@ pub(super) struct Ticket {
     hashes: u64,
 }
 
-/// A check's verdict, or the check if it has more to walk.
+/// A check's verdict, or the check if it needs another turn.
 type Outcome = ControlFlow<Verdict, Pending<Check>>;
 
 /// Frees the checks that have their verdicts, which is best done outside the queue's lock.
@@ -52,8 +52,24 @@ pub(super) fn outcomes(verdicts: Vec<Option<Verdict>>, batch: Vec<Pending<Check>
         .collect()
 }
 
-fn busy(reason: String) -> Verdict {
-    Verdict::Refused(RefusalKind::Busy.because(reason))
+/// A check and its costs, which are worked out before the queue is locked.
+pub(super) struct Arrival {
+    pending: Pending<Check>,
+    bytes: u64,
+    hashes: u64,
+    hashes_a_turn: u64,
+}
+
+impl Arrival {
+    pub fn new((check, hashes): (Check, u64)) -> Self {
+        let (bytes, pending) = (check.bytes(), Pending::new(check));
+        Self {
+            bytes,
+            hashes,
+            hashes_a_turn: if hashes > SLICE { pending.hashes_within(SLICE) } else { hashes },
+            pending,
+        }
+    }
 }
 
 impl Queue {
@@ -65,31 +81,45 @@ impl Queue {
         !self.turns.is_empty()
     }
 
-    pub fn admit(&mut self, screened: Vec<Result<(Check, u64), Verdict>>, reply: oneshot::Sender<Vec<Verdict>>) {
+    /// Queues a request as far as the limits allow, and returns the checks that they refuse.
+    pub fn admit(
+        &mut self,
+        screened: Vec<Result<Arrival, Verdict>>,
+        reply: oneshot::Sender<Vec<Verdict>>,
+    ) -> Vec<Arrival> {
         let Limits { request_hashes, waiting_verdict_bytes, .. } = self.limits;
-        let (id, mut hashes_left, mut waiting) = (self.next_caller, request_hashes, VecDeque::new());
+        let (id, mut hashes_left, mut waiting, mut refused) =
+            (self.next_caller, request_hashes, VecDeque::new(), Vec::new());
         self.next_caller += 1;
-        let mut enqueue = |index, (check, hashes): (Check, u64)| {
-            let bytes = check.bytes();
-            if hashes > hashes_left {
-                return Err(busy(format!("the request is past max-request-hashes, {request_hashes}")));
-            }
-            if self.bytes + bytes > waiting_verdict_bytes {
-                return Err(busy(format!("the queue is at max-waiting-verdict-bytes, {waiting_verdict_bytes}")));
-            }
-            (hashes_left, self.bytes) = (hashes_left - hashes, self.bytes + bytes);
-            let pending = Pending::new(check);
-            waiting.push_back((Ticket { caller: id, index, bytes, hashes: pending.hashes_within(SLICE) }, pending));
-            Ok(())
+        let mut enqueue = |index, arrival: Arrival| {
+            let (kind, limit, allowed) = if arrival.hashes > request_hashes {
+                (RefusalKind::Limit, "max-request-hashes", request_hashes)
+            } else if arrival.bytes > waiting_verdict_bytes {
+                (RefusalKind::Limit, "max-waiting-verdict-bytes", waiting_verdict_bytes)
+            } else if arrival.hashes > hashes_left {
+                (RefusalKind::Busy, "max-request-hashes", request_hashes)
+            } else if self.bytes + arrival.bytes > waiting_verdict_bytes {
+                (RefusalKind::Busy, "max-waiting-verdict-bytes", waiting_verdict_bytes)
+            } else {
+                (hashes_left, self.bytes) = (hashes_left - arrival.hashes, self.bytes + arrival.bytes);
+                let ticket = Ticket { caller: id, index, bytes: arrival.bytes, hashes: arrival.hashes_a_turn };
+                waiting.push_back((ticket, arrival.pending));
+                return Ok(());
+            };
+            refused.push(arrival);
+            Err(Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}"))))
         };
-        let admit = |(index, screened): (usize, Result<_, _>)| screened.and_then(|check| enqueue(index, check)).err();
+        let admit =
+            |(index, screened): (usize, Result<_, _>)| screened.and_then(|arrival| enqueue(index, arrival)).err();
         let verdicts = screened.into_iter().enumerate().map(admit).collect();
         let caller = Caller { verdicts, unanswered: waiting.len(), waiting, reply };
         if caller.unanswered == 0 {
-            return caller.answer();
+            caller.answer();
+        } else {
+            self.callers.insert(id, caller);
+            self.turns.push_back(id);
         }
-        self.callers.insert(id, caller);
-        self.turns.push_back(id);
+        refused
     }
 
     /// The next batch: one check from each caller in turn.
@@ -103,7 +133,7 @@ impl Queue {
                 self.callers.remove(&id);
                 continue;
             }
-            // A check that is a batch's worth by itself, such as a signature on a huge message, holds up no other.
+            // A check that is a batch's worth by itself, such as a signature on a huge message, goes alone.
             if !batch.is_empty() && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > BATCH_HASHES) {
                 self.turns.push_front(id);
                 break;
@@ -151,7 +181,9 @@ impl Queue {
 
 impl Caller {
     fn answer(self) {
-        let or_refuse = |verdict: Option<_>| verdict.unwrap_or_else(|| busy("the server is stopping".into()));
+        let or_refuse = |verdict: Option<_>| {
+            verdict.unwrap_or_else(|| Verdict::Refused(RefusalKind::Busy.because("the server is stopping")))
+        };
         self.reply.send(self.verdicts.into_iter().map(or_refuse).collect()).ok();
     }
 }
@@ -167,7 +199,7 @@ mod tests {
 
     fn admit(queue: &mut Queue, checks: &[Check]) -> oneshot::Receiver<Vec<Verdict>> {
         let (reply, verdicts) = oneshot::channel();
-        queue.admit(checks.iter().map(|check| LIMITS.screen(Ok(check.clone()))).collect(), reply);
+        queue.admit(checks.iter().map(|check| LIMITS.screen(Ok(check.clone())).map(Arrival::new)).collect(), reply);
         verdicts
     }
 
@@ -232,6 +264,14 @@ mod tests {
                     matches!(&verdicts[2], Verdict::Refused(r) if r.kind == RefusalKind::Busy && r.reason.contains(name))
                 );
             }
+        }
+    }
+
+    #[test]
+    fn a_check_that_could_never_fit_is_not_told_to_come_back() {
+        for limits in [Limits { request_hashes: 9, ..LIMITS }, Limits { waiting_verdict_bytes: 9, ..LIMITS }] {
+            let verdicts = admit(&mut Queue::new(limits), &[Workload::new(6).chain(10)]).try_recv().unwrap();
+            assert!(matches!(&verdicts[0], Verdict::Refused(refusal) if refusal.kind == RefusalKind::Limit));
         }
     }
 

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::PERMUTATIONS_PER_TASK;
-use super::permutation::permute_octet;
+use super::permutation::{Octet, permute_octet};
 use crate::Backend;
 use crate::backend::dispatch;
-use crate::simd::{Line, Simd};
+use crate::simd::{Line, Simd, unroll};
 
 /// A member of the SHA-3 family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ impl Sponge {
     }
 
     #[inline(always)]
-    fn close(self, block: &mut [u8; 200], length: usize) {
+    fn close(self, block: &mut [u8], length: usize) {
         block[length] = self.suffix;
         block[self.rate - 1] |= 0x80;
     }
@@ -68,24 +68,69 @@ impl Sponge {
     fn run_lanes<S: Simd>(self, simd: S, jobs: &mut dyn Iterator<Item = Job<'_>>) {
         let mut states = [Line::ZERO; 25];
         let mut lanes: [Option<Job<'_>>; 8] = Default::default();
+        let mut spare = [[0; SPAN]; 8];
         loop {
-            for (at, lane) in lanes[..S::LANES].iter_mut().enumerate() {
+            let (mut blocks, mut kept, mut absorbing) = ([&[0; SPAN]; 8], Line([u64::MAX; 8]), false);
+            for (at, (lane, spare)) in lanes[..S::LANES].iter_mut().zip(&mut spare).enumerate() {
                 if lane.is_none() {
-                    *lane = jobs.next();
-                    states.iter_mut().for_each(|line| line.0[at] = 0);
+                    (*lane, kept.0[at]) = (jobs.next(), 0);
                 }
-                if let Some(job) = lane {
-                    job.absorb(self, &mut states, at);
+                if let Some(block) = lane.as_mut().and_then(|job| job.next_block(self, spare)) {
+                    (blocks[at], absorbing) = (block, true);
                 }
             }
             if lanes.iter().all(Option::is_none) {
                 return;
             }
+            if absorbing {
+                self.absorb(simd, &mut states, &kept, &blocks);
+            }
             permute_octet(simd, &mut states, S::LANES);
-            for (at, lane) in lanes[..S::LANES].iter_mut().enumerate() {
-                lane.take_if(|job| job.squeeze(self, &states, at));
+
+            let wanted = lanes.iter().flatten().map(|job| job.wanted(self)).max().unwrap_or(0);
+            extract(simd, &states, wanted, &mut spare);
+            for (lane, block) in lanes.iter_mut().zip(&spare) {
+                lane.take_if(|job| job.take(self, block));
             }
         }
+    }
+
+    /// Adds each lane's block to its state, which is first cleared unless its word of `kept` is set.
+    #[inline(always)]
+    fn absorb<S: Simd>(self, simd: S, states: &mut Octet, kept: &Line, blocks: &[&Span; 8]) {
+        let kept = simd.load(kept, 0);
+        for line in states.iter_mut() {
+            simd.store(line, 0, simd.and(simd.load(line, 0), kept));
+        }
+        for (square, lines) in states[..self.rate / 8].chunks_mut(S::LANES).enumerate() {
+            let mut words = [simd.splat(0); 8];
+            unroll!(at in 8 => if at < S::LANES {
+                words[at] = simd.load_bytes(&blocks[at][8 * S::LANES * square..]);
+            });
+            let words = simd.transpose(words);
+            unroll!(word in 8 => if let Some(line) = lines.get_mut(word) {
+                simd.store(line, 0, simd.xor(simd.load(line, 0), words[word]));
+            });
+        }
+    }
+}
+
+/// A block of any rate, and what follows it up to a whole number of vectors.
+const SPAN: usize = 192;
+type Span = [u8; SPAN];
+
+/// Copies at least the first `bytes` of each lane's state.
+#[inline(always)]
+fn extract<S: Simd>(simd: S, states: &Octet, bytes: usize, blocks: &mut [Span; 8]) {
+    for (square, lines) in states.chunks_exact(S::LANES).take(bytes.div_ceil(8 * S::LANES)).enumerate() {
+        let mut words = [simd.splat(0); 8];
+        unroll!(word in 8 => if word < S::LANES {
+            words[word] = simd.load(&lines[word], 0);
+        });
+        let words = simd.transpose(words);
+        unroll!(at in 8 => if at < S::LANES {
+            simd.store_bytes(&mut blocks[at][8 * S::LANES * square..], words[at]);
+        });
     }
 }
 
@@ -95,45 +140,44 @@ struct Job<'a> {
     unfilled: &'a mut [u8],
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// The next block to absorb: in the message itself where that goes on long enough, and otherwise in `spare`.
     #[inline(always)]
-    fn absorb(&mut self, sponge: Sponge, states: &mut [Line; 25], at: usize) {
-        let Some([head, tail]) = &mut self.unabsorbed else { return };
-        let mut joined = [0; 200];
-        let block = if let Some(block) = head.split_off(..sponge.rate) {
-            block
-        } else {
-            let (taken, rest) = tail.split_at(tail.len().min(sponge.rate - head.len()));
-            let length = head.len() + taken.len();
-            joined[..head.len()].copy_from_slice(head);
-            joined[head.len()..length].copy_from_slice(taken);
-            self.unabsorbed = (length == sponge.rate).then_some([rest, &[]]);
-            if length < sponge.rate {
-                sponge.close(&mut joined, length);
-            }
-            &joined[..sponge.rate]
-        };
-        for (line, bytes) in states.iter_mut().zip(block.as_chunks().0) {
-            line.0[at] ^= u64::from_le_bytes(*bytes);
+    fn next_block<'b>(&mut self, sponge: Sponge, spare: &'b mut Span) -> Option<&'b Span>
+    where
+        'a: 'b,
+    {
+        let [head, tail] = self.unabsorbed?;
+        if let Some(span) = head.first_chunk() {
+            self.unabsorbed = Some([&head[sponge.rate..], tail]);
+            return Some(span);
         }
+        let (first, head) = head.split_at(head.len().min(sponge.rate));
+        let (second, tail) = tail.split_at(tail.len().min(sponge.rate - first.len()));
+        let length = first.len() + second.len();
+        *spare = [0; SPAN];
+        spare[..first.len()].copy_from_slice(first);
+        spare[first.len()..length].copy_from_slice(second);
+        self.unabsorbed = (length == sponge.rate).then_some(if head.is_empty() { [tail, head] } else { [head, tail] });
+        if length < sponge.rate {
+            sponge.close(spare, length);
+        }
+        Some(spare)
     }
 
-    /// Returns whether the job is finished.
+    /// The bytes of the current state that belong in the output.
     #[inline(always)]
-    fn squeeze(&mut self, sponge: Sponge, states: &[Line; 25], at: usize) -> bool {
-        if self.unabsorbed.is_some() {
-            return false;
+    fn wanted(&self, sponge: Sponge) -> usize {
+        if self.unabsorbed.is_some() { 0 } else { sponge.rate.min(self.unfilled.len()) }
+    }
+
+    /// Takes those bytes, and returns whether the job is finished.
+    #[inline(always)]
+    fn take(&mut self, sponge: Sponge, block: &Span) -> bool {
+        let count = self.wanted(sponge);
+        if count > 0 {
+            self.unfilled.split_off_mut(..count).expect("no more is wanted than fits").copy_from_slice(&block[..count]);
         }
-        let count = sponge.rate.min(self.unfilled.len());
-        let (block, rest) = std::mem::take(&mut self.unfilled).split_at_mut(count);
-        let (words, tail) = block.as_chunks_mut();
-        for (bytes, line) in words.iter_mut().zip(states) {
-            *bytes = line.0[at].to_le_bytes();
-        }
-        if !tail.is_empty() {
-            tail.copy_from_slice(&states[count / 8].0[at].to_le_bytes()[..count % 8]);
-        }
-        self.unfilled = rest;
-        self.unfilled.is_empty()
+        self.unabsorbed.is_none() && self.unfilled.is_empty()
     }
 }

@@ -77,8 +77,17 @@ impl Sha256 {
         let Some(share) = blocks.len().checked_div(states.len()) else { return };
         #[cfg(target_arch = "x86_64")]
         if let Some(extensions) = self.extensions {
-            return extensions.absorb(states, blocks, share);
+            // They take whatever would leave lanes idle.
+            let in_lanes = if self.prefers_lanes() { states.len() / 16 * 16 } else { 0 };
+            let ((states, other_states), (blocks, other_blocks)) =
+                (states.split_at_mut(in_lanes), blocks.split_at(in_lanes * share));
+            self.absorb_in_lanes(states, blocks, share);
+            return extensions.absorb(other_states, other_blocks, share);
         }
+        self.absorb_in_lanes(states, blocks, share);
+    }
+
+    fn absorb_in_lanes(self, states: &mut [State], blocks: &[Block], share: usize) {
         dispatch!(self.backend, |simd| absorb_in_lanes(simd, states, blocks, share));
     }
 }
@@ -91,26 +100,23 @@ fn lanes_of<S: Dwords>(_: S) -> usize {
 #[inline(always)]
 fn absorb_in_lanes<S: Dwords>(simd: S, states: &mut [State], blocks: &[Block], share: usize) {
     for (states, blocks) in states.chunks_mut(S::LANES).zip(blocks.chunks(S::LANES * share)) {
-        let mut columns = [[0; 16]; 16];
+        let mut padded = [[0; 8]; 16];
+        padded[..states.len()].copy_from_slice(states);
         let mut state = [simd.splat(0); 8];
-        for word in 0..8 {
-            states.iter().enumerate().for_each(|(lane, state)| columns[word][lane] = state[word]);
-            state[word] = simd.load(&columns[word]);
-        }
+        unroll!(vector in 8 => state[vector] = simd.load(&padded.as_flattened()[vector * S::LANES..]));
+        state = simd.split_records(state);
         for index in 0..share {
-            for (lane, blocks) in blocks.chunks(share).enumerate() {
-                for (column, bytes) in columns.iter_mut().zip(blocks[index].as_chunks().0) {
-                    column[lane] = u32::from_be_bytes(*bytes);
-                }
-            }
             let mut block = [simd.splat(0); 16];
-            unroll!(word in 16 => block[word] = simd.load(&columns[word]));
-            state = compress(simd, state, block);
+            unroll!(vector in 16 => {
+                // An idle lane repeats the last message.
+                let (lane, word) = ((vector * S::LANES / 16).min(states.len() - 1), vector * S::LANES % 16);
+                block[vector] = simd.load_big_endian(&blocks[lane * share + index][4 * word..])
+            });
+            state = compress(simd, state, simd.split_records(block));
         }
-        for word in 0..8 {
-            simd.store(&mut columns[word], state[word]);
-            states.iter_mut().enumerate().for_each(|(lane, state)| state[word] = columns[word][lane]);
-        }
+        state = simd.join_records(state);
+        unroll!(vector in 8 => simd.store(&mut padded.as_flattened_mut()[vector * S::LANES..], state[vector]));
+        states.copy_from_slice(&padded[..states.len()]);
     }
 }
 
@@ -135,8 +141,11 @@ pub(crate) fn compress<S: Dwords>(simd: S, state: [S::Vector; 8], mut w: [S::Vec
 fn round<S: Dwords>(simd: S, [a, b, c, d, e, f, g, h]: [S::Vector; 8], input: S::Vector) -> [S::Vector; 8] {
     let s0 = simd.xor3(simd.rotate_right(a, 2), simd.rotate_right(a, 13), simd.rotate_right(a, 22));
     let s1 = simd.xor3(simd.rotate_right(e, 6), simd.rotate_right(e, 11), simd.rotate_right(e, 25));
-    let t1 = simd.add(simd.add(simd.add(h, input), simd.choose(e, f, g)), s1);
-    [simd.add(t1, simd.add(s0, simd.majority(a, b, c))), a, b, c, simd.add(d, t1), e, f, g]
+    // Σ₀ and Σ₁ are ready last, so each is added last: three operations lie between one round and the next, not five.
+    let early = simd.fence(simd.add(simd.add(h, input), d));
+    let next_e = simd.fence(simd.add(simd.fence(simd.add(early, simd.choose(e, f, g))), s1));
+    let rest = simd.fence(simd.add(simd.fence(simd.sub(simd.majority(a, b, c), d)), next_e));
+    [simd.fence(simd.add(rest, s0)), a, b, c, next_e, e, f, g]
 }
 
 #[cfg(test)]

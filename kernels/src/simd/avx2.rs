@@ -53,6 +53,24 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn load_bytes(self, bytes: &[u8]) -> __m256i {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, bytes: &mut [u8], words: __m256i) {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe { _mm256_storeu_si256(bytes[..32].as_mut_ptr().cast(), words) }
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        let [even, odd] = self.halves([a, b]);
+        [self.swap_middle_words(even), self.swap_middle_words(odd)]
+    }
+
+    #[inline(always)]
     fn xor(self, a: __m256i, b: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2.
         unsafe { _mm256_xor_si256(a, b) }
@@ -111,12 +129,6 @@ impl Binary for Avx2 {
     fn halves(self, [even, odd]: [__m256i; 2]) -> [__m256i; 2] {
         // SAFETY: the token proves AVX2.
         unsafe { [_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd)] }
-    }
-
-    #[inline(always)]
-    fn unzip_words(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
-        let [even, odd] = self.halves([a, b]);
-        [self.swap_middle_words(even), self.swap_middle_words(odd)]
     }
 
     #[inline(always)]

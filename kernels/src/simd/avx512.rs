@@ -62,6 +62,26 @@ impl<const GFNI: bool> Simd for Avx512<GFNI> {
     }
 
     #[inline(always)]
+    fn load_bytes(self, bytes: &[u8]) -> __m512i {
+        // SAFETY: the token proves AVX-512, and the slice is 64 bytes long.
+        unsafe { _mm512_loadu_si512(bytes[..64].as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, bytes: &mut [u8], words: __m512i) {
+        // SAFETY: the token proves AVX-512, and the slice is 64 bytes long.
+        unsafe { _mm512_storeu_si512(bytes[..64].as_mut_ptr().cast(), words) }
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+        let even = self.load(&Line([0, 2, 4, 6, 8, 10, 12, 14]), 0);
+        let odd = self.load(&Line([1, 3, 5, 7, 9, 11, 13, 15]), 0);
+        // SAFETY: the token proves AVX-512.
+        unsafe { [_mm512_permutex2var_epi64(a, even, b), _mm512_permutex2var_epi64(a, odd, b)] }
+    }
+
+    #[inline(always)]
     fn xor(self, a: __m512i, b: __m512i) -> __m512i {
         // SAFETY: the token proves AVX-512.
         unsafe { _mm512_xor_si512(a, b) }
@@ -181,14 +201,6 @@ impl Binary for Avx512<true> {
     fn halves(self, [even, odd]: [__m512i; 2]) -> [__m512i; 2] {
         // SAFETY: the token proves AVX-512.
         unsafe { [_mm512_unpacklo_epi64(even, odd), _mm512_unpackhi_epi64(even, odd)] }
-    }
-
-    #[inline(always)]
-    fn unzip_words(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
-        let even = self.load(&Line([0, 2, 4, 6, 8, 10, 12, 14]), 0);
-        let odd = self.load(&Line([1, 3, 5, 7, 9, 11, 13, 15]), 0);
-        // SAFETY: the token proves AVX-512.
-        unsafe { [_mm512_permutex2var_epi64(a, even, b), _mm512_permutex2var_epi64(a, odd, b)] }
     }
 
     #[inline(always)]

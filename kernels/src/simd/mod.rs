@@ -55,6 +55,11 @@ pub(crate) trait Simd: Copy {
     /// Words `at..at + LANES` of the line.
     fn load(self, line: &Line, at: usize) -> Self::Words;
     fn store(self, line: &mut Line, at: usize, words: Self::Words);
+    /// The first `LANES` little-endian words.
+    fn load_bytes(self, bytes: &[u8]) -> Self::Words;
+    fn store_bytes(self, bytes: &mut [u8], words: Self::Words);
+    /// The even words and the odd words of `a ‖ b`.
+    fn unzip_words(self, a: Self::Words, b: Self::Words) -> [Self::Words; 2];
     fn xor(self, a: Self::Words, b: Self::Words) -> Self::Words;
     fn and(self, a: Self::Words, b: Self::Words) -> Self::Words;
     /// `!a & b`.
@@ -75,6 +80,18 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn chi(self, a: Self::Words, b: Self::Words, c: Self::Words) -> Self::Words {
         self.xor(a, self.and_not(b, c))
+    }
+
+    /// Transposes the square that the first `LANES` vectors make.
+    #[inline(always)]
+    fn transpose(self, mut vectors: [Self::Words; 8]) -> [Self::Words; 8] {
+        unroll!(stage in 3 => if 1 << stage < Self::LANES {
+            let before = vectors;
+            unroll!(i in 4 => if 2 * i < Self::LANES {
+                [vectors[i], vectors[Self::LANES / 2 + i]] = self.unzip_words(before[2 * i], before[2 * i + 1]);
+            })
+        });
+        vectors
     }
 
     /// Where each vector of a line starts.
@@ -99,8 +116,6 @@ pub(crate) trait Binary: Simd {
     fn clmul(self, a: Self::Words, b: Self::Words) -> [Self::Words; 2];
     /// The low words and the high words of products, or of their XOR.
     fn halves(self, products: [Self::Words; 2]) -> [Self::Words; 2];
-    /// The even words and the odd words of `a ‖ b`.
-    fn unzip_words(self, a: Self::Words, b: Self::Words) -> [Self::Words; 2];
     /// The even bytes and the odd bytes of `a ‖ b`.
     fn unzip_bytes(self, a: Self::Words, b: Self::Words) -> [Self::Words; 2];
 

@@ -25,6 +25,21 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
+    fn load_bytes(self, bytes: &[u8]) -> u64 {
+        u64::from_le_bytes(bytes.as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn store_bytes(self, bytes: &mut [u8], word: u64) {
+        bytes[..8].copy_from_slice(&word.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, a: u64, b: u64) -> [u64; 2] {
+        [a, b]
+    }
+
+    #[inline(always)]
     fn xor(self, a: u64, b: u64) -> u64 {
         a ^ b
     }
@@ -96,11 +111,6 @@ impl Binary for Portable {
     #[inline(always)]
     fn halves(self, product: [u64; 2]) -> [u64; 2] {
         product
-    }
-
-    #[inline(always)]
-    fn unzip_words(self, a: u64, b: u64) -> [u64; 2] {
-        [a, b]
     }
 
     #[inline(always)]

@@ -157,8 +157,10 @@ impl SlhDsa {
 fn ascend(tweaker: &mut Tweaker, ascents: &[Ascent<'_>], mut nodes: Vec<Node>, height: usize) -> Vec<Node> {
     for level in 0..height {
         for (Ascent { seeded, address, index, path }, &node) in ascents.iter().zip(&nodes) {
-            let mut children = [path[level]; 2];
-            children[(index >> level & 1) as usize] = node;
+            let (node, sibling) = (u128::from_ne_bytes(node), u128::from_ne_bytes(path[level]));
+            // The side is a coin toss, which a branch would lose half the time.
+            let children = std::hint::select_unpredictable(index >> level & 1 == 0, [node, sibling], [sibling, node]);
+            let children = children.map(u128::to_ne_bytes);
             tweaker.push(*seeded, address.at(level as u32 + 1, index >> (level + 1)), &children);
         }
         nodes = tweaker.finish();

@@ -74,6 +74,6 @@ impl Tweaker {
 }
 
 #[inline(always)]
-pub(super) fn node(words: [u32; 4]) -> Node {
+fn node(words: [u32; 4]) -> Node {
     words.into_iter().fold(0, |number, word| number << 32 | u128::from(word)).to_be_bytes()
 }

@@ -3,7 +3,7 @@
 //! A chain starts at its digit and runs to step 15. Sorted by digit, the chains that share a vector are of nearly one
 //! length, so hardly a lane idles.
 
-use super::tweak::{Address, Kind, Node, Tweaker, node};
+use super::tweak::{Address, Kind, Node, Tweaker};
 use super::{Climber, GROUP};
 use crate::backend::dispatch;
 use crate::sha256::compress;
@@ -109,31 +109,35 @@ fn finish_in_lanes<S: Dwords>(simd: S, climbers: &[Climber<'_>], layer: usize, c
         unroll!(word in 4 => address[word][at] = u32::from_be_bytes(bytes.as_chunks().0[word]));
     }
 
-    for chains in chains.chunks(S::LANES) {
-        let (mut owners, mut indices, mut digits, mut words) = ([0; 16], [0; 16], [0; 16], [[0; 16]; 4]);
-        for (lane, chain) in chains.iter().enumerate() {
-            (owners[lane], indices[lane], digits[lane]) =
-                (chain.climber.into(), chain.index.into(), chain.digit.into());
-            unroll!(word in 4 => words[word][lane] = u32::from_be_bytes(values[chain.place()].as_chunks().0[word]));
-        }
-        let (mut state, mut block, mut value) = ([simd.splat(0); 8], [simd.splat(0); 16], [simd.splat(0); 4]);
-        unroll!(word in 8 => state[word] = simd.pick(&seeded[word], simd.load(&owners)));
-        unroll!(word in 4 => block[word] = simd.pick(&address[word], simd.load(&owners)));
-        unroll!(word in 4 => value[word] = simd.load(&words[word]));
-        block[4] = simd.shl(simd.load(&indices), 16);
-        block[15] = simd.splat(8 * (64 + Address::BYTES as u32 + 16));
+    // Copied into their sorted order, and padded to whole vectors, ahead of the loop that loads them.
+    let padded = chains.len().next_multiple_of(S::LANES);
+    let mut labels: Vec<_> =
+        chains.iter().map(|chain| u32::from_le_bytes([chain.climber, chain.index, chain.digit, 0])).collect();
+    let mut sorted: Vec<_> = chains.iter().map(|chain| values[chain.place()]).collect();
+    labels.resize(padded, 0);
+    sorted.resize(padded, Node::default());
 
-        for step in digits[0]..STEPS as u32 {
+    for (labels, nodes) in labels.chunks(S::LANES).zip(sorted.chunks_mut(S::LANES)) {
+        let (first_step, labels, nodes) = (labels[0] >> 16, simd.load(labels), nodes.as_flattened_mut());
+        let (owners, digits) = (simd.and(labels, simd.splat(0xFF)), simd.shr(labels, 16));
+        let (mut state, mut block, mut value) = ([simd.splat(0); 8], [simd.splat(0); 16], [simd.splat(0); 4]);
+        unroll!(word in 8 => state[word] = simd.pick(&seeded[word], owners));
+        unroll!(word in 4 => block[word] = simd.pick(&address[word], owners));
+        block[4] = simd.shl(simd.and(labels, simd.splat(0xFF00)), 8);
+        block[15] = simd.splat(8 * (64 + Address::BYTES as u32 + 16));
+        unroll!(vector in 4 => value[vector] = simd.load_big_endian(&nodes[4 * S::LANES * vector..]));
+        value = simd.split_records(value);
+
+        for step in first_step..STEPS as u32 {
             let around = [simd.splat(step), value[0], value[1], value[2], value[3], simd.splat(1 << 31)];
             unroll!(word in 5 => block[5 + word] = simd.xor(simd.shl(around[word], 16), simd.shr(around[word + 1], 16)));
             let hashed = compress(simd, state, block);
-            let not_started = simd.sign(simd.sub(simd.splat(step), simd.load(&digits)));
+            let not_started = simd.sign(simd.sub(simd.splat(step), digits));
             unroll!(word in 4 => value[word] = simd.choose(not_started, value[word], hashed[word]));
         }
 
-        unroll!(word in 4 => simd.store(&mut words[word], value[word]));
-        for (lane, chain) in chains.iter().enumerate() {
-            values[chain.place()] = node([words[0][lane], words[1][lane], words[2][lane], words[3][lane]]);
-        }
+        value = simd.join_records(value);
+        unroll!(vector in 4 => simd.store_big_endian(&mut nodes[4 * S::LANES * vector..], value[vector]));
     }
+    chains.iter().zip(sorted).for_each(|(chain, end)| values[chain.place()] = end);
 }

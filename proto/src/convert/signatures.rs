@@ -28,6 +28,12 @@ pub(crate) fn scheme(number: i32) -> Result<Scheme, Refusal> {
     })
 }
 
+/// A field that a message repeats keeps the room of its longest value, which no limit would count.
+fn exact(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.shrink_to_fit();
+    bytes
+}
+
 fn byte(field: &str, number: u32) -> Result<u8, Refusal> {
     number.try_into().map_err(|_| malformed(format!("{field} is {number}, and the ledger holds it in one byte")))
 }
@@ -36,11 +42,10 @@ impl TryFrom<v1::SignatureCheck> for SignatureCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::SignatureCheck) -> Result<Self, Refusal> {
-        let v1::SignatureClaim { scheme: number, public_key, context, message } = required("claim", check.claim)?;
-        Ok(Self {
-            claim: SignatureClaim { scheme: scheme(number)?, public_key, context, message },
-            signature: check.signature,
-        })
+        let claim = required("claim", check.claim)?;
+        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(exact);
+        let claim = SignatureClaim { scheme: scheme(claim.scheme)?, public_key, context, message };
+        Ok(Self { claim, signature: exact(check.signature) })
     }
 }
 
@@ -57,7 +62,7 @@ impl From<&SignatureCheck> for v1::SignatureCheck {
 
 fn policy(policy: Option<v1::Policy>) -> Result<Policy, Refusal> {
     let policy = required("policy", policy)?;
-    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: key.key });
+    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: exact(key.key) });
     Ok(Policy {
         keys: policy.keys.into_iter().map(key).collect::<Result<_, Refusal>>()?,
         min_signatures: byte("min_signatures", policy.min_signatures)?,
@@ -76,7 +81,7 @@ impl From<&Policy> for v1::Policy {
 fn signatures(signatures: Vec<v1::KeySignature>) -> Result<Vec<KeySignature>, Refusal> {
     let entry = |entry: v1::KeySignature| {
         let (key_index, scheme) = (byte("key_index", entry.key_index)?, scheme(entry.scheme)?.try_into()?);
-        Ok(KeySignature { key_index, scheme, signature: entry.signature })
+        Ok(KeySignature { key_index, scheme, signature: exact(entry.signature) })
     };
     signatures.into_iter().map(entry).collect()
 }
@@ -96,8 +101,11 @@ impl TryFrom<v1::AuthorizationCheck> for AuthorizationCheck {
 
     fn try_from(check: v1::AuthorizationCheck) -> Result<Self, Refusal> {
         let claim = required("claim", check.claim)?;
-        let claim =
-            AuthorizationClaim { policy: policy(claim.policy)?, context: claim.context, message: claim.message };
+        let claim = AuthorizationClaim {
+            policy: policy(claim.policy)?,
+            context: exact(claim.context),
+            message: exact(claim.message),
+        };
         Ok(Self { claim, signatures: signatures(check.signatures)? })
     }
 }
@@ -116,7 +124,7 @@ impl TryFrom<v1::BatchCheck> for BatchCheck {
     fn try_from(check: v1::BatchCheck) -> Result<Self, Refusal> {
         let claim = required("claim", check.claim)?;
         let (signer, digests) = (digest("signer", &claim.signer)?, digests("digests", &claim.digests)?);
-        let claim = BatchClaim { policy: policy(claim.policy)?, context: claim.context, signer, digests };
+        let claim = BatchClaim { policy: policy(claim.policy)?, context: exact(claim.context), signer, digests };
         Ok(Self { claim, signatures: signatures(check.signatures)? })
     }
 }

@@ -23,12 +23,14 @@ pub(super) struct Task<'a> {
 
 /// Walks each descent at most `most_steps`, and gives a verdict to those that reach their end.
 pub(super) fn advance(backend: Backend, mut tasks: Vec<Task<'_>>, most_steps: u64) {
-    let walks = tasks.iter_mut().map(|Task { progress, .. }| {
-        let steps = progress.left.min(most_steps);
-        progress.left -= steps;
-        Walk::to(progress.element, steps, &mut progress.element)
-    });
+    // Progress is recorded only after the walk, so that a task is whole even if the kernel panics.
+    let steps = |task: &Task<'_>| task.progress.left.min(most_steps);
+    let mut reached = vec![Digest::default(); tasks.len()];
+    let walks = tasks.iter().zip(&mut reached).map(|(task, end)| Walk::to(task.progress.element, steps(task), end));
     CHAIN.walk(backend, walks.collect());
+    for (task, element) in tasks.iter_mut().zip(reached) {
+        *task.progress = Progress { element, left: task.progress.left - steps(task) };
+    }
     tasks.retain(|task| task.progress.left == 0);
 
     // Height 0 is every checkpoint's leaf, and each further height is one more level of the paths that go so far.

@@ -26,22 +26,32 @@ pub struct Judge {
 pub struct Pending<C> {
     check: C,
     progress: Option<Progress>,
+    /// Of its signatures, those that have verified.
+    legs_done: usize,
 }
 
 impl<C: Borrow<Check>> Pending<C> {
     /// A check with no work done on it.
     pub fn new(check: C) -> Self {
-        Self { check, progress: None }
+        Self { check, progress: None, legs_done: 0 }
     }
 
     /// At most how many hashes one call of [`Judge::advance`] with this many steps spends on it.
     pub fn hashes_within(&self, steps: u64) -> u64 {
         match self.check.borrow().work() {
             Ok(Work::Descent(descent, _)) => descent.hashes() - descent.steps.saturating_sub(steps),
-            Ok(Work::Signatures(signatures)) => signatures.hashes(),
+            Ok(Work::Signatures(mut signatures)) => {
+                signatures.narrow(self.legs_done, side_by_side(steps));
+                signatures.hashes()
+            }
             Err(_) => 0,
         }
     }
+}
+
+/// The hashes of a signature, which run side by side, that take as long as these steps of a lone chain.
+fn side_by_side(steps: u64) -> u64 {
+    steps.saturating_mul(16)
 }
 
 impl Judge {
@@ -63,20 +73,24 @@ impl Judge {
     /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
     pub fn judge(&self, checks: &[impl Borrow<Check>]) -> Vec<Verdict> {
         let mut pending: Vec<_> = checks.iter().map(|check| Pending::new(check.borrow())).collect();
-        self.advance(&mut pending, u64::MAX).into_iter().map(|verdict| verdict.expect("no walk is longer")).collect()
+        self.advance(&mut pending, u64::MAX).into_iter().map(|verdict| verdict.expect("no check is longer")).collect()
     }
 
-    /// Works on each check, but walks no chain more than `steps`. A check with no verdict yet has more to walk.
+    /// Works on each check for about as long as `steps` of a lone chain take, or for one signature if that is longer.
+    /// A check with no verdict yet needs another call.
     pub fn advance(&self, pending: &mut [Pending<impl Borrow<Check>>], steps: u64) -> Vec<Option<Verdict>> {
         let mut verdicts = vec![None; pending.len()];
         let (mut descents, mut signed) = (Vec::new(), Vec::new());
-        for (Pending { check, progress }, verdict) in pending.iter_mut().zip(&mut verdicts) {
+        for (Pending { check, progress, legs_done }, verdict) in pending.iter_mut().zip(&mut verdicts) {
             match (*check).borrow().work() {
                 Ok(Work::Descent(descent, path)) => {
                     let progress = progress.get_or_insert(Progress { element: descent.value, left: descent.steps });
                     descents.push(descents::Task { descent, path, progress, verdict });
                 }
-                Ok(Work::Signatures(signatures)) => signed.push(signatures::Task { signatures, verdict }),
+                Ok(Work::Signatures(mut signatures)) => {
+                    let more_follow = signatures.narrow(*legs_done, side_by_side(steps));
+                    signed.push(signatures::Task { signatures, more_follow, legs_done, verdict });
+                }
                 Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
             }
         }

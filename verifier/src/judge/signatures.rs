@@ -27,6 +27,9 @@ pub(super) struct Memory {
 
 pub(super) struct Task<'a> {
     pub signatures: Signatures<'a>,
+    /// Whether the check has further legs, for a later turn.
+    pub more_follow: bool,
+    pub legs_done: &'a mut usize,
     pub verdict: &'a mut Option<Verdict>,
 }
 
@@ -41,7 +44,7 @@ impl Memory {
         Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS) }
     }
 
-    /// Gives each task its verdict, and returns how many signatures that took verifying.
+    /// Verifies each task's legs, and returns how many signatures that took.
     pub fn judge(&self, backend: Backend, tasks: Vec<Task<'_>>) -> u64 {
         let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(backend)).collect();
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
@@ -93,7 +96,11 @@ impl Memory {
                 Source::Remembered(failure) => failure,
                 Source::Verified(index) => failures[index],
             };
-            *task.verdict = Some(failure.map_or(Verdict::Valid, |scheme| Verdict::Invalid(forged(scheme))));
+            match failure {
+                Some(scheme) => *task.verdict = Some(Verdict::Invalid(forged(scheme))),
+                None if task.more_follow => *task.legs_done += task.signatures.legs.len(),
+                None => *task.verdict = Some(Verdict::Valid),
+            }
         }
         verified
     }

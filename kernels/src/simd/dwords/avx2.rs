@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{COUNTING, Dwords, on_registers};
+use super::{COUNTING, Dwords, REVERSED, on_registers};
 use crate::simd::Avx2;
 
 impl Dwords for Avx2 {
@@ -56,6 +56,20 @@ impl Dwords for Avx2 {
     fn store(self, words: &mut [u32], vector: __m256i) {
         // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
         unsafe { _mm256_storeu_si256(words[..8].as_mut_ptr().cast(), vector) }
+    }
+
+    #[inline(always)]
+    fn load_big_endian(self, bytes: &[u8]) -> __m256i {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe { _mm256_shuffle_epi8(_mm256_loadu_si256(bytes[..32].as_ptr().cast()), self.load(&REVERSED)) }
+    }
+
+    #[inline(always)]
+    fn store_big_endian(self, bytes: &mut [u8], vector: __m256i) {
+        // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
+        unsafe {
+            _mm256_storeu_si256(bytes[..32].as_mut_ptr().cast(), _mm256_shuffle_epi8(vector, self.load(&REVERSED)))
+        }
     }
 
     #[inline(always)]

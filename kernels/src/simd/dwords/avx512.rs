@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{COUNTING, Dwords, on_registers};
+use super::{COUNTING, Dwords, REVERSED, on_registers};
 use crate::simd::Avx512;
 
 impl Avx512 {
@@ -60,6 +60,20 @@ impl Dwords for Avx512 {
     }
 
     #[inline(always)]
+    fn load_big_endian(self, bytes: &[u8]) -> __m512i {
+        // SAFETY: the token proves AVX-512, and the slice is 64 bytes long.
+        unsafe { _mm512_shuffle_epi8(_mm512_loadu_si512(bytes[..64].as_ptr().cast()), self.load(&REVERSED)) }
+    }
+
+    #[inline(always)]
+    fn store_big_endian(self, bytes: &mut [u8], vector: __m512i) {
+        // SAFETY: the token proves AVX-512, and the slice is 64 bytes long.
+        unsafe {
+            _mm512_storeu_si512(bytes[..64].as_mut_ptr().cast(), _mm512_shuffle_epi8(vector, self.load(&REVERSED)))
+        }
+    }
+
+    #[inline(always)]
     fn unpack(self, bytes: &[u8], bits: usize, vector: usize) -> __m512i {
         let starts = self.mul_low(self.load(&COUNTING), self.splat(bits as u32));
         let (word, shift) = (self.shr(starts, 5), self.and(starts, self.splat(31)));
@@ -71,6 +85,19 @@ impl Dwords for Avx512 {
             self.xor(_mm512_srlv_epi32(low, shift), _mm512_sllv_epi32(high, self.sub(self.splat(32), shift)))
         };
         self.and(fields, self.splat((1 << bits) - 1))
+    }
+
+    #[inline(always)]
+    fn fence(self, a: __m512i) -> __m512i {
+        #[target_feature(enable = "avx512f")]
+        #[inline]
+        fn fence(mut a: __m512i) -> __m512i {
+            // SAFETY: the template is only a comment.
+            unsafe { std::arch::asm!("/* {0} */", inout(zmm_reg) a, options(pure, nomem, nostack, preserves_flags)) };
+            a
+        }
+        // SAFETY: the token proves AVX-512.
+        unsafe { fence(a) }
     }
 
     #[inline(always)]

@@ -6,6 +6,8 @@ mod avx2;
 mod avx512;
 mod portable;
 
+use super::unroll;
+
 /// Lane operations on the tokens of [`Simd`](super::Simd). Sums and low products wrap; signed words are two's complement.
 pub(crate) trait Dwords: Copy {
     /// Words in a vector: 1, 8 or 16.
@@ -18,6 +20,9 @@ pub(crate) trait Dwords: Copy {
     /// The first `LANES` words.
     fn load(self, words: &[u32]) -> Self::Vector;
     fn store(self, words: &mut [u32], vector: Self::Vector);
+    /// The first `LANES` big-endian words.
+    fn load_big_endian(self, bytes: &[u8]) -> Self::Vector;
+    fn store_big_endian(self, bytes: &mut [u8], vector: Self::Vector);
     /// The first `LANES` little-endian fields of `bits` bits, at most 24, from bit `LANES·bits·vector` on.
     /// 64 bytes from there must exist.
     fn unpack(self, bytes: &[u8], bits: usize, vector: usize) -> Self::Vector;
@@ -40,6 +45,12 @@ pub(crate) trait Dwords: Copy {
     /// Whether any lane's top bit is set.
     fn any_negative(self, a: Self::Vector) -> bool;
 
+    /// `a`, which the compiler may not regroup into the sums that use it.
+    #[inline(always)]
+    fn fence(self, a: Self::Vector) -> Self::Vector {
+        a
+    }
+
     fn mul_low(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// Signed.
     fn mul_wide(self, a: Self::Vector, b: Self::Vector) -> Self::Wide;
@@ -53,6 +64,30 @@ pub(crate) trait Dwords: Copy {
     fn zip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
     /// The even words and the odd words of `a ‖ b`.
     fn unzip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
+
+    /// From `LANES` records of `N` words, one after another, to a vector for each of their words. `N` is 4, 8 or 16.
+    #[inline(always)]
+    fn split_records<const N: usize>(self, mut vectors: [Self::Vector; N]) -> [Self::Vector; N] {
+        unroll!(stage in 4 => if 1 << stage < N {
+            let before = vectors;
+            unroll!(i in 8 => if 2 * i < N {
+                [vectors[i % N], vectors[(N / 2 + i) % N]] = self.unzip(before[2 * i % N], before[(2 * i + 1) % N]);
+            })
+        });
+        vectors
+    }
+
+    /// The inverse of [`Self::split_records`].
+    #[inline(always)]
+    fn join_records<const N: usize>(self, mut vectors: [Self::Vector; N]) -> [Self::Vector; N] {
+        unroll!(stage in 4 => if 1 << stage < N {
+            let before = vectors;
+            unroll!(i in 8 => if 2 * i < N {
+                [vectors[2 * i % N], vectors[(2 * i + 1) % N]] = self.zip(before[i % N], before[(N / 2 + i) % N]);
+            })
+        });
+        vectors
+    }
 }
 
 /// Defines methods of a token from intrinsics that touch no memory.
@@ -68,6 +103,17 @@ macro_rules! on_registers {
 }
 #[cfg(target_arch = "x86_64")]
 use on_registers;
+
+/// The byte shuffle that reverses each word.
+#[cfg(target_arch = "x86_64")]
+const REVERSED: [u32; 16] = {
+    let (mut indices, mut word) = ([0; 16], 0);
+    while word < 16 {
+        indices[word] = 0x0001_0203 + 0x0404_0404 * (word as u32 % 4);
+        word += 1;
+    }
+    indices
+};
 
 /// `0, 1, 2, …`, to load lane numbers from.
 #[cfg(target_arch = "x86_64")]

@@ -20,6 +20,7 @@ impl Dwords for Portable {
     plainly! {
         fn splat(word: u32) -> u32 = word;
         fn load(words: &[u32]) -> u32 = words[0];
+        fn load_big_endian(bytes: &[u8]) -> u32 = u32::from_be_bytes(bytes.as_chunks().0[0]);
         fn add(a: u32, b: u32) -> u32 = a.wrapping_add(b);
         fn sub(a: u32, b: u32) -> u32 = a.wrapping_sub(b);
         fn and(a: u32, b: u32) -> u32 = a & b;
@@ -46,6 +47,11 @@ impl Dwords for Portable {
     #[inline(always)]
     fn store(self, words: &mut [u32], word: u32) {
         words[0] = word;
+    }
+
+    #[inline(always)]
+    fn store_big_endian(self, bytes: &mut [u8], word: u32) {
+        bytes[..4].copy_from_slice(&word.to_be_bytes());
     }
 
     #[inline(always)]
