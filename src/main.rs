@@ -1,13 +1,16 @@
 //! The `proofhouse` binary: a command line and a gRPC server, both thin.
 
 mod cli;
-mod machine;
 mod server;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// Checks are allocated on one thread and freed on another, which the system allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let status = cli::Cli::parse().run().unwrap_or_else(|error| {

@@ -146,7 +146,7 @@ fn mistakes_get_a_message_and_lose_nothing() {
     for (command, text) in [
         ("check missing", "cannot read missing"),
         ("check -", "has no checks"),
-        ("check checks --backend cuda", "no cuda backend"),
+        ("check checks --devices cuda:99", "no device cuda:99"),
         ("check checks --max-check-hashes 8", "max-check-hashes is 8"),
         ("check checks --server 127.0.0.1:1", "cannot reach"),
         ("prove checks --out checks", "not overwritten"),

@@ -3,8 +3,9 @@
 //! Each algorithm is written once over a lane type, and a [`Backend`] picks the lanes at run time. Nothing here knows
 //! the ledger's rules or the proof's transcript.
 //!
-//! - [`keccak`]: Keccak-f, SHA3-256, SHAKE and hash chains, one job a lane.
+//! - [`keccak`]: Keccak-f, SHA3-256, SHAKE, hash chains and Merkle trees, one job a lane.
 //! - [`ml_dsa`] and [`slh_dsa`]: signature verification, many signatures side by side.
+//! - [`Engine`]: all of that behind one interface, which GPUs can stand behind too.
 //! - [`binary`]: GF(2¹⁹²), and the passes over packed Keccak states that proving spends its time in.
 
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
@@ -12,12 +13,20 @@
 
 mod backend;
 pub mod binary;
+mod engine;
 pub mod keccak;
 pub mod ml_dsa;
-mod sha256;
+pub mod reference;
+mod scheme;
+pub mod sha256;
 mod signature;
 mod simd;
 pub mod slh_dsa;
 
 pub use backend::Backend;
+pub use engine::Engine;
+pub use scheme::{Family, Scheme};
 pub use signature::Signed;
+
+/// A SHA3-256 hash.
+pub type Digest = [u8; 32];

@@ -16,8 +16,12 @@ pub struct Signed<'a> {
 }
 
 impl Signed<'_> {
+    pub(crate) fn has_lengths(&self, lengths: (usize, usize)) -> bool {
+        (self.key.len(), self.signature.len()) == lengths && self.context.len() <= 255
+    }
+
     /// What both schemes hash ahead of the context: the mark of their pure form, and the context's length.
-    pub(crate) fn context_header(&self) -> [u8; 2] {
+    pub fn context_header(&self) -> [u8; 2] {
         [0, self.context.len() as u8]
     }
 }
@@ -25,13 +29,11 @@ impl Signed<'_> {
 /// Whether each signature verifies. `verify` gets at most `group` at a time, and only those whose lengths are right.
 pub(crate) fn verify_in_groups<'a>(
     batch: &[Signed<'a>],
-    (key_bytes, signature_bytes): (usize, usize),
+    lengths: (usize, usize),
     group: usize,
     verify: impl Fn(&[Signed<'a>]) -> Vec<bool> + Sync,
 ) -> Vec<bool> {
-    let fits = |signed: &Signed<'_>| {
-        signed.key.len() == key_bytes && signed.signature.len() == signature_bytes && signed.context.len() <= 255
-    };
+    let fits = |signed: &Signed<'_>| signed.has_lengths(lengths);
     let fitting: Vec<_> = batch.iter().copied().filter(fits).collect();
     let groups: Vec<_> = fitting.par_chunks(group).map(&verify).collect();
     let mut verified = groups.into_iter().flatten();

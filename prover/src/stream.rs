@@ -4,12 +4,13 @@
 
 use std::ops::ControlFlow;
 
-use proofhouse_kernels::keccak::{Sponge, Walk};
+use proofhouse_kernels::keccak::Walk;
 use proofhouse_verifier::descent::checkpoint_message;
+use proofhouse_verifier::hash::hash_all;
 use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::rules::settlement::check_shape;
 use proofhouse_verifier::tree::Tree;
-use proofhouse_verifier::{Backend, Digest, Rejection};
+use proofhouse_verifier::{Digest, Engine, Rejection};
 use zeroize::Zeroizing;
 
 /// A stream that the ledger could hold, not yet built.
@@ -72,7 +73,7 @@ const STRETCH: u64 = 1 << 18;
 
 /// Walks each value its number of steps, in place. `watch` is told the steps done every so often, and may stop the work.
 pub fn walk_all(
-    backend: Backend,
+    engine: &dyn Engine,
     walks: &mut [(Digest, u64)],
     watch: &mut dyn FnMut(u64) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
@@ -84,7 +85,7 @@ pub fn walk_all(
             (*left, done) = (*left - steps, done + steps);
             Walk::to(*value, steps, value)
         });
-        CHAIN.walk(backend, stretches.collect());
+        engine.walk(CHAIN, stretches.collect());
         moving.retain(|(_, left)| *left > 0);
         watch(done)?;
     }
@@ -93,12 +94,12 @@ pub fn walk_all(
 
 /// Builds the streams side by side. `watch` is told the steps done every so often, and may stop the work.
 pub fn build_all(
-    backend: Backend,
+    engine: &dyn Engine,
     plans: Vec<Plan>,
     watch: &mut dyn FnMut(u64) -> ControlFlow<()>,
 ) -> Option<Vec<BuiltStream>> {
     let mut tops = Zeroizing::new(plans.iter().map(|plan| (*plan.seed, plan.steps_to_top())).collect::<Vec<_>>());
-    walk_all(backend, &mut tops, watch).continue_value()?;
+    walk_all(engine, &mut tops, watch).continue_value()?;
 
     // Then from checkpoint to checkpoint, which fills each list top first.
     let list = |(plan, &(top, _)): (&Plan, &(Digest, u64))| Zeroizing::new(vec![top; plan.checkpoints() as usize]);
@@ -115,24 +116,24 @@ pub fn build_all(
             (*filled, done) = (from + legs, done + legs as u64 * *spacing);
             Walk::new(list[from - 1], *spacing, &mut list[from..*filled])
         });
-        CHAIN.walk(backend, stretches.collect());
+        engine.walk(CHAIN, stretches.collect());
         watch(done).continue_value()?;
     }
 
     let built = plans.into_iter().zip(lists).zip(tops.iter()).map(|((plan, mut elements), &(top, _))| {
         elements.reverse();
-        BuiltStream::from_parts(backend, plan, elements.first().copied().unwrap_or(top), elements)
+        BuiltStream::from_parts(engine, plan, elements.first().copied().unwrap_or(top), elements)
     });
     Some(built.collect())
 }
 
 impl BuiltStream {
     /// A stream from what building it gave. That the parts belong together is the caller's to know.
-    pub fn from_parts(backend: Backend, plan: Plan, anchor: Digest, elements: Zeroizing<Vec<Digest>>) -> Self {
+    pub fn from_parts(engine: &dyn Engine, plan: Plan, anchor: Digest, elements: Zeroizing<Vec<Digest>>) -> Self {
         assert_eq!(elements.len() as u64, plan.checkpoints(), "one element for each checkpoint");
         let leaf = |(index, element)| Zeroizing::new(checkpoint_message(index, element));
         let leaves: Vec<_> = (0..).zip(elements.iter()).map(leaf).collect();
-        let tree = (!leaves.is_empty()).then(|| Tree::new(backend, Sponge::SHA3_256.hash_many(backend, &leaves)));
+        let tree = (!leaves.is_empty()).then(|| Tree::new(engine, hash_all(engine, &leaves)));
         Self { plan, anchor, elements, tree }
     }
 

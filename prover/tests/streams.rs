@@ -16,7 +16,7 @@ fn every_payment_of_every_shape_settles() {
         steps += done;
         ControlFlow::Continue(())
     };
-    let built = build_all(Backend::detect(), plans.to_vec(), &mut count).unwrap();
+    let built = build_all(&Backend::detect(), plans.to_vec(), &mut count).unwrap();
     assert_eq!(steps, shapes.iter().map(|(length, _)| length).sum::<u64>());
     for (built, (length, spacing)) in built.iter().zip(shapes) {
         assert_eq!(built.anchor(), walk(*built.plan().seed(), length));
@@ -37,7 +37,7 @@ fn every_payment_of_every_shape_settles() {
 #[test]
 fn a_long_stream_is_built_in_stretches_and_can_be_stopped() {
     let plan = Plan::new([1; 32], 600_001, 1000).unwrap();
-    let built = build_all(Backend::detect(), vec![plan.clone()], &mut |_| ControlFlow::Continue(())).unwrap();
+    let built = build_all(&Backend::detect(), vec![plan.clone()], &mut |_| ControlFlow::Continue(())).unwrap();
     assert_eq!(built[0].anchor(), walk([1; 32], 600_001));
-    assert!(build_all(Backend::detect(), vec![plan], &mut |_| ControlFlow::Break(())).is_none());
+    assert!(build_all(&Backend::detect(), vec![plan], &mut |_| ControlFlow::Break(())).is_none());
 }

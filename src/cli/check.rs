@@ -22,13 +22,13 @@ pub struct Args {
     limits: limits::Hashing,
 }
 
-pub fn run(args: Args, context: Context) -> Result<Status> {
+pub fn run(args: Args, context: &Context) -> Result<Status> {
     let (lines, checks) = read_checks(&args.file)?;
     let verdicts = match &args.server {
         Some(url) => context.runtime()?.block_on(remote::check(url, &checks))?,
         None => {
             let limits = args.limits.limits();
-            judge(&checks.into_iter().map(|check| limits.screen(check)).collect::<Vec<_>>(), context)
+            judge(&checks.into_iter().map(|check| limits.screen(check)).collect::<Vec<_>>(), context)?
         }
     };
     print_rows(lines.iter().zip(&verdicts).map(Row::of), context.json)
@@ -44,7 +44,8 @@ pub fn read_checks(path: &Path) -> Result<(Vec<usize>, Vec<Parsed>)> {
     Ok(entries.into_iter().map(|entry| (entry.line, entry.value)).unzip())
 }
 
-pub fn judge(screened: &[Result<(Check, u64), Verdict>], context: Context) -> Vec<Verdict> {
-    let progress = Progress::new("checking");
-    judge_watched(&Judge::new(context.backend), screened, &mut |done| progress.share(done)).expect("nothing stops it")
+pub fn judge(screened: &[Result<(Check, u64), Verdict>], context: &Context) -> Result<Vec<Verdict>> {
+    let hashes = screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add);
+    let (judge, progress) = (Judge::new(context.fleet(hashes)?.engine()), Progress::new("checking"));
+    Ok(judge_watched(&judge, screened, &mut |done| progress.share(done)).expect("nothing stops it"))
 }

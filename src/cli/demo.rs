@@ -23,23 +23,30 @@ use tonic::transport::Channel;
 
 use super::report::{print, print_json};
 use super::{Context, Status, remote};
-use crate::machine;
 use crate::server::{Server, Settings};
+use proofhouse_hardware::machine;
 
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;
 const SPACING: u64 = 1024;
 const FEED: &str = "demo";
 
-pub fn run(context: Context) -> Result<Status> {
+pub fn run(context: &Context) -> Result<Status> {
     context.runtime()?.block_on(demo(context))
 }
 
-async fn demo(Context { backend, threads, json }: Context) -> Result<Status> {
+async fn demo(context: &Context) -> Result<Status> {
+    let Context { backend, threads, json, .. } = *context;
     let say = |line: String| if json { Ok(()) } else { print(line) };
-    let server =
-        Server::bind("127.0.0.1:0", Settings { backend, threads, limits: Limits::for_memory(machine::memory()) })
-            .await?;
+    let server = Server::bind(
+        "127.0.0.1:0",
+        Settings {
+            fleet: context.fleet(STREAMS as u64 * LENGTH)?,
+            threads,
+            limits: Limits::for_memory(machine::memory()),
+        },
+    )
+    .await?;
     let address = server.address()?;
     tokio::spawn(server.run());
     let channel = remote::connect(&address.to_string()).await?;
@@ -123,7 +130,7 @@ async fn build_streams(channel: Channel, backend: Backend) -> Result<Vec<BuiltSt
     let stream = |(plan, built): (Plan, v1::BuiltStream)| {
         let elements =
             built.elements.iter().map(|element| digest("element", element)).collect::<Result<Vec<_>, _>>()?;
-        Ok(BuiltStream::from_parts(backend, plan, digest("anchor", &built.anchor)?, elements.into()))
+        Ok(BuiltStream::from_parts(&backend, plan, digest("anchor", &built.anchor)?, elements.into()))
     };
     plans.into_iter().zip(built).map(stream).collect()
 }

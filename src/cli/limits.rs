@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use proofhouse_batch::Limits;
 
-use crate::machine;
+use proofhouse_hardware::machine;
 
 /// The defaults that do not depend on the machine.
 const DEFAULT: Limits = Limits::for_memory(0);

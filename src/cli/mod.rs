@@ -1,8 +1,10 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
 mod check;
+mod context;
 mod demo;
 mod doctor;
+mod gpu_check;
 mod io;
 mod limits;
 mod prove;
@@ -12,14 +14,13 @@ mod serve;
 mod stream;
 mod verify;
 
-use std::num::NonZero;
-
-use anyhow::{Context as _, Result, bail};
-use clap::builder::PossibleValuesParser;
+use anyhow::Result;
 use clap::{Parser, Subcommand};
-use proofhouse_verifier::Backend;
-use tokio::runtime::Runtime;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
+use self::context::Context;
 pub use self::report::{Status, printable};
 
 /// Verdicts and succinct proofs for the validators of a post-quantum ledger.
@@ -32,16 +33,8 @@ pub use self::report::{Status, printable};
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Print machine-readable results
-    #[arg(long, global = true, help_heading = "Global options")]
-    json: bool,
-    /// The most worker threads for each kind of work [default: one for each core]
-    #[arg(long, global = true, help_heading = "Global options", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    threads: Option<u16>,
-    /// Pin the backend that hashes and proves
-    #[arg(long, global = true, help_heading = "Global options", default_value = "auto")]
-    #[arg(value_parser = PossibleValuesParser::new([&["auto"][..], &Backend::NAMES, &["cuda", "wgpu"]].concat()))]
-    backend: String,
+    #[command(flatten)]
+    options: context::Options,
 }
 
 #[derive(Subcommand)]
@@ -61,23 +54,19 @@ enum Command {
     Stream(stream::Command),
     /// Show what this machine has, and test it
     Doctor,
-}
-
-/// What the global options come to.
-#[derive(Clone, Copy)]
-struct Context {
-    json: bool,
-    threads: usize,
-    backend: Backend,
+    /// Test every GPU against the CPU, measure it, and write its profile
+    GpuCheck(gpu_check::Args),
 }
 
 impl Cli {
     pub fn run(self) -> Result<Status> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = self.threads.map_or_else(cores, usize::from);
-        let context = Context { json: self.json, threads, backend: backend(&self.backend)? };
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-        match self.command {
+        // Plonky3 opens a span for each step of each proof, which would head every line logged inside it.
+        let ours = Targets::new().with_default(Level::WARN).with_target("proofhouse", Level::INFO);
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+        tracing_subscriber::registry().with(log).with(ours).init();
+
+        let context = &Context::new(self.options)?;
+        let status = match self.command {
             Command::Demo => demo::run(context),
             Command::Serve(args) => serve::run(args, context),
             Command::Check(args) => check::run(args, context),
@@ -85,23 +74,9 @@ impl Cli {
             Command::Verify(args) => verify::run(args, context),
             Command::Stream(command) => stream::run(command, context),
             Command::Doctor => doctor::run(context),
-        }
-    }
-}
-
-impl Context {
-    fn runtime(self) -> Result<Runtime> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(self.threads).enable_all().build();
-        runtime.context("cannot start the network threads")
-    }
-}
-
-fn backend(name: &str) -> Result<Backend> {
-    let present = || Backend::available().map(Backend::name).collect::<Vec<_>>().join(", ");
-    match Backend::named(name) {
-        Some(backend) => Ok(backend),
-        None if name == "auto" => Ok(Backend::detect()),
-        None if Backend::NAMES.contains(&name) => bail!("this CPU lacks the {name} backend; it has {}", present()),
-        None => bail!("this version has no {name} backend; it has {}", present()),
+            Command::GpuCheck(args) => gpu_check::run(&args, context),
+        };
+        context.log_devices();
+        status
     }
 }

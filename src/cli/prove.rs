@@ -30,7 +30,7 @@ pub struct Args {
     limits: limits::Proving,
 }
 
-pub fn run(args: Args, context: Context) -> Result<Status> {
+pub fn run(args: Args, context: &Context) -> Result<Status> {
     let out = NewFile::public(&args.out)?;
     // A slip of the hand must not cost the checks, or a stream's seed.
     if let Ok(old) = std::fs::read(&args.out) {
@@ -62,7 +62,7 @@ pub fn run(args: Args, context: Context) -> Result<Status> {
     Ok(status)
 }
 
-fn prove(checks: Vec<Parsed>, limits: &Limits, context: Context) -> Result<(Vec<Verdict>, Option<Bundle>)> {
+fn prove(checks: Vec<Parsed>, limits: &Limits, context: &Context) -> Result<(Vec<Verdict>, Option<Bundle>)> {
     let screened: Vec<_> = checks.into_iter().map(|check| limits.screen_for_proof(check)).collect();
     let hashes = screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add);
     ensure!(
@@ -70,7 +70,7 @@ fn prove(checks: Vec<Parsed>, limits: &Limits, context: Context) -> Result<(Vec<
         "the checks take {hashes} hashes, and max-job-hashes is {}",
         limits.job_hashes
     );
-    let verdicts = judge(&screened, context);
+    let verdicts = judge(&screened, context)?;
     let valid = screened.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Valid);
     let valid: Vec<_> = valid.flat_map(|(screened, _)| screened).map(|(check, _)| check).collect();
     if valid.is_empty() {

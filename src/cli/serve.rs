@@ -3,9 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use super::{Context, Status, limits};
 use crate::server::{Server, Settings};
@@ -22,16 +19,11 @@ pub struct Args {
     limits: limits::Serving,
 }
 
-pub fn run(args: Args, context: Context) -> Result<Status> {
-    // Plonky3 opens a span for each step of each proof, which would head every line logged inside it.
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    tracing_subscriber::registry()
-        .with(log)
-        .with(Targets::new().with_default(Level::WARN).with_target("proofhouse", Level::INFO))
-        .init();
-    let Context { backend, threads, .. } = context;
+pub fn run(args: Args, context: &Context) -> Result<Status> {
+    let (backend, threads) = (context.backend, context.threads);
+    let settings = Settings { fleet: context.fleet(u64::MAX)?, threads, limits: args.limits.limits() };
     context.runtime()?.block_on(async {
-        let server = Server::bind(&args.listen, Settings { backend, threads, limits: args.limits.limits() }).await?;
+        let server = Server::bind(&args.listen, settings).await?;
         tracing::info!(%backend, threads, "listening on {}", server.address()?);
         if args.data_dir.is_some() {
             tracing::warn!(

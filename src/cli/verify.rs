@@ -22,7 +22,7 @@ pub struct Args {
     claims: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: Context) -> Result<Status> {
+pub fn run(args: Args, context: &Context) -> Result<Status> {
     let both_piped = io::is_standard(&args.bundle) && args.claims.as_deref().is_some_and(io::is_standard);
     ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
     let bundle = v1::Bundle::decode(&io::read(&args.bundle)?[..]).ok().filter(|bundle| !bundle.proof.is_empty());
@@ -41,7 +41,7 @@ pub fn run(args: Args, context: Context) -> Result<Status> {
     }
 }
 
-fn show(bundle: &VerifiedBundle, context: Context) -> Result<Status> {
+fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
     let (claims, proof_bytes) = (bundle.claims(), bundle.proof().len());
     if context.json {
         let claims: Vec<v1::Claim> = claims.iter().map(Into::into).collect();
@@ -73,7 +73,7 @@ fn describe(claim: &Claim) -> String {
     }
 }
 
-fn cover(bundle: &VerifiedBundle, path: &Path, context: Context) -> Result<Status> {
+fn cover(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Status> {
     let entries = files::claims(&io::read(path)?);
     ensure!(!entries.is_empty(), "{} has no claims", path.display());
     let answers: Vec<_> = entries.iter().map(|entry| entry.value.as_ref().map(|claim| bundle.covers(claim))).collect();

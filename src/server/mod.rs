@@ -1,5 +1,6 @@
 //! The gRPC server. Each service turns messages into calls of `proofhouse-batch`, and back.
 
+mod intake;
 mod prove;
 mod streams;
 mod verify;
@@ -12,18 +13,24 @@ use anyhow::{Context, Result, ensure};
 use proofhouse_batch::jobs::Proving;
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_batch::{Limits, pool};
+use proofhouse_hardware::Fleet;
 use proofhouse_proto::v1::prove_service_server::{self, ProveServiceServer};
 use proofhouse_proto::v1::stream_service_server::{self, StreamServiceServer};
 use proofhouse_proto::v1::verify_service_server::{self, VerifyServiceServer};
 use proofhouse_proto::{DESCRIPTORS, v1};
-use proofhouse_verifier::{Backend, Judge, Verdict};
+use proofhouse_verifier::{Judge, Verdict};
 use rayon::ThreadPool;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
-use tonic::Status;
+use tonic::codegen::http::Request;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
+use tonic::{Code, Status};
 use tonic_health::ServingStatus;
+use tonic_types::{ErrorDetails, StatusExt};
+use tower::util::MapRequestLayer;
+
+use self::intake::Intake;
 
 /// A stream's window covers 1 Gbit/s at a round trip of 130 ms. It also bounds what a client can leave unread.
 const STREAM_WINDOW: u32 = 16 << 20;
@@ -31,7 +38,7 @@ const CONNECTION_WINDOW: u32 = 4 * STREAM_WINDOW;
 const STREAMS_PER_CONNECTION: u32 = 1024;
 
 pub struct Settings {
-    pub backend: Backend,
+    pub fleet: Fleet,
     pub threads: usize,
     pub limits: Limits,
 }
@@ -40,10 +47,11 @@ pub struct Settings {
 pub struct Server {
     listener: TcpListener,
     routes: Routes,
+    intake: Intake,
 }
 
 impl Server {
-    pub async fn bind(address: &str, Settings { backend, threads, limits }: Settings) -> Result<Self> {
+    pub async fn bind(address: &str, Settings { fleet, threads, limits }: Settings) -> Result<Self> {
         let resolved = tokio::net::lookup_host(address).await;
         let addresses: Vec<_> =
             resolved.with_context(|| format!("cannot listen on {address}: expected HOST:PORT"))?.collect();
@@ -53,12 +61,20 @@ impl Server {
              listen on 127.0.0.1, and reach it through a tunnel"
         );
 
-        let judge = Judge::new(backend);
-        let batcher = Arc::new(Batcher::new(judge.clone(), threads, limits)?);
-        let verify =
-            verify::Service { batcher, proofs: Offload::new(pool::foreground("proof-verdicts", threads)?), limits };
-        let streams =
-            streams::Service { backend, hashing: Offload::new(pool::background("streams", threads)?), limits };
+        let judge = Judge::new(fleet.engine());
+        let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
+        let batcher = Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits)?);
+        let verify = verify::Service {
+            batcher,
+            fleet: fleet.clone(),
+            proofs: Offload::new(pool::foreground("proof-verdicts", threads)?),
+            limits,
+        };
+        let streams = streams::Service {
+            engine: fleet.engine().into(),
+            hashing: Offload::new(pool::background("streams", threads)?),
+            limits,
+        };
         let prove = prove::Service { proving: Arc::new(Proving::start(judge, threads, limits)?), limits };
 
         let (health, health_service) = tonic_health::server::health_reporter();
@@ -89,7 +105,7 @@ impl Server {
             );
         let listener =
             TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {address}"))?;
-        Ok(Self { listener, routes })
+        Ok(Self { listener, routes, intake: Intake::new(&limits) })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
@@ -103,7 +119,8 @@ impl Server {
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_concurrent_streams(STREAMS_PER_CONNECTION)
             .max_frame_size(1 << 18)
-            .http2_keepalive_interval(Some(Duration::from_secs(30)));
+            .http2_keepalive_interval(Some(Duration::from_secs(30)))
+            .layer(MapRequestLayer::new(move |request: Request<_>| request.map(|body| self.intake.meter(body))));
         let incoming = TcpIncoming::from(self.listener).with_nodelay(Some(true));
         Ok(server.add_routes(self.routes).serve_with_incoming(incoming).await?)
     }
@@ -133,6 +150,15 @@ impl Offload {
         });
         task.await.map_err(|_| Status::internal("the server failed on this request; see its log"))
     }
+}
+
+/// RESOURCE_EXHAUSTED, for what may succeed later.
+fn come_back(reason: impl Into<String>) -> Status {
+    Status::with_error_details(
+        Code::ResourceExhausted,
+        reason,
+        ErrorDetails::with_retry_info(Some(Duration::from_secs(1))),
+    )
 }
 
 /// The verdicts, with their reasons cut short only if that is what lets them all be sent.

@@ -2,7 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use futures_util::{Stream, stream};
 use proofhouse_batch::Limits;
@@ -12,9 +12,8 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::{Check, Claim};
 use prost::Message;
 use tonic::{Code, Request, Response, Status, Streaming};
-use tonic_types::{ErrorDetails, StatusExt};
 
-use super::{allow_count, verdict_messages};
+use super::{allow_count, come_back, verdict_messages};
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
@@ -30,10 +29,7 @@ fn status(error: JobError) -> Status {
         JobError::NoJob(_) | JobError::NoFeed(_) | JobError::NoBundle { .. } => Code::NotFound,
         JobError::PastNext { .. } => Code::OutOfRange,
         JobError::Diverged { .. } => Code::FailedPrecondition,
-        JobError::Full { .. } => {
-            let retry = ErrorDetails::with_retry_info(Some(Duration::from_secs(5)));
-            return Status::with_error_details(Code::ResourceExhausted, error.to_string(), retry);
-        }
+        JobError::Full { .. } => return come_back(error.to_string()),
     };
     Status::new(code, error.to_string())
 }

@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use proofhouse_batch::Limits;
+use proofhouse_hardware::Dispatcher;
 use proofhouse_proto::v1::stream_service_server::StreamService;
 use proofhouse_proto::{digest, v1};
 use proofhouse_prover::stream::{BuiltStream, Plan, build_all, walk_all};
-use proofhouse_verifier::Backend;
 use tonic::{Request, Response, Status};
 use zeroize::Zeroizing;
 
@@ -17,7 +18,7 @@ use super::Offload;
 const DIGEST_BYTES: u64 = 34;
 
 pub struct Service {
-    pub backend: Backend,
+    pub engine: Arc<Dispatcher>,
     pub hashing: Offload,
     pub limits: Limits,
 }
@@ -69,9 +70,9 @@ impl StreamService for Service {
             DIGEST_BYTES * walks.len() as u64,
         )?;
 
-        let backend = self.backend;
+        let engine = self.engine.clone();
         let values = self.hashing.run(move |gone| {
-            walk_all(backend, &mut walks, &mut |_| unless(gone())).continue_value()?;
+            walk_all(&*engine, &mut walks, &mut |_| unless(gone())).continue_value()?;
             Some(walks.iter().map(|(value, _)| value.to_vec()).collect())
         });
         Ok(Response::new(v1::WalkChainsResponse { values: values.await?.ok_or_else(abandoned)? }))
@@ -91,7 +92,7 @@ impl StreamService for Service {
         let response_bytes = plans.iter().map(|plan| 5 + DIGEST_BYTES * (2 + plan.checkpoints())).sum();
         self.allow_request(plans.iter().map(Plan::hashes).sum(), response_bytes)?;
 
-        let backend = self.backend;
+        let engine = self.engine.clone();
         let message = |stream: &BuiltStream| v1::BuiltStream {
             anchor: stream.anchor().into(),
             checkpoints: stream.root().into(),
@@ -99,7 +100,7 @@ impl StreamService for Service {
         };
         let streams = self
             .hashing
-            .run(move |gone| Some(build_all(backend, plans, &mut |_| unless(gone()))?.iter().map(message).collect()));
+            .run(move |gone| Some(build_all(&*engine, plans, &mut |_| unless(gone()))?.iter().map(message).collect()));
         Ok(Response::new(v1::BuildStreamsResponse { streams: streams.await?.ok_or_else(abandoned)? }))
     }
 }

@@ -8,6 +8,7 @@ use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, Stream, StreamExt};
 use proofhouse_batch::Limits;
 use proofhouse_batch::verdicts::Batcher;
+use proofhouse_hardware::{DeviceReport, Fleet};
 use proofhouse_proto::v1::verify_service_server::VerifyService;
 use proofhouse_proto::v1::{self, VerifyStreamRequest, VerifyStreamResponse};
 use proofhouse_verifier::{Check, Claim, LEDGER_VERSION, Verdict, proof};
@@ -23,6 +24,7 @@ const STREAM_REQUESTS: usize = 1024;
 
 pub struct Service {
     pub batcher: Arc<Batcher>,
+    pub fleet: Fleet,
     pub proofs: Offload,
     pub limits: Limits,
 }
@@ -35,6 +37,11 @@ fn submit(
     allow_count(checks.len(), &limits)?;
     let verdicts = batcher.submit(checks.into_iter().map(Check::try_from));
     Ok(verdicts.map(move |verdicts| verdict_messages(&verdicts, &limits)))
+}
+
+fn device_message(DeviceReport { id, name, quarantined, faults, results, .. }: DeviceReport) -> v1::Device {
+    let results = results.into_iter().map(|(kernel, count)| (kernel.into(), count)).collect();
+    v1::Device { id, name, quarantined, faults, results }
 }
 
 #[tonic::async_trait]
@@ -89,6 +96,7 @@ impl VerifyService for Service {
             ledger_version: LEDGER_VERSION.into(),
             kinds: Check::KINDS.iter().map(ToString::to_string).collect(),
             provable_kinds: Claim::KINDS.iter().map(ToString::to_string).collect(),
+            devices: self.fleet.reports().into_iter().map(device_message).collect(),
             proof_versions: vec![proof::VERSION],
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),
         }))

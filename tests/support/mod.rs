@@ -1,4 +1,5 @@
 //! The binary, run as users run it.
+#![allow(dead_code, reason = "each test file uses a part")]
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -19,10 +20,13 @@ impl Server {
     }
 
     pub fn at(address: &str, options: &[&str]) -> Self {
-        let mut process =
-            proofhouse().args(["serve", "--listen", address]).args(options).stderr(Stdio::piped()).spawn().unwrap();
+        Self::run(proofhouse().args(["serve", "--listen", address]).args(options))
+    }
+
+    pub fn run(serve: &mut Command) -> Self {
+        let mut process = serve.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let first = log.next().unwrap();
+        let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
         std::thread::spawn(move || log.for_each(drop));
         Self { address, process }

@@ -2,7 +2,12 @@
 
 use sha3::{Digest as _, Sha3_256};
 
-use crate::Digest;
+use crate::{Digest, Engine};
+
+/// SHA3-256 of each of many [`Domain::message`]s.
+pub fn hash_all(engine: &dyn Engine, messages: &[impl AsRef<[u8]>]) -> Vec<Digest> {
+    engine.sha3_256(&messages.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+}
 
 /// The label that keeps one use of the hash apart from every other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

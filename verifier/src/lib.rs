@@ -23,7 +23,6 @@ pub mod hash;
 mod judge;
 pub mod proof;
 pub mod rules;
-mod scheme;
 mod signatures;
 pub mod tree;
 mod verdict;
@@ -31,15 +30,11 @@ mod verdict;
 pub use bundle::{Coverage, VerifiedBundle};
 pub use check::{Check, Claim};
 pub use judge::{Judge, Pending};
-pub use proofhouse_kernels::Backend;
-pub use scheme::Scheme;
+pub use proofhouse_kernels::{Backend, Digest, Engine, Scheme};
 pub use verdict::{Refusal, RefusalKind, Rejection, Verdict};
 
 /// The version of the ledger's specification whose rules these are.
 pub const LEDGER_VERSION: &str = "1.15";
-
-/// A hash, an id or a chain element.
-pub type Digest = [u8; 32];
 
 /// An amount of the ledger's money.
 pub type Amount = u128;

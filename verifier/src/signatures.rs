@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use proofhouse_kernels::Signed;
+use proofhouse_kernels::{Signed, reference};
 
 use crate::rules::batch::batch_message;
-use crate::scheme::Family;
 use crate::verdict::require;
-use crate::{Backend, Digest, Rejection, Scheme};
+use crate::{Backend, Digest, Engine, Rejection, Scheme};
 
 /// What was signed.
 #[derive(Clone, Copy, Debug)]
@@ -17,10 +16,10 @@ pub(crate) enum Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    pub fn bytes(self, backend: Backend) -> Cow<'a, [u8]> {
+    pub fn bytes(self, engine: &dyn Engine) -> Cow<'a, [u8]> {
         match self {
             Self::Given(message) => message.into(),
-            Self::Batch { signer, digests } => batch_message(backend, signer, digests).to_vec().into(),
+            Self::Batch { signer, digests } => batch_message(engine, signer, digests).to_vec().into(),
         }
     }
 }
@@ -44,10 +43,7 @@ pub(crate) struct Signatures<'a> {
 
 impl<'a> Leg<'a> {
     pub fn new(scheme: Scheme, key: &'a [u8], signature: &'a [u8]) -> Result<Self, Rejection> {
-        let (key_bytes, signature_bytes) = match scheme.family() {
-            Family::Lattice(set) => (set.key_bytes(), set.signature_bytes()),
-            Family::Hash(set) => (set.key_bytes(), set.signature_bytes()),
-        };
+        let (key_bytes, signature_bytes) = scheme.lengths();
         for (what, found, expected) in [("key", key.len(), key_bytes), ("signature", signature.len(), signature_bytes)]
         {
             if found != expected {
@@ -83,10 +79,7 @@ impl<'a> Signatures<'a> {
     fn hashes_of(&self, leg: &Leg<'_>) -> u64 {
         let signed_bytes =
             self.context.len() + if let Message::Given(message) = self.message { message.len() } else { 32 };
-        match leg.scheme.family() {
-            Family::Lattice(set) => set.hashes(signed_bytes),
-            Family::Hash(set) => set.hashes(signed_bytes),
-        }
+        leg.scheme.hashes(signed_bytes)
     }
 
     /// Keeps the legs after the first `done`, as far as they fit in `hashes` but at least one. Returns whether more follow.
@@ -102,8 +95,8 @@ impl<'a> Signatures<'a> {
     }
 
     pub fn judge(&self) -> Result<(), Rejection> {
-        let message = self.message.bytes(Backend::PORTABLE);
-        let failed = self.legs.iter().find(|leg| !leg.scheme.verifies_plainly(leg.signed(self.context, &message)));
+        let message = self.message.bytes(&Backend::PORTABLE);
+        let failed = self.legs.iter().find(|leg| !reference::verify(leg.scheme, leg.signed(self.context, &message)));
         failed.map_or(Ok(()), |leg| Err(forged(leg.scheme)))
     }
 }

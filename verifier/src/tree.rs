@@ -1,14 +1,16 @@
 //! The ledger's Merkle trees, which have the shape of RFC 9162.
 
-use proofhouse_kernels::keccak::Sponge;
+use proofhouse_kernels::keccak::{Merkle, Path};
 
 use crate::hash::Domain;
-use crate::{Backend, Digest};
+use crate::{Digest, Engine};
 
 /// The domain of a leaf's hash.
 pub const LEAF: Domain = Domain("sion/mth/leaf");
 /// The domain of an inner node's hash, over `left ‖ right`.
 pub const NODE: Domain = Domain("sion/mth/node");
+/// An inner node, for the batched kernels.
+pub const MERKLE: Merkle = Merkle { prefix: *b"\x00\x0dsion/mth/node" };
 const EMPTY: Domain = Domain("sion/mth/empty");
 
 /// Which child of its parent a node is.
@@ -66,6 +68,11 @@ impl Turns {
         if self.rights >> level & 1 == 1 { Side::Right } else { Side::Left }
     }
 
+    /// The way up from `leaf` past these siblings, for the batched kernels.
+    pub fn path(self, leaf: Digest, siblings: &[Digest]) -> Path<'_> {
+        Path { leaf, rights: self.rights, siblings }
+    }
+
     /// The nodes above `leaf`, the root last, for a path of [`Self::depth`] siblings.
     pub fn ancestors(self, leaf: Digest, path: &[Digest]) -> impl Iterator<Item = Digest> {
         debug_assert_eq!(path.len(), self.depth());
@@ -85,15 +92,9 @@ pub struct Tree {
 
 impl Tree {
     /// The tree over leaves that are already hashed.
-    pub fn new(backend: Backend, leaves: Vec<Digest>) -> Self {
-        let mut levels = vec![leaves];
-        while let Some(level) = levels.last().filter(|level| level.len() > 1) {
-            let (pairs, odd) = level.as_chunks();
-            let messages: Vec<_> = pairs.iter().map(|[left, right]| NODE.message(&[left, right])).collect();
-            let mut parents = Sponge::SHA3_256.hash_many(backend, &messages);
-            parents.extend(odd);
-            levels.push(parents);
-        }
+    pub fn new(engine: &dyn Engine, leaves: Vec<Digest>) -> Self {
+        let mut levels = engine.levels(MERKLE, &leaves);
+        levels.insert(0, leaves);
         Self { levels }
     }
 
@@ -125,7 +126,7 @@ mod tests {
     fn every_path_of_every_small_tree_leads_to_the_rfcs_root() {
         for size in 1..=35 {
             let leaves: Vec<_> = (0..size).map(|index| LEAF.hash(&[&[index]])).collect();
-            let tree = Tree::new(Backend::detect(), leaves.clone());
+            let tree = Tree::new(&crate::Backend::detect(), leaves.clone());
             assert_eq!(tree.root(), root(&leaves));
             for (index, &leaf) in leaves.iter().enumerate() {
                 let (turns, path) = (Turns::new(index as u64, size.into()).unwrap(), tree.path(index));

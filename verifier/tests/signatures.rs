@@ -1,9 +1,11 @@
 //! The signature kernels against the `ml-dsa` and `slh-dsa` crates, on every backend and in every lane.
 
 use proofhouse_bench::{Signer, TRANSACTION, Workload};
+use proofhouse_kernels::Family;
+use proofhouse_kernels::reference::Sample;
 use proofhouse_verifier::rules::authorization::{AuthorizationCheck, PolicyScheme};
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
-use proofhouse_verifier::rules::signature::SignatureCheck;
+use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_verifier::{Backend, Check, Judge, Pending, Scheme, Verdict};
 use rand::prelude::*;
 
@@ -98,6 +100,19 @@ fn hints_that_say_the_same_in_another_way() {
 }
 
 #[test]
+fn the_bound_on_z_and_hints_at_zero_decide_alone() {
+    for scheme in Scheme::ALL {
+        let Family::Lattice(set) = scheme.family() else { continue };
+        let (_, others) = signed(9, scheme, 2);
+        for (Sample { key, context, message, signature }, holds) in set.edge_cases() {
+            let check =
+                SignatureCheck { claim: SignatureClaim { scheme, public_key: key, context, message }, signature };
+            in_every_lane(check, &others, if holds { "valid" } else { "invalid" });
+        }
+    }
+}
+
+#[test]
 fn keys_that_differ_in_their_last_byte_do_not_meet() {
     for scheme in [Scheme::MlDsa44, Scheme::MlDsa65, Scheme::MlDsa87, Scheme::SlhDsa128f] {
         let check = Workload::new(4).signer(scheme).sign(TRANSACTION, b"message");
@@ -179,7 +194,7 @@ fn each_clause_of_an_authorization_rejects_with_its_own_reason() {
 fn a_batchs_members_cost_one_authorization_however_they_arrive() {
     let (signer, digests) = ([3; 32], (0..=255).map(|member| [member; 32]).collect::<Vec<_>>());
     let member =
-        Signer::authorize(&Workload::new(7).account(), b"batch", &batch_message(Backend::detect(), &signer, &digests));
+        Signer::authorize(&Workload::new(7).account(), b"batch", &batch_message(&Backend::detect(), &signer, &digests));
     let claim = BatchClaim { policy: member.claim.policy.clone(), context: b"batch".into(), signer, digests };
     let batch = BatchCheck { claim, signatures: member.signatures.clone() };
 

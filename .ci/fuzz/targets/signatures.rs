@@ -22,5 +22,5 @@ libfuzzer_sys::fuzz_target!(|batch: Vec<(u8, Vec<(u8, edit::Edit)>)>| {
     };
     let checks: Vec<_> = batch.iter().take(20).map(edited).collect();
     let plain: Vec<_> = checks.iter().map(Check::judge_plainly).collect();
-    JUDGES.iter().for_each(|judge| assert_eq!(judge.judge(&checks), plain, "{}", judge.backend()));
+    JUDGES.iter().for_each(|judge| assert_eq!(judge.judge(&checks), plain, "{}", judge.engine().cpu()));
 });

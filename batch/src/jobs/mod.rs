@@ -31,7 +31,7 @@ pub struct Subscription {
 impl Proving {
     /// Starts the workers. Judging and proving each use up to `threads` threads, at a low priority.
     pub fn start(judge: Judge, threads: usize, limits: Limits) -> std::io::Result<Self> {
-        let prover = Prover { backend: judge.backend(), memory: limits.proving_bytes };
+        let prover = Prover { backend: judge.engine().cpu(), memory: limits.proving_bytes };
         Shared::start(board::Board::new(limits, prover), judge, prover, threads).map(Self)
     }
 

@@ -11,7 +11,7 @@ use proofhouse_verifier::{Check, Judge, Pending, Refusal, RefusalKind, Verdict};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 use tokio::sync::oneshot;
 
-use self::queue::{Arrival, Queue, SLICE, outcomes};
+use self::queue::{Arrival, Queue, SLICE, Size, outcomes};
 use crate::{Limits, pool};
 
 /// Judges callers' checks in shared batches.
@@ -29,17 +29,28 @@ struct Shared {
     /// `None` once the batcher is dropped.
     queue: Mutex<Option<Queue>>,
     work: Condvar,
-    judge: Judge,
+    backlog: Condvar,
 }
 
 impl Batcher {
-    /// Starts `threads` workers.
-    pub fn new(judge: Judge, threads: usize, limits: Limits) -> Result<Self, ThreadPoolBuildError> {
-        let shared = Arc::new(Shared { queue: Mutex::new(Some(Queue::new(limits))), work: Condvar::new(), judge });
+    /// Starts `threads` workers that take small batches with `judge`, and one worker for each of the `bulk` judges, which
+    /// takes a large batch whenever so many checks are waiting that its device is worth it.
+    pub fn new(judge: Judge, threads: usize, bulk: Vec<Judge>, limits: Limits) -> Result<Self, ThreadPoolBuildError> {
+        let shared = Arc::new(Shared {
+            queue: Mutex::new(Some(Queue::new(limits))),
+            work: Condvar::new(),
+            backlog: Condvar::new(),
+        });
         let workers = (0..threads).map(|_| pool::foreground("verdicts", 1)).collect::<Result<Vec<_>, _>>()?;
         for worker in &workers {
+            let (shared, judge) = (shared.clone(), judge.clone());
+            worker.spawn(move || shared.work(&judge, &shared.work, || Some(Size::SMALL)));
+        }
+        for judge in bulk {
             let shared = shared.clone();
-            worker.spawn(move || shared.work());
+            std::thread::spawn(move || {
+                shared.work(&judge, &shared.backlog, || judge.engine().smallest_bulk().map(Size::bulk))
+            });
         }
         Ok(Self { shared, limits, _workers: workers })
     }
@@ -54,6 +65,7 @@ impl Batcher {
         // Refused checks are freed once the lock is released.
         let _refused = self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
         self.shared.work.notify_one();
+        self.shared.backlog.notify_all();
         async move { verdicts.await.expect("the batcher answers every caller") }
     }
 }
@@ -64,35 +76,43 @@ impl Drop for Batcher {
             queue.close();
         }
         self.shared.work.notify_all();
+        self.shared.backlog.notify_all();
     }
 }
 
 impl Shared {
-    fn work(&self) {
+    fn work(&self, judge: &Judge, wake: &Condvar, size: impl Fn() -> Option<Size>) {
         let mut guard = self.queue.lock();
         while let Some(queue) = guard.as_mut() {
-            let (tickets, mut pending) = queue.take();
+            let (tickets, mut pending) = size().map(|size| queue.take(size)).unwrap_or_default();
             if pending.is_empty() {
-                self.work.wait(&mut guard);
+                wake.wait(&mut guard);
                 continue;
             }
-            if queue.has_work() {
-                self.work.notify_one();
-            }
-            let outcomes = MutexGuard::unlocked(&mut guard, || outcomes(self.advance(&mut pending), pending));
+            self.call_for_help(queue);
+            let outcomes = MutexGuard::unlocked(&mut guard, || outcomes(advance(judge, &mut pending), pending));
             if let Some(queue) = guard.as_mut() {
                 queue.settle(tickets, outcomes);
+                // A bulk worker may leave too little for itself.
+                self.call_for_help(queue);
             }
         }
     }
 
-    fn advance(&self, pending: &mut [Pending<Check>]) -> Vec<Option<Verdict>> {
-        catch_unwind(AssertUnwindSafe(|| self.judge.advance(pending, SLICE))).unwrap_or_else(|_| match pending {
-            [_] => vec![Some(Verdict::Refused(RefusalKind::Unsupported.because("the server failed on this check")))],
-            // One bad check must not change another's verdict.
-            _ => pending.chunks_mut(1).flat_map(|one| self.advance(one)).collect(),
-        })
+    fn call_for_help(&self, queue: &Queue) {
+        if queue.has_work() {
+            self.work.notify_one();
+            self.backlog.notify_all();
+        }
     }
+}
+
+fn advance(judge: &Judge, pending: &mut [Pending<Check>]) -> Vec<Option<Verdict>> {
+    catch_unwind(AssertUnwindSafe(|| judge.advance(pending, SLICE))).unwrap_or_else(|_| match pending {
+        [_] => vec![Some(Verdict::Refused(RefusalKind::Unsupported.because("the server failed on this check")))],
+        // One bad check must not change another's verdict.
+        _ => pending.chunks_mut(1).flat_map(|one| advance(judge, one)).collect(),
+    })
 }
 
 /// The verdicts for screened checks, on the current rayon pool. `watch` is told the share done, and may stop the work.
@@ -101,9 +121,9 @@ pub fn judge_watched(
     screened: &[Result<(Check, u64), Verdict>],
     watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
 ) -> Option<Vec<Verdict>> {
-    /// Enough checks, and steps of each, to keep every core busy between two reports.
-    const CHECKS: usize = 4096;
     const STEPS: u64 = 1 << 15;
+    // Enough checks to keep every core, or every device, busy between two reports.
+    let checks = if judge.engine().smallest_bulk().is_some() { 1 << 17 } else { 1 << 12 };
 
     let mut verdicts: Vec<_> = screened.iter().map(|screened| screened.as_ref().err().cloned()).collect();
     let (total, mut done) = (screened.iter().flatten().map(|&(_, hashes)| hashes as f64).sum::<f64>().max(1.0), 0.0);
@@ -111,7 +131,7 @@ pub fn judge_watched(
         screened.iter().enumerate().filter_map(|(index, screened)| Some((index, screened.as_ref().ok()?)));
     let (mut places, mut pending) = (Vec::new(), Vec::new());
     loop {
-        for (index, (check, hashes)) in waiting.by_ref().take(CHECKS - pending.len()) {
+        for (index, (check, hashes)) in waiting.by_ref().take(checks - pending.len()) {
             places.push((index, *hashes));
             pending.push(Pending::new(check));
         }

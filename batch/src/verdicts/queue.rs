@@ -10,9 +10,25 @@ use crate::Limits;
 
 /// The most steps of one chain in one batch: about a millisecond.
 pub(super) const SLICE: u64 = 4096;
-/// A batch is closed at this many hashes or checks: a few milliseconds, and many times the lanes.
-const BATCH_HASHES: u64 = 1 << 18;
-const BATCH_CHECKS: usize = 256;
+
+/// How large a batch is to be.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    /// There is no batch unless this many checks are waiting.
+    fewest_checks: usize,
+    most_checks: usize,
+    most_hashes: u64,
+}
+
+impl Size {
+    /// A few milliseconds of one core, and many times its lanes.
+    pub const SMALL: Self = Self { fewest_checks: 1, most_checks: 256, most_hashes: 1 << 18 };
+
+    /// Tens of milliseconds of a large GPU.
+    pub fn bulk(fewest_checks: usize) -> Self {
+        Self { fewest_checks, most_checks: 1 << 15, most_hashes: 1 << 27 }
+    }
+}
 
 pub(super) struct Queue {
     limits: Limits,
@@ -21,6 +37,8 @@ pub(super) struct Queue {
     turns: VecDeque<u64>,
     /// Bytes of checks that are waiting or being hashed.
     bytes: u64,
+    /// Checks that are waiting.
+    waiting: usize,
     next_caller: u64,
 }
 
@@ -74,7 +92,7 @@ impl Arrival {
 
 impl Queue {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, callers: HashMap::new(), turns: VecDeque::new(), bytes: 0, next_caller: 0 }
+        Self { limits, callers: HashMap::new(), turns: VecDeque::new(), bytes: 0, waiting: 0, next_caller: 0 }
     }
 
     pub fn has_work(&self) -> bool {
@@ -116,6 +134,7 @@ impl Queue {
         if caller.unanswered == 0 {
             caller.answer();
         } else {
+            self.waiting += caller.unanswered;
             self.callers.insert(id, caller);
             self.turns.push_back(id);
         }
@@ -123,18 +142,22 @@ impl Queue {
     }
 
     /// The next batch: one check from each caller in turn.
-    pub fn take(&mut self) -> (Vec<Ticket>, Vec<Pending<Check>>) {
+    pub fn take(&mut self, size: Size) -> (Vec<Ticket>, Vec<Pending<Check>>) {
         let (mut tickets, mut batch, mut hashes) = (Vec::new(), Vec::new(), 0);
-        while hashes < BATCH_HASHES && batch.len() < BATCH_CHECKS {
+        let enough = self.waiting >= size.fewest_checks;
+        while enough && hashes < size.most_hashes && batch.len() < size.most_checks {
             let Some(id) = self.turns.pop_front() else { break };
             let caller = self.callers.get_mut(&id).expect("a caller with a turn is known");
             if caller.reply.is_closed() {
                 self.bytes -= caller.waiting.iter().map(|(ticket, _)| ticket.bytes).sum::<u64>();
+                self.waiting -= caller.waiting.len();
                 self.callers.remove(&id);
                 continue;
             }
             // A check that is a batch's worth by itself, such as a signature on a huge message, goes alone.
-            if !batch.is_empty() && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > BATCH_HASHES) {
+            if !batch.is_empty()
+                && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > Size::SMALL.most_hashes)
+            {
                 self.turns.push_front(id);
                 break;
             }
@@ -142,7 +165,7 @@ impl Queue {
             if !caller.waiting.is_empty() {
                 self.turns.push_back(id);
             }
-            hashes += ticket.hashes;
+            (hashes, self.waiting) = (hashes + ticket.hashes, self.waiting - 1);
             tickets.push(ticket);
             batch.push(pending);
         }
@@ -160,6 +183,7 @@ impl Queue {
                         self.turns.push_back(id);
                     }
                     caller.waiting.push_back((ticket, pending));
+                    self.waiting += 1;
                 }
                 (Some(caller), Outcome::Break(verdict)) => {
                     self.bytes -= ticket.bytes;
@@ -205,7 +229,7 @@ mod tests {
 
     /// Runs one batch, and returns its size.
     fn run(queue: &mut Queue) -> usize {
-        let (tickets, mut pending) = queue.take();
+        let (tickets, mut pending) = queue.take(Size::SMALL);
         let verdicts = Judge::new(Backend::detect()).advance(&mut pending, SLICE);
         let size = tickets.len();
         queue.settle(tickets, outcomes(verdicts, pending));
@@ -222,28 +246,37 @@ mod tests {
     }
 
     #[test]
+    fn a_bulk_worker_takes_only_a_backlog() {
+        let (mut queue, check) = (Queue::new(LIMITS), Workload::new(7).chain(5));
+        let _first = admit(&mut queue, &vec![check.clone(); 999]);
+        assert_eq!(queue.take(Size::bulk(1000)).0.len(), 0);
+        let _second = admit(&mut queue, &[check]);
+        assert_eq!((queue.take(Size::bulk(1000)).0.len(), queue.waiting), (1000, 0));
+    }
+
+    #[test]
     fn neither_a_long_chain_nor_a_large_request_holds_up_a_lone_check() {
         let (mut queue, mut workload) = (Queue::new(LIMITS), Workload::new(2));
         let mut slow = admit(&mut queue, &[workload.chain(10 * SLICE)]);
-        let mut large = admit(&mut queue, &vec![workload.chain(1); 5 * BATCH_CHECKS]);
+        let mut large = admit(&mut queue, &vec![workload.chain(1); 5 * Size::SMALL.most_checks]);
         let mut lone = admit(&mut queue, &[workload.chain(3)]);
         run(&mut queue);
         assert_eq!(lone.try_recv(), Ok(vec![Verdict::Valid]));
         assert!(slow.try_recv().is_err() && large.try_recv().is_err());
         while run(&mut queue) > 0 {}
         assert_eq!(slow.try_recv(), Ok(vec![Verdict::Valid]));
-        assert_eq!(large.try_recv(), Ok(vec![Verdict::Valid; 5 * BATCH_CHECKS]));
+        assert_eq!(large.try_recv(), Ok(vec![Verdict::Valid; 5 * Size::SMALL.most_checks]));
     }
 
     #[test]
     fn the_work_of_a_caller_that_has_gone_is_dropped() {
         let mut queue = Queue::new(LIMITS);
         let reply = admit(&mut queue, &vec![Workload::new(3).chain(3 * SLICE); 100]);
-        let (tickets, pending) = queue.take();
+        let (tickets, pending) = queue.take(Size::SMALL);
         drop(reply);
         assert_eq!(run(&mut queue), 0);
         queue.settle(tickets, outcomes(vec![None; pending.len()], pending));
-        assert_eq!((queue.bytes, queue.callers.len(), queue.has_work()), (0, 0, false));
+        assert_eq!((queue.bytes, queue.waiting, queue.callers.len(), queue.has_work()), (0, 0, 0, false));
     }
 
     #[test]

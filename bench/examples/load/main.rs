@@ -15,7 +15,7 @@ use clap::Parser;
 use hdrhistogram::Histogram;
 use proofhouse_proto::v1::verify_service_client::VerifyServiceClient;
 use proofhouse_proto::{Client, v1};
-use proofhouse_verifier::Verdict;
+use proofhouse_verifier::{RefusalKind, Verdict};
 use tokio::task::JoinSet;
 use traffic::{Kind, Traffic};
 
@@ -129,9 +129,14 @@ async fn load(args: &Args, traffic: &Arc<Traffic>) -> Result<Tally> {
             let checks =
                 indices.map(|index| traffic.check(index)).map(|(check, valid)| (v1::Check::from(&check), valid));
             let (checks, truths): (Vec<_>, Vec<_>) = checks.unzip();
-            let verdicts = service.verify(v1::VerifyRequest { checks }).await?.into_inner().verdicts;
+            let verdicts: Vec<_> = match service.verify(v1::VerifyRequest { checks }).await {
+                Err(status) if status.code() == tonic::Code::ResourceExhausted => {
+                    vec![Verdict::Refused(RefusalKind::Busy.because(status.message())); truths.len()]
+                }
+                response => response?.into_inner().verdicts.into_iter().map(Verdict::from).collect(),
+            };
             ensure!(verdicts.len() == truths.len(), "the server gave the wrong number of verdicts");
-            Ok((caller, (due.elapsed(), verdicts.into_iter().map(Verdict::from).zip(truths).collect())))
+            Ok((caller, (due.elapsed(), verdicts.into_iter().zip(truths).collect())))
         });
     }
     while let Some(done) = in_flight.join_next().await {

@@ -31,6 +31,15 @@ pub struct Walk<'a> {
     ends: &'a mut [[u8; 32]],
 }
 
+/// `legs` legs of `leg` steps from `start`, neither of them zero.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct Stretch {
+    pub start: [u8; 32],
+    pub leg: u32,
+    pub legs: u32,
+}
+
 impl<'a> Walk<'a> {
     /// From `start`, a leg of `leg` steps for each place in `ends`, which receives the value there.
     pub fn new(start: [u8; 32], leg: u64, ends: &'a mut [[u8; 32]]) -> Self {
@@ -42,8 +51,26 @@ impl<'a> Walk<'a> {
         Self::new(start, steps, std::slice::from_mut(end))
     }
 
-    fn steps(&self) -> u64 {
-        self.leg.saturating_mul(self.ends.len() as u64)
+    /// The steps that are left.
+    pub fn steps(&self) -> u64 {
+        self.leg.saturating_mul(self.ends.len() as u64).saturating_sub(self.leg - self.left)
+    }
+
+    /// The next part of the walk, of at most `most` steps, for another device to do.
+    pub fn stretch(&self, most: u32) -> Option<Stretch> {
+        let leg = self.left.min(most.into()) as u32;
+        let legs = if u64::from(leg) == self.leg { self.ends.len().min(most.checked_div(leg)? as usize) } else { 1 };
+        (self.steps() > 0).then_some(Stretch { start: self.value, leg, legs: legs as u32 })
+    }
+
+    /// Takes the end of each leg of that part.
+    pub fn advance(&mut self, stretch: &Stretch, ends: &[[u8; 32]]) {
+        for &end in ends {
+            (self.value, self.left) = (end, self.left - u64::from(stretch.leg));
+            if self.left == 0 {
+                self.end_leg();
+            }
+        }
     }
 
     fn end_leg(&mut self) {

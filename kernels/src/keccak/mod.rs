@@ -3,10 +3,12 @@
 //! Lane `x + 5y` of a state is its word at column `x` and row `y`.
 
 mod chain;
+mod merkle;
 pub(crate) mod permutation;
 mod sponge;
 
-pub use chain::{Chain, Walk};
+pub use chain::{Chain, Stretch, Walk};
+pub use merkle::{Merkle, Path};
 pub use permutation::{MOVES, ROUND_CONSTANTS, permute_many};
 pub use sponge::Sponge;
 

@@ -1,7 +1,9 @@
 //! Expanding public keys, which is nine tenths of the hashing, and remembering the results.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
@@ -20,26 +22,38 @@ pub(super) struct ExpandedKey {
 }
 
 /// Expanded keys, found by all the bytes of their public keys, within a bound on memory.
-pub struct KeyCache(Cache<Box<[u8]>, Arc<ExpandedKey>, Bytes>);
+///
+/// A key is kept from the second time that it is seen. Keys that come once so neither push others out nor leave the
+/// processor's cache: they are expanded into the same few buffers.
+pub struct KeyCache {
+    kept: Cache<Box<[u8]>, Arc<ExpandedKey>, Bytes>,
+    /// The start of the hash of keys that were seen lately. A collision here only keeps a key early.
+    seen: Box<[AtomicU64]>,
+    spare: Mutex<Vec<Vec<Poly>>>,
+}
+
+const SPARE_BUFFERS: usize = 256;
 
 #[derive(Clone)]
 struct Bytes;
 
 impl Weighter<Box<[u8]>, Arc<ExpandedKey>> for Bytes {
     fn weight(&self, key: &Box<[u8]>, expanded: &Arc<ExpandedKey>) -> u64 {
-        (key.len() + size_of_val(&expanded.rows[..])) as u64
+        (key.len() + expanded.rows.capacity() * size_of::<Poly>()) as u64
     }
 }
 
 impl KeyCache {
     /// A cache of at most this many bytes. An ML-DSA-44 key takes 21 KiB.
     pub fn new(bytes: u64) -> Self {
-        Self(Cache::with_weighter((bytes >> 14).max(1) as usize, bytes, Bytes))
+        let keys = (bytes >> 14).max(1) as usize;
+        let seen = (0..4 * keys).map(|_| AtomicU64::new(0)).collect();
+        Self { kept: Cache::with_weighter(keys, bytes, Bytes), seen, spare: Mutex::default() }
     }
 
     /// The bytes that it holds now.
     pub fn bytes(&self) -> u64 {
-        self.0.weight()
+        self.kept.weight()
     }
 
     /// The expansion of each signature's key. A key's length tells its parameter set.
@@ -47,24 +61,43 @@ impl KeyCache {
         let mut missing: Vec<&[u8]> = Vec::new();
         let mut found = Vec::with_capacity(group.len());
         for &Signed { key, .. } in group {
-            found.push(self.0.get(key).ok_or_else(|| {
+            found.push(self.kept.get(key).ok_or_else(|| {
                 missing.iter().position(|&other| other == key).unwrap_or_else(|| {
                     missing.push(key);
                     missing.len() - 1
                 })
             }));
         }
-        let fresh = expand(backend, set, &missing);
+        let fresh = expand(backend, set, &missing, self.buffers(missing.len()));
         for (&key, expanded) in missing.iter().zip(&fresh) {
-            self.0.insert(key.into(), expanded.clone());
+            let mark = u64::from_le_bytes(expanded.hash.as_chunks().0[0]);
+            if self.seen[mark as usize % self.seen.len()].swap(mark, Ordering::Relaxed) == mark {
+                self.kept.insert(key.into(), expanded.clone());
+            }
         }
         found.into_iter().map(|found| found.unwrap_or_else(|index| fresh[index].clone())).collect()
     }
+
+    fn buffers(&self, count: usize) -> Vec<Vec<Poly>> {
+        let mut spare = self.spare.lock();
+        (0..count).map(|_| spare.pop().unwrap_or_default()).collect()
+    }
+
+    /// Takes back the buffers of the keys that were not kept.
+    pub(super) fn release(&self, keys: Vec<Arc<ExpandedKey>>) {
+        let mut spare = self.spare.lock();
+        spare.extend(keys.into_iter().filter_map(Arc::into_inner).map(|key| key.rows));
+        spare.truncate(SPARE_BUFFERS);
+    }
 }
 
-fn expand(backend: Backend, set: &MlDsa, keys: &[&[u8]]) -> Vec<Arc<ExpandedKey>> {
-    let blank = || ExpandedKey { hash: [0; 64], rows: vec![Poly::ZERO; set.k * (set.l + 1)] };
-    let mut expanded: Vec<_> = keys.iter().map(|_| blank()).collect();
+/// Every coefficient of the buffers is overwritten.
+fn expand(backend: Backend, set: &MlDsa, keys: &[&[u8]], buffers: Vec<Vec<Poly>>) -> Vec<Arc<ExpandedKey>> {
+    let blank = |mut rows: Vec<Poly>| {
+        rows.resize(set.k * (set.l + 1), Poly::ZERO);
+        ExpandedKey { hash: [0; 64], rows }
+    };
+    let mut expanded: Vec<_> = buffers.into_iter().map(blank).collect();
     Sponge::SHAKE256.hash_into(
         backend,
         keys.iter().zip(&mut expanded).map(|(&key, expanded)| ([key, &[]], &mut expanded.hash[..])),
@@ -97,4 +130,21 @@ fn decode_t1<S: Dwords>(simd: S, bytes: &[u8; 320], poly: &mut Poly) {
         simd.store(words, simd.sub(simd.splat(0), simd.shl(simd.unpack(&padded, 10, vector), 13)));
     }
     poly.transform(simd);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_seen_twice_are_kept_within_the_bound() {
+        let (cache, set) = (KeyCache::new(1 << 20), MlDsa::LEVEL_44);
+        let see = |byte| {
+            let signed = Signed { key: &[byte; 1312], context: &[], message: &[], signature: &[] };
+            cache.release(cache.expand(Backend::detect(), &set, &[signed]));
+            cache.bytes()
+        };
+        assert_eq!([see(1), see(2), see(1), see(1)], [0, 0, 21_792, 21_792]);
+        assert!((0..=255).flat_map(|byte| [see(byte), see(byte)]).all(|bytes| bytes <= 1 << 20));
+    }
 }

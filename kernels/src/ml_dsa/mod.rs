@@ -3,6 +3,7 @@
 //! Most of the work is SHAKE, which runs across a group of signatures, one a lane. The arithmetic runs along each
 //! polynomial, so a group of one wastes nothing there. Verification has no secrets, and branches on its data.
 
+mod edges;
 mod encoding;
 mod keys;
 mod poly;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use self::encoding::Hints;
 use self::keys::ExpandedKey;
 pub use self::keys::KeyCache;
+pub use self::poly::zetas;
 use self::poly::{Poly, Q};
 use crate::backend::dispatch;
 use crate::keccak::Sponge;
@@ -80,12 +82,17 @@ impl MlDsa {
     /// Whether each signature verifies. A large batch uses every thread of the current rayon pool.
     pub fn verify(&self, backend: Backend, cache: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
         verify_in_groups(batch, (self.key_bytes(), self.signature_bytes()), GROUP, |group| {
-            self.verify_group(backend, &cache.expand(backend, self, group), group)
+            let holds = |((hash, allowed), signed): (([u8; 64], bool), &Signed<'_>)| {
+                allowed && hash.starts_with(&signed.signature[..self.commitment_bytes])
+            };
+            self.recompute(backend, cache, group).into_iter().zip(group).map(holds).collect()
         })
     }
 
-    /// Algorithm 8 of FIPS 204, a step at a time for the whole group.
-    fn verify_group(&self, backend: Backend, keys: &[Arc<ExpandedKey>], group: &[Signed<'_>]) -> Vec<bool> {
+    /// Algorithm 8 of FIPS 204, a step at a time for the whole group: what each c̃ must be the start of, and whether the
+    /// rest of the signature is allowed.
+    fn recompute(&self, backend: Backend, cache: &KeyCache, group: &[Signed<'_>]) -> Vec<([u8; 64], bool)> {
+        let keys = cache.expand(backend, self, group);
         // For each signature, μ ‖ w₁: what c̃ must be the hash of.
         let stride = 64 + self.k * self.w1_bytes();
         let mut transcripts = vec![0; stride * group.len()];
@@ -109,13 +116,15 @@ impl MlDsa {
             }
         });
 
+        cache.release(keys);
+
         let mut hashes = vec![[0; 64]; group.len()];
         let jobs = transcripts.chunks(stride).zip(&mut hashes);
         Sponge::SHAKE256.hash_into(backend, jobs.map(|(transcript, hash)| ([transcript, &[]], &mut hash[..])));
-        (0..group.len()).map(|index| well_formed[index] && hashes[index].starts_with(commitments[index])).collect()
+        hashes.into_iter().zip(well_formed).collect()
     }
 
-    /// Encodes `UseHint(h, Az − c·t₁·2¹³)`, unless the hints are malformed or `z` is too large.
+    /// Encodes `UseHint(h, Az − c·t₁·2¹³)`, unless the hints are malformed. It fails also if `z` is too large.
     /// `operands` ends with `c`, and has room for `z` before it.
     #[inline(always)]
     fn recover_w1<S: Dwords>(
@@ -128,8 +137,9 @@ impl MlDsa {
     ) -> Option<()> {
         let response = &signature[self.commitment_bytes..];
         let hints = Hints::decode(self, &response[self.l * self.z_bytes()..])?;
+        let mut small = Some(());
         for (index, z) in operands[..self.l].iter_mut().enumerate() {
-            encoding::decode_z(simd, self, &response[index * self.z_bytes()..], z)?;
+            small = small.and(encoding::decode_z(simd, self, &response[index * self.z_bytes()..], z));
         }
         for operand in operands.iter_mut() {
             operand.transform(simd);
@@ -139,6 +149,6 @@ impl MlDsa {
             w.set_to_inner_product(simd, entries, operands);
             encoding::encode_w1(simd, self, &w, hints.of_row(row), w1);
         }
-        Some(())
+        small
     }
 }

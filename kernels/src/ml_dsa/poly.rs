@@ -33,9 +33,16 @@ const fn prepare(constant: u32) -> [u32; 2] {
 #[repr(align(64))]
 struct Twiddles([[[u32; 128]; 2]; 8]);
 
+/// A primitive 512th root of unity.
+const ZETA: u32 = 1753;
+
+/// FIPS 204's table of twiddles, each times 2³² for Montgomery's multiplication.
+pub fn zetas() -> [u32; 256] {
+    let zeta = |k: usize| u64::from(power(ZETA, (k as u8).reverse_bits().into()));
+    std::array::from_fn(|k| ((zeta(k) << 32) % u64::from(Q)) as u32)
+}
+
 const fn twiddles(inverse: bool) -> Twiddles {
-    /// A primitive 512th root of unity.
-    const ZETA: u32 = 1753;
     let (mut table, mut at) = ([[[0; 128]; 2]; 8], 0);
     while at < 8 * 128 {
         let (layer, pair) = (at / 128, at % 128);

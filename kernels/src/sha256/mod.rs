@@ -36,8 +36,10 @@ const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
     fractions
 }
 
-pub(crate) const INITIAL: State = root_fractions(2);
-const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
+/// The state before the first block.
+pub const INITIAL: [u32; 8] = root_fractions(2);
+/// What each round adds.
+pub const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
 
 /// A way to run many compressions.
 #[derive(Clone, Copy, Debug)]

@@ -17,15 +17,16 @@ const GROUP: usize = 16;
 
 /// A parameter set, in the letters of FIPS 205.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SlhDsa {
     /// Layers of the hypertree.
-    d: usize,
+    pub d: usize,
     /// Height of each layer's tree.
-    h_prime: usize,
+    pub h_prime: usize,
     /// FORS trees.
-    k: usize,
+    pub k: usize,
     /// Height of each FORS tree.
-    a: usize,
+    pub a: usize,
 }
 
 /// One signature on its way up.
@@ -170,17 +171,15 @@ fn ascend(tweaker: &mut Tweaker, ascents: &[Ascent<'_>], mut nodes: Vec<Node>, h
 
 #[cfg(test)]
 mod tests {
-    use slh_dsa::{Sha2_128f, SigningKey};
-
     use super::*;
+    use crate::Scheme;
+    use crate::reference::KeyPair;
 
     /// The tests of whole checks run on this CPU's best path; this one takes those of a CPU without the SHA extensions.
     #[test]
     fn lanes_alone_verify_in_every_position() {
-        let key = SigningKey::<Sha2_128f>::slh_keygen_internal(&[1; 16], &[2; 16], &[3; 16]);
-        let signature = key.try_sign_with_context(b"message", b"context", None).unwrap().to_vec();
-        let signed =
-            Signed { key: &key.as_ref().to_bytes(), context: b"context", message: b"message", signature: &signature };
+        let sample = KeyPair::new(Scheme::SlhDsa128f, [1; 32]).sign(b"context", b"message");
+        let signed = sample.signed();
         for (backend, forged) in
             Backend::available().flat_map(|backend| (0..=GROUP).map(move |forged| (backend, forged)))
         {

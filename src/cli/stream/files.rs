@@ -106,12 +106,12 @@ pub fn encode_stream(stream: &BuiltStream) -> Result<Zeroizing<Vec<u8>>> {
     Ok(bytes)
 }
 
-pub fn read_stream(path: &Path, context: Context) -> Result<BuiltStream> {
+pub fn read_stream(path: &Path, context: &Context) -> Result<BuiltStream> {
     let file = Zeroizing::new(io::read(path)?);
     decode_stream(&file, context).with_context(|| format!("cannot use {} as a stream file", path.display()))
 }
 
-fn decode_stream(file: &[u8], context: Context) -> Result<BuiltStream> {
+fn decode_stream(file: &[u8], context: &Context) -> Result<BuiltStream> {
     let Versioned { version } = only_object(file)?;
     ensure!(version == VERSION, "it has format version {version}, and this build knows only version {VERSION}");
     let (terms, mut secrets): (Terms, Secrets) = (only_object(file)?, only_object(file)?);
@@ -121,10 +121,14 @@ fn decode_stream(file: &[u8], context: Context) -> Result<BuiltStream> {
         return Err(damaged());
     }
     let (top, to_top) = (secrets.elements.last().copied().unwrap_or(terms.anchor), plan.steps_to_top());
-    let stream =
-        BuiltStream::from_parts(context.backend, plan, terms.anchor, std::mem::take(&mut secrets.elements).into());
+    let stream = BuiltStream::from_parts(
+        &context.fleet(0)?.engine(),
+        plan,
+        terms.anchor,
+        std::mem::take(&mut secrets.elements).into(),
+    );
     let whole = stream.root() == terms.checkpoints
         && stream.elements().first().is_none_or(|&first| first == terms.anchor)
-        && super::walk(vec![(secrets.seed, to_top)], context) == [top];
+        && super::walk(vec![(secrets.seed, to_top)], context)? == [top];
     if whole { Ok(stream) } else { Err(damaged()) }
 }

@@ -26,7 +26,7 @@ pub enum Command {
     Settle(payee::Settle),
 }
 
-pub fn run(command: Command, context: Context) -> Result<Status> {
+pub fn run(command: Command, context: &Context) -> Result<Status> {
     match command {
         Command::Build(args) => payer::build(args, context),
         Command::Terms(args) => payer::terms(&args, context),
@@ -37,9 +37,9 @@ pub fn run(command: Command, context: Context) -> Result<Status> {
 }
 
 /// Where each walk ends.
-fn walk(walks: Vec<(Digest, u64)>, context: Context) -> Vec<Digest> {
+fn walk(walks: Vec<(Digest, u64)>, context: &Context) -> Result<Vec<Digest>> {
     let mut walks = Zeroizing::new(walks);
     let progress = Progress::counting("hashing", walks.iter().map(|(_, steps)| steps).sum());
-    _ = walk_all(context.backend, &mut walks, &mut |steps| progress.add(steps));
-    walks.iter().map(|&(end, _)| end).collect()
+    _ = walk_all(&context.fleet(0)?.engine(), &mut walks, &mut |steps| progress.add(steps));
+    Ok(walks.iter().map(|&(end, _)| end).collect())
 }

@@ -80,7 +80,7 @@ impl Payment {
     }
 }
 
-pub fn audit(Audit { received }: &Audit, context: Context) -> Result<Status> {
+pub fn audit(Audit { received }: &Audit, context: &Context) -> Result<Status> {
     let ((terms, entries), limits) = (received.read()?, received.limits.limits());
     let mut verdicts: Vec<_> = entries
         .iter()
@@ -90,7 +90,7 @@ pub fn audit(Audit { received }: &Audit, context: Context) -> Result<Status> {
         entries.iter().zip(&mut verdicts).filter_map(|(entry, verdict)| Some((entry.value.as_ref().ok()?, verdict)));
     let mut payments: Vec<_> = payments.collect();
     payments.sort_by_key(|(payment, _)| payment.position);
-    follow_chain(terms, &mut payments, &limits, context);
+    follow_chain(terms, &mut payments, &limits, &Judge::new(context.fleet(0)?.engine()));
 
     // A true element is still a bad payment if the path that came with it would not settle.
     let mut jumps: Vec<_> = payments
@@ -101,7 +101,7 @@ pub fn audit(Audit { received }: &Audit, context: Context) -> Result<Status> {
         limits.screen(Ok(payment.settlement(Digest::default(), terms.opened(1, Amount::MAX), true)))
     };
     let screened: Vec<_> = jumps.iter().map(|(payment, _)| jump(payment)).collect();
-    jumps.iter_mut().zip(judge(&screened, context)).for_each(|((_, verdict), found)| **verdict = found);
+    jumps.iter_mut().zip(judge(&screened, context)?).for_each(|((_, verdict), found)| **verdict = found);
 
     let owed =
         payments.iter().rfind(|(_, verdict)| **verdict == Verdict::Valid).map_or(0, |(payment, _)| payment.position);
@@ -117,8 +117,8 @@ pub fn audit(Audit { received }: &Audit, context: Context) -> Result<Status> {
 }
 
 /// Walks each payment, lowest first, down to the last good one, so that a good run costs its length once.
-fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits: &Limits, context: Context) {
-    let (judge, progress) = (Judge::new(context.backend), Progress::counting("auditing", payments.len() as u64));
+fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits: &Limits, judge: &Judge) {
+    let progress = Progress::counting("auditing", payments.len() as u64);
     let (mut position, mut head) = (0, terms.anchor);
     // Each false payment costs a walk of its own, so together they get as much hashing as one check.
     let mut allowance = limits.check_hashes;
@@ -143,7 +143,7 @@ fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits:
     }
 }
 
-pub fn settle(args: &Settle, context: Context) -> Result<Status> {
+pub fn settle(args: &Settle, context: &Context) -> Result<Status> {
     let ((terms, entries), limits) = (args.received.read()?, args.received.limits.limits());
     let payment =
         |Entry { line, value }: Entry<Payment>| value.with_context(|| format!("line {line} is not a payment"));
@@ -154,8 +154,8 @@ pub fn settle(args: &Settle, context: Context) -> Result<Status> {
     if (1..payment.position).contains(&args.settled) && payment.position <= terms.length {
         // The ledger's head is the element at the settled position, which must in turn lead to the anchor.
         limits.allow_hashes(payment.position).context("cannot find the stream's head")?;
-        stream.head = super::walk(vec![(payment.value, payment.position - args.settled)], context)[0];
-        if super::walk(vec![(stream.head, args.settled)], context) != [terms.anchor] {
+        stream.head = super::walk(vec![(payment.value, payment.position - args.settled)], context)?[0];
+        if super::walk(vec![(stream.head, args.settled)], context)? != [terms.anchor] {
             eprintln!("payment {} does not hash down to the stream's anchor", payment.position);
             return Ok(Status::Invalid);
         }
@@ -164,7 +164,7 @@ pub fn settle(args: &Settle, context: Context) -> Result<Status> {
     // Of a jump and a walk, the one that the ledger takes with fewer hashes.
     let ways = [true, false].map(|jump| payment.settlement(args.stream_id, stream, jump));
     let check = ways.into_iter().min_by_key(|check| check.hashes().unwrap_or(u64::MAX)).expect("there are two ways");
-    match &judge(&[limits.screen(Ok(check.clone()))], context)[0] {
+    match &judge(&[limits.screen(Ok(check.clone()))], context)?[0] {
         Verdict::Valid => print_json(&v1::Check::from(&check)).map(|()| Status::Valid),
         Verdict::Invalid(rule) => {
             eprintln!("the ledger would reject this settlement: {rule}");

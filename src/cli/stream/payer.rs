@@ -45,7 +45,7 @@ pub struct Reveal {
     positions: Vec<u64>,
 }
 
-pub fn build(args: Build, context: Context) -> Result<Status> {
+pub fn build(args: Build, context: &Context) -> Result<Status> {
     let out = NewFile::secret(&args.out)?;
     let mut seed = Zeroizing::new(Digest::default());
     match &args.seed_file {
@@ -55,8 +55,8 @@ pub fn build(args: Build, context: Context) -> Result<Status> {
     let spacing = args.spacing.unwrap_or_else(|| (args.length / (1 << 20) + 1).max(1024).min(args.length));
     let plan = Plan::new(*seed, args.length, spacing)?;
     let progress = Progress::counting("building", plan.length());
-    let stream =
-        &build_all(context.backend, vec![plan], &mut |steps| progress.add(steps)).expect("nothing stops it")[0];
+    let stream = &build_all(&context.fleet(0)?.engine(), vec![plan], &mut |steps| progress.add(steps))
+        .expect("nothing stops it")[0];
     drop(progress);
     out.write(&encode_stream(stream)?)?;
     print_json(&Terms::of(stream))?;
@@ -71,19 +71,19 @@ fn read_seed(path: &Path) -> Result<Digest> {
         .map_err(|cause| anyhow!("the seed file must hold 64 hex digits: {cause}"))
 }
 
-pub fn terms(args: &ShowTerms, context: Context) -> Result<Status> {
+pub fn terms(args: &ShowTerms, context: &Context) -> Result<Status> {
     print_json(&Terms::of(&read_stream(&args.stream, context)?))?;
     Ok(Status::Valid)
 }
 
-pub fn reveal(args: &Reveal, context: Context) -> Result<Status> {
+pub fn reveal(args: &Reveal, context: &Context) -> Result<Status> {
     let stream = read_stream(&args.stream, context)?;
     let length = stream.plan().length();
     ensure!(!args.positions.contains(&0), "payments are numbered from 1");
     let walk_to = |&position: &u64| {
         stream.walk_to(position).with_context(|| format!("{position} is past the stream's length, {length}"))
     };
-    let values = super::walk(args.positions.iter().map(walk_to).collect::<Result<_>>()?, context);
+    let values = super::walk(args.positions.iter().map(walk_to).collect::<Result<_>>()?, context)?;
 
     let mut out = BufWriter::new(std::io::stdout().lock());
     for (&position, value) in args.positions.iter().zip(values) {

@@ -1,17 +1,29 @@
 //! The batched form of chains and settlements.
 
-use proofhouse_kernels::keccak::{Sponge, Walk};
+use proofhouse_kernels::keccak::Walk;
 
 use crate::descent::{Descent, End, checkpoint_message};
+use crate::hash::hash_all;
 use crate::rules::chain::CHAIN;
-use crate::tree::NODE;
-use crate::{Backend, Digest, Verdict};
+use crate::tree::MERKLE;
+use crate::{Digest, Engine, Verdict};
 
 /// How far a walk has come.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Progress {
-    pub element: Digest,
-    pub left: u64,
+    element: Digest,
+    left: u64,
+    trust: Trust,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Trust {
+    /// The CPU has done all the hashing so far.
+    Sure,
+    /// Another device may have done some. It cannot hit the right end by accident, but it can miss it.
+    UnlessRejected,
+    /// It was rejected that way, and the CPU is doing it again.
+    Confirming,
 }
 
 pub(super) struct Task<'a> {
@@ -21,37 +33,61 @@ pub(super) struct Task<'a> {
     pub verdict: &'a mut Option<Verdict>,
 }
 
-/// Walks each descent at most `most_steps`, and gives a verdict to those that reach their end.
-pub(super) fn advance(backend: Backend, mut tasks: Vec<Task<'_>>, most_steps: u64) {
-    // Progress is recorded only after the walk, so that a task is whole even if the kernel panics.
-    let steps = |task: &Task<'_>| task.progress.left.min(most_steps);
-    let mut reached = vec![Digest::default(); tasks.len()];
-    let walks = tasks.iter().zip(&mut reached).map(|(task, end)| Walk::to(task.progress.element, steps(task), end));
-    CHAIN.walk(backend, walks.collect());
-    for (task, element) in tasks.iter_mut().zip(reached) {
-        *task.progress = Progress { element, left: task.progress.left - steps(task) };
+impl Progress {
+    pub fn start(descent: &Descent) -> Self {
+        Self { element: descent.value, left: descent.steps, trust: Trust::Sure }
     }
-    tasks.retain(|task| task.progress.left == 0);
+}
 
-    // Height 0 is every checkpoint's leaf, and each further height is one more level of the paths that go so far.
-    let mut nodes: Vec<Digest> = tasks.iter().map(|task| task.progress.element).collect();
-    for height in 0.. {
-        let mut messages = Vec::with_capacity(tasks.len());
-        let mut node = nodes.iter();
-        tasks.retain_mut(|Task { descent, path, verdict, .. }| {
-            let node = node.next().expect("one node for each task");
-            match descent.end {
-                End::Checkpoint { index, .. } if height == 0 => messages.push(checkpoint_message(index, node)),
-                End::Checkpoint { turns, .. } if height <= path.len() => {
-                    messages.push(NODE.message(&turns.side(height - 1).order(&node[..], &path[height - 1])));
-                }
-                _ => **verdict = Some(descent.conclude(*node).into()),
+/// Walks each descent at most `most_steps`, and gives a verdict to those that reach their end.
+pub(super) fn advance(engine: &dyn Engine, tasks: Vec<Task<'_>>, most_steps: u64) {
+    let (confirming, fresh): (Vec<_>, Vec<_>) =
+        tasks.into_iter().partition(|task| task.progress.trust == Trust::Confirming);
+    for (task, last) in hash(engine, fresh, most_steps) {
+        match task.descent.conclude(last) {
+            Err(_) if task.progress.trust == Trust::UnlessRejected => {
+                *task.progress = Progress { trust: Trust::Confirming, ..Progress::start(&task.descent) };
             }
-            verdict.is_none()
-        });
-        if tasks.is_empty() {
-            break;
+            ruling => *task.verdict = Some(ruling.into()),
         }
-        nodes = Sponge::SHA3_256.hash_many(backend, &messages);
     }
+    for (task, last) in hash(&engine.cpu(), confirming, most_steps) {
+        let ruling = task.descent.conclude(last);
+        if ruling.is_ok() {
+            engine.report_contradiction();
+        }
+        *task.verdict = Some(ruling.into());
+    }
+}
+
+/// Returns the tasks that reach their end, each with its last hash.
+fn hash<'a>(engine: &dyn Engine, mut tasks: Vec<Task<'a>>, most_steps: u64) -> Vec<(Task<'a>, Digest)> {
+    if tasks.is_empty() {
+        return Vec::new();
+    }
+    let from_devices = engine.results_from_devices();
+    let steps = |task: &Task<'_>| task.progress.left.min(most_steps);
+    let mut elements = vec![Digest::default(); tasks.len()];
+    let walks = tasks.iter().zip(&mut elements).map(|(task, end)| Walk::to(task.progress.element, steps(task), end));
+    engine.walk(CHAIN, walks.collect());
+
+    let mut lasts = elements.clone();
+    let jumps = tasks.iter().zip(&mut lasts).filter_map(|(task, last)| match task.descent.end {
+        End::Checkpoint { index, turns, .. } if task.progress.left <= most_steps => {
+            Some((checkpoint_message(index, last), (turns, task.path, last)))
+        }
+        _ => None,
+    });
+    let (messages, jumps): (Vec<_>, Vec<_>) = jumps.unzip();
+    let leaves = jumps.iter().zip(hash_all(engine, &messages));
+    let paths: Vec<_> = leaves.map(|((turns, siblings, _), leaf)| turns.path(leaf, siblings)).collect();
+    jumps.into_iter().zip(engine.climb(MERKLE, &paths)).for_each(|((.., last), root)| *last = root);
+
+    // Progress is recorded only now, so that a task is whole even if a kernel panics.
+    let helped = engine.results_from_devices() != from_devices;
+    for (task, element) in tasks.iter_mut().zip(elements) {
+        let trust = if helped { Trust::UnlessRejected } else { task.progress.trust };
+        *task.progress = Progress { element, left: task.progress.left - steps(task), trust };
+    }
+    tasks.into_iter().zip(lasts).filter(|(task, _)| task.progress.left == 0).collect()
 }

@@ -9,14 +9,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::descents::Progress;
 use crate::check::Work;
-use crate::{Backend, Check, Verdict};
+use crate::{Check, Engine, Verdict};
 
 /// Gives the ledger's verdicts, and never a refusal. A large batch uses the current rayon pool.
 ///
 /// It remembers expanded ML-DSA keys and recent authorizations, in at most about 70 MiB that its clones share. Keep one.
 #[derive(Clone)]
 pub struct Judge {
-    backend: Backend,
+    engine: Arc<dyn Engine>,
     memory: Arc<signatures::Memory>,
     verified: Arc<AtomicU64>,
 }
@@ -55,14 +55,19 @@ fn side_by_side(steps: u64) -> u64 {
 }
 
 impl Judge {
-    /// A judge that hashes on this backend.
-    pub fn new(backend: Backend) -> Self {
-        Self { backend, memory: Arc::new(signatures::Memory::new()), verified: Arc::default() }
+    /// A judge that hashes on this engine, usually [`Backend::detect`](crate::Backend::detect).
+    pub fn new(engine: impl Engine + 'static) -> Self {
+        Self { engine: Arc::new(engine), memory: Arc::new(signatures::Memory::new()), verified: Arc::default() }
     }
 
-    /// The backend that it hashes on.
-    pub fn backend(&self) -> Backend {
-        self.backend
+    /// A judge that shares this one's memory, and hashes on another engine.
+    pub fn on(&self, engine: impl Engine + 'static) -> Self {
+        Self { engine: Arc::new(engine), ..self.clone() }
+    }
+
+    /// What it hashes on.
+    pub fn engine(&self) -> &dyn Engine {
+        &*self.engine
     }
 
     /// How many signatures it has verified. One that it remembered, or did not need, does not count.
@@ -72,8 +77,14 @@ impl Judge {
 
     /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
     pub fn judge(&self, checks: &[impl Borrow<Check>]) -> Vec<Verdict> {
-        let mut pending: Vec<_> = checks.iter().map(|check| Pending::new(check.borrow())).collect();
-        self.advance(&mut pending, u64::MAX).into_iter().map(|verdict| verdict.expect("no check is longer")).collect()
+        let mut verdicts = vec![None; checks.len()];
+        let mut open: Vec<_> = checks.iter().map(|check| Pending::new(check.borrow())).zip(&mut verdicts).collect();
+        while !open.is_empty() {
+            let (mut pending, mut places): (Vec<_>, Vec<_>) = open.into_iter().unzip();
+            places.iter_mut().zip(self.advance(&mut pending, u64::MAX)).for_each(|(place, verdict)| **place = verdict);
+            open = pending.into_iter().zip(places).filter(|(_, verdict)| verdict.is_none()).collect();
+        }
+        verdicts.into_iter().flatten().collect()
     }
 
     /// Works on each check for about as long as `steps` of a lone chain take, or for one signature if that is longer.
@@ -84,7 +95,7 @@ impl Judge {
         for (Pending { check, progress, legs_done }, verdict) in pending.iter_mut().zip(&mut verdicts) {
             match (*check).borrow().work() {
                 Ok(Work::Descent(descent, path)) => {
-                    let progress = progress.get_or_insert(Progress { element: descent.value, left: descent.steps });
+                    let progress = progress.get_or_insert(Progress::start(&descent));
                     descents.push(descents::Task { descent, path, progress, verdict });
                 }
                 Ok(Work::Signatures(mut signatures)) => {
@@ -94,8 +105,8 @@ impl Judge {
                 Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
             }
         }
-        descents::advance(self.backend, descents, steps);
-        self.verified.fetch_add(self.memory.judge(self.backend, signed), Ordering::Relaxed);
+        descents::advance(self.engine(), descents, steps);
+        self.verified.fetch_add(self.memory.judge(self.engine(), signed), Ordering::Relaxed);
         verdicts
     }
 }

@@ -6,9 +6,8 @@ use std::collections::hash_map::Entry;
 use proofhouse_kernels::ml_dsa::KeyCache;
 use quick_cache::sync::Cache;
 
-use crate::scheme::Family;
 use crate::signatures::{Signatures, forged};
-use crate::{Backend, Digest, Scheme, Verdict};
+use crate::{Digest, Engine, Scheme, Verdict};
 
 /// About 3,000 ML-DSA-44 keys.
 const KEY_BYTES: u64 = 64 << 20;
@@ -45,8 +44,8 @@ impl Memory {
     }
 
     /// Verifies each task's legs, and returns how many signatures that took.
-    pub fn judge(&self, backend: Backend, tasks: Vec<Task<'_>>) -> u64 {
-        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(backend)).collect();
+    pub fn judge(&self, engine: &dyn Engine, tasks: Vec<Task<'_>>) -> u64 {
+        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(engine)).collect();
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
         let mut source = |(index, Task { signatures, .. }): (usize, &Task<'_>)| {
             // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes.
@@ -76,11 +75,10 @@ impl Memory {
                 }
             }
             verified += batch.len() as u64;
-            let holds = match scheme.family() {
-                _ if batch.is_empty() => continue,
-                Family::Lattice(set) => set.verify(backend, &self.keys, &batch),
-                Family::Hash(set) => set.verify(backend, &batch),
-            };
+            if batch.is_empty() {
+                continue;
+            }
+            let holds = engine.verify(scheme, &self.keys, &batch);
             owners
                 .into_iter()
                 .zip(holds)

@@ -1,13 +1,11 @@
 //! A batch: up to 256 transactions under one authorization.
 
-use proofhouse_kernels::keccak::Sponge;
-
 use super::authorization::{KeySignature, Policy};
-use crate::hash::Domain;
+use crate::hash::{Domain, hash_all};
 use crate::signatures::{Message, Signatures};
 use crate::tree::{LEAF, Tree};
 use crate::verdict::require;
-use crate::{Backend, Digest, Rejection};
+use crate::{Digest, Engine, Rejection};
 
 /// The policy authorized these transactions under one root.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,9 +30,9 @@ pub struct BatchCheck {
 }
 
 /// What a batch's signatures sign. A member that arrives alone is an authorization of this.
-pub fn batch_message(backend: Backend, signer: &Digest, digests: &[Digest]) -> Digest {
+pub fn batch_message(engine: &dyn Engine, signer: &Digest, digests: &[Digest]) -> Digest {
     let leaves: Vec<_> = digests.iter().map(|digest| LEAF.message(&[digest])).collect();
-    let root = Tree::new(backend, Sponge::SHA3_256.hash_many(backend, &leaves)).root();
+    let root = Tree::new(engine, hash_all(engine, &leaves)).root();
     Domain("sion/tx/batch").hash(&[signer, &(digests.len() as u64).to_le_bytes(), &root])
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use proofhouse_kernels::Signed;
-use proofhouse_kernels::ml_dsa::MlDsa;
-use proofhouse_kernels::slh_dsa::SlhDsa;
+use crate::ml_dsa::{KeyCache, MlDsa};
+use crate::slh_dsa::SlhDsa;
+use crate::{Backend, Signed};
 
 /// A signature scheme.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,8 @@ pub enum Scheme {
 
 /// The assumption that a scheme rests on, with the kernel that verifies it.
 #[derive(Clone, Copy)]
-pub(crate) enum Family {
+#[expect(missing_docs, reason = "each variant is its type")]
+pub enum Family {
     Lattice(MlDsa),
     Hash(SlhDsa),
 }
@@ -39,7 +40,8 @@ impl Scheme {
         }
     }
 
-    pub(crate) fn family(self) -> Family {
+    /// Its family.
+    pub fn family(self) -> Family {
         match self {
             Self::MlDsa44 => Family::Lattice(MlDsa::LEVEL_44),
             Self::MlDsa65 => Family::Lattice(MlDsa::LEVEL_65),
@@ -49,27 +51,34 @@ impl Scheme {
         }
     }
 
-    /// By the `ml-dsa` and `slh-dsa` crates.
-    pub(crate) fn verifies_plainly(self, signed: Signed<'_>) -> bool {
-        match self {
-            Self::MlDsa44 => lattice::<ml_dsa::MlDsa44>(signed),
-            Self::MlDsa65 => lattice::<ml_dsa::MlDsa65>(signed),
-            Self::MlDsa87 => lattice::<ml_dsa::MlDsa87>(signed),
-            Self::SlhDsa128s => hash_based::<slh_dsa::Sha2_128s>(signed),
-            Self::SlhDsa128f => hash_based::<slh_dsa::Sha2_128f>(signed),
+    /// The lengths of a public key and of a signature.
+    pub fn lengths(self) -> (usize, usize) {
+        match self.family() {
+            Family::Lattice(set) => (set.key_bytes(), set.signature_bytes()),
+            Family::Hash(set) => (set.key_bytes(), set.signature_bytes()),
         }
-        .unwrap_or(false)
     }
-}
 
-fn lattice<P: ml_dsa::MlDsaParams>(Signed { key, context, message, signature }: Signed<'_>) -> Option<bool> {
-    let key = ml_dsa::VerifyingKey::<P>::decode(key.try_into().ok()?);
-    Some(key.verify_with_context(message, context, &signature.try_into().ok()?))
-}
+    /// Whether every length is one that can verify.
+    pub fn fits(self, signed: &Signed<'_>) -> bool {
+        signed.has_lengths(self.lengths())
+    }
 
-fn hash_based<P: slh_dsa::ParameterSet>(Signed { key, context, message, signature }: Signed<'_>) -> Option<bool> {
-    let key = slh_dsa::VerifyingKey::<P>::try_from(key).ok()?;
-    Some(key.try_verify_with_context(message, context, &signature.try_into().ok()?).is_ok())
+    /// The hashes that verifying takes on average under a new key, for this many bytes of context and message.
+    pub fn hashes(self, signed_bytes: usize) -> u64 {
+        match self.family() {
+            Family::Lattice(set) => set.hashes(signed_bytes),
+            Family::Hash(set) => set.hashes(signed_bytes),
+        }
+    }
+
+    /// Whether each signature verifies. A large batch uses every thread of the current rayon pool.
+    pub fn verify(self, backend: Backend, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
+        match self.family() {
+            Family::Lattice(set) => set.verify(backend, keys, batch),
+            Family::Hash(set) => set.verify(backend, batch),
+        }
+    }
 }
 
 impl fmt::Display for Scheme {

@@ -1,0 +1,155 @@
+//! One device's life: admitted, used, quarantined, and tried again.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak, mpsc};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use proofhouse_gpu::{Fault, Found, Gpu};
+use proofhouse_kernels::Backend;
+use serde::Serialize;
+
+use crate::calibration::{Calibrations, calibrate};
+use crate::probes::self_test;
+
+/// How long things may take.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// A launch that takes longer has hung. Opening a device, which compiles its kernels, gets ten times this.
+    pub patience: Duration,
+    /// The pause after a device's first fault. It doubles with each further one, up to 256 times.
+    pub pause: Duration,
+    /// The batch that calibration measures takes at least this long.
+    pub calibration: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            patience: Duration::from_secs(20),
+            pause: Duration::from_secs(2),
+            calibration: Duration::from_millis(20),
+        }
+    }
+}
+
+/// A device as an operator sees it.
+#[derive(Clone, Debug, Serialize)]
+pub struct DeviceReport {
+    /// `cuda:0` or `wgpu:1`.
+    pub id: String,
+    /// Its maker's name for it.
+    pub name: String,
+    /// Its driver.
+    pub driver: String,
+    /// Why it gets no work now, if it gets none.
+    pub quarantined: Option<String>,
+    /// How often it has faulted or failed its self-test.
+    pub faults: u32,
+    /// The results of its that were used, for each kernel.
+    pub results: BTreeMap<&'static str, u64>,
+    /// Its last calibration.
+    pub calibrations: Calibrations,
+}
+
+/// A device that has passed its self-test.
+pub(crate) struct Ready {
+    pub gpu: Gpu,
+    pub calibrations: Calibrations,
+}
+
+pub(crate) struct Accelerator {
+    found: Arc<Found>,
+    cpu: Backend,
+    timing: Timing,
+    state: Mutex<(Option<Arc<Ready>>, DeviceReport)>,
+}
+
+/// Opens a device and holds it against the CPU, on every probe and on shuffled batches of these sizes.
+pub(crate) fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing, sizes: &[usize]) -> Result<Ready, Fault> {
+    let ((sender, receiver), found) = (mpsc::channel(), found.clone());
+    std::thread::spawn(move || sender.send((found.open)()).is_ok());
+    let opened = receiver
+        .recv_timeout(10 * timing.patience)
+        .map_err(|_| Fault("its driver hung or panicked while opening it".into()));
+    let gpu = Gpu::new(opened??, timing.patience);
+    let calibrations =
+        contained(|| self_test(&gpu, cpu, sizes).and_then(|()| calibrate(&gpu, cpu, timing.calibration)))?;
+    Ok(Ready { gpu, calibrations })
+}
+
+/// A driver's panic is a fault like any other.
+pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Fault("its driver panicked".into())))
+}
+
+impl Accelerator {
+    /// Returns once the device is ready or quarantined.
+    pub fn start(found: Found, cpu: Backend, timing: Timing) -> Arc<Self> {
+        let report = DeviceReport {
+            id: found.id.clone(),
+            name: found.name.clone(),
+            driver: found.driver.clone(),
+            quarantined: None,
+            faults: 0,
+            results: BTreeMap::new(),
+            calibrations: Calibrations::new(),
+        };
+        let accelerator = Arc::new(Self { found: found.into(), cpu, timing, state: Mutex::new((None, report)) });
+        accelerator.try_to_admit();
+        accelerator
+    }
+
+    fn try_to_admit(self: &Arc<Self>) {
+        let admitted = admit(&self.found, self.cpu, self.timing, &[]);
+        let (ready, report) = &mut *self.state.lock();
+        match admitted {
+            Ok(admitted) => {
+                tracing::info!(device = report.id, name = report.name, "passed its self-test");
+                (report.quarantined, report.calibrations) = (None, admitted.calibrations.clone());
+                *ready = Some(admitted.into());
+            }
+            Err(fault) => self.try_again_later(report, fault),
+        }
+    }
+
+    fn try_again_later(self: &Arc<Self>, report: &mut DeviceReport, Fault(cause): Fault) {
+        let (pause, accelerator) = (self.timing.pause * (1 << report.faults.min(8)), Arc::downgrade(self));
+        tracing::error!(
+            device = report.id,
+            name = report.name,
+            cause,
+            "quarantined for {pause:?}; the CPU does its work"
+        );
+        (report.quarantined, report.faults) = (Some(cause), report.faults + 1);
+        std::thread::spawn(move || {
+            std::thread::sleep(pause);
+            Weak::upgrade(&accelerator).inspect(|accelerator| accelerator.try_to_admit());
+        });
+    }
+
+    pub fn ready(&self) -> Option<Arc<Ready>> {
+        self.state.lock().0.clone()
+    }
+
+    /// Does nothing if `at_fault` has already been quarantined.
+    pub fn quarantine(self: &Arc<Self>, at_fault: &Arc<Ready>, fault: Fault) {
+        let (ready, report) = &mut *self.state.lock();
+        if ready.take_if(|ready| Arc::ptr_eq(ready, at_fault)).is_some() {
+            self.try_again_later(report, fault);
+        }
+    }
+
+    /// Counts results, and returns whether they may be used: not if their device was quarantined meanwhile.
+    pub fn accept(&self, from: &Arc<Ready>, kernel: &'static str, results: usize) -> bool {
+        let (ready, report) = &mut *self.state.lock();
+        let trusted = ready.as_ref().is_some_and(|ready| Arc::ptr_eq(ready, from));
+        *report.results.entry(kernel).or_default() += if trusted { results as u64 } else { 0 };
+        trusted
+    }
+
+    pub fn report(&self) -> DeviceReport {
+        self.state.lock().1.clone()
+    }
+}

@@ -1,0 +1,26 @@
+//! Finding, testing, calibrating and quarantining devices. A GPU can make Proofhouse faster, never wrong.
+//!
+//! ```text
+//! found ─► self-test ─► calibration ─► ready ─► fault ─► quarantined: its work is redone on the CPU
+//!              ▲                                              │
+//!              └──────────────── after a pause ───────────────┘
+//! ```
+//!
+//! A [`Fleet`] holds the devices, and its [`Dispatcher`]s are the engines that verdicts and streams run on.
+
+mod accelerator;
+mod calibration;
+pub mod discovery;
+mod dispatch;
+mod fleet;
+mod guard;
+pub mod machine;
+pub mod probes;
+pub mod profile;
+mod shares;
+
+pub use accelerator::{DeviceReport, Timing};
+pub use calibration::Calibration;
+pub use dispatch::Dispatcher;
+pub use fleet::Fleet;
+pub use proofhouse_gpu::{Fault, Found};

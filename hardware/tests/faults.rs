@@ -1,0 +1,193 @@
+//! A device that goes wrong after it has passed its self-test.
+
+mod support;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use proofhouse_bench::Workload;
+use proofhouse_gpu::kernels::Seals;
+use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Slot};
+use proofhouse_hardware::{Fleet, Timing};
+use proofhouse_verifier::{Backend, Check, Judge, Scheme};
+use support::{QUICK, host};
+use zeroize::Zeroizing;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Illness {
+    /// After this many more launches.
+    Lost(u32),
+    ZeroedOutput,
+    /// The output of the launch before.
+    StaleOutput,
+    EveryVerdictValid,
+    EveryVerdictInvalid,
+    NoMemory,
+    Hang,
+    Panic,
+    /// Only this word of the output is wrong, so the canaries see nothing.
+    WrongWord(u32),
+}
+
+type Switch = Arc<Mutex<Option<Illness>>>;
+
+struct Ailing<T> {
+    inner: T,
+    illness: Switch,
+    last_output: Vec<u32>,
+}
+
+impl Device for Ailing<Box<dyn Device>> {
+    fn capacity(&self) -> Footprint {
+        self.inner.capacity()
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
+        Ok(Box::new(Ailing { inner: self.inner.slot()?, illness: self.illness.clone(), last_output: Vec::new() }))
+    }
+}
+
+impl Slot for Ailing<Box<dyn Slot>> {
+    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
+        if *self.illness.lock() == Some(Illness::NoMemory) {
+            Err(Fault("out of memory".into()))
+        } else {
+            self.inner.input(words)
+        }
+    }
+
+    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
+        let (mut output, first, illness) = (self.inner.run(plan)?, plan.passes[0], *self.illness.lock());
+        let (seals, verdicts) = (Seals { nonce: first.params[1] }, first.kernel.contains('_'));
+        match illness {
+            Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
+            Some(Illness::Lost(left)) => *self.illness.lock() = Some(Illness::Lost(left - 1)),
+            Some(Illness::ZeroedOutput) => output.fill(0),
+            Some(Illness::StaleOutput) => output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old),
+            Some(forced @ (Illness::EveryVerdictValid | Illness::EveryVerdictInvalid)) if verdicts => {
+                output
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(item, word)| *word = seals.of(item, forced == Illness::EveryVerdictValid));
+            }
+            Some(Illness::Hang) => std::thread::sleep(Duration::from_secs(3600)),
+            Some(Illness::Panic) => panic!("a driver's bug"),
+            Some(Illness::WrongWord(word)) => {
+                output.iter_mut().filter(|found| **found == word).for_each(|found| *found ^= 1)
+            }
+            _ => {}
+        }
+        self.last_output = output.to_vec();
+        Ok(output)
+    }
+}
+
+fn ailing(illness: &Switch) -> Option<Found> {
+    let (Found { id, name, driver, vendor, software, open }, illness) = (host()?, illness.clone());
+    let open = move || {
+        Ok(Box::new(Ailing { inner: open()?, illness: illness.clone(), last_output: Vec::new() }) as Box<dyn Device>)
+    };
+    Some(Found { id, name, driver, vendor, software, open: Box::new(open) })
+}
+
+fn wait_for_recovery(fleet: &Fleet) {
+    let started = Instant::now();
+    while fleet.reports()[0].quarantined.is_some() {
+        assert!(started.elapsed() < Duration::from_secs(120), "{:?}", fleet.reports());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Every caller gets the right verdicts, the device is quarantined, and it works again once it is well.
+fn survives(illness: Illness, checks: &[Check]) {
+    let switch = Switch::default();
+    let Some(device) = ailing(&switch) else { return };
+    let patience = if illness == Illness::Hang { Duration::from_secs(3) } else { QUICK.patience };
+    let fleet = Fleet::start(Backend::detect(), vec![device], true, Timing { patience, ..QUICK }).unwrap();
+    let expected: Vec<_> = checks.iter().map(Check::judge_plainly).collect();
+    let judge = || assert_eq!(Judge::new(fleet.engine()).judge(checks), expected, "{illness:?}");
+
+    *switch.lock() = Some(illness);
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(judge)));
+    assert!(fleet.reports()[0].faults > 0, "{illness:?}");
+
+    *switch.lock() = None;
+    wait_for_recovery(&fleet);
+    let before = fleet.reports().remove(0);
+    judge();
+    let after = fleet.reports().remove(0);
+    assert!(after.faults == before.faults && after.results != before.results, "{after:?}");
+}
+
+/// More than one launch of each kind. Only `forged` makes any signature invalid.
+fn mixed(forged: bool) -> Vec<Check> {
+    let mut workload = Workload::new(1);
+    let signer = workload.signer(Scheme::MlDsa44);
+    let mut checks: Vec<_> = (0..100).flat_map(|_| [workload.any(50), workload.signature(&signer)]).collect();
+    checks.push(workload.dual_signature());
+    for check in checks.iter_mut().step_by(7) {
+        match check {
+            Check::Chain(claim) => claim.head[0] ^= 1,
+            Check::Signature(check) => check.claim.message[0] ^= u8::from(forged),
+            _ => {}
+        }
+    }
+    checks
+}
+
+#[test]
+fn a_device_that_is_lost_or_runs_out_of_memory_or_panics() {
+    [Illness::Lost(5), Illness::NoMemory, Illness::Panic]
+        .into_iter()
+        .for_each(|illness| survives(illness, &mixed(true)));
+}
+
+#[test]
+fn output_that_is_zeroed_or_stale() {
+    [Illness::ZeroedOutput, Illness::StaleOutput].into_iter().for_each(|illness| survives(illness, &mixed(true)));
+}
+
+#[test]
+fn every_verdict_forced() {
+    survives(Illness::EveryVerdictValid, &mixed(true));
+    // Here only the canary can give the device away.
+    survives(Illness::EveryVerdictValid, &mixed(false));
+    survives(Illness::EveryVerdictInvalid, &mixed(true));
+}
+
+#[test]
+fn a_hang() {
+    survives(Illness::Hang, &mixed(true));
+}
+
+#[test]
+fn a_wrong_hash_that_no_canary_shows_is_not_a_rejection() {
+    let Check::Chain(claim) = Workload::new(2).chain(40) else { panic!() };
+    survives(Illness::WrongWord(u32::from_le_bytes(claim.head.as_chunks().0[0])), &[Check::Chain(claim)]);
+}
+
+#[test]
+fn a_device_that_fails_its_self_test_gets_no_work() {
+    let switch = Switch::new(Some(Illness::EveryVerdictValid).into());
+    let (Some(pinned), Some(optional)) = (ailing(&switch), ailing(&switch)) else { return };
+    let refusal = Fleet::start(Backend::detect(), vec![pinned], true, QUICK).err().unwrap();
+    assert!(refusal.0.contains("disagrees with the CPU on ML-DSA-44"), "{refusal}");
+
+    let (fleet, checks) = (Fleet::start(Backend::detect(), vec![optional], false, QUICK).unwrap(), mixed(true));
+    assert!(Judge::new(fleet.engine()).judge(&checks).into_iter().eq(checks.iter().map(Check::judge_plainly)));
+    assert!(fleet.reports()[0].results.is_empty());
+}
+
+#[test]
+fn the_cpu_and_every_device_share_a_large_batch_and_a_small_one_stays_on_the_cpu() {
+    let (Some(first), Some(second)) = (host(), host()) else { return };
+    let fleet = Fleet::start(Backend::detect(), vec![first, second], false, QUICK).unwrap();
+    let (judge, check) = (Judge::new(fleet.engine()), Workload::new(3).chain(500));
+    let walked =
+        || fleet.reports().iter().map(|report| report.results.get("walks").copied().unwrap_or(0)).collect::<Vec<_>>();
+    judge.judge(&[&check]);
+    assert_eq!(walked(), [0, 0]);
+    assert!(judge.judge(&vec![&check; 20_000]).iter().all(|verdict| verdict.outcome() == "valid"));
+    assert!(walked().iter().all(|&walks| walks > 0) && walked().iter().sum::<u64>() < 20_000, "{:?}", walked());
+}

@@ -1,0 +1,109 @@
+//! One differential suite for the CUDA source on the host and for wgpu on whatever adapter there is.
+
+mod support;
+
+use proofhouse_bench::Workload;
+use proofhouse_gpu::kernels::{Kernel, Paths};
+use proofhouse_gpu::{Found, Gpu, cuda, skipped, wgpu};
+use proofhouse_hardware::Fleet;
+use proofhouse_hardware::probes::self_test;
+use proofhouse_hardware::profile::SHUFFLED_SIZES;
+use proofhouse_kernels::keccak::{Path, Walk};
+use proofhouse_verifier::rules::chain::CHAIN;
+use proofhouse_verifier::tree::MERKLE;
+use proofhouse_verifier::{Backend, Check, Digest, Engine, Judge, Scheme};
+use rand::prelude::*;
+use support::{QUICK, host};
+
+fn vulkan() -> Option<Found> {
+    wgpu::find().map_err(skipped).ok()?.into_iter().next()
+}
+
+fn agrees_with_the_cpu(found: Found) {
+    let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
+    self_test(&Gpu::new((found.open)().unwrap(), QUICK.patience), cpu, &SHUFFLED_SIZES).unwrap();
+    let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
+    let device = fleet.engine();
+
+    // Legs that are empty, that cross passes, and that are too long for one launch.
+    let shapes = [(0, 2), (5, 0), (1, 3), (1000, 70), (70_000, 2), (65_536, 1), (65_537, 1)];
+    let walk = |engine: &dyn Engine| {
+        let mut ends = shapes.map(|(_, legs)| vec![Digest::default(); legs]);
+        engine.walk(
+            CHAIN,
+            shapes.iter().zip(&mut ends).map(|(&(leg, _), ends)| Walk::new([leg as u8; 32], leg, ends)).collect(),
+        );
+        ends
+    };
+    assert!(walk(&device) == walk(&cpu));
+
+    let leaves: Vec<Digest> = (0..65_537).map(|_| workload.0.random()).collect();
+    for count in [0, 1, 2, 3, 255, 256, 257, 513, 65_537] {
+        assert!(device.levels(MERKLE, &leaves[..count]) == cpu.levels(MERKLE, &leaves[..count]), "{count} leaves");
+    }
+    let messages = [0, 40_000, 4096].map(|length| &leaves.as_flattened()[..length]);
+    assert_eq!(device.sha3_256(&messages), cpu.sha3_256(&messages));
+
+    let mut checks: Vec<_> = (0..200).map(|_| workload.any(300)).collect();
+    for scheme in Scheme::ALL {
+        let signer = workload.signer(scheme);
+        checks.extend([workload.signature(&signer), Check::Signature(signer.sign(b"", &[1; 20_000]))]);
+    }
+    checks.extend([workload.dual_signature(), workload.dual_signature()]);
+    for mut check in checks.clone() {
+        match &mut check {
+            Check::Chain(claim) => claim.steps += 1,
+            Check::Signature(check) => check.claim.context.push(0),
+            Check::Authorization(check) => check.signatures[1].signature[9000] ^= 1,
+            _ => continue,
+        }
+        checks.push(check);
+    }
+    assert_eq!(Judge::new(device).judge(&checks), checks.iter().map(Check::judge_plainly).collect::<Vec<_>>());
+
+    let report = &fleet.reports()[0];
+    assert_eq!(report.faults, 0, "{report:?}");
+    let kernels = ["ML-DSA-44", "SLH-DSA-SHA2-128f", "SLH-DSA-SHA2-128s", "leaves", "paths", "trees", "walks"];
+    assert!(kernels.iter().all(|kernel| report.results[kernel] > 0), "{report:?}");
+}
+
+#[test]
+fn the_cuda_source_agrees_with_the_cpu() {
+    host().into_iter().for_each(agrees_with_the_cpu);
+}
+
+#[test]
+fn wgpu_agrees_with_the_cpu() {
+    vulkan().into_iter().for_each(agrees_with_the_cpu);
+}
+
+#[test]
+fn wgpu_takes_batches_past_its_limits() {
+    let Some(found) = vulkan() else { return };
+    let (gpu, kernel) = (Gpu::new((found.open)().unwrap(), QUICK.patience), Paths(MERKLE));
+    // One thread more than 65,536 workgroups have, in 200 MB.
+    let leaf = |index: u32| std::array::from_fn(|byte| index.to_le_bytes()[byte % 4]);
+    let path = |index: u32| Path {
+        leaf: leaf(index),
+        rights: 0,
+        siblings: if index.is_multiple_of(999) { &[[5; 32]] } else { &[] },
+    };
+    let paths: Vec<_> = (0..=65_536 * 64).map(path).collect();
+    let chunks = gpu.chunks(&kernel, &paths, &[], usize::MAX);
+    assert!(chunks.len() > 1 && chunks.iter().map(|chunk| chunk.len()).sum::<usize>() == paths.len());
+    for chunk in chunks {
+        assert!(gpu.launch(&kernel, chunk).unwrap() == kernel.on_cpu(Backend::detect(), chunk));
+    }
+    assert!(gpu.launch(&kernel, &paths).is_err());
+}
+
+#[test]
+fn nvrtc_builds_a_cubin_with_no_spills() {
+    let Ok(_) = cuda::nvrtc::version().map_err(skipped) else { return };
+    let compiled = cuda::nvrtc::compile("sm_90").unwrap();
+    assert!(compiled.cubin.starts_with(b"\x7fELF"));
+    let frames: Vec<_> = compiled.log.lines().filter(|line| line.contains("spill")).collect();
+    assert_eq!(frames.len(), 16, "{}", compiled.log);
+    let clean = |line: &&str| line.ends_with(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
+    assert!(frames.iter().all(clean), "{}", compiled.log);
+}

@@ -1,0 +1,131 @@
+// Keccak-f, and the kernels that are nothing but hashing. Their layouts are in src/kernels/hashing.rs.
+
+struct Sponge {
+    u64 lanes[25];
+};
+
+// `index` must be a constant once loops are unrolled, or the state leaves the registers.
+INLINE void add_word(Sponge& s, int index, u32 word) { s.lanes[index / 2] ^= (u64)word << (32 * (index % 2)); }
+
+INLINE u32 word_of(const Sponge& s, int index) { return (u32)(s.lanes[index / 2] >> (32 * (index % 2))); }
+
+INLINE u64 rotate_left(u64 lane, int bits) { return lane << bits | lane >> ((64 - bits) % 64); }
+
+INLINE void permute(const Launch& at, Sponge& s) {
+    u64* a = s.lanes;
+    ROLLED for (int round = 0; round < 24; round++) {
+        u64 parity[5], b[25];
+        UNROLL for (int x = 0; x < 5; x++) parity[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];
+        UNROLL for (int lane = 0; lane < 25; lane++) a[lane] ^= parity[(lane + 4) % 5] ^ rotate_left(parity[(lane + 1) % 5], 1);
+        // Rho and pi follow one orbit from lane (1, 0), rotating by the triangular numbers.
+        b[0] = a[0];
+        int x = 1, y = 0;
+        UNROLL for (int t = 0; t < 24; t++) {
+            int from = x + 5 * y, next_y = (2 * x + 3 * y) % 5;
+            x = y, y = next_y;
+            b[x + 5 * y] = rotate_left(a[from], (t + 1) * (t + 2) / 2 % 64);
+        }
+        UNROLL for (int lane = 0; lane < 25; lane++) {
+            int row = lane / 5 * 5;
+            a[lane] = b[lane] ^ (~b[row + (lane + 1) % 5] & b[row + (lane + 2) % 5]);
+        }
+        add_word(s, 0, at.input[KECCAK_TABLE + 2 * round]);
+        add_word(s, 1, at.input[KECCAK_TABLE + 2 * round + 1]);
+    }
+}
+
+// Absorbs blocks of 136 bytes that the host has padded.
+INLINE void absorb(const Launch& at, Sponge& s, const u32* blocks, u32 count) {
+    ROLLED for (u32 block = 0; block < count; block++) {
+        UNROLL for (int i = 0; i < 34; i++) add_word(s, i, blocks[34 * block + i]);
+        permute(at, s);
+    }
+}
+
+// SHA3-256 of the launch's prefix, which has PREFIX bytes, and then WORDS words.
+template <int PREFIX, int WORDS>
+INLINE void hash_after_prefix(const Launch& at, const u32* words, u32* digest) {
+    const int first = PREFIX / 4, shift = 8 * (PREFIX % 4);
+    Sponge s = {};
+    UNROLL for (int i = 0; i <= first; i++) add_word(s, i, at.input[PREFIX_TABLE + i]);
+    UNROLL for (int i = 0; i < WORDS; i++) {
+        add_word(s, first + i, words[i] << shift);
+        add_word(s, first + i + 1, words[i] >> (32 - shift));
+    }
+    add_word(s, first + WORDS, 0x06u << shift);
+    add_word(s, 33, 0x80000000u);
+    permute(at, s);
+    UNROLL for (int i = 0; i < 8; i++) digest[i] = word_of(s, i);
+}
+
+INLINE void copy_digest(u32* to, const u32* from) {
+    UNROLL for (int i = 0; i < 8; i++) to[i] = from[i];
+}
+
+// Steps `step` to `step + WALK_PASS` of each walk.
+KERNEL(walk) {
+    const u32* record = at.input + RECORDS + WALK_RECORD * thread;
+    u32* carried = at.scratch + SEALED * thread;
+    u32 leg = record[8], steps = record[9], done = at.params.step;
+    // A walk whose earlier pass did not run goes no further, and so is never sealed.
+    if (done >= steps || (done > 0 && carried[8] != (at.params.nonce ^ done))) return;
+
+    u32 value[8];
+    copy_digest(value, done == 0 ? record : carried);
+    u32* end = at.output + record[10] + 8 * (done / leg);
+    u32 stop = steps - done < WALK_PASS ? steps : done + WALK_PASS;
+    ROLLED for (u32 left = leg - done % leg; done < stop; done++) {
+        hash_after_prefix<18, 8>(at, value, value);
+        if (--left == 0) {
+            copy_digest(end, value);
+            end += 8, left = leg;
+        }
+    }
+    copy_digest(carried, value);
+    carried[8] = at.params.nonce ^ done;
+    if (done == steps) *end = seal(at, thread, true);
+}
+
+KERNEL(leaf) {
+    const u32* record = at.input + RECORDS + LEAF_RECORD * thread;
+    Sponge s = {};
+    absorb(at, s, at.input + record[0], record[1]);
+    UNROLL for (int i = 0; i < 8; i++) at.output[SEALED * thread + i] = word_of(s, i);
+    at.output[SEALED * thread + 8] = seal(at, thread, true);
+}
+
+KERNEL(climb) {
+    const u32* record = at.input + RECORDS + PATH_RECORD * thread;
+    u32 node[8];
+    copy_digest(node, record);
+    ROLLED for (u32 level = 0; level < record[10]; level++) {
+        const u32* sibling = at.input + record[11] + 8 * level;
+        bool right = record[8 + level / 32] >> (level % 32) & 1;
+        u32 children[16];
+        UNROLL for (int i = 0; i < 8; i++) {
+            children[i] = right ? sibling[i] : node[i];
+            children[8 + i] = right ? node[i] : sibling[i];
+        }
+        hash_after_prefix<15, 16>(at, children, node);
+    }
+    copy_digest(at.output + SEALED * thread, node);
+    at.output[SEALED * thread + 8] = seal(at, thread, true);
+}
+
+// The level `step + 1` above the leaves of each subtree.
+KERNEL(grow) {
+    u32 level = at.params.step, width = SUBTREE_LEAVES >> (level + 1), item = thread / width, node = thread % width;
+    const u32* record = at.input + RECORDS + SUBTREE_RECORD * item;
+    u32* nodes = at.output + SUBTREE_RECORD * item;
+    u32 below = (record[8 * SUBTREE_LEAVES] + (1 << level) - 1) >> level;
+    if (2 * node >= below) return;
+
+    const u32* children = (level == 0 ? record : nodes + 8 * (SUBTREE_LEAVES - 4 * width)) + 16 * node;
+    u32* parent = nodes + 8 * (SUBTREE_LEAVES - 2 * width + node);
+    if (2 * node + 1 < below) {
+        hash_after_prefix<15, 16>(at, children, parent);
+    } else {
+        copy_digest(parent, children);
+    }
+    if (width == 1) nodes[8 * SUBTREE_LEAVES] = seal(at, item, true);
+}

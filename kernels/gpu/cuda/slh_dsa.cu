@@ -1,0 +1,204 @@
+// SLH-DSA-SHA2-128 verification: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
+// Scratch holds words as SHA-256 reads them, big-endian.
+
+INLINE u32 rotate_right(u32 word, int bits) { return word >> bits | word << (32 - bits); }
+
+INLINE u32 big_endian(u32 word) { return (rotate_right(word, 8) & 0xFF00FF00u) | (rotate_right(word, 24) & 0x00FF00FFu); }
+
+// Consumes `w`.
+INLINE void compress(const Launch& at, u32* state, u32* w) {
+    u32 v[8];
+    copy_digest(v, state);
+    UNROLL for (int t = 0; t < 64; t++) {
+        if (t >= 16) {
+            u32 early = w[(t + 1) % 16], late = w[(t + 14) % 16];
+            w[t % 16] += (rotate_right(early, 7) ^ rotate_right(early, 18) ^ early >> 3) + w[(t + 9) % 16] +
+                         (rotate_right(late, 17) ^ rotate_right(late, 19) ^ late >> 10);
+        }
+        // The eight variables stay where they are, and their names move.
+        int first = 64 - t;
+        u32 a = v[first % 8], b = v[(first + 1) % 8], c = v[(first + 2) % 8];
+        u32 e = v[(first + 4) % 8], f = v[(first + 5) % 8], g = v[(first + 6) % 8];
+        u32 sum = v[(first + 7) % 8] + at.input[SHA_TABLE + t] + w[t % 16] + (g ^ (e & (f ^ g))) +
+                  (rotate_right(e, 6) ^ rotate_right(e, 11) ^ rotate_right(e, 25));
+        v[(first + 3) % 8] += sum;
+        v[(first + 7) % 8] = sum + (b ^ ((a ^ b) & (b ^ c))) + (rotate_right(a, 2) ^ rotate_right(a, 13) ^ rotate_right(a, 22));
+    }
+    UNROLL for (int i = 0; i < 8; i++) state[i] += v[i];
+}
+
+struct Node {
+    u32 words[4];
+};
+
+// One signature, with the parameters of its scheme.
+struct Signature {
+    u32 layers, layer_height, fors_trees, fors_height;
+    const u32* record;
+    u32* scratch;
+};
+
+INLINE Signature slh_signature(const Launch& at, u32 item) {
+    u32 shape = at.params.shape, d = shape & 255, h = shape >> 8 & 255, k = shape >> 16 & 255, a = shape >> 24;
+    u32 record_words = SLH_SIGNATURE + 4 * (1 + k * (1 + a) + d * (35 + h));
+    return {d, h, k, a, at.input + RECORDS + record_words * item, at.scratch + SLH_SCRATCH * item};
+}
+
+INLINE Node signature_node(const Signature& s, u32 index) {
+    Node node;
+    UNROLL for (int i = 0; i < 4; i++) node.words[i] = big_endian(s.record[SLH_SIGNATURE + 4 * index + i]);
+    return node;
+}
+
+INLINE void store_node(u32* to, const Node& node) {
+    UNROLL for (int i = 0; i < 4; i++) to[i] = node.words[i];
+}
+
+// Where a layer's nodes start in the signature.
+INLINE u32 layer_start(const Signature& s, u32 layer) {
+    return 1 + s.fors_trees * (1 + s.fors_height) + layer * (35 + s.layer_height);
+}
+
+enum Kind { WOTS_HASH, WOTS_KEY, TREE, FORS_TREE, FORS_ROOTS };
+
+// The first five words of a hash's message: all of its address but the last two bytes, which are `third`'s.
+INLINE void write_address(const Launch& at, const Signature& s, Kind kind, u32 second, u32 third, u32* w) {
+    u32 high = s.scratch[SLH_TREE], low = s.scratch[SLH_TREE + 1];
+    w[0] = at.params.step << 24 | high >> 8;
+    w[1] = high << 24 | low >> 8;
+    w[2] = low << 24 | kind << 16;
+    w[3] = (kind == TREE ? 0 : s.scratch[SLH_LEAF] << 16) | second >> 16;
+    w[4] = second << 16 | third >> 16;
+}
+
+// The hash of COUNT nodes, one or two.
+template <int COUNT>
+INLINE Node tweak(const Launch& at, const Signature& s, Kind kind, u32 second, u32 third, const Node* nodes) {
+    u32 state[8], w[16] = {}, before = third;
+    write_address(at, s, kind, second, third, w);
+    UNROLL for (int i = 0; i < 4 * COUNT; i++) {
+        w[5 + i] = before << 16 | nodes[i / 4].words[i % 4] >> 16;
+        before = nodes[i / 4].words[i % 4];
+    }
+    w[5 + 4 * COUNT] = before << 16 | 0x8000;
+    w[15] = 8 * (64 + 22 + 16 * COUNT);
+    copy_digest(state, s.scratch + SLH_SEEDED);
+    compress(at, state, w);
+    return {{state[0], state[1], state[2], state[3]}};
+}
+
+// The hash of the `count` nodes that the last pass left.
+INLINE Node tweak_ends(const Launch& at, const Signature& s, Kind kind, u32 count) {
+    u32 state[8], words = 4 * count, blocks = (22 + 4 * words + 72) / 64, before = 0;
+    copy_digest(state, s.scratch + SLH_SEEDED);
+    ROLLED for (u32 block = 0; block < blocks; block++) {
+        u32 w[16];
+        UNROLL for (int i = 0; i < 16; i++) {
+            // Under the address this wraps, and so reads as zero.
+            u32 index = 16 * block + i - 5;
+            u32 word = index < words ? s.scratch[SLH_ENDS + index] : index == words ? 0x80000000u : 0;
+            w[i] = before << 16 | word >> 16;
+            before = word;
+        }
+        if (block == 0) write_address(at, s, kind, 0, 0, w);
+        if (block == blocks - 1) w[15] = 8 * (64 + 22 + 4 * words);
+        compress(at, state, w);
+    }
+    return {{state[0], state[1], state[2], state[3]}};
+}
+
+// The root that the signature's nodes from `path` on lead to.
+INLINE Node ascend(const Launch& at, const Signature& s, Kind kind, Node node, u32 index, u32 path, u32 height) {
+    ROLLED for (u32 level = 0; level < height; level++) {
+        Node sibling = signature_node(s, path + level);
+        bool right = index >> level & 1;
+        Node children[2] = {right ? sibling : node, right ? node : sibling};
+        node = tweak<2>(at, s, kind, level + 1, index >> (level + 1), children);
+    }
+    return node;
+}
+
+// The `count` bits of the message's digest, at most 32, that end at bit `end`.
+INLINE u32 digest_bits(const Signature& s, u32 end, u32 count) {
+    u32 start = end - count;
+    const u32* words = s.scratch + SLH_DIGEST + start / 32;
+    return (u32)(((u64)words[0] << 32 | words[1]) << (start % 32) >> (64 - count));
+}
+
+// The message's digest, the leaf that it picks, and SHA-256's state after the public seed.
+KERNEL(slh_start) {
+    Signature s = slh_signature(at, thread);
+    u32 inner[8], outer[8], state[8], w[16];
+    copy_digest(inner, at.input + SHA_INITIAL);
+    ROLLED for (u32 block = 0; block < s.record[1]; block++) {
+        UNROLL for (int i = 0; i < 16; i++) w[i] = big_endian(at.input[s.record[0] + 16 * block + i]);
+        compress(at, inner, w);
+    }
+    UNROLL for (int i = 0; i < 16; i++) {
+        w[i] = i < 4 ? big_endian(s.record[SLH_SIGNATURE + i]) : i < 8 ? big_endian(s.record[SLH_KEY + i - 4]) : inner[i % 8];
+    }
+    copy_digest(outer, at.input + SHA_INITIAL);
+    compress(at, outer, w);
+    ROLLED for (u32 counter = 0; counter < 2; counter++) {
+        UNROLL for (int i = 0; i < 16; i++) w[i] = i == 0 ? counter : i == 1 ? 0x80000000u : i == 15 ? 8 * 68 : 0;
+        copy_digest(state, outer);
+        compress(at, state, w);
+        copy_digest(s.scratch + SLH_DIGEST + 8 * counter, state);
+    }
+    UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? big_endian(s.record[SLH_KEY + i]) : 0;
+    copy_digest(state, at.input + SHA_INITIAL);
+    compress(at, state, w);
+    copy_digest(s.scratch + SLH_SEEDED, state);
+
+    u32 tree_bits = (s.layers - 1) * s.layer_height;
+    u32 tree_end = (s.fors_trees * s.fors_height + 7) / 8 * 8 + (tree_bits + 7) / 8 * 8;
+    s.scratch[SLH_TREE] = digest_bits(s, tree_end - 32, tree_bits - 32);
+    s.scratch[SLH_TREE + 1] = digest_bits(s, tree_end, 32);
+    s.scratch[SLH_LEAF] = digest_bits(s, tree_end + (s.layer_height + 7) / 8 * 8, s.layer_height);
+}
+
+// The root of one FORS tree.
+KERNEL(slh_fors) {
+    u32 trees = at.params.shape >> 16 & 255, tree = thread % trees;
+    Signature s = slh_signature(at, thread / trees);
+    u32 index = tree << s.fors_height | digest_bits(s, (tree + 1) * s.fors_height, s.fors_height);
+    u32 first = 1 + tree * (1 + s.fors_height);
+    Node secret = signature_node(s, first), leaf = tweak<1>(at, s, FORS_TREE, 0, index, &secret);
+    store_node(s.scratch + SLH_ENDS + 4 * tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
+}
+
+KERNEL(slh_fors_key) {
+    Signature s = slh_signature(at, thread);
+    store_node(s.scratch + SLH_NODE, tweak_ends(at, s, FORS_ROOTS, s.fors_trees));
+}
+
+// The end of one WOTS+ chain in layer `step`.
+KERNEL(slh_chain) {
+    Signature s = slh_signature(at, thread / 35);
+    u32 chain = thread % 35, digit = 0, checksum = 32 * 15;
+    UNROLL for (int i = 0; i < 32; i++) {
+        u32 nibble = s.scratch[SLH_NODE + i / 8] >> (28 - 4 * (i % 8)) & 15;
+        checksum -= nibble;
+        if (chain == (u32)i) digit = nibble;
+    }
+    if (chain >= 32) digit = checksum >> (4 * (34 - chain)) & 15;
+    Node value = signature_node(s, layer_start(s, at.params.step) + chain);
+    ROLLED for (; digit < 15; digit++) value = tweak<1>(at, s, WOTS_HASH, chain, digit, &value);
+    store_node(s.scratch + SLH_ENDS + 4 * chain, value);
+}
+
+// The root of layer `step`, which the next layer signs, or which is the public key's.
+KERNEL(slh_layer) {
+    Signature s = slh_signature(at, thread);
+    u32 height = s.layer_height, path = layer_start(s, at.params.step) + 35;
+    Node root = ascend(at, s, TREE, tweak_ends(at, s, WOTS_KEY, 35), s.scratch[SLH_LEAF], path, height);
+    store_node(s.scratch + SLH_NODE, root);
+    u32 high = s.scratch[SLH_TREE], low = s.scratch[SLH_TREE + 1];
+    s.scratch[SLH_LEAF] = low & ((1 << height) - 1);
+    s.scratch[SLH_TREE] = high >> height;
+    s.scratch[SLH_TREE + 1] = high << (32 - height) | low >> height;
+    if (at.params.step + 1 < s.layers) return;
+    bool holds = true;
+    UNROLL for (int i = 0; i < 4; i++) holds &= root.words[i] == big_endian(s.record[SLH_KEY + 4 + i]);
+    at.output[thread] = seal(at, thread, holds);
+}

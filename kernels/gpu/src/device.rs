@@ -1,0 +1,110 @@
+//! What a GPU must be able to do.
+
+use std::ops::Add;
+
+use thiserror::Error;
+use zeroize::Zeroizing;
+
+/// Why a device gave no results. It is never a verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[error("{0}")]
+pub struct Fault(pub String);
+
+/// The words of each buffer, and the threads of the widest pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct Footprint {
+    pub input: usize,
+    pub scratch: usize,
+    pub output: usize,
+    pub threads: usize,
+}
+
+/// One run of one kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    /// Its entry point.
+    pub kernel: &'static str,
+    /// The kernels' `Params`: threads, nonce, step and shape.
+    pub params: [u32; 4],
+}
+
+/// One launch.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// What it needs.
+    pub footprint: Footprint,
+    /// Each starts when the one before has ended.
+    pub passes: Vec<Pass>,
+    /// Whether every copy of its data, on the device and on the host, is to be wiped afterwards.
+    pub secret: bool,
+}
+
+/// A device with its kernels compiled.
+pub trait Device: Send + Sync {
+    /// The most that one launch may need.
+    fn capacity(&self) -> Footprint;
+
+    /// Buffers for one launch at a time. Launches in different slots overlap.
+    fn slot(&self) -> Result<Box<dyn Slot>, Fault>;
+}
+
+/// Buffers that are kept from launch to launch, and grow as needed.
+pub trait Slot: Send {
+    /// Host memory for the next launch's input, with anything in it.
+    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault>;
+
+    /// Runs the launch, and returns its output.
+    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault>;
+}
+
+/// A device that has been seen, and not yet opened.
+pub struct Found {
+    /// How an operator names it: `cuda:0` or `wgpu:1`.
+    pub id: String,
+    /// Its maker's name for it.
+    pub name: String,
+    /// Its driver's name and version.
+    pub driver: String,
+    /// Its maker's PCI number.
+    pub vendor: u32,
+    /// Whether it is really the CPU.
+    pub software: bool,
+    /// Opens it afresh, as it may be after a fault.
+    pub open: Box<dyn Fn() -> Result<Box<dyn Device>, Fault> + Send + Sync>,
+}
+
+impl Footprint {
+    /// Whether every part is at most the other's.
+    pub fn fits(self, capacity: Self) -> bool {
+        self.input <= capacity.input
+            && self.scratch <= capacity.scratch
+            && self.output <= capacity.output
+            && self.threads <= capacity.threads
+    }
+
+    /// Buffers to allocate for this: powers of two as far as the capacity allows, so that they seldom grow.
+    pub(crate) fn rounded(self, before: Self, capacity: Self) -> Self {
+        let round =
+            |words: usize, before: usize, most: usize| words.max(1024).next_power_of_two().min(most).max(before);
+        Self {
+            input: round(self.input, before.input, capacity.input),
+            scratch: round(self.scratch, before.scratch, capacity.scratch),
+            output: round(self.output, before.output, capacity.output),
+            threads: capacity.threads,
+        }
+    }
+}
+
+impl Add for Footprint {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input + other.input,
+            scratch: self.scratch + other.scratch,
+            output: self.output + other.output,
+            threads: self.threads + other.threads,
+        }
+    }
+}

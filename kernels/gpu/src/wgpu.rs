@@ -1,0 +1,300 @@
+//! Any maker's GPU, through wgpu on Vulkan or Metal.
+
+use std::collections::HashMap;
+use std::sync::{Arc, mpsc};
+
+use parking_lot::Mutex;
+use wgpu::{BufferUsages, MapMode};
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::kernels::layout::WORKGROUP;
+use crate::source::{self, ENTRY_POINTS};
+use crate::{Device, Fault, Footprint, Found, Plan, Slot};
+
+/// Each pass's parameters start at a multiple of this, the most that any device demands.
+const PARAMS_STRIDE: usize = 256;
+const MOST_PASSES: usize = 64;
+/// wgpu cannot tell how much memory a device has, so a buffer stays within what every device can bind.
+const BUFFER_BYTES: u64 = 128 << 20;
+
+fn adapters() -> Vec<wgpu::Adapter> {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+}
+
+/// The adapters, or what is missing.
+pub fn find() -> Result<Vec<Found>, Fault> {
+    let found = |(index, adapter): (usize, wgpu::Adapter)| {
+        let info = adapter.get_info();
+        Found {
+            id: format!("wgpu:{index}"),
+            name: info.name.clone(),
+            driver: format!("{:?}, {} {}", info.backend, info.driver, info.driver_info),
+            vendor: info.vendor,
+            software: info.device_type == wgpu::DeviceType::Cpu,
+            open: Box::new(move || {
+                // An adapter gives one device, so a lost one is replaced through a new adapter.
+                let adapter = adapters().into_iter().nth(index).filter(|adapter| adapter.get_info() == info);
+                Ok(Box::new(Wgpu::open(&adapter.ok_or(Fault("the adapter is gone".into()))?)?))
+            }),
+        }
+    };
+    let found: Vec<_> = adapters().into_iter().enumerate().map(found).collect();
+    if found.is_empty() {
+        return Err(Fault(
+            "there is no Vulkan device: install the Vulkan loader (libvulkan1) and the GPU's Vulkan driver".into(),
+        ));
+    }
+    Ok(found)
+}
+
+fn fault(error: impl std::fmt::Display) -> Fault {
+    Fault(format!("wgpu reports: {error}"))
+}
+
+#[derive(Clone)]
+struct Wgpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    bindings: wgpu::BindGroupLayout,
+    kernels: Arc<HashMap<&'static str, wgpu::ComputePipeline>>,
+    /// The first error. wgpu reports most out of band, and would otherwise panic.
+    failure: Arc<Mutex<Option<Fault>>>,
+}
+
+impl Wgpu {
+    fn open(adapter: &wgpu::Adapter) -> Result<Self, Fault> {
+        let wanted = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).map_err(fault)?;
+        let failure = Arc::new(Mutex::new(None));
+        let (on_error, on_loss) = (failure.clone(), failure.clone());
+        device.on_uncaptured_error(Arc::new(move |error| _ = on_error.lock().get_or_insert(fault(error))));
+        device.set_device_lost_callback(move |_, cause| {
+            _ = on_loss.lock().get_or_insert(fault(format!("the device is lost: {cause}")))
+        });
+
+        let storage = |read_only| wgpu::BufferBindingType::Storage { read_only };
+        let types = [wgpu::BufferBindingType::Uniform, storage(true), storage(false), storage(false)];
+        let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None },
+            count: None,
+        };
+        let entries: Vec<_> = (0..).zip(types).map(entry).collect();
+        let bindings =
+            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&bindings)], ..Default::default() };
+        let layout = device.create_pipeline_layout(&layout);
+        let source = wgpu::ShaderSource::Wgsl(source::wgsl().into());
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        let compile = |name| {
+            let (label, layout, compilation_options) = (Some(name), Some(&layout), Default::default());
+            let kernel = wgpu::ComputePipelineDescriptor {
+                label,
+                layout,
+                module: &module,
+                entry_point: label,
+                compilation_options,
+                cache: None,
+            };
+            (name, device.create_compute_pipeline(&kernel))
+        };
+        let kernels = Arc::new(ENTRY_POINTS.into_iter().map(compile).collect());
+        let wgpu = Self { device, queue, bindings, kernels, failure };
+        wgpu.health().map(|()| wgpu)
+    }
+
+    fn health(&self) -> Result<(), Fault> {
+        self.failure.lock().clone().map_or(Ok(()), Err)
+    }
+
+    fn buffer(&self, words: usize, usage: BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: bytes(words),
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    /// Waits for the work that uses this buffer, and no later work, and then lets `access` at it.
+    fn mapped<T>(
+        &self,
+        part: wgpu::BufferSlice<'_>,
+        mode: MapMode,
+        after: &Option<wgpu::SubmissionIndex>,
+        access: impl FnOnce() -> Result<T, wgpu::MapRangeError>,
+    ) -> Result<T, Fault> {
+        let (sender, receiver) = mpsc::channel();
+        part.map_async(mode, move |mapped| _ = sender.send(mapped));
+        self.device.poll(wgpu::PollType::Wait { submission_index: after.clone(), timeout: None }).map_err(fault)?;
+        self.health()?;
+        // Another slot's poll may be the one that runs the callback.
+        receiver.recv().map_err(fault)?.map_err(fault)?;
+        let accessed = access().map_err(fault);
+        part.buffer().unmap();
+        accessed
+    }
+}
+
+fn bytes(words: usize) -> u64 {
+    4 * words as u64
+}
+
+impl Device for Wgpu {
+    fn capacity(&self) -> Footprint {
+        let limits = self.device.limits();
+        let words = (limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(BUFFER_BYTES) / 4) as usize;
+        let threads = WORKGROUP * limits.max_compute_workgroups_per_dimension.min(1 << 22) as usize;
+        Footprint { input: words, scratch: words, output: words, threads }
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
+        let params = self.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        Ok(Box::new(WgpuSlot { wgpu: self.clone(), packed: Vec::new(), params, buffers: None }))
+    }
+}
+
+struct WgpuSlot {
+    wgpu: Wgpu,
+    packed: Vec<u32>,
+    params: wgpu::Buffer,
+    buffers: Option<Buffers>,
+}
+
+/// The staging buffers are our own, since those behind `Queue::write_buffer` cannot be wiped.
+struct Buffers {
+    size: Footprint,
+    upload: wgpu::Buffer,
+    /// Input, scratch and output.
+    storage: [wgpu::Buffer; 3],
+    download: wgpu::Buffer,
+    bound: wgpu::BindGroup,
+    /// The last work that used any of them.
+    submitted: Option<wgpu::SubmissionIndex>,
+}
+
+impl WgpuSlot {
+    fn buffers_for(&mut self, need: Footprint) -> Buffers {
+        let wgpu = &self.wgpu;
+        let size = match self.buffers.take() {
+            Some(buffers) if need.fits(buffers.size) => return buffers,
+            old => need.rounded(old.map(|old| old.size).unwrap_or_default(), wgpu.capacity()),
+        };
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
+        let storage = [size.input, size.scratch, size.output].map(|words| wgpu.buffer(words, usage));
+        let params = wgpu::BufferBinding { buffer: &self.params, offset: 0, size: wgpu::BufferSize::new(16) };
+        let resources = [wgpu::BindingResource::Buffer(params)]
+            .into_iter()
+            .chain(storage.iter().map(wgpu::Buffer::as_entire_binding));
+        let entries: Vec<_> =
+            (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        let bound = wgpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &wgpu.bindings,
+            entries: &entries,
+        });
+        let upload = wgpu.buffer(size.input, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        let download = wgpu.buffer(size.output, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        Buffers { size, upload, storage, download, bound, submitted: wgpu.queue.submit([]) }
+    }
+
+    fn encode(&self, plan: &Plan, buffers: &Buffers) -> wgpu::CommandBuffer {
+        let (need, mut encoder) = (plan.footprint, self.wgpu.device.create_command_encoder(&Default::default()));
+        encoder.copy_buffer_to_buffer(&buffers.upload, 0, &buffers.storage[0], 0, bytes(need.input));
+        let mut params = vec![0; plan.passes.len() * PARAMS_STRIDE];
+        let mut compute = encoder.begin_compute_pass(&Default::default());
+        for (index, pass) in plan.passes.iter().enumerate() {
+            params[index * PARAMS_STRIDE..][..16].copy_from_slice(bytemuck::bytes_of(&pass.params));
+            compute.set_pipeline(&self.wgpu.kernels[pass.kernel]);
+            compute.set_bind_group(0, &buffers.bound, &[(index * PARAMS_STRIDE) as u32]);
+            compute.dispatch_workgroups(pass.params[0].div_ceil(WORKGROUP as u32), 1, 1);
+        }
+        drop(compute);
+        self.wgpu.queue.write_buffer(&self.params, 0, &params);
+        encoder.copy_buffer_to_buffer(&buffers.storage[2], 0, &buffers.download, 0, bytes(need.output));
+        if plan.secret {
+            for (buffer, words) in buffers.storage.iter().zip([need.input, need.scratch, need.output]) {
+                encoder.clear_buffer(buffer, 0, Some(bytes(words)));
+            }
+        }
+        encoder.finish()
+    }
+
+    fn upload(&self, buffers: &Buffers) -> Result<(), Fault> {
+        let part = buffers.upload.slice(..bytes(self.packed.len()));
+        self.wgpu.mapped(part, MapMode::Write, &buffers.submitted, || {
+            part.get_mapped_range_mut().map(|mut view| view.copy_from_slice(bytemuck::cast_slice(&self.packed)))
+        })
+    }
+
+    fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Zeroizing<Vec<u32>>, Fault> {
+        self.upload(buffers)?;
+        buffers.submitted = self.wgpu.queue.submit([self.encode(plan, buffers)]);
+        let part = buffers.download.slice(..bytes(plan.footprint.output));
+        self.wgpu.mapped(part, MapMode::Read, &buffers.submitted, || {
+            Ok(bytemuck::pod_collect_to_vec(&part.get_mapped_range()?).into())
+        })
+    }
+
+    fn wipe_host_copies(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
+        self.packed.as_mut_slice().zeroize();
+        self.upload(buffers)?;
+        let mut encoder = self.wgpu.device.create_command_encoder(&Default::default());
+        encoder.clear_buffer(&buffers.download, 0, Some(bytes(need.output)));
+        buffers.submitted = self.wgpu.queue.submit([encoder.finish()]);
+        Ok(())
+    }
+}
+
+impl Slot for WgpuSlot {
+    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
+        self.packed.resize(words, 0);
+        Ok(&mut self.packed)
+    }
+
+    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
+        let mut buffers = self.buffers_for(plan.footprint);
+        let output = self.wgpu.health().and_then(|()| self.launch(plan, &mut buffers));
+        let wiped = if plan.secret { self.wipe_host_copies(plan.footprint, &mut buffers) } else { Ok(()) };
+        self.buffers = Some(buffers);
+        output.and_then(|output| wiped.map(|()| output))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proofhouse_kernels::keccak::{Chain, Stretch};
+
+    use super::*;
+    use crate::kernels::{Kernel, Seals, Walks, layout};
+
+    #[test]
+    fn a_seed_is_left_in_no_buffer() {
+        let Some(adapter) = adapters().into_iter().next() else { return crate::skipped("there is no Vulkan device") };
+        let wgpu = Wgpu::open(&adapter).unwrap();
+        let (walks, seeds) = (Walks(Chain { prefix: [1; 18] }), [Stretch { start: [7; 32], leg: 2000, legs: 1 }]);
+        let footprint =
+            walks.footprint(seeds[0]).unwrap() + Footprint { input: layout::RECORDS, ..Footprint::default() };
+        for secret in [false, true] {
+            let params = wgpu.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+            let mut slot = WgpuSlot { wgpu: wgpu.clone(), packed: Vec::new(), params, buffers: None };
+            let passes = walks.pack(&seeds, Seals { nonce: 1 }, slot.input(footprint.input).unwrap());
+            slot.run(&Plan { footprint, passes, secret }).unwrap();
+
+            let Buffers { upload, storage, download, .. } = slot.buffers.as_ref().unwrap();
+            for buffer in [download, upload].into_iter().chain(storage) {
+                let mut encoder = wgpu.device.create_command_encoder(&Default::default());
+                if buffer != download {
+                    encoder.copy_buffer_to_buffer(buffer, 0, download, 0, download.size());
+                }
+                let (part, copied) = (download.slice(..), wgpu.queue.submit([encoder.finish()]));
+                let blank = wgpu.mapped(part, MapMode::Read, &copied, || {
+                    Ok(part.get_mapped_range()?.iter().all(|&byte| byte == 0))
+                });
+                assert_eq!((blank, slot.packed.iter().all(|&word| word == 0)), (Ok(secret), secret));
+            }
+        }
+    }
+}

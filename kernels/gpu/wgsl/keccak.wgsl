@@ -1,0 +1,230 @@
+// Keccak-f, and the kernels that are nothing but hashing. Their layouts are in src/kernels/hashing.rs.
+// A lane is two words, low first, since many devices have no 64-bit integers.
+
+alias Lane = vec2<u32>;
+alias Digest = array<u32, 8>;
+
+struct Row { x0: Lane, x1: Lane, x2: Lane, x3: Lane, x4: Lane }
+struct Rows { row0: Row, row1: Row, row2: Row, row3: Row, row4: Row }
+
+// The state between permutations, where any word can be indexed. Within one it is in named fields, and so in registers.
+var<private> sponge: array<u32, 50>;
+
+fn clear_sponge() {
+    sponge = array<u32, 50>();
+}
+
+fn turn(lane: Lane, bits: u32) -> Lane {
+    let halves = select(lane, lane.yx, bits >= 32u);
+    return (halves << vec2(bits % 32u)) | ((halves.yx >> vec2(1u)) >> vec2(31u - bits % 32u));
+}
+
+fn chi(b0: Lane, b1: Lane, b2: Lane, b3: Lane, b4: Lane) -> Row {
+    return Row(b0 ^ (~b1 & b2), b1 ^ (~b2 & b3), b2 ^ (~b3 & b4), b3 ^ (~b4 & b0), b4 ^ (~b0 & b1));
+}
+
+fn add_rows(a: Row, b: Row) -> Row {
+    return Row(a.x0 ^ b.x0, a.x1 ^ b.x1, a.x2 ^ b.x2, a.x3 ^ b.x3, a.x4 ^ b.x4);
+}
+
+fn load_lane(lane: u32) -> Lane {
+    return Lane(sponge[2u * lane], sponge[2u * lane + 1u]);
+}
+
+fn store_lane(lane: u32, value: Lane) {
+    sponge[2u * lane] = value.x;
+    sponge[2u * lane + 1u] = value.y;
+}
+
+fn load_row(at: u32) -> Row {
+    return Row(load_lane(at), load_lane(at + 1u), load_lane(at + 2u), load_lane(at + 3u), load_lane(at + 4u));
+}
+
+fn store_row(at: u32, row: Row) {
+    store_lane(at, row.x0);
+    store_lane(at + 1u, row.x1);
+    store_lane(at + 2u, row.x2);
+    store_lane(at + 3u, row.x3);
+    store_lane(at + 4u, row.x4);
+}
+
+fn permute() {
+    var a = Rows(load_row(0u), load_row(5u), load_row(10u), load_row(15u), load_row(20u));
+    for (var round = 0u; round < 24u; round++) {
+        let parity = add_rows(add_rows(add_rows(a.row0, a.row1), add_rows(a.row2, a.row3)), a.row4);
+        let d0 = parity.x4 ^ turn(parity.x1, 1u);
+        let d1 = parity.x0 ^ turn(parity.x2, 1u);
+        let d2 = parity.x1 ^ turn(parity.x3, 1u);
+        let d3 = parity.x2 ^ turn(parity.x4, 1u);
+        let d4 = parity.x3 ^ turn(parity.x0, 1u);
+        a = Rows(
+            chi(turn(a.row0.x0 ^ d0, 0u), turn(a.row1.x1 ^ d1, 44u), turn(a.row2.x2 ^ d2, 43u),
+                turn(a.row3.x3 ^ d3, 21u), turn(a.row4.x4 ^ d4, 14u)),
+            chi(turn(a.row0.x3 ^ d3, 28u), turn(a.row1.x4 ^ d4, 20u), turn(a.row2.x0 ^ d0, 3u),
+                turn(a.row3.x1 ^ d1, 45u), turn(a.row4.x2 ^ d2, 61u)),
+            chi(turn(a.row0.x1 ^ d1, 1u), turn(a.row1.x2 ^ d2, 6u), turn(a.row2.x3 ^ d3, 25u),
+                turn(a.row3.x4 ^ d4, 8u), turn(a.row4.x0 ^ d0, 18u)),
+            chi(turn(a.row0.x4 ^ d4, 27u), turn(a.row1.x0 ^ d0, 36u), turn(a.row2.x1 ^ d1, 10u),
+                turn(a.row3.x2 ^ d2, 15u), turn(a.row4.x3 ^ d3, 56u)),
+            chi(turn(a.row0.x2 ^ d2, 62u), turn(a.row1.x3 ^ d3, 55u), turn(a.row2.x4 ^ d4, 39u),
+                turn(a.row3.x0 ^ d0, 41u), turn(a.row4.x1 ^ d1, 2u)),
+        );
+        a.row0.x0 ^= Lane(input[KECCAK_TABLE + 2u * round], input[KECCAK_TABLE + 2u * round + 1u]);
+    }
+    store_row(0u, a.row0);
+    store_row(5u, a.row1);
+    store_row(10u, a.row2);
+    store_row(15u, a.row3);
+    store_row(20u, a.row4);
+}
+
+// Absorbs blocks of 136 bytes that the host has padded.
+fn absorb(blocks: u32, count: u32) {
+    for (var block = 0u; block < count; block++) {
+        for (var i = 0u; i < 34u; i++) { sponge[i] ^= input[blocks + 34u * block + i]; }
+        permute();
+    }
+}
+
+fn squeezed() -> Digest {
+    return Digest(sponge[0], sponge[1], sponge[2], sponge[3], sponge[4], sponge[5], sponge[6], sponge[7]);
+}
+
+fn input_digest(at: u32) -> Digest {
+    return Digest(input[at], input[at + 1u], input[at + 2u], input[at + 3u],
+                  input[at + 4u], input[at + 5u], input[at + 6u], input[at + 7u]);
+}
+
+fn output_digest(at: u32) -> Digest {
+    return Digest(output[at], output[at + 1u], output[at + 2u], output[at + 3u],
+                  output[at + 4u], output[at + 5u], output[at + 6u], output[at + 7u]);
+}
+
+fn write_digest(at: u32, digest: Digest) {
+    for (var i = 0u; i < 8u; i++) { output[at + i] = digest[i]; }
+}
+
+// Adds a word to the state at a byte that is not a word's first.
+fn add_word(byte: u32, word: u32) {
+    sponge[byte / 4u] ^= word << (8u * (byte % 4u));
+    sponge[byte / 4u + 1u] ^= word >> (32u - 8u * (byte % 4u));
+}
+
+fn add_digest(byte: u32, digest: Digest) {
+    add_word(byte, digest[0]);
+    add_word(byte + 4u, digest[1]);
+    add_word(byte + 8u, digest[2]);
+    add_word(byte + 12u, digest[3]);
+    add_word(byte + 16u, digest[4]);
+    add_word(byte + 20u, digest[5]);
+    add_word(byte + 24u, digest[6]);
+    add_word(byte + 28u, digest[7]);
+}
+
+// Starts SHA3-256 of a message of this many bytes, which opens with the launch's prefix.
+fn start_after_prefix(length: u32) {
+    clear_sponge();
+    sponge[0] = input[PREFIX_TABLE];
+    sponge[1] = input[PREFIX_TABLE + 1u];
+    sponge[2] = input[PREFIX_TABLE + 2u];
+    sponge[3] = input[PREFIX_TABLE + 3u];
+    sponge[4] = input[PREFIX_TABLE + 4u];
+    add_word(length, 0x06u);
+    sponge[33] = 0x80000000u;
+}
+
+fn parent(left: Digest, right: Digest) -> Digest {
+    start_after_prefix(15u + 64u);
+    add_digest(15u, left);
+    add_digest(15u + 32u, right);
+    permute();
+    return squeezed();
+}
+
+// Steps `step` to `step + WALK_PASS` of each walk.
+@compute @workgroup_size(WORKGROUP)
+fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let record = RECORDS + WALK_RECORD * id.x;
+    let carried = SEALED * id.x;
+    let leg = input[record + 8u];
+    let steps = input[record + 9u];
+    var done = params.step;
+    // A walk whose earlier pass did not run goes no further, and so is never sealed.
+    if done >= steps || (done > 0u && scratch[carried + 8u] != (params.nonce ^ done)) { return; }
+
+    var value = input_digest(record);
+    if done > 0u {
+        for (var i = 0u; i < 8u; i++) { value[i] = scratch[carried + i]; }
+    }
+    var end = input[record + 10u] + 8u * (done / leg);
+    let stop = min(steps, done + WALK_PASS);
+    for (var left = leg - done % leg; done < stop; done++) {
+        start_after_prefix(18u + 32u);
+        add_digest(18u, value);
+        permute();
+        value = squeezed();
+        left--;
+        if left == 0u {
+            write_digest(end, value);
+            end += 8u;
+            left = leg;
+        }
+    }
+    for (var i = 0u; i < 8u; i++) { scratch[carried + i] = value[i]; }
+    scratch[carried + 8u] = params.nonce ^ done;
+    if done == steps { output[end] = seal(id.x, true); }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn leaf(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let record = RECORDS + LEAF_RECORD * id.x;
+    clear_sponge();
+    absorb(input[record], input[record + 1u]);
+    write_digest(SEALED * id.x, squeezed());
+    output[SEALED * id.x + 8u] = seal(id.x, true);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn climb(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let record = RECORDS + PATH_RECORD * id.x;
+    var node = input_digest(record);
+    for (var level = 0u; level < input[record + 10u]; level++) {
+        var left = node;
+        var right = input_digest(input[record + 11u] + 8u * level);
+        if ((input[record + 8u + level / 32u] >> (level % 32u)) & 1u) == 1u {
+            left = right;
+            right = node;
+        }
+        node = parent(left, right);
+    }
+    write_digest(SEALED * id.x, node);
+    output[SEALED * id.x + 8u] = seal(id.x, true);
+}
+
+// The level `step + 1` above the leaves of each subtree.
+@compute @workgroup_size(WORKGROUP)
+fn grow(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let level = params.step;
+    let width = SUBTREE_LEAVES >> (level + 1u);
+    let item = id.x / width;
+    let node = id.x % width;
+    let record = RECORDS + SUBTREE_RECORD * item;
+    let nodes = SUBTREE_RECORD * item;
+    let below = (input[record + 8u * SUBTREE_LEAVES] + (1u << level) - 1u) >> level;
+    if 2u * node >= below { return; }
+
+    var left = input_digest(record + 16u * node);
+    var right = input_digest(record + 16u * node + 8u);
+    if level > 0u {
+        let children = nodes + 8u * (SUBTREE_LEAVES - 4u * width) + 16u * node;
+        left = output_digest(children);
+        right = output_digest(children + 8u);
+    }
+    if 2u * node + 1u < below { left = parent(left, right); }
+    write_digest(nodes + 8u * (SUBTREE_LEAVES - 2u * width + node), left);
+    if width == 1u { output[nodes + 8u * SUBTREE_LEAVES] = seal(item, true); }
+}

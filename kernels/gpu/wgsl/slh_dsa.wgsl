@@ -1,0 +1,241 @@
+// SLH-DSA-SHA2-128 verification: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
+// Scratch holds words as SHA-256 reads them, big-endian.
+
+alias Words = vec4<u32>;
+
+struct State { front: Words, back: Words }
+struct Block { w0: Words, w1: Words, w2: Words, w3: Words }
+
+fn rotate_right(word: u32, bits: u32) -> u32 {
+    return (word >> bits) | (word << (32u - bits));
+}
+
+fn rotate_each(words: Words, bits: u32) -> Words {
+    return (words >> Words(bits)) | (words << Words(32u - bits));
+}
+
+fn input_words(at: u32) -> Words {
+    return Words(input[at], input[at + 1u], input[at + 2u], input[at + 3u]);
+}
+
+fn big_endian(at: u32) -> Words {
+    let words = input_words(at);
+    return (rotate_each(words, 8u) & Words(0xFF00FF00u)) | (rotate_each(words, 24u) & Words(0x00FF00FFu));
+}
+
+fn load_words(at: u32) -> Words {
+    return Words(scratch[at], scratch[at + 1u], scratch[at + 2u], scratch[at + 3u]);
+}
+
+fn store_words(at: u32, words: Words) {
+    scratch[at] = words.x;
+    scratch[at + 1u] = words.y;
+    scratch[at + 2u] = words.z;
+    scratch[at + 3u] = words.w;
+}
+
+fn sha_round(state: State, addend: u32) -> State {
+    let a = state.front;
+    let e = state.back;
+    let sum = e.w + addend + (e.z ^ (e.x & (e.y ^ e.z))) + (rotate_right(e.x, 6u) ^ rotate_right(e.x, 11u) ^ rotate_right(e.x, 25u));
+    let rest = (a.y ^ ((a.x ^ a.y) & (a.y ^ a.z))) + (rotate_right(a.x, 2u) ^ rotate_right(a.x, 13u) ^ rotate_right(a.x, 22u));
+    return State(Words(sum + rest, a.xyz), Words(sum + a.w, e.xyz));
+}
+
+fn sigma1(words: Words) -> Words {
+    return rotate_each(words, 17u) ^ rotate_each(words, 19u) ^ (words >> Words(10u));
+}
+
+// Four rounds at a time, with the schedule as a moving window, so that nothing is indexed.
+fn compress(state: State, block: Block) -> State {
+    var working = state;
+    var w = block;
+    for (var t = 0u; t < 64u; t += 4u) {
+        let addends = w.w0 + input_words(SHA_TABLE + t);
+        working = sha_round(sha_round(sha_round(sha_round(working, addends.x), addends.y), addends.z), addends.w);
+        let early = Words(w.w0.yzw, w.w1.x);
+        var next = w.w0 + (rotate_each(early, 7u) ^ rotate_each(early, 18u) ^ (early >> Words(3u))) + Words(w.w2.yzw, w.w3.x);
+        next += Words(sigma1(w.w3).zw, 0u, 0u);
+        next += Words(0u, 0u, sigma1(next).xy);
+        w = Block(w.w1, w.w2, w.w3, next);
+    }
+    return State(state.front + working.front, state.back + working.back);
+}
+
+// One signature, with the parameters of its scheme.
+struct Signature { layers: u32, layer_height: u32, fors_trees: u32, fors_height: u32, record: u32, own: u32 }
+
+fn slh_signature(item: u32) -> Signature {
+    let shape = (Words(params.shape) >> Words(0u, 8u, 16u, 24u)) & Words(255u);
+    let record_words = SLH_SIGNATURE + 4u * (1u + shape.z * (1u + shape.w) + shape.x * (35u + shape.y));
+    return Signature(shape.x, shape.y, shape.z, shape.w, RECORDS + record_words * item, SLH_SCRATCH * item);
+}
+
+fn signature_node(s: Signature, index: u32) -> Words {
+    return big_endian(s.record + SLH_SIGNATURE + 4u * index);
+}
+
+// Where this pass's layer starts in the signature.
+fn layer_start(s: Signature) -> u32 {
+    return 1u + s.fors_trees * (1u + s.fors_height) + params.step * (35u + s.layer_height);
+}
+
+const WOTS_HASH = 0u;
+const WOTS_KEY = 1u;
+const TREE = 2u;
+const FORS_TREE = 3u;
+const FORS_ROOTS = 4u;
+
+// A hash's message starts with these four words, then two halves that are zero or `second`, then `third`.
+struct Place { seeded: State, address: Words }
+
+fn place_of(s: Signature, kind: u32) -> Place {
+    let high = scratch[s.own + SLH_TREE];
+    let low = scratch[s.own + SLH_TREE + 1u];
+    let key_pair = select(scratch[s.own + SLH_LEAF], 0u, kind == TREE);
+    let address = Words((params.step << 24u) | (high >> 8u), (high << 24u) | (low >> 8u), (low << 24u) | (kind << 16u), key_pair << 16u);
+    return Place(State(load_words(s.own + SLH_SEEDED), load_words(s.own + SLH_SEEDED + 4u)), address);
+}
+
+// Four words of a message whose nodes lie 22 bytes in: the last word and a half of `before`, and the start of `after`.
+fn straddle(before: Words, after: Words) -> Words {
+    return (Words(before.zw, after.xy) << Words(16u)) | (Words(before.w, after.xyz) >> Words(16u));
+}
+
+const PADDING = Words(0x80000000u, 0u, 0u, 0u);
+
+fn tweak_one(place: Place, second: u32, third: u32, node: Words) -> Words {
+    let last = Words(0u, 0u, 0u, 8u * (64u + 22u + 16u));
+    return compress(place.seeded, Block(place.address, straddle(Words(0u, 0u, second, third), node), straddle(node, PADDING), last)).front;
+}
+
+fn tweak_two(place: Place, second: u32, third: u32, left: Words, right: Words) -> Words {
+    let last = Words(straddle(right, PADDING).xyz, 8u * (64u + 22u + 32u));
+    return compress(place.seeded, Block(place.address, straddle(Words(0u, 0u, second, third), left), straddle(left, right), last)).front;
+}
+
+// Node `index` of the `count` that the last pass left, then the padding. An index that has wrapped reads as zero.
+fn end_node(s: Signature, count: u32, index: u32) -> Words {
+    if index < count { return load_words(s.own + SLH_ENDS + 4u * index); }
+    return select(Words(), PADDING, index == count);
+}
+
+// The hash of those nodes.
+fn tweak_ends(s: Signature, kind: u32, count: u32) -> Words {
+    let place = place_of(s, kind);
+    let blocks = (22u + 16u * count + 72u) / 64u;
+    var state = place.seeded;
+    for (var block = 0u; block < blocks; block++) {
+        let n0 = end_node(s, count, 4u * block - 2u);
+        let n1 = end_node(s, count, 4u * block - 1u);
+        let n2 = end_node(s, count, 4u * block);
+        let n3 = end_node(s, count, 4u * block + 1u);
+        var w = Block(straddle(n0, n1), straddle(n1, n2), straddle(n2, n3), straddle(n3, end_node(s, count, 4u * block + 2u)));
+        if block == 0u { w.w0 = place.address; }
+        if block == blocks - 1u { w.w3.w = 8u * (64u + 22u + 16u * count); }
+        state = compress(state, w);
+    }
+    return state.front;
+}
+
+// The root that the signature's nodes from `path` on lead to.
+fn ascend(s: Signature, place: Place, start: Words, index: u32, path: u32, height: u32) -> Words {
+    var node = start;
+    for (var level = 0u; level < height; level++) {
+        let sibling = signature_node(s, path + level);
+        let right = ((index >> level) & 1u) == 1u;
+        node = tweak_two(place, level + 1u, index >> (level + 1u), select(node, sibling, right), select(sibling, node, right));
+    }
+    return node;
+}
+
+// The `count` bits of the message's digest, at most 32, that end at bit `end`.
+fn digest_bits(s: Signature, end: u32, count: u32) -> u32 {
+    let start = end - count;
+    let words = s.own + SLH_DIGEST + start / 32u;
+    return ((scratch[words] << (start % 32u)) | ((scratch[words + 1u] >> 1u) >> (31u - start % 32u))) >> (32u - count);
+}
+
+// The message's digest, the leaf that it picks, and SHA-256's state after the public seed.
+@compute @workgroup_size(WORKGROUP)
+fn slh_start(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let s = slh_signature(id.x);
+    let initial = State(input_words(SHA_INITIAL), input_words(SHA_INITIAL + 4u));
+    let seed = big_endian(s.record + SLH_KEY);
+    var inner = initial;
+    for (var block = 0u; block < input[s.record + 1u]; block++) {
+        let at = input[s.record] + 16u * block;
+        inner = compress(inner, Block(big_endian(at), big_endian(at + 4u), big_endian(at + 8u), big_endian(at + 12u)));
+    }
+    let outer = compress(initial, Block(signature_node(s, 0u), seed, inner.front, inner.back));
+    for (var counter = 0u; counter < 2u; counter++) {
+        let digest = compress(outer, Block(Words(counter, PADDING.xyz), Words(), Words(), Words(0u, 0u, 0u, 8u * 68u)));
+        store_words(s.own + SLH_DIGEST + 8u * counter, digest.front);
+        store_words(s.own + SLH_DIGEST + 8u * counter + 4u, digest.back);
+    }
+    let seeded = compress(initial, Block(seed, Words(), Words(), Words()));
+    store_words(s.own + SLH_SEEDED, seeded.front);
+    store_words(s.own + SLH_SEEDED + 4u, seeded.back);
+
+    let tree_bits = (s.layers - 1u) * s.layer_height;
+    let tree_end = (s.fors_trees * s.fors_height + 7u) / 8u * 8u + (tree_bits + 7u) / 8u * 8u;
+    scratch[s.own + SLH_TREE] = digest_bits(s, tree_end - 32u, tree_bits - 32u);
+    scratch[s.own + SLH_TREE + 1u] = digest_bits(s, tree_end, 32u);
+    scratch[s.own + SLH_LEAF] = digest_bits(s, tree_end + (s.layer_height + 7u) / 8u * 8u, s.layer_height);
+}
+
+// The root of one FORS tree.
+@compute @workgroup_size(WORKGROUP)
+fn slh_fors(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let trees = slh_signature(0u).fors_trees;
+    let s = slh_signature(id.x / trees);
+    let tree = id.x % trees;
+    let index = (tree << s.fors_height) | digest_bits(s, (tree + 1u) * s.fors_height, s.fors_height);
+    let first = 1u + tree * (1u + s.fors_height);
+    let place = place_of(s, FORS_TREE);
+    let bottom = tweak_one(place, 0u, index, signature_node(s, first));
+    store_words(s.own + SLH_ENDS + 4u * tree, ascend(s, place, bottom, index, first + 1u, s.fors_height));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn slh_fors_key(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let s = slh_signature(id.x);
+    store_words(s.own + SLH_NODE, tweak_ends(s, FORS_ROOTS, s.fors_trees));
+}
+
+// The end of one WOTS+ chain in layer `step`.
+@compute @workgroup_size(WORKGROUP)
+fn slh_chain(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let s = slh_signature(id.x / 35u);
+    let chain = id.x % 35u;
+    let message = load_words(s.own + SLH_NODE);
+    let bytes = (message & Words(0x0F0F0F0Fu)) + ((message >> Words(4u)) & Words(0x0F0F0F0Fu));
+    let sums = (bytes * 0x01010101u) >> Words(24u);
+    let checksum = 32u * 15u - (sums.x + sums.y + sums.z + sums.w);
+    // The checksum's three digits follow the message's as the top of a fifth word.
+    let word = select(scratch[s.own + SLH_NODE + chain / 8u % 4u], checksum << 20u, chain >= 32u);
+    let place = place_of(s, WOTS_HASH);
+    var value = signature_node(s, layer_start(s) + chain);
+    for (var digit = (word >> (28u - 4u * (chain % 8u))) & 15u; digit < 15u; digit++) { value = tweak_one(place, chain, digit, value); }
+    store_words(s.own + SLH_ENDS + 4u * chain, value);
+}
+
+// The root of layer `step`, which the next layer signs, or which is the public key's.
+@compute @workgroup_size(WORKGROUP)
+fn slh_layer(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    let s = slh_signature(id.x);
+    let height = s.layer_height;
+    let root = ascend(s, place_of(s, TREE), tweak_ends(s, WOTS_KEY, 35u), scratch[s.own + SLH_LEAF], layer_start(s) + 35u, height);
+    store_words(s.own + SLH_NODE, root);
+    let high = scratch[s.own + SLH_TREE];
+    let low = scratch[s.own + SLH_TREE + 1u];
+    scratch[s.own + SLH_LEAF] = low & ((1u << height) - 1u);
+    scratch[s.own + SLH_TREE] = high >> height;
+    scratch[s.own + SLH_TREE + 1u] = (high << (32u - height)) | (low >> height);
+    if params.step + 1u == s.layers { output[id.x] = seal(id.x, all(root == big_endian(s.record + SLH_KEY + 4u))); }
+}

@@ -1,0 +1,68 @@
+//! The batched work that verdicts and streams are made of, whatever does it.
+
+use crate::keccak::{Chain, Merkle, Path, Sponge, Walk};
+use crate::ml_dsa::KeyCache;
+use crate::{Backend, Digest, Scheme, Signed};
+
+/// Something that does batches: a [`Backend`] on the CPU, or the CPU together with other devices.
+pub trait Engine: Send + Sync {
+    /// The CPU's backend, for what only the CPU does.
+    fn cpu(&self) -> Backend;
+
+    /// Does every walk.
+    fn walk(&self, chain: Chain, walks: Vec<Walk<'_>>);
+
+    /// SHA3-256 of each message.
+    fn sha3_256(&self, messages: &[&[u8]]) -> Vec<Digest>;
+
+    /// The root that each path leads to.
+    fn climb(&self, merkle: Merkle, paths: &[Path<'_>]) -> Vec<Digest>;
+
+    /// Every level above these leaves, up to the first that has one node.
+    fn levels(&self, merkle: Merkle, leaves: &[Digest]) -> Vec<Vec<Digest>>;
+
+    /// Whether each signature verifies. A `false` always comes from the CPU.
+    fn verify(&self, scheme: Scheme, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool>;
+
+    /// How many results devices other than the CPU have given so far. If this grew during some hashing, a rejection
+    /// that rests on that hashing must be confirmed on [`Self::cpu`].
+    fn results_from_devices(&self) -> u64 {
+        0
+    }
+
+    /// Says that the CPU found such a rejection false.
+    fn report_contradiction(&self) {}
+
+    /// The fewest checks that are worth a batch on a device other than the CPU, if one is ready.
+    fn smallest_bulk(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// Large batches use every thread of the current rayon pool.
+impl Engine for Backend {
+    fn cpu(&self) -> Backend {
+        *self
+    }
+
+    fn walk(&self, chain: Chain, walks: Vec<Walk<'_>>) {
+        chain.walk(*self, walks);
+    }
+
+    fn sha3_256(&self, messages: &[&[u8]]) -> Vec<Digest> {
+        Sponge::SHA3_256.hash_many(*self, messages)
+    }
+
+    fn climb(&self, merkle: Merkle, paths: &[Path<'_>]) -> Vec<Digest> {
+        merkle.climb(*self, paths)
+    }
+
+    fn levels(&self, merkle: Merkle, leaves: &[Digest]) -> Vec<Vec<Digest>> {
+        let above = |level: &[Digest]| (level.len() > 1).then(|| merkle.parents(*self, level));
+        std::iter::successors(above(leaves), |level| above(level)).collect()
+    }
+
+    fn verify(&self, scheme: Scheme, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
+        scheme.verify(*self, keys, batch)
+    }
+}

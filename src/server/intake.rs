@@ -1,0 +1,114 @@
+//! A bound on the messages that are still arriving.
+//!
+//! A message is buffered whole before any other limit sees it, and HTTP/2 lets thousands arrive side by side. So each
+//! reserves its length as soon as its prefix shows that, and is refused there and then if there is no room.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use http_body::{Body as HttpBody, Frame};
+use proofhouse_batch::Limits;
+use prost::bytes::Bytes;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tonic::Status;
+use tonic::body::Body;
+
+/// A message this small always gets in, so that a flood cannot shut out health checks or cancellations.
+const SMALL: u32 = 64 << 10;
+/// The room, in messages of the largest size.
+const LARGEST_MESSAGES: u64 = 2;
+
+#[derive(Clone)]
+pub struct Intake {
+    room: Arc<Semaphore>,
+    largest: u64,
+}
+
+/// A request's body, which is a run of messages that each start with a flag byte and a be32 length.
+struct Metered {
+    body: Body,
+    intake: Intake,
+    prefix: Vec<u8>,
+    /// What is still to come of the current message, and its reservation.
+    unread: usize,
+    reserved: Option<OwnedSemaphorePermit>,
+}
+
+impl Intake {
+    pub fn new(limits: &Limits) -> Self {
+        let largest = limits.message_bytes.min(u32::MAX.into());
+        Self { room: Semaphore::new((LARGEST_MESSAGES * largest) as usize).into(), largest }
+    }
+
+    pub fn meter(&self, body: Body) -> Body {
+        Body::new(Metered { body, intake: self.clone(), prefix: Vec::new(), unread: 0, reserved: None })
+    }
+
+    fn reserve(&self, length: u32) -> Result<Option<OwnedSemaphorePermit>, Status> {
+        // One that is too large is refused by the decoder, for that reason.
+        if length <= SMALL || u64::from(length) > self.largest {
+            return Ok(None);
+        }
+        let busy = |_| {
+            super::come_back("too many large messages are arriving at once, twice max-message-bytes; send it again")
+        };
+        self.room.clone().try_acquire_many_owned(length).map(Some).map_err(busy)
+    }
+}
+
+impl Metered {
+    fn follow(&mut self, mut bytes: &[u8]) -> Result<(), Status> {
+        while !bytes.is_empty() {
+            if self.unread == 0 {
+                self.prefix.extend(bytes.split_off(..bytes.len().min(5 - self.prefix.len())).unwrap_or_default());
+                if let [_, a, b, c, d] = self.prefix[..] {
+                    let length = u32::from_be_bytes([a, b, c, d]);
+                    (self.reserved, self.unread) = (self.intake.reserve(length)?, length as usize);
+                    self.prefix.clear();
+                }
+            }
+            let read = self.unread.min(bytes.len());
+            (bytes, self.unread) = (&bytes[read..], self.unread - read);
+            self.reserved.take_if(|_| self.unread == 0);
+        }
+        Ok(())
+    }
+}
+
+impl HttpBody for Metered {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(context)?);
+        frame.as_ref().and_then(Frame::data_ref).map(|bytes| self.follow(bytes)).transpose()?;
+        Poll::Ready(frame.map(Ok))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_holds_its_room_from_its_prefix_to_its_end() {
+        let intake = Intake::new(&Limits { message_bytes: 1 << 20, ..Limits::for_memory(0) });
+        let call =
+            || Metered { body: Body::empty(), intake: intake.clone(), prefix: Vec::new(), unread: 0, reserved: None };
+        let message = |length: u32| [&[0][..], &length.to_be_bytes(), &vec![0; length as usize]].concat();
+        let (large, small) = (message(1 << 20), [message(0), message(SMALL)].concat());
+
+        let (mut first, mut second) = (call(), call());
+        first.follow(&[&small, &large[..2]].concat()).unwrap();
+        first.follow(&large[2..99]).unwrap();
+        second.follow(&large[..5]).unwrap();
+        assert_eq!(call().follow(&large[..5]).unwrap_err().code(), tonic::Code::ResourceExhausted);
+        call().follow(&small).unwrap();
+
+        first.follow(&large[99..]).unwrap();
+        call().follow(&[&large[..], &large].concat()).unwrap();
+        drop(second);
+        assert_eq!(intake.room.available_permits(), 2 << 20);
+    }
+}
