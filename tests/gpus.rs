@@ -83,7 +83,9 @@ fn a_gpu_that_cannot_be_used_is_reported_loudly() {
     let Some(folder) = stand_in() else { return };
     let output = with_driver(&folder, "13").arg("doctor").output().unwrap();
     assert!(
-        output.status.code() == Some(2) && log(&output).contains("ERROR") && log(&output).contains("use NVRTC 12"),
+        output.status.code() == Some(2) && String::from_utf8_lossy(&output.stdout).contains("put NVRTC 12"),
         "{output:?}"
     );
+    let output = with_driver(&folder, "13").args(["serve", "--listen", "0.0.0.0:0"]).output().unwrap();
+    assert!(log(&output).lines().any(|line| line.contains("ERROR") && line.contains("put NVRTC 12")), "{output:?}");
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Weak, mpsc};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use proofhouse_gpu::{Fault, Found, Gpu};
+use proofhouse_gpu::{Fault, Found, Gpu, watched};
 use proofhouse_kernels::Backend;
 use serde::Serialize;
 
@@ -68,12 +68,8 @@ pub(crate) struct Accelerator {
 
 /// Opens a device and holds it against the CPU, on every probe and on shuffled batches of these sizes.
 pub(crate) fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing, sizes: &[usize]) -> Result<Ready, Fault> {
-    let ((sender, receiver), found) = (mpsc::channel(), found.clone());
-    std::thread::spawn(move || sender.send((found.open)()).is_ok());
-    let opened = receiver
-        .recv_timeout(10 * timing.patience)
-        .map_err(|_| Fault("its driver hung or panicked while opening it".into()));
-    let gpu = Gpu::new(opened??, timing.patience);
+    let found = found.clone();
+    let gpu = Gpu::new(watched(10 * timing.patience, move || (found.open)())?, timing.patience);
     let calibrations =
         contained(|| self_test(&gpu, cpu, sizes).and_then(|()| calibrate(&gpu, cpu, timing.calibration)))?;
     Ok(Ready { gpu, calibrations })
@@ -137,6 +133,7 @@ impl Accelerator {
     pub fn quarantine(self: &Arc<Self>, at_fault: &Arc<Ready>, fault: Fault) {
         let (ready, report) = &mut *self.state.lock();
         if ready.take_if(|ready| Arc::ptr_eq(ready, at_fault)).is_some() {
+            at_fault.gpu.retire(fault.clone());
             self.try_again_later(report, fault);
         }
     }
@@ -147,6 +144,10 @@ impl Accelerator {
         let trusted = ready.as_ref().is_some_and(|ready| Arc::ptr_eq(ready, from));
         *report.results.entry(kernel).or_default() += if trusted { results as u64 } else { 0 };
         trusted
+    }
+
+    pub fn faults(&self) -> u32 {
+        self.state.lock().1.faults
     }
 
     pub fn report(&self) -> DeviceReport {

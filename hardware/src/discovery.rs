@@ -56,6 +56,9 @@ pub fn present() -> Option<Vec<&'static str>> {
                 nodes.into_iter().filter(|(node, _)| fs::exists(node).unwrap_or(false)).map(|(_, name)| name).take(1),
             );
         }
+        if !makers.contains(&"NVIDIA") && cuda::sees_a_device() {
+            makers.push("NVIDIA");
+        }
         makers
     })
 }

@@ -8,11 +8,11 @@ use proofhouse_gpu::Fault;
 use proofhouse_gpu::kernels::{Kernel, Leaves, Paths, Signatures, Subtrees, Walks};
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
-use proofhouse_kernels::{Backend, Digest, Engine, Scheme, Signed};
+use proofhouse_kernels::{Backend, Bulk, Digest, Engine, Scheme, Signed};
 
 use crate::accelerator::{Accelerator, Ready, contained};
 use crate::shares::{CpuRole, Load, shares};
-use crate::{Fleet, guard, probes};
+use crate::{Calibration, Fleet, guard, probes};
 
 /// An [`Engine`] over some of a [`Fleet`]'s devices. Whatever they do, its results are the CPU's.
 pub struct Dispatcher {
@@ -42,6 +42,12 @@ fn load(hashes: impl Iterator<Item = u64>) -> Load {
 impl Dispatcher {
     pub(crate) fn new(fleet: Fleet, devices: Range<usize>, role: CpuRole) -> Self {
         Self { fleet, devices, role, from_devices: AtomicU64::new(0) }
+    }
+
+    /// Does work of many steps that nothing will check, and does it again on the CPU if any device faulted meanwhile.
+    pub fn undisturbed<T>(&self, work: impl Fn(&dyn Engine) -> T) -> T {
+        let (faults, result) = (self.faults(), work(self));
+        if self.faults() == faults { result } else { work(&self.fleet.cpu) }
     }
 
     fn ready(&self) -> impl Iterator<Item = (&Arc<Accelerator>, Arc<Ready>)> {
@@ -124,19 +130,14 @@ impl Engine for Dispatcher {
 
     fn walk(&self, chain: Chain, mut walks: Vec<Walk<'_>>) {
         let kernel = Walks(chain);
-        let next = |walk: &Walk<'_>| walk.stretch(Walks::LONGEST);
-        while !self
-            .plan(kernel.name(), || load(walks.iter().filter_map(next).map(|stretch| kernel.hashes(stretch))))
-            .is_empty()
-        {
-            let (stretches, moving): (Vec<_>, Vec<_>) =
-                walks.iter_mut().filter_map(|walk| Some((next(walk)?, walk))).unzip();
+        loop {
+            let stretches: Vec<_> = walks.iter().filter_map(|walk| walk.stretch(Walks::LONGEST)).collect();
+            if self.plan(kernel.name(), || load(stretches.iter().map(|&stretch| kernel.hashes(stretch)))).is_empty() {
+                break;
+            }
             let ends = self.run(&kernel, || probes::WALKS.canaries, &stretches);
-            moving
-                .into_iter()
-                .zip(&stretches)
-                .zip(ends)
-                .for_each(|((walk, stretch), ends)| walk.advance(stretch, &ends));
+            let moving = walks.iter_mut().filter(|walk| walk.steps() > 0);
+            moving.zip(ends).for_each(|(walk, ends)| walk.advance(Walks::LONGEST, &ends));
         }
         chain.walk(self.fleet.cpu, walks);
     }
@@ -178,10 +179,14 @@ impl Engine for Dispatcher {
         }
     }
 
-    fn smallest_bulk(&self) -> Option<usize> {
-        let crossovers = self
-            .ready()
-            .flat_map(|(_, ready)| Vec::from_iter(ready.calibrations.values().map(|kernel| kernel.crossover())));
-        crossovers.min()
+    fn faults(&self) -> u64 {
+        self.fleet.devices.iter().map(|device| u64::from(device.faults())).sum()
+    }
+
+    fn bulk(&self) -> Option<Bulk> {
+        let (_, ready) = self.ready().next()?;
+        let kernels = || ready.calibrations.values();
+        let most_hashes = kernels().map(|kernel| (kernel.rate * LAUNCH_SECONDS) as u64).max()?.max(1);
+        Some(Bulk { fewest_checks: kernels().map(Calibration::crossover).min()?, most_hashes })
     }
 }

@@ -42,10 +42,10 @@ pub fn visit_all(visitor: &mut impl Visitor) -> Result<(), Fault> {
 
 static NOISE: LazyLock<Vec<Digest>> = LazyLock::new(|| StdRng::seed_from_u64(0).random_iter().take(1024).collect());
 
-pub(crate) static WALKS: LazyLock<Probes<Stretch>> = LazyLock::new(|| {
-    let stretch = |(leg, legs): (u32, u32)| Stretch { start: NOISE[(leg + legs) as usize % 1024], leg, legs };
+pub(crate) static WALKS: LazyLock<Probes<Stretch<'_>>> = LazyLock::new(|| {
+    let stretch = |(leg, legs): (u32, u32)| Stretch { start: &NOISE[(leg + legs) as usize % 1024], leg, legs };
     let shapes = [(1, 1), (1023, 1), (1024, 1), (1025, 1), (1, 1100), (700, 3), (512, 4), (2049, 2)];
-    let extremes = [[0; 32], [0xFF; 32]].map(|start| Stretch { start, leg: 2, legs: 1 });
+    let extremes = [&[0; 32], &[0xFF; 32]].map(|start| Stretch { start, leg: 2, legs: 1 });
     let edges = shapes.map(stretch).into_iter().chain(extremes).collect();
     Probes { canaries: [(3, 1), (1, 2)].map(stretch), edges, typical: vec![stretch((512, 1))] }
 });

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use proofhouse_bench::Workload;
+use proofhouse_bench::{Signer, Workload};
 use proofhouse_gpu::kernels::Seals;
 use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Slot};
 use proofhouse_hardware::{Fleet, Timing};
-use proofhouse_verifier::{Backend, Check, Judge, Scheme};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
+use proofhouse_verifier::tree::{LEAF, MERKLE};
+use proofhouse_verifier::{Backend, Check, Engine, Judge, Scheme, Verdict};
 use support::{QUICK, host};
 use zeroize::Zeroizing;
 
@@ -25,6 +27,10 @@ enum Illness {
     EveryVerdictInvalid,
     NoMemory,
     Hang,
+    /// In allocating and in closing.
+    HangOutsideLaunches,
+    /// The second pass of each tree is not run.
+    SkippedLevel,
     Panic,
     /// Only this word of the output is wrong, so the canaries see nothing.
     WrongWord(u32),
@@ -38,6 +44,21 @@ struct Ailing<T> {
     last_output: Vec<u32>,
 }
 
+fn hang() -> ! {
+    loop {
+        std::thread::park();
+    }
+}
+
+impl<T> Drop for Ailing<T> {
+    fn drop(&mut self) {
+        let illness = *self.illness.lock();
+        if illness == Some(Illness::HangOutsideLaunches) {
+            hang();
+        }
+    }
+}
+
 impl Device for Ailing<Box<dyn Device>> {
     fn capacity(&self) -> Footprint {
         self.inner.capacity()
@@ -49,16 +70,25 @@ impl Device for Ailing<Box<dyn Device>> {
 }
 
 impl Slot for Ailing<Box<dyn Slot>> {
-    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
-        if *self.illness.lock() == Some(Illness::NoMemory) {
-            Err(Fault("out of memory".into()))
-        } else {
-            self.inner.input(words)
+    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
+        let illness = *self.illness.lock();
+        match illness {
+            Some(Illness::NoMemory) => Err(Fault("out of memory".into())),
+            Some(Illness::HangOutsideLaunches) => hang(),
+            _ => self.inner.reserve(words),
         }
     }
 
+    fn input(&mut self) -> &mut [u32] {
+        self.inner.input()
+    }
+
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let (mut output, first, illness) = (self.inner.run(plan)?, plan.passes[0], *self.illness.lock());
+        let (mut plan, first, illness) = (plan.clone(), plan.passes[0], *self.illness.lock());
+        if illness == Some(Illness::SkippedLevel) && first.kernel == "grow" {
+            plan.passes.remove(1);
+        }
+        let mut output = self.inner.run(&plan)?;
         let (seals, verdicts) = (Seals { nonce: first.params[1] }, first.kernel.contains('_'));
         match illness {
             Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
@@ -71,7 +101,7 @@ impl Slot for Ailing<Box<dyn Slot>> {
                     .enumerate()
                     .for_each(|(item, word)| *word = seals.of(item, forced == Illness::EveryVerdictValid));
             }
-            Some(Illness::Hang) => std::thread::sleep(Duration::from_secs(3600)),
+            Some(Illness::Hang) => hang(),
             Some(Illness::Panic) => panic!("a driver's bug"),
             Some(Illness::WrongWord(word)) => {
                 output.iter_mut().filter(|found| **found == word).for_each(|found| *found ^= 1)
@@ -103,7 +133,11 @@ fn wait_for_recovery(fleet: &Fleet) {
 fn survives(illness: Illness, checks: &[Check]) {
     let switch = Switch::default();
     let Some(device) = ailing(&switch) else { return };
-    let patience = if illness == Illness::Hang { Duration::from_secs(3) } else { QUICK.patience };
+    let patience = if matches!(illness, Illness::Hang | Illness::HangOutsideLaunches) {
+        Duration::from_secs(3)
+    } else {
+        QUICK.patience
+    };
     let fleet = Fleet::start(Backend::detect(), vec![device], true, Timing { patience, ..QUICK }).unwrap();
     let expected: Vec<_> = checks.iter().map(Check::judge_plainly).collect();
     let judge = || assert_eq!(Judge::new(fleet.engine()).judge(checks), expected, "{illness:?}");
@@ -159,12 +193,48 @@ fn every_verdict_forced() {
 #[test]
 fn a_hang() {
     survives(Illness::Hang, &mixed(true));
+    survives(Illness::HangOutsideLaunches, &mixed(true));
 }
 
 #[test]
 fn a_wrong_hash_that_no_canary_shows_is_not_a_rejection() {
     let Check::Chain(claim) = Workload::new(2).chain(40) else { panic!() };
     survives(Illness::WrongWord(u32::from_le_bytes(claim.head.as_chunks().0[0])), &[Check::Chain(claim)]);
+}
+
+/// A fleet whose one device falls ill after its self-test.
+fn fallen_ill(illness: Illness) -> Option<Fleet> {
+    let switch = Switch::default();
+    let timing = Timing { pause: Duration::from_secs(3600), ..QUICK };
+    let fleet = Fleet::start(Backend::detect(), vec![ailing(&switch)?], true, timing).unwrap();
+    *switch.lock() = Some(illness);
+    Some(fleet)
+}
+
+#[test]
+fn a_wrong_hash_cannot_spoil_a_batchs_message() {
+    let (signer, digests) = ([1; 32], vec![[2; 32], [3; 32]]);
+    let signed =
+        Signer::authorize(&Workload::new(4).account(), b"", &batch_message(&Backend::detect(), &signer, &digests));
+    let Some(fleet) = fallen_ill(Illness::WrongWord(u32::from_le_bytes(LEAF.hash(&[&digests[0]]).as_chunks().0[0])))
+    else {
+        return;
+    };
+    let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
+    let check = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
+    assert_eq!(Judge::new(fleet.engine()).judge(&[check]), [Verdict::Valid]);
+}
+
+#[test]
+fn a_tree_with_a_level_missing_is_never_sealed_and_the_whole_work_is_redone() {
+    let Some(fleet) = fallen_ill(Illness::SkippedLevel) else { return };
+    let (leaves, turns) = ([[7; 32]; 99], Mutex::new(0));
+    let levels = fleet.engine().undisturbed(|engine| {
+        *turns.lock() += 1;
+        engine.levels(MERKLE, &leaves)
+    });
+    assert_eq!((levels, *turns.lock()), (Backend::detect().levels(MERKLE, &leaves), 2));
+    assert!(fleet.reports()[0].quarantined.as_ref().unwrap().contains("never written"));
 }
 
 #[test]

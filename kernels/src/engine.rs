@@ -33,10 +33,24 @@ pub trait Engine: Send + Sync {
     /// Says that the CPU found such a rejection false.
     fn report_contradiction(&self) {}
 
-    /// The fewest checks that are worth a batch on a device other than the CPU, if one is ready.
-    fn smallest_bulk(&self) -> Option<usize> {
+    /// How often devices have faulted so far. If this grew, what they gave just before is in doubt.
+    fn faults(&self) -> u64 {
+        0
+    }
+
+    /// The batches that suit a device other than the CPU, if one is ready.
+    fn bulk(&self) -> Option<Bulk> {
         None
     }
+}
+
+/// The sizes of batch that suit a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Bulk {
+    /// The CPU is quicker with fewer.
+    pub fewest_checks: usize,
+    /// More would keep callers waiting.
+    pub most_hashes: u64,
 }
 
 /// Large batches use every thread of the current rayon pool.

@@ -30,7 +30,7 @@ mod verdict;
 pub use bundle::{Coverage, VerifiedBundle};
 pub use check::{Check, Claim};
 pub use judge::{Judge, Pending};
-pub use proofhouse_kernels::{Backend, Digest, Engine, Scheme};
+pub use proofhouse_kernels::{Backend, Bulk, Digest, Engine, Scheme};
 pub use verdict::{Refusal, RefusalKind, Rejection, Verdict};
 
 /// The version of the ledger's specification whose rules these are.

@@ -48,9 +48,7 @@ impl Batcher {
         }
         for judge in bulk {
             let shared = shared.clone();
-            std::thread::spawn(move || {
-                shared.work(&judge, &shared.backlog, || judge.engine().smallest_bulk().map(Size::bulk))
-            });
+            std::thread::spawn(move || shared.work(&judge, &shared.backlog, || judge.engine().bulk().map(Size::bulk)));
         }
         Ok(Self { shared, limits, _workers: workers })
     }
@@ -123,7 +121,7 @@ pub fn judge_watched(
 ) -> Option<Vec<Verdict>> {
     const STEPS: u64 = 1 << 15;
     // Enough checks to keep every core, or every device, busy between two reports.
-    let checks = if judge.engine().smallest_bulk().is_some() { 1 << 17 } else { 1 << 12 };
+    let checks = if judge.engine().bulk().is_some() { 1 << 17 } else { 1 << 12 };
 
     let mut verdicts: Vec<_> = screened.iter().map(|screened| screened.as_ref().err().cloned()).collect();
     let (total, mut done) = (screened.iter().flatten().map(|&(_, hashes)| hashes as f64).sum::<f64>().max(1.0), 0.0);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
 
-use proofhouse_verifier::{Check, Pending, RefusalKind, Verdict};
+use proofhouse_verifier::{Bulk, Check, Pending, RefusalKind, Verdict};
 use tokio::sync::oneshot;
 
 use crate::Limits;
@@ -24,9 +24,8 @@ impl Size {
     /// A few milliseconds of one core, and many times its lanes.
     pub const SMALL: Self = Self { fewest_checks: 1, most_checks: 256, most_hashes: 1 << 18 };
 
-    /// Tens of milliseconds of a large GPU.
-    pub fn bulk(fewest_checks: usize) -> Self {
-        Self { fewest_checks, most_checks: 1 << 15, most_hashes: 1 << 27 }
+    pub fn bulk(Bulk { fewest_checks, most_hashes }: Bulk) -> Self {
+        Self { fewest_checks, most_checks: 1 << 15, most_hashes }
     }
 }
 
@@ -248,10 +247,11 @@ mod tests {
     #[test]
     fn a_bulk_worker_takes_only_a_backlog() {
         let (mut queue, check) = (Queue::new(LIMITS), Workload::new(7).chain(5));
+        let size = Size::bulk(Bulk { fewest_checks: 1000, most_hashes: 1 << 20 });
         let _first = admit(&mut queue, &vec![check.clone(); 999]);
-        assert_eq!(queue.take(Size::bulk(1000)).0.len(), 0);
+        assert_eq!(queue.take(size).0.len(), 0);
         let _second = admit(&mut queue, &[check]);
-        assert_eq!((queue.take(Size::bulk(1000)).0.len(), queue.waiting), (1000, 0));
+        assert_eq!((queue.take(size).0.len(), queue.waiting), (1000, 0));
     }
 
     #[test]

@@ -120,12 +120,18 @@ KERNEL(grow) {
     u32 below = (record[8 * SUBTREE_LEAVES] + (1 << level) - 1) >> level;
     if (2 * node >= below) return;
 
-    const u32* children = (level == 0 ? record : nodes + 8 * (SUBTREE_LEAVES - 4 * width)) + 16 * node;
-    u32* parent = nodes + 8 * (SUBTREE_LEAVES - 2 * width + node);
+    // Each node is marked when it is written, and grows only from marked children, so the seal vouches for all.
+    u32* marks = at.scratch + SUBTREE_LEAVES * item;
+    u32 first = SUBTREE_LEAVES - 4 * width + 2 * node, own = SUBTREE_LEAVES - 2 * width + node;
+    if (level > 0 && (marks[first] != at.params.nonce || marks[first + (2 * node + 1 < below)] != at.params.nonce)) return;
+
+    const u32* children = level == 0 ? record + 16 * node : nodes + 8 * first;
+    u32* parent = nodes + 8 * own;
     if (2 * node + 1 < below) {
         hash_after_prefix<15, 16>(at, children, parent);
     } else {
         copy_digest(parent, children);
     }
+    marks[own] = at.params.nonce;
     if (width == 1) nodes[8 * SUBTREE_LEAVES] = seal(at, item, true);
 }

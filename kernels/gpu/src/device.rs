@@ -51,8 +51,11 @@ pub trait Device: Send + Sync {
 
 /// Buffers that are kept from launch to launch, and grow as needed.
 pub trait Slot: Send {
-    /// Host memory for the next launch's input, with anything in it.
-    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault>;
+    /// Makes [`Self::input`] at least this long.
+    fn reserve(&mut self, words: usize) -> Result<(), Fault>;
+
+    /// Host memory for the next launch's input, with anything in it. This calls no driver.
+    fn input(&mut self) -> &mut [u32];
 
     /// Runs the launch, and returns its output.
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault>;

@@ -17,7 +17,7 @@ mod source;
 pub mod wgpu;
 
 pub use device::{Device, Fault, Footprint, Found, Pass, Plan, Slot};
-pub use gpu::{Gpu, SLOTS};
+pub use gpu::{Gpu, SLOTS, watched};
 
 /// Says that a test could not run for lack of a device or a compiler. With `PROOFHOUSE_TEST_ALL` set, that fails it.
 #[cfg(any(test, feature = "host-cuda"))]

@@ -118,6 +118,12 @@ impl Wgpu {
         })
     }
 
+    fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Option<wgpu::SubmissionIndex> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        record(&mut encoder);
+        self.queue.submit([encoder.finish()])
+    }
+
     /// Waits for the work that uses this buffer, and no later work, and then lets `access` at it.
     fn mapped<T>(
         &self,
@@ -129,7 +135,6 @@ impl Wgpu {
         let (sender, receiver) = mpsc::channel();
         part.map_async(mode, move |mapped| _ = sender.send(mapped));
         self.device.poll(wgpu::PollType::Wait { submission_index: after.clone(), timeout: None }).map_err(fault)?;
-        self.health()?;
         // Another slot's poll may be the one that runs the callback.
         receiver.recv().map_err(fault)?.map_err(fault)?;
         let accessed = access().map_err(fault);
@@ -152,13 +157,13 @@ impl Device for Wgpu {
 
     fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
         let params = self.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        Ok(Box::new(WgpuSlot { wgpu: self.clone(), packed: Vec::new(), params, buffers: None }))
+        Ok(Box::new(WgpuSlot { wgpu: self.clone(), packed: Zeroizing::default(), params, buffers: None }))
     }
 }
 
 struct WgpuSlot {
     wgpu: Wgpu,
-    packed: Vec<u32>,
+    packed: Zeroizing<Vec<u32>>,
     params: wgpu::Buffer,
     buffers: Option<Buffers>,
 }
@@ -200,26 +205,24 @@ impl WgpuSlot {
         Buffers { size, upload, storage, download, bound, submitted: wgpu.queue.submit([]) }
     }
 
-    fn encode(&self, plan: &Plan, buffers: &Buffers) -> wgpu::CommandBuffer {
-        let (need, mut encoder) = (plan.footprint, self.wgpu.device.create_command_encoder(&Default::default()));
-        encoder.copy_buffer_to_buffer(&buffers.upload, 0, &buffers.storage[0], 0, bytes(need.input));
+    /// Each pass is a submission of its own, since a display driver's watchdog times whole submissions.
+    fn submit(&self, plan: &Plan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
+        let (need, [input, _, output]) = (plan.footprint, &buffers.storage);
         let mut params = vec![0; plan.passes.len() * PARAMS_STRIDE];
-        let mut compute = encoder.begin_compute_pass(&Default::default());
-        for (index, pass) in plan.passes.iter().enumerate() {
-            params[index * PARAMS_STRIDE..][..16].copy_from_slice(bytemuck::bytes_of(&pass.params));
-            compute.set_pipeline(&self.wgpu.kernels[pass.kernel]);
-            compute.set_bind_group(0, &buffers.bound, &[(index * PARAMS_STRIDE) as u32]);
-            compute.dispatch_workgroups(pass.params[0].div_ceil(WORKGROUP as u32), 1, 1);
+        for (pass, params) in plan.passes.iter().zip(params.chunks_mut(PARAMS_STRIDE)) {
+            params[..16].copy_from_slice(bytemuck::bytes_of(&pass.params));
         }
-        drop(compute);
         self.wgpu.queue.write_buffer(&self.params, 0, &params);
-        encoder.copy_buffer_to_buffer(&buffers.storage[2], 0, &buffers.download, 0, bytes(need.output));
-        if plan.secret {
-            for (buffer, words) in buffers.storage.iter().zip([need.input, need.scratch, need.output]) {
-                encoder.clear_buffer(buffer, 0, Some(bytes(words)));
-            }
+        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(&buffers.upload, 0, input, 0, bytes(need.input)));
+        for (index, pass) in plan.passes.iter().enumerate() {
+            self.wgpu.submit(|encoder| {
+                let mut compute = encoder.begin_compute_pass(&Default::default());
+                compute.set_pipeline(&self.wgpu.kernels[pass.kernel]);
+                compute.set_bind_group(0, &buffers.bound, &[(index * PARAMS_STRIDE) as u32]);
+                compute.dispatch_workgroups(pass.params[0].div_ceil(WORKGROUP as u32), 1, 1);
+            });
         }
-        encoder.finish()
+        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(output, 0, &buffers.download, 0, bytes(need.output)))
     }
 
     fn upload(&self, buffers: &Buffers) -> Result<(), Fault> {
@@ -231,35 +234,43 @@ impl WgpuSlot {
 
     fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Zeroizing<Vec<u32>>, Fault> {
         self.upload(buffers)?;
-        buffers.submitted = self.wgpu.queue.submit([self.encode(plan, buffers)]);
+        buffers.submitted = self.submit(plan, buffers);
+        self.wgpu.health()?;
         let part = buffers.download.slice(..bytes(plan.footprint.output));
         self.wgpu.mapped(part, MapMode::Read, &buffers.submitted, || {
             Ok(bytemuck::pod_collect_to_vec(&part.get_mapped_range()?).into())
         })
     }
 
-    fn wipe_host_copies(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
+    /// Tries every buffer, whatever has failed before.
+    fn wipe(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
         self.packed.as_mut_slice().zeroize();
-        self.upload(buffers)?;
-        let mut encoder = self.wgpu.device.create_command_encoder(&Default::default());
-        encoder.clear_buffer(&buffers.download, 0, Some(bytes(need.output)));
-        buffers.submitted = self.wgpu.queue.submit([encoder.finish()]);
-        Ok(())
+        let staged = self.upload(buffers);
+        let used =
+            buffers.storage.iter().chain([&buffers.download]).zip([need.input, need.scratch, need.output, need.output]);
+        buffers.submitted = self
+            .wgpu
+            .submit(|encoder| used.for_each(|(buffer, words)| encoder.clear_buffer(buffer, 0, Some(bytes(words)))));
+        staged
     }
 }
 
 impl Slot for WgpuSlot {
-    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
+    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
         self.packed.resize(words, 0);
-        Ok(&mut self.packed)
+        Ok(())
+    }
+
+    fn input(&mut self) -> &mut [u32] {
+        &mut self.packed
     }
 
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
         let mut buffers = self.buffers_for(plan.footprint);
         let output = self.wgpu.health().and_then(|()| self.launch(plan, &mut buffers));
-        let wiped = if plan.secret { self.wipe_host_copies(plan.footprint, &mut buffers) } else { Ok(()) };
+        let wiped = if plan.secret { self.wipe(plan.footprint, &mut buffers) } else { Ok(()) };
         self.buffers = Some(buffers);
-        output.and_then(|output| wiped.map(|()| output))
+        wiped.and(self.wgpu.health()).and(output)
     }
 }
 
@@ -274,13 +285,14 @@ mod tests {
     fn a_seed_is_left_in_no_buffer() {
         let Some(adapter) = adapters().into_iter().next() else { return crate::skipped("there is no Vulkan device") };
         let wgpu = Wgpu::open(&adapter).unwrap();
-        let (walks, seeds) = (Walks(Chain { prefix: [1; 18] }), [Stretch { start: [7; 32], leg: 2000, legs: 1 }]);
+        let (walks, seeds) = (Walks(Chain { prefix: [1; 18] }), [Stretch { start: &[7; 32], leg: 2000, legs: 1 }]);
         let footprint =
             walks.footprint(seeds[0]).unwrap() + Footprint { input: layout::RECORDS, ..Footprint::default() };
         for secret in [false, true] {
             let params = wgpu.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-            let mut slot = WgpuSlot { wgpu: wgpu.clone(), packed: Vec::new(), params, buffers: None };
-            let passes = walks.pack(&seeds, Seals { nonce: 1 }, slot.input(footprint.input).unwrap());
+            let mut slot = WgpuSlot { wgpu: wgpu.clone(), packed: Zeroizing::default(), params, buffers: None };
+            slot.reserve(footprint.input).unwrap();
+            let passes = walks.pack(&seeds, Seals { nonce: 1 }, slot.input());
             slot.run(&Plan { footprint, passes, secret }).unwrap();
 
             let Buffers { upload, storage, download, .. } = slot.buffers.as_ref().unwrap();

@@ -214,17 +214,23 @@ fn grow(@builtin(global_invocation_id) id: vec3<u32>) {
     let node = id.x % width;
     let record = RECORDS + SUBTREE_RECORD * item;
     let nodes = SUBTREE_RECORD * item;
+    let marks = SUBTREE_LEAVES * item;
+    let own = SUBTREE_LEAVES - 2u * width + node;
     let below = (input[record + 8u * SUBTREE_LEAVES] + (1u << level) - 1u) >> level;
     if 2u * node >= below { return; }
 
     var left = input_digest(record + 16u * node);
     var right = input_digest(record + 16u * node + 8u);
     if level > 0u {
-        let children = nodes + 8u * (SUBTREE_LEAVES - 4u * width) + 16u * node;
-        left = output_digest(children);
-        right = output_digest(children + 8u);
+        // Each node is marked when it is written, and grows only from marked children, so the seal vouches for all.
+        let first = SUBTREE_LEAVES - 4u * width + 2u * node;
+        let last = first + u32(2u * node + 1u < below);
+        if scratch[marks + first] != params.nonce || scratch[marks + last] != params.nonce { return; }
+        left = output_digest(nodes + 8u * first);
+        right = output_digest(nodes + 8u * last);
     }
     if 2u * node + 1u < below { left = parent(left, right); }
-    write_digest(nodes + 8u * (SUBTREE_LEAVES - 2u * width + node), left);
+    write_digest(nodes + 8u * own, left);
+    scratch[marks + own] = params.nonce;
     if width == 1u { output[nodes + 8u * SUBTREE_LEAVES] = seal(item, true); }
 }

@@ -31,11 +31,11 @@ pub struct Walk<'a> {
     ends: &'a mut [[u8; 32]],
 }
 
-/// `legs` legs of `leg` steps from `start`, neither of them zero.
+/// `legs` legs of `leg` steps from `start`, neither of them zero. It borrows the value, which may be a secret.
 #[derive(Clone, Copy)]
 #[expect(missing_docs, reason = "the type's sentence defines them")]
-pub struct Stretch {
-    pub start: [u8; 32],
+pub struct Stretch<'a> {
+    pub start: &'a [u8; 32],
     pub leg: u32,
     pub legs: u32,
 }
@@ -57,16 +57,16 @@ impl<'a> Walk<'a> {
     }
 
     /// The next part of the walk, of at most `most` steps, for another device to do.
-    pub fn stretch(&self, most: u32) -> Option<Stretch> {
+    pub fn stretch(&self, most: u32) -> Option<Stretch<'_>> {
         let leg = self.left.min(most.into()) as u32;
         let legs = if u64::from(leg) == self.leg { self.ends.len().min(most.checked_div(leg)? as usize) } else { 1 };
-        (self.steps() > 0).then_some(Stretch { start: self.value, leg, legs: legs as u32 })
+        (self.steps() > 0).then_some(Stretch { start: &self.value, leg, legs: legs as u32 })
     }
 
-    /// Takes the end of each leg of that part.
-    pub fn advance(&mut self, stretch: &Stretch, ends: &[[u8; 32]]) {
+    /// Takes the end of each leg of that part, for the same `most`.
+    pub fn advance(&mut self, most: u32, ends: &[[u8; 32]]) {
         for &end in ends {
-            (self.value, self.left) = (end, self.left - u64::from(stretch.leg));
+            (self.value, self.left) = (end, self.left.saturating_sub(most.into()));
             if self.left == 0 {
                 self.end_leg();
             }

@@ -121,14 +121,10 @@ fn decode_stream(file: &[u8], context: &Context) -> Result<BuiltStream> {
         return Err(damaged());
     }
     let (top, to_top) = (secrets.elements.last().copied().unwrap_or(terms.anchor), plan.steps_to_top());
-    let stream = BuiltStream::from_parts(
-        &context.fleet(0)?.engine(),
-        plan,
-        terms.anchor,
-        std::mem::take(&mut secrets.elements).into(),
-    );
+    let stream =
+        BuiltStream::from_parts(&context.backend, plan, terms.anchor, std::mem::take(&mut secrets.elements).into());
     let whole = stream.root() == terms.checkpoints
         && stream.elements().first().is_none_or(|&first| first == terms.anchor)
-        && super::walk(vec![(secrets.seed, to_top)], context)? == [top];
+        && super::walk(vec![(secrets.seed, to_top)], context) == [top];
     if whole { Ok(stream) } else { Err(damaged()) }
 }

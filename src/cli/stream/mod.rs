@@ -36,10 +36,10 @@ pub fn run(command: Command, context: &Context) -> Result<Status> {
     }
 }
 
-/// Where each walk ends.
-fn walk(walks: Vec<(Digest, u64)>, context: &Context) -> Result<Vec<Digest>> {
+/// Where each walk ends. Nothing checks the result, and a few chains gain nothing from a GPU, so it is the CPU's.
+fn walk(walks: Vec<(Digest, u64)>, context: &Context) -> Vec<Digest> {
     let mut walks = Zeroizing::new(walks);
     let progress = Progress::counting("hashing", walks.iter().map(|(_, steps)| steps).sum());
-    _ = walk_all(&context.fleet(0)?.engine(), &mut walks, &mut |steps| progress.add(steps));
-    Ok(walks.iter().map(|&(end, _)| end).collect())
+    _ = walk_all(&context.backend, &mut walks, &mut |steps| progress.add(steps));
+    walks.iter().map(|&(end, _)| end).collect()
 }

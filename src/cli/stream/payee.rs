@@ -154,8 +154,8 @@ pub fn settle(args: &Settle, context: &Context) -> Result<Status> {
     if (1..payment.position).contains(&args.settled) && payment.position <= terms.length {
         // The ledger's head is the element at the settled position, which must in turn lead to the anchor.
         limits.allow_hashes(payment.position).context("cannot find the stream's head")?;
-        stream.head = super::walk(vec![(payment.value, payment.position - args.settled)], context)?[0];
-        if super::walk(vec![(stream.head, args.settled)], context)? != [terms.anchor] {
+        stream.head = super::walk(vec![(payment.value, payment.position - args.settled)], context)[0];
+        if super::walk(vec![(stream.head, args.settled)], context) != [terms.anchor] {
             eprintln!("payment {} does not hash down to the stream's anchor", payment.position);
             return Ok(Status::Invalid);
         }

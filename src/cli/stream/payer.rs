@@ -55,8 +55,8 @@ pub fn build(args: Build, context: &Context) -> Result<Status> {
     let spacing = args.spacing.unwrap_or_else(|| (args.length / (1 << 20) + 1).max(1024).min(args.length));
     let plan = Plan::new(*seed, args.length, spacing)?;
     let progress = Progress::counting("building", plan.length());
-    let stream = &build_all(&context.fleet(0)?.engine(), vec![plan], &mut |steps| progress.add(steps))
-        .expect("nothing stops it")[0];
+    let stream =
+        &build_all(&context.backend, vec![plan], &mut |steps| progress.add(steps)).expect("nothing stops it")[0];
     drop(progress);
     out.write(&encode_stream(stream)?)?;
     print_json(&Terms::of(stream))?;
@@ -83,7 +83,7 @@ pub fn reveal(args: &Reveal, context: &Context) -> Result<Status> {
     let walk_to = |&position: &u64| {
         stream.walk_to(position).with_context(|| format!("{position} is past the stream's length, {length}"))
     };
-    let values = super::walk(args.positions.iter().map(walk_to).collect::<Result<_>>()?, context)?;
+    let values = super::walk(args.positions.iter().map(walk_to).collect::<Result<_>>()?, context);
 
     let mut out = BufWriter::new(std::io::stdout().lock());
     for (&position, value) in args.positions.iter().zip(values) {

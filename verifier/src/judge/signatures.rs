@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_kernels::ml_dsa::KeyCache;
 use quick_cache::sync::Cache;
@@ -22,6 +23,7 @@ pub(super) struct Memory {
     keys: KeyCache,
     /// Each member of a batch may arrive alone, bringing the whole batch's authorization again.
     authorizations: Cache<Digest, Failure>,
+    faults: AtomicU64,
 }
 
 pub(super) struct Task<'a> {
@@ -40,12 +42,18 @@ enum Source {
 
 impl Memory {
     pub fn new() -> Self {
-        Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS) }
+        Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS), faults: AtomicU64::new(0) }
     }
 
     /// Verifies each task's legs, and returns how many signatures that took.
     pub fn judge(&self, engine: &dyn Engine, tasks: Vec<Task<'_>>) -> u64 {
-        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(engine)).collect();
+        // What a device accepted before it was caught out is not to be repeated.
+        let faults = engine.faults();
+        if self.faults.fetch_max(faults, Ordering::Relaxed) < faults {
+            self.authorizations.clear();
+        }
+        // The CPU confirms a device's rejection against this message, so the message must be the CPU's own.
+        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(&engine.cpu())).collect();
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
         let mut source = |(index, Task { signatures, .. }): (usize, &Task<'_>)| {
             // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes.

@@ -66,9 +66,13 @@ impl Device for Host {
 }
 
 impl Slot for Host {
-    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
+    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
         self.input = vec![LITTER; words];
-        Ok(&mut self.input)
+        Ok(())
+    }
+
+    fn input(&mut self) -> &mut [u32] {
+        &mut self.input
     }
 
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {

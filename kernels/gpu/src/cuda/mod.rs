@@ -4,16 +4,17 @@
 #[cfg(feature = "host-cuda")]
 pub mod host;
 pub mod nvrtc;
+mod pinned;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, DriverError, LaunchConfig, PinnedHostSlice, PushKernelArg,
-    result, sys,
+    CudaContext, CudaFunction, CudaSlice, CudaStream, DriverError, LaunchConfig, PushKernelArg, result, sys,
 };
 use zeroize::{Zeroize, Zeroizing};
 
+use self::pinned::Pinned;
 use crate::kernels::layout::WORKGROUP;
 use crate::source::ENTRY_POINTS;
 use crate::{Device, Fault, Footprint, Found, Plan, SLOTS, Slot};
@@ -27,15 +28,30 @@ impl From<DriverError> for Fault {
     }
 }
 
+fn has_driver() -> bool {
+    // SAFETY: this loads NVIDIA's own library by its name, and calls nothing in it.
+    unsafe { sys::is_culib_present() }
+}
+
+/// Whether the driver sees a GPU, usable or not.
+pub fn sees_a_device() -> bool {
+    has_driver() && CudaContext::device_count().is_ok_and(|count| count > 0)
+}
+
 /// The devices, or what is missing.
 pub fn find() -> Result<Vec<Found>, Fault> {
-    // SAFETY: this loads NVIDIA's own library by its name, and calls nothing in it.
-    if !unsafe { sys::is_culib_present() } {
+    if !has_driver() {
         return Err(Fault("NVIDIA's driver library, libcuda, is not installed: install the driver, or give the container `--gpus all`".into()));
     }
     let (count, mut version) = (CudaContext::device_count()?, 0);
     // SAFETY: the driver writes one integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    let ((compiler, _), driver) = (nvrtc::version()?, version / 1000);
+    if compiler > driver {
+        return Err(Fault(format!(
+            "NVRTC {compiler} builds code that a CUDA {driver} driver cannot load: put NVRTC {driver} on the library path in its place"
+        )));
+    }
     let found = |ordinal: i32| {
         Ok(Found {
             id: format!("cuda:{ordinal}"),
@@ -43,7 +59,7 @@ pub fn find() -> Result<Vec<Found>, Fault> {
             driver: format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
             vendor: VENDOR,
             software: false,
-            open: Box::new(move || Ok(Box::new(Cuda::open(ordinal as usize, version / 1000)?))),
+            open: Box::new(move || Ok(Box::new(Cuda::open(ordinal as usize, version)?))),
         })
     };
     (0..count).map(found).collect()
@@ -57,16 +73,12 @@ struct Cuda {
 }
 
 impl Cuda {
-    fn open(ordinal: usize, driver_major: i32) -> Result<Self, Fault> {
-        let (compiler_major, _) = nvrtc::version()?;
-        if compiler_major > driver_major {
-            return Err(Fault(format!(
-                "NVRTC {compiler_major} builds code that a CUDA {driver_major} driver cannot load: use NVRTC {driver_major}"
-            )));
-        }
+    fn open(ordinal: usize, driver_version: i32) -> Result<Self, Fault> {
         let context = CudaContext::new(ordinal)?;
-        // Waiting for a launch should not spin on a core that could be verifying.
-        context.set_blocking_synchronize()?;
+        // Waiting for a launch should not spin on a core that could be verifying. The call is new in CUDA 12.1.
+        if driver_version >= 12_010 {
+            context.set_blocking_synchronize()?;
+        }
         // SAFETY: each buffer is used on its slot's stream alone, which is idle whenever the slot is.
         unsafe { context.disable_event_tracking() };
         let (major, minor) = context.compute_capability()?;
@@ -97,7 +109,7 @@ impl Device for Cuda {
 struct CudaSlot {
     cuda: Cuda,
     stream: Arc<CudaStream>,
-    upload: Option<PinnedHostSlice<u32>>,
+    upload: Option<Pinned>,
     buffers: Option<Buffers>,
 }
 
@@ -106,19 +118,10 @@ struct Buffers {
     input: CudaSlice<u32>,
     scratch: CudaSlice<u32>,
     output: CudaSlice<u32>,
-    download: PinnedHostSlice<u32>,
+    download: Pinned,
 }
 
 impl CudaSlot {
-    fn pinned(&self, words: usize) -> Result<PinnedHostSlice<u32>, Fault> {
-        // SAFETY: the memory is zeroed before anything reads it. With no flags it is not write-combined, which is slow to read.
-        unsafe {
-            let mut pinned = self.cuda.context.alloc_pinned_with_flags::<u32>(words, 0)?;
-            pinned.as_mut_ptr()?.write_bytes(0, words);
-            Ok(pinned)
-        }
-    }
-
     fn buffers_for(&mut self, need: Footprint) -> Result<Buffers, Fault> {
         let size = match self.buffers.take() {
             Some(buffers) if need.fits(buffers.size) => return Ok(buffers),
@@ -126,7 +129,13 @@ impl CudaSlot {
         };
         let [input, scratch, output] =
             [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
-        Ok(Buffers { size, input: input?, scratch: scratch?, output: output?, download: self.pinned(size.output)? })
+        Ok(Buffers {
+            size,
+            input: input?,
+            scratch: scratch?,
+            output: output?,
+            download: Pinned::new(&self.cuda.context, size.output)?,
+        })
     }
 
     /// Queues the whole launch. The host's buffers are in use until the stream is synchronized.
@@ -140,7 +149,7 @@ impl CudaSlot {
             // SAFETY: these are the arguments that `KERNEL` declares, and a kernel stays within its plan's footprint.
             unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
         }
-        Ok(self.stream.memcpy_dtoh(&output.slice(..need.output), &mut download.as_mut_slice()?[..need.output])?)
+        Ok(self.stream.memcpy_dtoh(&output.slice(..need.output), &mut download.words()[..need.output])?)
     }
 
     fn enqueue_wipe(&self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
@@ -154,32 +163,32 @@ impl CudaSlot {
 }
 
 impl Slot for CudaSlot {
-    fn input(&mut self, words: usize) -> Result<&mut [u32], Fault> {
-        let upload = match self.upload.take().filter(|upload| upload.len() >= words) {
-            Some(upload) => upload,
-            None => self.pinned(words.next_power_of_two())?,
-        };
-        Ok(&mut self.upload.insert(upload).as_mut_slice()?[..words])
+    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
+        if self.input().len() < words {
+            self.upload = Some(Pinned::new(&self.cuda.context, words.next_power_of_two())?);
+        }
+        Ok(())
     }
 
+    fn input(&mut self) -> &mut [u32] {
+        self.upload.as_mut().map(Pinned::words).unwrap_or_default()
+    }
+
+    /// After an error the slot is dropped, which wipes its pinned memory.
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let (need, mut pinned) = (plan.footprint, self.upload.take().expect("the input was packed"));
-        let upload = &mut pinned.as_mut_slice()?[..need.input];
-        let output = self.buffers_for(need).and_then(|mut buffers| {
-            // The wipe and the wait happen even after an error, as part of the launch may be queued.
-            let queued = self.enqueue(plan, upload, &mut buffers);
-            let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
-            let finished = self.stream.synchronize();
-            let download = &mut buffers.download.as_mut_slice()?[..need.output];
-            let output = Zeroizing::new(download.to_vec());
-            download.zeroize();
-            self.buffers = Some(buffers);
-            queued.and(wiped).and(Ok(finished?)).map(|()| output)
-        });
+        let (need, mut upload) = (plan.footprint, self.upload.take().expect("the input was packed"));
+        let mut buffers = self.buffers_for(need)?;
+        // The wipe and the wait happen even after an error, as part of the launch may be queued.
+        let queued = self.enqueue(plan, &upload.words()[..need.input], &mut buffers);
+        let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
+        queued.and(wiped).and(self.stream.synchronize().map_err(Fault::from))?;
+
+        let output = Zeroizing::new(buffers.download.words()[..need.output].to_vec());
         if plan.secret {
-            upload.zeroize();
+            upload.words()[..need.input].zeroize();
+            buffers.download.words()[..need.output].zeroize();
         }
-        self.upload = Some(pinned);
-        output
+        (self.upload, self.buffers) = (Some(upload), Some(buffers));
+        Ok(output)
     }
 }

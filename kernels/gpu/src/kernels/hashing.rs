@@ -33,11 +33,11 @@ impl Subtrees {
     pub const HEIGHT: usize = SUBTREE_LEAVES.ilog2() as usize;
 }
 
-fn ends_words(stretch: Stretch) -> usize {
+fn ends_words(stretch: Stretch<'_>) -> usize {
     8 * stretch.legs as usize + 1
 }
 
-impl Kernel<Stretch> for Walks {
+impl Kernel<Stretch<'_>> for Walks {
     type Output = Zeroizing<Vec<Digest>>;
     const SECRET: bool = true;
 
@@ -45,28 +45,28 @@ impl Kernel<Stretch> for Walks {
         "walks"
     }
 
-    fn hashes(&self, stretch: Stretch) -> u64 {
+    fn hashes(&self, stretch: Stretch<'_>) -> u64 {
         u64::from(stretch.leg) * u64::from(stretch.legs)
     }
 
-    fn footprint(&self, stretch: Stretch) -> Option<Footprint> {
+    fn footprint(&self, stretch: Stretch<'_>) -> Option<Footprint> {
         let footprint = Footprint { input: WALK_RECORD, scratch: SEALED, output: ends_words(stretch), threads: 1 };
         (1..=Self::LONGEST.into()).contains(&self.hashes(stretch)).then_some(footprint)
     }
 
-    fn pack(&self, stretches: &[Stretch], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
+    fn pack(&self, stretches: &[Stretch<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
         let (mut packer, mut ends, mut longest) =
             (Packer::new(input, &self.0.prefix, stretches.len(), WALK_RECORD), 0, 0);
         for &stretch in stretches {
             let (record, steps) = (packer.record(), stretch.leg * stretch.legs);
-            fill(&mut record[..8], &[&stretch.start]);
+            fill(&mut record[..8], &[stretch.start]);
             record[8..].copy_from_slice(&[stretch.leg, steps, ends as u32]);
             (ends, longest) = (ends + ends_words(stretch), longest.max(steps as usize));
         }
         (0..longest).step_by(WALK_PASS).map(|step| seals.pass("walk", stretches.len(), step, 0)).collect()
     }
 
-    fn unpack(&self, stretches: &[Stretch], seals: Seals, mut output: &[u32]) -> Result<Vec<Self::Output>, Fault> {
+    fn unpack(&self, stretches: &[Stretch<'_>], seals: Seals, mut output: &[u32]) -> Result<Vec<Self::Output>, Fault> {
         let ends = |(item, &stretch)| {
             let words = output.split_off(..ends_words(stretch)).unwrap_or_default();
             Ok(seals.digests(item, words)?.to_vec().into())
@@ -74,11 +74,11 @@ impl Kernel<Stretch> for Walks {
         stretches.iter().enumerate().map(ends).collect()
     }
 
-    fn on_cpu(&self, backend: Backend, stretches: &[Stretch]) -> Vec<Self::Output> {
+    fn on_cpu(&self, backend: Backend, stretches: &[Stretch<'_>]) -> Vec<Self::Output> {
         let mut ends: Vec<Self::Output> =
             stretches.iter().map(|stretch| vec![[0; 32]; stretch.legs as usize].into()).collect();
         let walks =
-            stretches.iter().zip(&mut ends).map(|(stretch, ends)| Walk::new(stretch.start, stretch.leg.into(), ends));
+            stretches.iter().zip(&mut ends).map(|(stretch, ends)| Walk::new(*stretch.start, stretch.leg.into(), ends));
         self.0.walk(backend, walks.collect());
         ends
     }
@@ -172,8 +172,12 @@ impl Kernel<&[Digest]> for Subtrees {
     }
 
     fn footprint(&self, leaves: &[Digest]) -> Option<Footprint> {
-        let footprint =
-            Footprint { input: SUBTREE_RECORD, scratch: 0, output: SUBTREE_RECORD, threads: Self::LEAVES / 2 };
+        let footprint = Footprint {
+            input: SUBTREE_RECORD,
+            scratch: Self::LEAVES,
+            output: SUBTREE_RECORD,
+            threads: Self::LEAVES / 2,
+        };
         (1..=Self::LEAVES).contains(&leaves.len()).then_some(footprint)
     }
 
