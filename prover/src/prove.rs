@@ -44,9 +44,9 @@ pub enum ProveError {
 
 /// An upper estimate of the memory that a segment of this many cells takes.
 fn memory_for(cells: u64) -> u64 {
-    const FIXED: u64 = 24 << 20;
+    const FIXED: u64 = 64 << 20;
     // States, stored tables and cells; then the commitment, which is padded to a power of two.
-    FIXED + 840 * cells + 220 * cells.next_power_of_two()
+    FIXED + 840 * cells + 400 * cells.next_power_of_two()
 }
 
 impl Prover {

@@ -1,7 +1,7 @@
 //! Extends each of the 1,600 state bits to a point over the rows.
 
 use super::packed::{Field, ZERO_SUMS, elements, tile};
-use super::states::Block;
+use super::states::Blocks;
 use super::{Gf192, States, eq_table};
 use crate::backend::dispatch_binary;
 use crate::keccak::permutation::{load, store, undo_linear};
@@ -21,25 +21,19 @@ impl States {
     fn columns_after(&mut self, undo: bool, point: &[Gf192]) -> Vec<Gf192> {
         let backend = self.backend;
         let within_block: Vec<Tile> = eq_table(&point[..9]).chunks(8).map(tile).collect();
-        self.sum_over_blocks(&eq_table(&point[9..]), |blocks, weights| {
-            dispatch_binary!(backend, |simd| sum_columns(simd, undo, blocks, weights, &within_block))
+        self.sum_over_blocks(&eq_table(&point[9..]), |blocks| {
+            dispatch_binary!(backend, |simd| sum_columns(simd, undo, blocks, &within_block))
         })
     }
 }
 
 #[inline(always)]
-fn sum_columns<S: Field>(
-    simd: S,
-    undo: bool,
-    blocks: &mut [Block],
-    block_weights: &[Gf192],
-    within_block: &[Tile],
-) -> Vec<Gf192> {
+fn sum_columns<S: Field>(simd: S, undo: bool, blocks: Blocks<'_, '_>, within_block: &[Tile]) -> Vec<Gf192> {
     let mut sums = vec![ZERO_SUMS; 25];
     let mut maps = Vec::with_capacity(64);
     // One line of slack keeps the lanes out of each other's cache sets.
     let mut planes = vec![[Line::ZERO; 65]; 25];
-    for (block, &block_weight) in blocks.iter_mut().zip(block_weights) {
+    for (block, block_weight) in blocks {
         maps.clear();
         for (index, octet) in block.iter_mut().enumerate() {
             if undo {

@@ -5,7 +5,7 @@
 //! every product on the grid is an AND, and the field is needed only to weigh the results.
 
 use super::packed::{Field, ZERO_SUMS, tile};
-use super::states::Block;
+use super::states::{Block, Blocks};
 use super::{Gf192, States, eq_table};
 use crate::backend::dispatch_binary;
 use crate::keccak::permutation::{load, store, undo_chi};
@@ -27,8 +27,8 @@ impl States {
         let in_each_row = |&lane: &Gf192| tile(&within_octet.iter().map(|&row| row * lane).collect::<Vec<_>>());
         let gates: Vec<Tile> = weights[..weighed].iter().map(in_each_row).collect();
         let octet_weights: Vec<Tile> = eq_table(&point[3..9]).chunks(8).map(tile).collect();
-        self.sum_over_blocks(&eq_table(&point[9..]), |blocks, block_weights| {
-            dispatch_binary!(backend, |simd| sum_grid(simd, constant, &gates, blocks, block_weights, &octet_weights))
+        self.sum_over_blocks(&eq_table(&point[9..]), |blocks| {
+            dispatch_binary!(backend, |simd| sum_grid(simd, constant, &gates, blocks, &octet_weights))
         })
     }
 }
@@ -38,15 +38,14 @@ fn sum_grid<S: Field>(
     simd: S,
     constant: u64,
     gates: &[Tile],
-    blocks: &mut [Block],
-    block_weights: &[Gf192],
+    blocks: Blocks<'_, '_>,
     octet_weights: &[Tile],
 ) -> Vec<Gf192> {
     let mut sums = vec![ZERO_SUMS; GRID_POINTS];
     let mut maps = Vec::with_capacity(gates.len());
     let mut operands = Operands::new();
     let mut products = [Line::ZERO; 25];
-    for (block, &block_weight) in blocks.iter_mut().zip(block_weights) {
+    for (block, block_weight) in blocks {
         for octet in block.iter_mut() {
             for at in simd.offsets() {
                 let mut state = load(simd, octet, at);

@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-use super::packed::{Field, ZERO_SUMS, ZERO_TILE, tile};
-use super::states::Block;
+use super::packed::{Field, ZERO_SUMS, ZERO_TILE, elements, tile};
+use super::states::{Block, share_out};
 use super::{BLOCK_ROWS, Gf192, States, eq_table};
 use crate::backend::dispatch_binary;
 use crate::simd::{Line, Tile};
@@ -55,20 +55,20 @@ impl RowRounds {
     pub fn start(&mut self, states: &States, quadratic: Quadratic, z: &[Gf192], point: &[Gf192]) -> [Gf192; 2] {
         (self.quadratic, self.bit_weights, self.point, self.stored) = (quadratic, eq_table(z), point.to_vec(), 0);
         let (blocks, weights) = (states.blocks(), PairWeights::new(point));
-        let share = blocks.len().div_ceil(rayon::current_num_threads());
-        let runs = blocks.par_chunks(share).zip(weights.across.par_chunks(share * BLOCK_ROWS / 16));
-        weights.total(runs.map(|(blocks, across)| {
+        let pieces = blocks.iter().zip(weights.across.chunks(BLOCK_ROWS / 16));
+        let sums = share_out(pieces, |pieces| {
             dispatch_binary!(states.backend, |simd| {
                 let mut source = Source::<_, 8>::new(simd, &self.quadratic, &self.bit_weights);
                 let mut tables = vec![ZERO_TILE; self.width() * BLOCK_ROWS / 8];
                 let mut sums = [ZERO_TILE; 2];
-                for (block, across) in blocks.iter().zip(across.chunks(BLOCK_ROWS / 16)) {
+                for (block, across) in pieces {
                     source.make_tables(simd, block, &mut tables);
                     add_round(simd, &mut sums, &tables, self.width(), across);
                 }
                 sums
             })
-        }))
+        });
+        weights.total(sums)
     }
 
     /// Binds the last round's variable, which must not be the last one, and returns the next round.
@@ -88,21 +88,20 @@ impl RowRounds {
             factors.iter().flat_map(|&row| self.bit_weights.iter().map(move |&z| row * z)).collect();
         self.stored = states.rows() / 2;
         let tables = reserve(&mut self.tables, width * self.stored / 8);
-        let share = blocks.len().div_ceil(rayon::current_num_threads());
-        let (tiles, pairs) = (width * BLOCK_ROWS / 16, BLOCK_ROWS / 32);
-        let runs =
-            (blocks.par_chunks(share), tables.par_chunks_mut(share * tiles), weights.across.par_chunks(share * pairs));
-        weights.total(runs.into_par_iter().map(|(blocks, tables, across)| {
+        let pieces =
+            blocks.iter().zip(tables.chunks_mut(width * BLOCK_ROWS / 16)).zip(weights.across.chunks(BLOCK_ROWS / 32));
+        let sums = share_out(pieces, |pieces| {
             dispatch_binary!(states.backend, |simd| {
                 let mut source = Source::<_, 16>::new(simd, &self.quadratic, &bit_weights);
                 let mut sums = [ZERO_TILE; 2];
-                for ((block, tables), across) in blocks.iter().zip(tables.chunks_mut(tiles)).zip(across.chunks(pairs)) {
+                for ((block, tables), across) in pieces {
                     source.make_tables(simd, block, tables);
                     add_round(simd, &mut sums, tables, width, across);
                 }
                 sums
             })
-        }))
+        });
+        weights.total(sums)
     }
 
     fn fold(&mut self, states: &States, challenge: Gf192) -> [Gf192; 2] {
@@ -111,19 +110,23 @@ impl RowRounds {
         self.stored = (self.stored / 2).next_multiple_of(16);
         let to = reserve(&mut self.spare, width * self.stored / 8);
         let tiles = 2 * width * STRIDE;
-        let runs = (from.par_chunks(2 * tiles), to.par_chunks_mut(tiles), weights.across.par_chunks(STRIDE));
-        let round = weights.total(runs.into_par_iter().map(|(from, to, across)| {
+        let pieces = from.chunks(2 * tiles).zip(to.chunks_mut(tiles)).zip(weights.across.chunks(STRIDE));
+        let sums = share_out(pieces, |pieces| {
             dispatch_binary!(states.backend, |simd| {
                 let mut sums = [ZERO_TILE; 2];
-                for ((from, to), across) in from.chunks(4 * width).zip(to.chunks_mut(2 * width)).zip(across.chunks(1)) {
-                    fold_tables(simd, from, to, width, challenge);
-                    add_round(simd, &mut sums, to, width, across);
+                for ((from, to), across) in pieces {
+                    for ((from, to), across) in
+                        from.chunks(4 * width).zip(to.chunks_mut(2 * width)).zip(across.chunks(1))
+                    {
+                        fold_tables(simd, from, to, width, challenge);
+                        add_round(simd, &mut sums, to, width, across);
+                    }
                 }
                 sums
             })
-        }));
+        });
         std::mem::swap(&mut self.tables, &mut self.spare);
-        round
+        weights.total(sums)
     }
 }
 
@@ -148,9 +151,9 @@ impl PairWeights {
         Self { within: eq_table(within), across: eq_table(across) }
     }
 
-    fn total(&self, sums: impl ParallelIterator<Item = [Tile; 2]>) -> [Gf192; 2] {
-        let weigh = |tile: Tile| super::packed::elements(&tile).iter().zip(&self.within).map(|(&a, &b)| a * b).sum();
-        sums.map(|sums| sums.map(weigh)).reduce(|| [Gf192::ZERO; 2], |a, b| [a[0] + b[0], a[1] + b[1]])
+    fn total(&self, sums: Vec<[Tile; 2]>) -> [Gf192; 2] {
+        let weigh = |tile: &Tile| elements(tile).iter().zip(&self.within).map(|(&a, &b)| a * b).sum::<Gf192>();
+        [0, 1].map(|part| sums.iter().map(|sums| weigh(&sums[part])).sum())
     }
 }
 

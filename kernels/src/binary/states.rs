@@ -1,5 +1,6 @@
 //! Many Keccak states, stepped forwards once and then backwards a step at a time.
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Gf192;
@@ -67,20 +68,34 @@ impl States {
         self.octets.as_chunks().0
     }
 
-    /// Gives each thread one run of blocks, with their weights, and adds up what the runs return.
-    ///
-    /// A pass's accumulators are large, so the work is not split further.
+    /// Shares the blocks, each with its weight, among the threads, and adds up what they return.
     pub(super) fn sum_over_blocks(
         &mut self,
         block_weights: &[Gf192],
-        pass: impl Fn(&mut [Block], &[Gf192]) -> Vec<Gf192> + Sync,
+        pass: impl Fn(Blocks<'_, '_>) -> Vec<Gf192> + Sync,
     ) -> Vec<Gf192> {
         let blocks = self.octets.as_chunks_mut().0;
         assert!(blocks.len() <= block_weights.len(), "the point has too few coordinates for the rows");
-        let share = blocks.len().div_ceil(rayon::current_num_threads());
-        let runs = blocks.par_chunks_mut(share).zip(block_weights.par_chunks(share));
-        runs.map(|(blocks, weights)| pass(blocks, weights))
-            .reduce_with(|a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect())
-            .expect("there is at least one block")
+        let sums = share_out(blocks.iter_mut().zip(block_weights.iter().copied()), |blocks| pass(blocks));
+        sums.into_iter().reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect()).expect("there is a block")
     }
+}
+
+/// One thread's blocks, each with its weight.
+pub(super) type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b mut Block, Gf192)>;
+
+/// Calls `work` once on each thread, with the items that that thread gets to first.
+///
+/// A pass's accumulators are too large to make for every piece that rayon would cut, and fixed shares would leave a fast
+/// core waiting for a slow one.
+pub(super) fn share_out<T, R: Send>(
+    items: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(&mut dyn Iterator<Item = T>) -> R + Sync,
+) -> Vec<R> {
+    let (threads, items) = (rayon::current_num_threads().min(items.len()), Mutex::new(items));
+    (0..threads)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|_| work(&mut std::iter::from_fn(|| items.lock().next())))
+        .collect()
 }
