@@ -108,6 +108,9 @@ impl Queue {
         let (id, mut hashes_left, mut waiting, mut refused) =
             (self.next_caller, request_hashes, VecDeque::new(), Vec::new());
         self.next_caller += 1;
+        // A request is answered as a whole, so refusals would wait for any part that got in. Only an empty queue takes a part.
+        let asked: u64 = screened.iter().flatten().map(|arrival| arrival.bytes).sum();
+        let room = if self.bytes > 0 && self.bytes + asked > waiting_verdict_bytes { 0 } else { waiting_verdict_bytes };
         let mut enqueue = |index, arrival: Arrival| {
             let (kind, limit, allowed) = if arrival.hashes > request_hashes {
                 (RefusalKind::Limit, "max-request-hashes", request_hashes)
@@ -115,7 +118,7 @@ impl Queue {
                 (RefusalKind::Limit, "max-waiting-verdict-bytes", waiting_verdict_bytes)
             } else if arrival.hashes > hashes_left {
                 (RefusalKind::Busy, "max-request-hashes", request_hashes)
-            } else if self.bytes + arrival.bytes > waiting_verdict_bytes {
+            } else if self.bytes + arrival.bytes > room {
                 (RefusalKind::Busy, "max-waiting-verdict-bytes", waiting_verdict_bytes)
             } else {
                 (hashes_left, self.bytes) = (hashes_left - arrival.hashes, self.bytes + arrival.bytes);
@@ -311,9 +314,10 @@ mod tests {
     #[test]
     fn a_full_queue_refuses_at_once_and_a_closed_one_gives_no_verdict() {
         let check = [Workload::new(5).chain(10)];
-        let mut queue = Queue::new(Limits { waiting_verdict_bytes: check[0].bytes(), ..LIMITS });
+        let mut queue = Queue::new(Limits { waiting_verdict_bytes: 2 * check[0].bytes(), ..LIMITS });
         let mut first = admit(&mut queue, &check);
-        assert_eq!(admit(&mut queue, &check).try_recv().unwrap()[0].outcome(), "refused");
+        let verdicts = admit(&mut queue, &vec![check[0].clone(); 2]).try_recv().unwrap();
+        assert!(verdicts.iter().all(|verdict| verdict.outcome() == "refused"));
         queue.close();
         assert_eq!(first.try_recv().unwrap()[0].outcome(), "refused");
     }
