@@ -106,7 +106,7 @@ fn check_and_prove_agree_here_and_on_a_server() {
 
         let proved = folder.run(&format!("prove checks --out bundle --json{place}")).json();
         assert_eq!([&proved[0]["line"], &proved[1]["line"], &proved[2]["proved"]], [2, 4, 2]);
-        assert!(folder.run("verify bundle").ok().contains("2 claims"));
+        assert_eq!(folder.run("verify bundle").ok().matches("settlement: stream").count(), 2);
         let covered: Vec<_> = folder
             .run("verify bundle --claims checks --json")
             .json()

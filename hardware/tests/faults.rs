@@ -256,7 +256,7 @@ fn the_cpu_and_every_device_share_a_large_batch_and_a_small_one_stays_on_the_cpu
     let (judge, check) = (Judge::new(fleet.engine()), Workload::new(3).chain(500));
     let walked =
         || fleet.reports().iter().map(|report| report.results.get("walks").copied().unwrap_or(0)).collect::<Vec<_>>();
-    judge.judge(&[&check]);
+    judge.judge(&[Workload::new(3).chain(2)]);
     assert_eq!(walked(), [0, 0]);
     assert!(judge.judge(&vec![&check; 20_000]).iter().all(|verdict| verdict.outcome() == "valid"));
     assert!(walked().iter().all(|&walks| walks > 0) && walked().iter().sum::<u64>() < 20_000, "{:?}", walked());

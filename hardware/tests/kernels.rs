@@ -3,12 +3,15 @@
 mod support;
 
 use proofhouse_bench::Workload;
-use proofhouse_gpu::kernels::{Kernel, Paths};
+use proofhouse_gpu::kernels::{Kernel, Paths, Signatures};
 use proofhouse_gpu::{Found, Gpu, cuda, skipped, wgpu};
 use proofhouse_hardware::Fleet;
 use proofhouse_hardware::probes::self_test;
 use proofhouse_hardware::profile::SHUFFLED_SIZES;
+use proofhouse_kernels::Signed;
 use proofhouse_kernels::keccak::{Path, Walk};
+use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::reference::KeyPair;
 use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::tree::MERKLE;
 use proofhouse_verifier::{Backend, Check, Digest, Engine, Judge, Scheme};
@@ -95,6 +98,22 @@ fn wgpu_takes_batches_past_its_limits() {
         assert!(gpu.launch(&kernel, chunk).unwrap() == kernel.on_cpu(Backend::detect(), chunk));
     }
     assert!(gpu.launch(&kernel, &paths).is_err());
+}
+
+#[test]
+fn wgpu_takes_more_signatures_than_it_can_bind() {
+    let Some(found) = vulkan() else { return };
+    let (gpu, scheme) = (Gpu::new((found.open)().unwrap(), QUICK.patience), Scheme::SlhDsa128f);
+    let (kernel, sample) =
+        (Signatures { scheme, keys: &KeyCache::new(0) }, KeyPair::new(scheme, [1; 32]).sign(b"", b"signed"));
+    let holds: Vec<_> = (0..=(128 << 20) / sample.signature.len()).map(|index| index % 97 > 0).collect();
+    let batch: Vec<_> = holds
+        .iter()
+        .map(|&holds| Signed { message: if holds { b"signed" } else { b"forged" }, ..sample.signed() })
+        .collect();
+    let chunks = gpu.chunks(&kernel, &batch, &[], usize::MAX);
+    assert_eq!(chunks.len(), 2);
+    assert!(chunks.into_iter().flat_map(|chunk| gpu.launch(&kernel, chunk).unwrap()).eq(holds));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
         return Ok(Status::Valid);
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
-    writeln!(out, "the bundle is valid: {} claims, in a proof of {proof_bytes} bytes at {LEVEL} bits", claims.len())?;
+    writeln!(out, "the bundle is valid: a proof of {proof_bytes} bytes at {LEVEL} bits, of these claims")?;
     claims.iter().try_for_each(|claim| writeln!(out, "  {}", describe(claim)))?;
     writeln!(out, "These claims are true, but may not be the ledger's. Ask about your own with --claims.")?;
     out.flush()?;

@@ -31,11 +31,6 @@ impl Gf192 {
         (0..count).fold(self, |power, _| power * power)
     }
 
-    /// The element whose square is `self`.
-    pub fn sqrt(self) -> Self {
-        self.squared(191)
-    }
-
     /// `1 / self`, or zero for zero.
     pub fn inverse(self) -> Self {
         // Itoh–Tsujii: `power` is self^(2^ones − 1), and `ones` climbs to 191 along its bits.
@@ -170,7 +165,6 @@ mod tests {
                 assert_eq!(a.multiply(b, crate::simd::clmul), a * b);
             }
             assert_eq!(theirs(a.inverse()), theirs(a).invert_or_zero());
-            assert_eq!(a.sqrt() * a.sqrt(), a);
             assert_eq!(Gf192::from_bytes(&a.to_bytes()), a);
         }
     }

@@ -41,7 +41,8 @@ pub fn sees_a_device() -> bool {
 /// The devices, or what is missing.
 pub fn find() -> Result<Vec<Found>, Fault> {
     if !has_driver() {
-        return Err(Fault("NVIDIA's driver library, libcuda, is not installed: install the driver, or give the container `--gpus all`".into()));
+        let advice = "install the driver, or give the container `--gpus all`";
+        return Err(Fault(format!("NVIDIA's driver library, libcuda, is not installed: {advice}")));
     }
     let (count, mut version) = (CudaContext::device_count()?, 0);
     // SAFETY: the driver writes one integer.
@@ -49,7 +50,8 @@ pub fn find() -> Result<Vec<Found>, Fault> {
     let ((compiler, _), driver) = (nvrtc::version()?, version / 1000);
     if compiler > driver {
         return Err(Fault(format!(
-            "NVRTC {compiler} builds code that a CUDA {driver} driver cannot load: put NVRTC {driver} on the library path in its place"
+            "NVRTC {compiler} builds code that a CUDA {driver} driver cannot load: \
+             put NVRTC {driver} on the library path in its place"
         )));
     }
     let found = |ordinal: i32| {
