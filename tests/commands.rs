@@ -234,3 +234,13 @@ fn doctor_tests_every_backend() {
     assert!(report["backends"].as_array().unwrap().iter().all(|backend| backend["agrees"] == true), "{report}");
     assert_eq!(report["backends"].as_array().unwrap().last().unwrap()["name"], report["backend"]);
 }
+
+/// What users have stored must open in every later release.
+#[test]
+fn a_version_1_stream_file_still_pays() {
+    let folder = Folder::new();
+    folder.write("stream", include_str!("stored/version-1.stream"));
+    let payments = folder.run("stream reveal stream 1 5 9").ok();
+    assert!(payments.contains(&"11".repeat(32)));
+    assert!(folder.pipe(&payments, "stream audit stream -").ok().starts_with("3 of 3"));
+}
