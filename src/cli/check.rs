@@ -44,8 +44,11 @@ pub fn read_checks(path: &Path) -> Result<(Vec<usize>, Vec<Parsed>)> {
     Ok(entries.into_iter().map(|entry| (entry.line, entry.value)).unzip())
 }
 
+pub fn total_hashes(screened: &[Result<(Check, u64), Verdict>]) -> u64 {
+    screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add)
+}
+
 pub fn judge(screened: &[Result<(Check, u64), Verdict>], context: &Context) -> Result<Vec<Verdict>> {
-    let hashes = screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add);
-    let (judge, progress) = (Judge::new(context.fleet(hashes)?.engine()), Progress::new("checking"));
+    let (judge, progress) = (Judge::new(context.fleet(total_hashes(screened))?.engine()), Progress::new("checking"));
     Ok(judge_watched(&judge, screened, &mut |done| progress.share(done)).expect("nothing stops it"))
 }

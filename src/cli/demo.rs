@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use futures_util::future::join_all;
 use proofhouse_batch::Limits;
 use proofhouse_bench::{Signer, TRANSACTION, Workload};
+use proofhouse_hardware::machine;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
 use proofhouse_proto::{Client, ClientOptions, digest, v1};
@@ -24,7 +25,6 @@ use tonic::transport::Channel;
 use super::report::{print, print_json};
 use super::{Context, Status, remote};
 use crate::server::{Server, Settings};
-use proofhouse_hardware::machine;
 
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use bytesize::ByteSize;
 use proofhouse_hardware::discovery::{self, Api};
-use proofhouse_hardware::{DeviceReport, Fleet, Timing};
+use proofhouse_hardware::{DeviceReport, Fleet, Timing, machine};
 use proofhouse_prover::Prover;
 use proofhouse_verifier::proof::{self, security};
 use proofhouse_verifier::rules::chain::{ChainClaim, walk};
@@ -15,7 +15,6 @@ use serde_json::json;
 
 use super::report::{print, print_json};
 use super::{Context, Status};
-use proofhouse_hardware::machine;
 
 /// Whether the commitment, which picks its instructions when it is compiled, was built with the fast ones.
 const TUNED: bool = cfg!(any(not(target_arch = "x86_64"), target_feature = "pclmulqdq"));

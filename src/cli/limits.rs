@@ -2,7 +2,6 @@
 
 use bytesize::ByteSize;
 use proofhouse_batch::Limits;
-
 use proofhouse_hardware::machine;
 
 /// The defaults that do not depend on the machine.

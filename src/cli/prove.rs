@@ -11,9 +11,10 @@ use proofhouse_verifier::Verdict;
 use prost::Message;
 use serde_json::json;
 
-use super::check::{Parsed, judge, read_checks};
+use super::check::{Parsed, judge, read_checks, total_hashes};
 use super::io::{NewFile, Progress};
 use super::report::{Row, print, print_json, print_rows};
+use super::verify::decode_bundle;
 use super::{Context, Status, limits, remote};
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let out = NewFile::public(&args.out)?;
     // A slip of the hand must not cost the checks, or a stream's seed.
     if let Ok(old) = std::fs::read(&args.out) {
-        let replaceable = old.is_empty() || Bundle::decode(&old[..]).is_ok_and(|bundle| !bundle.proof.is_empty());
+        let replaceable = old.is_empty() || decode_bundle(&old).is_some();
         ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", args.out.display());
     }
     let (lines, checks) = read_checks(&args.file)?;
@@ -64,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
 
 fn prove(checks: Vec<Parsed>, limits: &Limits, context: &Context) -> Result<(Vec<Verdict>, Option<Bundle>)> {
     let screened: Vec<_> = checks.into_iter().map(|check| limits.screen_for_proof(check)).collect();
-    let hashes = screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add);
+    let hashes = total_hashes(&screened);
     ensure!(
         hashes <= limits.job_hashes,
         "the checks take {hashes} hashes, and max-job-hashes is {}",

@@ -25,7 +25,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Status> {
     let both_piped = io::is_standard(&args.bundle) && args.claims.as_deref().is_some_and(io::is_standard);
     ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
-    let bundle = v1::Bundle::decode(&io::read(&args.bundle)?[..]).ok().filter(|bundle| !bundle.proof.is_empty());
+    let bundle = decode_bundle(&io::read(&args.bundle)?);
     let bundle = bundle.with_context(|| format!("{} is not a bundle, or is cut short", args.bundle.display()))?;
     match (bundle.verify(), args.claims) {
         (Ok(bundle), None) => show(&bundle, context),
@@ -39,6 +39,11 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
             Ok((&verdict).into())
         }
     }
+}
+
+/// Many other files decode as a message with no proof, so only one with a proof counts.
+pub fn decode_bundle(bytes: &[u8]) -> Option<v1::Bundle> {
+    v1::Bundle::decode(bytes).ok().filter(|bundle| !bundle.proof.is_empty())
 }
 
 fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
