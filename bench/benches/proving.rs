@@ -15,7 +15,7 @@ use rand::prelude::*;
 
 fn job(criterion: &mut Criterion, name: &str, checks: &[Check], backends: &[Backend]) {
     let hashes = checks.iter().flat_map(Check::hashes).sum();
-    let prove = |backend| Prover { backend, memory: 8 << 30 }.prove(checks).unwrap();
+    let prove = |backend| Prover::new(backend, 8 << 30).prove(checks).unwrap();
     let mut group = criterion.benchmark_group(name);
     group.throughput(Throughput::Elements(hashes)).sampling_mode(SamplingMode::Flat);
     group.bench_function("keccak-asm", |bencher| bencher.iter(|| yardstick::keccak_asm_walk([1; 32], hashes)));

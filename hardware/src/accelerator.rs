@@ -6,17 +6,19 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use proofhouse_gpu::{Fault, Found, Gpu, watched};
+use proofhouse_gpu::proofs::PassTimes;
+use proofhouse_gpu::{COMPILING, Fault, Found, Gpu, watched};
 use proofhouse_kernels::Backend;
 use serde::Serialize;
 
 use crate::calibration::{Calibrations, calibrate};
 use crate::probes::self_test;
+use crate::proving::Trials;
 
 /// How long things may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
-    /// A launch that takes longer has hung. Opening a device, which compiles its kernels, gets ten times this.
+    /// A launch that takes longer has hung. Opening a device or compiling its kernels gets ten times this.
     pub patience: Duration,
     /// The pause after a device's first fault. It doubles with each further one, up to 256 times.
     pub pause: Duration,
@@ -49,6 +51,8 @@ pub struct DeviceReport {
     pub faults: u32,
     /// The results of its that were used, for each kernel.
     pub results: BTreeMap<&'static str, u64>,
+    /// The seconds that each kind of step of its proofs has taken.
+    pub proving_seconds: BTreeMap<&'static str, f64>,
     /// Its last calibration.
     pub calibrations: Calibrations,
 }
@@ -57,6 +61,7 @@ pub struct DeviceReport {
 pub(crate) struct Ready {
     pub gpu: Gpu,
     pub calibrations: Calibrations,
+    pub trials: Trials,
 }
 
 pub(crate) struct Accelerator {
@@ -66,13 +71,12 @@ pub(crate) struct Accelerator {
     state: Mutex<(Option<Arc<Ready>>, DeviceReport)>,
 }
 
-/// Opens a device and holds it against the CPU, on every probe and on shuffled batches of these sizes.
-pub(crate) fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing, sizes: &[usize]) -> Result<Ready, Fault> {
+/// Opens a device and holds it against the CPU, on every probe.
+fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing) -> Result<Ready, Fault> {
     let found = found.clone();
-    let gpu = Gpu::new(watched(10 * timing.patience, move || (found.open)())?, timing.patience);
-    let calibrations =
-        contained(|| self_test(&gpu, cpu, sizes).and_then(|()| calibrate(&gpu, cpu, timing.calibration)))?;
-    Ok(Ready { gpu, calibrations })
+    let gpu = Gpu::new(watched(COMPILING * timing.patience, move || (found.open)())?, timing.patience);
+    let calibrations = contained(|| self_test(&gpu, cpu, &[]).and_then(|()| calibrate(&gpu, cpu, timing.calibration)))?;
+    Ok(Ready { gpu, calibrations, trials: Trials::default() })
 }
 
 /// A driver's panic is a fault like any other.
@@ -90,6 +94,7 @@ impl Accelerator {
             quarantined: None,
             faults: 0,
             results: BTreeMap::new(),
+            proving_seconds: BTreeMap::new(),
             calibrations: Calibrations::new(),
         };
         let accelerator = Arc::new(Self { found: found.into(), cpu, timing, state: Mutex::new((None, report)) });
@@ -98,7 +103,7 @@ impl Accelerator {
     }
 
     fn try_to_admit(self: &Arc<Self>) {
-        let admitted = admit(&self.found, self.cpu, self.timing, &[]);
+        let admitted = admit(&self.found, self.cpu, self.timing);
         let (ready, report) = &mut *self.state.lock();
         match admitted {
             Ok(admitted) => {
@@ -144,6 +149,15 @@ impl Accelerator {
         let trusted = ready.as_ref().is_some_and(|ready| Arc::ptr_eq(ready, from));
         *report.results.entry(kernel).or_default() += if trusted { results as u64 } else { 0 };
         trusted
+    }
+
+    /// Counts a proof that verified.
+    pub fn credit(&self, times: PassTimes) {
+        let report = &mut self.state.lock().1;
+        *report.results.entry("proofs").or_default() += 1;
+        for (step, time) in times {
+            *report.proving_seconds.entry(step).or_default() += time.as_secs_f64();
+        }
     }
 
     pub fn faults(&self) -> u32 {

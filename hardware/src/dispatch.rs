@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_gpu::Fault;
 use proofhouse_gpu::kernels::{Kernel, Leaves, Paths, Signatures, Subtrees, Walks};
+use proofhouse_kernels::binary::{ProvingDevice, Size};
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
-use proofhouse_kernels::{Backend, Bulk, Digest, Engine, Scheme, Signed};
+use proofhouse_kernels::{Backend, Bulk, Conduct, Digest, Engine, Scheme, Signed};
 
 use crate::accelerator::{Accelerator, Ready, contained};
 use crate::shares::{CpuRole, Load, shares};
@@ -181,6 +182,20 @@ impl Engine for Dispatcher {
 
     fn faults(&self) -> u64 {
         self.fleet.devices.iter().map(|device| u64::from(device.faults())).sum()
+    }
+
+    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct) {
+        let (cpu, pinned) = (self.fleet.cpu, self.role == CpuRole::Idle);
+        for (device, ready) in self.ready() {
+            match contained(|| ready.trials.lend(&ready.gpu, cpu, pinned, size, prove)) {
+                Ok(None) => continue,
+                Ok(Some((Conduct::Right, times))) => device.credit(times),
+                Ok(Some((Conduct::Wrong, _))) => device.quarantine(&ready, Fault("its proof does not verify".into())),
+                Ok(Some((Conduct::Unknown, _))) => {}
+                Err(fault) => device.quarantine(&ready, fault),
+            }
+            return;
+        }
     }
 
     fn bulk(&self) -> Option<Bulk> {

@@ -56,6 +56,11 @@ impl Fleet {
             .collect()
     }
 
+    /// An engine for each proof that may be made at once: one for each device, or else the CPU's.
+    pub fn proving_engines(&self) -> Vec<Dispatcher> {
+        (0..self.devices.len().max(1)).map(|_| self.engine()).collect()
+    }
+
     fn dispatcher(&self, devices: std::ops::Range<usize>, role: CpuRole) -> Dispatcher {
         Dispatcher::new(self.clone(), devices, if self.pinned { CpuRole::Idle } else { role })
     }

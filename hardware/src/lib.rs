@@ -6,7 +6,7 @@
 //!              └──────────────── after a pause ───────────────┘
 //! ```
 //!
-//! A [`Fleet`] holds the devices, and its [`Dispatcher`]s are the engines that verdicts and streams run on.
+//! A [`Fleet`] holds the devices, and its [`Dispatcher`]s are the engines that verdicts, streams and proofs run on.
 
 mod accelerator;
 mod calibration;
@@ -17,6 +17,7 @@ mod guard;
 pub mod machine;
 pub mod probes;
 pub mod profile;
+mod proving;
 mod shares;
 
 pub use accelerator::{DeviceReport, Timing};

@@ -1,15 +1,15 @@
 //! A thorough test and measurement of one device, to keep.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use proofhouse_gpu::{Fault, Found};
 use proofhouse_kernels::Backend;
 use serde::Serialize;
 
-use crate::accelerator::admit;
-use crate::{Timing, machine};
+use crate::accelerator::contained;
+use crate::probes::self_test;
+use crate::{Fleet, Timing, machine};
 
 /// The format of a profile.
 const VERSION: u32 = 1;
@@ -31,6 +31,7 @@ pub struct Profile {
     pub cpu_backend: &'static str,
     pub cpu_threads: usize,
     pub kernels: BTreeMap<&'static str, Figures>,
+    pub proofs: Vec<ProofFigures>,
 }
 
 /// One kernel, with its transfers, packing and guard.
@@ -44,11 +45,31 @@ pub struct Figures {
     pub crossover_items: usize,
 }
 
+/// One bundle of settlements, from checks to a verified proof with the CPU's bytes.
+#[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "the manual describes the format")]
+pub struct ProofFigures {
+    pub settlements: usize,
+    pub hashes: u64,
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub seconds_by_step: BTreeMap<&'static str, f64>,
+}
+
 /// Tests and measures a device beside the current rayon pool, which has `cpu_threads`. `commit` is the build's.
-pub fn profile(found: Found, cpu: Backend, cpu_threads: usize, commit: &'static str) -> Result<Profile, Fault> {
-    let (found, timing) = (Arc::new(found), Timing { calibration: Duration::from_millis(300), ..Timing::default() });
-    let calibrations = admit(&found, cpu, timing, &SHUFFLED_SIZES)?.calibrations;
-    let kernels = calibrations.into_iter().map(|(name, kernel)| {
+///
+/// The profile has no proofs yet. They are for the caller to make, on the fleet of this one device.
+pub fn profile(
+    found: Found,
+    cpu: Backend,
+    cpu_threads: usize,
+    commit: &'static str,
+) -> Result<(Profile, Fleet), Fault> {
+    let (software, timing) = (found.software, Timing { calibration: Duration::from_millis(300), ..Timing::default() });
+    let fleet = Fleet::start(cpu, vec![found], true, timing)?;
+    let (report, ready) = (fleet.devices[0].report(), fleet.devices[0].ready().expect("a pinned fleet has started"));
+    contained(|| self_test(&ready.gpu, cpu, &SHUFFLED_SIZES))?;
+    let kernels = report.calibrations.into_iter().map(|(name, kernel)| {
         let figures = Figures {
             hashes_per_item: kernel.item_hashes,
             items_per_second: kernel.rate / kernel.item_hashes as f64,
@@ -58,16 +79,18 @@ pub fn profile(found: Found, cpu: Backend, cpu_threads: usize, commit: &'static 
         };
         (name, figures)
     });
-    Ok(Profile {
+    let profile = Profile {
         version: VERSION,
         commit,
-        id: found.id.clone(),
-        device: found.name.clone(),
-        driver: found.driver.clone(),
-        software: found.software,
+        id: report.id,
+        device: report.name,
+        driver: report.driver,
+        software,
         cpu: machine::cpu(),
         cpu_backend: cpu.name(),
         cpu_threads,
         kernels: kernels.collect(),
-    })
+        proofs: Vec::new(),
+    };
+    Ok((profile, fleet))
 }

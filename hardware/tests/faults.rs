@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use proofhouse_bench::{Signer, Workload};
 use proofhouse_gpu::kernels::Seals;
-use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Slot};
+use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Program, Slot};
 use proofhouse_hardware::{Fleet, Timing};
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
 use proofhouse_verifier::tree::{LEAF, MERKLE};
@@ -60,22 +60,26 @@ impl<T> Drop for Ailing<T> {
 }
 
 impl Device for Ailing<Box<dyn Device>> {
-    fn capacity(&self) -> Footprint {
-        self.inner.capacity()
+    fn capacity(&self, program: Program) -> Footprint {
+        self.inner.capacity(program)
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(Ailing { inner: self.inner.slot()?, illness: self.illness.clone(), last_output: Vec::new() }))
+    fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault> {
+        Ok(Box::new(Ailing {
+            inner: self.inner.slot(program)?,
+            illness: self.illness.clone(),
+            last_output: Vec::new(),
+        }))
     }
 }
 
 impl Slot for Ailing<Box<dyn Slot>> {
-    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
         let illness = *self.illness.lock();
         match illness {
             Some(Illness::NoMemory) => Err(Fault("out of memory".into())),
             Some(Illness::HangOutsideLaunches) => hang(),
-            _ => self.inner.reserve(words),
+            _ => self.inner.reserve(room),
         }
     }
 
@@ -89,7 +93,7 @@ impl Slot for Ailing<Box<dyn Slot>> {
             plan.passes.remove(1);
         }
         let mut output = self.inner.run(&plan)?;
-        let (seals, verdicts) = (Seals { nonce: first.params[1] }, first.kernel.contains('_'));
+        let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
         match illness {
             Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
             Some(Illness::Lost(left)) => *self.illness.lock() = Some(Illness::Lost(left - 1)),

@@ -4,7 +4,7 @@ mod support;
 
 use proofhouse_bench::Workload;
 use proofhouse_gpu::kernels::{Kernel, Paths, Signatures};
-use proofhouse_gpu::{Found, Gpu, cuda, skipped, wgpu};
+use proofhouse_gpu::{Found, Gpu, Program, cuda, skipped};
 use proofhouse_hardware::Fleet;
 use proofhouse_hardware::probes::self_test;
 use proofhouse_hardware::profile::SHUFFLED_SIZES;
@@ -16,11 +16,7 @@ use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::tree::MERKLE;
 use proofhouse_verifier::{Backend, Check, Digest, Engine, Judge, Scheme};
 use rand::prelude::*;
-use support::{QUICK, host};
-
-fn vulkan() -> Option<Found> {
-    wgpu::find().map_err(skipped).ok()?.into_iter().next()
-}
+use support::{QUICK, host, vulkan};
 
 fn agrees_with_the_cpu(found: Found) {
     let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
@@ -119,10 +115,12 @@ fn wgpu_takes_more_signatures_than_it_can_bind() {
 #[test]
 fn nvrtc_builds_a_cubin_with_no_spills() {
     let Ok(_) = cuda::nvrtc::version().map_err(skipped) else { return };
-    let compiled = cuda::nvrtc::compile("sm_90").unwrap();
-    assert!(compiled.cubin.starts_with(b"\x7fELF"));
-    let frames: Vec<_> = compiled.log.lines().filter(|line| line.contains("spill")).collect();
-    assert_eq!(frames.len(), 16, "{}", compiled.log);
-    let clean = |line: &&str| line.ends_with(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
-    assert!(frames.iter().all(clean), "{}", compiled.log);
+    for program in [Program::Verdicts, Program::Proofs] {
+        let compiled = cuda::nvrtc::compile(program, "sm_90").unwrap();
+        assert!(compiled.cubin.starts_with(b"\x7fELF"));
+        let frames: Vec<_> = compiled.log.lines().filter(|line| line.contains("spill")).collect();
+        assert_eq!(frames.len(), program.entry_points().len(), "{}", compiled.log);
+        let clean = |line: &&str| line.ends_with(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
+        assert!(frames.iter().all(clean), "{}", compiled.log);
+    }
 }

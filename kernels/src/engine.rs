@@ -1,5 +1,6 @@
-//! The batched work that verdicts and streams are made of, whatever does it.
+//! The batched work that verdicts, streams and proofs are made of, whatever does it.
 
+use crate::binary::{ProvingDevice, Size};
 use crate::keccak::{Chain, Merkle, Path, Sponge, Walk};
 use crate::ml_dsa::KeyCache;
 use crate::{Backend, Digest, Scheme, Signed};
@@ -42,6 +43,21 @@ pub trait Engine: Send + Sync {
     fn bulk(&self) -> Option<Bulk> {
         None
     }
+
+    /// Calls `prove` with a device, if one is free and suits a proof of this size. The call may be cut short by a panic,
+    /// which is then taken for the device's fault.
+    fn lend_device(&self, _size: Size, _prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct) {}
+}
+
+/// What a device that was lent for a proof showed itself to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conduct {
+    /// Its proof verified.
+    Right,
+    /// Its proof of valid checks did not.
+    Wrong,
+    /// The work ended for some other reason.
+    Unknown,
 }
 
 /// The sizes of batch that suit a device.

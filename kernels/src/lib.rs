@@ -24,7 +24,7 @@ mod simd;
 pub mod slh_dsa;
 
 pub use backend::Backend;
-pub use engine::{Bulk, Engine};
+pub use engine::{Bulk, Conduct, Engine};
 pub use scheme::{Family, Scheme};
 pub use signature::Signed;
 

@@ -8,7 +8,7 @@
 //! use proofhouse_verifier::{Backend, Check, Coverage};
 //!
 //! let check = Check::Chain(ChainClaim { head: walk([7; 32], 98), value: [7; 32], steps: 98 });
-//! let bundle = Prover { backend: Backend::detect(), memory: 1 << 30 }.prove(&[&check])?;
+//! let bundle = Prover::new(Backend::detect(), 1 << 30).prove(&[&check])?;
 //! assert_eq!(bundle.covers(&check.claim()?), Coverage::Proved);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -3,27 +3,37 @@
 use std::borrow::Borrow;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
+use proofhouse_kernels::Conduct;
+use proofhouse_kernels::binary::{BLOCK_ROWS, ProvingDevice, Size};
 use proofhouse_kernels::keccak::Walk;
 use proofhouse_verifier::descent::{Descent, End};
 use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::proof::commitment::log_inv_rate;
 use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
 use proofhouse_verifier::proof::segments::{self, SEGMENT_BITS, Segments};
 use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::{Backend, Check, Digest, Refusal, Rejection, VerifiedBundle};
+use proofhouse_verifier::{Check, Claim, Digest, Engine, Judge, Refusal, Rejection, Verdict, VerifiedBundle};
 use thiserror::Error;
 
-use crate::engine::{PackedLayers, Writer, prove_circuit};
+use crate::engine::{Watch, Writer, prove_on_cpu, prove_on_device};
 use crate::witness;
 
-/// How to prove. The proof's bytes depend on neither field, unless `memory` forces segments.
-#[derive(Clone, Copy, Debug)]
+/// Makes proofs. Their bytes depend only on the claims and their witness, unless too little memory forces segments.
+#[derive(Clone)]
 pub struct Prover {
-    /// The kernels to use. They run on the current rayon pool.
-    pub backend: Backend,
-    /// The bytes that proving may take besides the checks and the proof. A larger job is proved in segments.
-    pub memory: u64,
+    engine: Arc<dyn Engine>,
+    memory: u64,
+}
+
+/// Checks that may be proved, and what follows from them.
+struct Statement<'a> {
+    checks: &'a [&'a Check],
+    claims: Vec<Claim>,
+    descents: Vec<Descent>,
+    header: Header,
 }
 
 /// Why there is no proof.
@@ -50,6 +60,12 @@ fn memory_for(cells: u64) -> u64 {
 }
 
 impl Prover {
+    /// A prover that works on this engine, usually [`Backend::detect`](proofhouse_verifier::Backend::detect), and the current
+    /// rayon pool. It takes at most `memory` bytes besides the checks and the proof: a larger job is proved in segments.
+    pub fn new(engine: impl Engine + 'static, memory: u64) -> Self {
+        Self { engine: Arc::new(engine), memory }
+    }
+
     /// Proves checks that are all valid, and verifies the proof.
     pub fn prove(&self, checks: &[impl Borrow<Check>]) -> Result<VerifiedBundle, ProveError> {
         self.prove_watched(checks, &mut |_| ControlFlow::Continue(()))
@@ -65,11 +81,7 @@ impl Prover {
     }
 
     /// Not generic, so that the prover is compiled once, here.
-    fn prove_borrowed(
-        &self,
-        checks: &[&Check],
-        watch: &mut dyn FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<VerifiedBundle, ProveError> {
+    fn prove_borrowed(&self, checks: &[&Check], watch: Watch<'_>) -> Result<VerifiedBundle, ProveError> {
         let screen = |(index, check): (usize, &Check)| {
             let claim = check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?;
             let descent = check.hashes().and_then(|_| claim.descent());
@@ -77,29 +89,53 @@ impl Prover {
         };
         let (claims, descents): (Vec<_>, Vec<_>) =
             checks.iter().copied().enumerate().map(screen).collect::<Result<_, ProveError>>()?;
+        let header =
+            Header { segment_bits: self.segment_bits(segments::cells(&descents))?, claims: header::digest(&claims) };
+        let statement = Statement { checks, claims, descents, header };
+
+        let mut from_device = None;
+        self.engine.lend_device(statement.size(), &mut |device| {
+            let outcome = self.attempt(&statement, Some(device), watch);
+            let all_valid =
+                || Judge::new(self.engine.cpu()).judge(checks).iter().all(|verdict| *verdict == Verdict::Valid);
+            let conduct = match outcome {
+                Ok(_) => Conduct::Right,
+                Err(ProveError::Unverified(_)) if all_valid() => Conduct::Wrong,
+                Err(_) => Conduct::Unknown,
+            };
+            from_device = Some(outcome).filter(|_| conduct != Conduct::Wrong && !device.has_failed());
+            conduct
+        });
+        from_device.unwrap_or_else(|| self.attempt(&statement, None, watch))
+    }
+
+    /// Proves every segment on the device, or else on the CPU, and verifies the whole.
+    fn attempt(
+        &self,
+        Statement { checks, claims, descents, header }: &Statement<'_>,
+        device: Option<&dyn ProvingDevice>,
+        watch: Watch<'_>,
+    ) -> Result<VerifiedBundle, ProveError> {
         let is_jump = |descent: &Descent| matches!(descent.end, End::Checkpoint { .. });
         let mut paths =
-            descents.iter().zip(checks).filter(|(descent, _)| is_jump(descent)).map(|(_, check)| check.path());
-
-        let total = segments::cells(&descents);
-        let header = Header { segment_bits: self.segment_bits(total)?, claims: header::digest(&claims) };
-        let mut writer = Writer::new(header);
-        let mut segments = Segments::new(&descents, header.segment_bits);
-        let mut done = 0.0;
+            descents.iter().zip(*checks).filter(|(descent, _)| is_jump(descent)).map(|(_, check)| check.path());
+        let (cpu, total, mut done) = (self.engine.cpu(), segments::cells(descents), 0.0);
+        let (mut writer, mut segments) = (Writer::new(*header), Segments::new(descents, header.segment_bits));
         while let Ok(Some(segment)) =
             segments.next(|value, steps| Ok::<_, Infallible>(self.cut(value, steps, &mut writer)))
         {
             let layout = Layout::new(&segment);
-            let cells = witness::cells(self.backend, &layout, &segment, &mut paths);
-            let layers = PackedLayers::new(witness::inputs(self.backend, &layout.circuit, &cells));
-            let share = layout.circuit.cells as f64 / total as f64;
+            let (circuit, cells) = (&layout.circuit, witness::cells(cpu, &layout, &segment, &mut paths));
+            let share = circuit.cells as f64 / total as f64;
             let mut watch = |part: f64| watch((done + part * share).min(1.0));
-            if prove_circuit(&layout.circuit, &cells, layers, &mut writer, &mut watch).is_break() {
-                return Err(ProveError::Stopped);
-            }
+            let flow = match device {
+                Some(device) => prove_on_device(device, circuit, &cells, &mut writer, &mut watch),
+                None => prove_on_cpu(cpu, circuit, &cells, &mut writer, &mut watch),
+            };
+            flow.continue_value().ok_or(ProveError::Stopped)?;
             done += share;
         }
-        Ok(VerifiedBundle::verify(claims, writer.proof)?)
+        Ok(VerifiedBundle::verify(claims.clone(), writer.proof)?)
     }
 
     /// An upper estimate of the length of a proof of this many claims, which take this many hashes.
@@ -119,8 +155,20 @@ impl Prover {
     /// Sends the element where a segment cuts a walk.
     fn cut(&self, value: Digest, steps: u64, writer: &mut Writer) -> Digest {
         let mut element = Digest::default();
-        CHAIN.walk(self.backend, vec![Walk::to(value, steps, &mut element)]);
+        CHAIN.walk(self.engine.cpu(), vec![Walk::to(value, steps, &mut element)]);
         writer.message(&element);
         element
+    }
+}
+
+impl Statement<'_> {
+    fn size(&self) -> Size {
+        let hashes = self.descents.iter().map(Descent::hashes).fold(0, u64::saturating_add);
+        let [rows, cells] =
+            [hashes, segments::cells(&self.descents)].map(|all| all.min(1 << self.header.segment_bits) as usize);
+        // A smaller segment, at the end, may have the longer codeword.
+        let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
+        let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);
+        Size { rows, cells, codeword }
     }
 }

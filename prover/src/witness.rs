@@ -1,9 +1,7 @@
-//! The values in a circuit: its cells, and the input states that they give.
+//! The values of a circuit's cells.
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, States};
 use proofhouse_kernels::keccak::Walk;
 use proofhouse_verifier::descent::{Descent, End, checkpoint_leaf};
-use proofhouse_verifier::proof::circuit::{Circuit, Links, Port};
 use proofhouse_verifier::proof::layout::Layout;
 use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::{Backend, Digest};
@@ -35,34 +33,4 @@ pub(crate) fn cells<'a>(
         }
     }
     cells
-}
-
-/// The input state of every live row.
-pub(crate) fn inputs(backend: Backend, circuit: &Circuit, cells: &[Digest]) -> States {
-    let mut by_block: Vec<Vec<(&Port, Links)>> = vec![Vec::new(); circuit.live_rows() / BLOCK_ROWS];
-    for port in &circuit.inputs {
-        for mut rest in port.links.iter().copied() {
-            while rest.count > 0 {
-                let count = rest.count.min(BLOCK_ROWS - rest.row % BLOCK_ROWS);
-                by_block[rest.row / BLOCK_ROWS].push((port, Links { count, ..rest }));
-                rest = Links { row: rest.row + count, cell: rest.cell + count, count: rest.count - count };
-            }
-        }
-    }
-    States::new(backend, circuit.live_rows(), |first, states| {
-        for (rows, constant) in &circuit.constants {
-            for row in rows.start.max(first)..rows.end.min(first + BLOCK_ROWS) {
-                add(&mut states[row - first], constant);
-            }
-        }
-        for (port, links) in &by_block[first / BLOCK_ROWS] {
-            for (row, cell) in links.pairs() {
-                add(&mut states[row - first][port.window.clone()], &cells[cell]);
-            }
-        }
-    })
-}
-
-fn add(to: &mut [u8], bytes: &[u8]) {
-    to.iter_mut().zip(bytes).for_each(|(to, byte)| *to ^= byte);
 }

@@ -14,17 +14,17 @@ use rand::prelude::*;
 use rayon::prelude::*;
 
 fn prover() -> Prover {
-    Prover { backend: Backend::detect(), memory: 1 << 30 }
+    Prover::new(Backend::detect(), 1 << 30)
 }
 
 /// A prover with room only for the smallest segments.
 fn cramped() -> Prover {
     let Err(ProveError::Memory { needed, .. }) =
-        Prover { memory: 0, ..prover() }.prove(&[Workload::new(0).chain(9000)])
+        Prover::new(Backend::detect(), 0).prove(&[Workload::new(0).chain(9000)])
     else {
         panic!("no memory is not enough");
     };
-    Prover { memory: needed, ..prover() }
+    Prover::new(Backend::detect(), needed)
 }
 
 fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {

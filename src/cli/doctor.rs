@@ -84,7 +84,7 @@ fn try_backends() -> Result<Vec<Trial>> {
         let started = Instant::now();
         let verdicts = Judge::new(backend).judge(&checks);
         let steps_per_second = (steps as f64 / started.elapsed().as_secs_f64()) as u64;
-        let agrees = verdicts == expected && Prover { backend, memory: u64::MAX }.prove(&checks[..1]).is_ok();
+        let agrees = verdicts == expected && Prover::new(backend, u64::MAX).prove(&checks[..1]).is_ok();
         Trial { name: backend.name(), proves_with: backend.for_proving().name(), agrees, steps_per_second }
     };
     Ok(proofhouse_batch::pool::foreground("doctor", 1)?.install(|| Backend::available().map(trial).collect()))

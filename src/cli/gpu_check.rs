@@ -1,14 +1,25 @@
 //! `proofhouse gpu-check`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
+use proofhouse_bench::Workload;
 use proofhouse_hardware::discovery::{self, Api};
-use proofhouse_hardware::profile::{Profile, profile};
+use proofhouse_hardware::profile::{Profile, ProofFigures, profile};
+use proofhouse_hardware::{Fleet, Found, machine};
+use proofhouse_prover::Prover;
+use proofhouse_verifier::Check;
 
 use super::io::NewFile;
 use super::report::{print, print_json};
 use super::{Context, Status};
+
+/// Settlements that nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells.
+const BUNDLES: [usize; 4] = [1, 244, 1952, 7810];
+/// After a proof that takes longer, no larger one is tried, and it is not timed again.
+const PATIENCE_SECONDS: f64 = 3.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,18 +53,64 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         let words: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let file = NewFile::public(&args.out.join(words.join("-") + ".json"))?;
         tracing::info!(device = id, name = device.name, "testing and measuring");
-        match profile(device, context.backend, context.threads, env!("PROOFHOUSE_COMMIT")) {
+        match examine(device, context) {
             Ok(profile) => {
                 file.write((serde_json::to_string_pretty(&profile)? + "\n").as_bytes())?;
                 if context.json { print_json(&profile) } else { show(&profile) }?;
             }
             Err(fault) => {
-                tracing::error!(device = id, "failed: {fault}");
+                tracing::error!(device = id, "failed: {fault:#}");
                 status = Status::Refused;
             }
         }
     }
     Ok(status)
+}
+
+fn examine(device: Found, context: &Context) -> Result<Profile> {
+    let (mut profile, fleet) = profile(device, context.backend, context.threads, env!("PROOFHOUSE_COMMIT"))?;
+    let mut workload = Workload::new(1);
+    for settlements in BUNDLES {
+        let checks: Vec<_> = (0..settlements).map(|_| workload.typical_jump(512)).collect();
+        let Some(figures) = time_proofs(&checks, &fleet, context)? else { break };
+        let is_slow = profile.software || figures.seconds.max(figures.cpu_seconds) > PATIENCE_SECONDS;
+        profile.proofs.push(figures);
+        if is_slow {
+            break;
+        }
+    }
+    Ok(profile)
+}
+
+/// Proves on the CPU and on the fleet's one device, unless that has no room.
+fn time_proofs(checks: &[Check], fleet: &Fleet, context: &Context) -> Result<Option<ProofFigures>> {
+    let (memory, report) = (machine::memory() / 2, || fleet.reports().remove(0));
+    let time = |prover: &Prover| {
+        let (before, started) = (report().proving_seconds, Instant::now());
+        let bundle = rayon::scope(|_| prover.prove(checks))?;
+        let (seconds, after) = (started.elapsed().as_secs_f64(), report());
+        ensure!(after.faults == 0, "{}", after.quarantined.as_deref().unwrap_or("it faulted"));
+        let steps = after.proving_seconds.into_iter().map(|(step, all)| (step, all - before.get(step).unwrap_or(&0.0)));
+        Ok((seconds, steps.filter(|&(_, seconds)| seconds > 0.0).collect::<BTreeMap<_, _>>(), bundle))
+    };
+    // The first run compiles and allocates.
+    let median = |prover: Prover| {
+        let mut runs = vec![time(&prover).and_then(|_| time(&prover))?];
+        if runs[0].0 < PATIENCE_SECONDS {
+            runs.extend([time(&prover)?, time(&prover)?]);
+        }
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        anyhow::Ok(runs.swap_remove(runs.len() / 2))
+    };
+    let (seconds, mut seconds_by_step, bundle) = median(Prover::new(fleet.engine(), memory))?;
+    if seconds_by_step.is_empty() {
+        return Ok(None);
+    }
+    seconds_by_step.insert("host", seconds - seconds_by_step.values().sum::<f64>());
+    let (cpu_seconds, _, expected) = median(Prover::new(context.backend, memory))?;
+    ensure!(bundle.proof() == expected.proof(), "its proof of {} settlements is not the CPU's", checks.len());
+    let hashes = checks.iter().flat_map(Check::hashes).sum();
+    Ok(Some(ProofFigures { settlements: checks.len(), hashes, seconds, cpu_seconds, seconds_by_step }))
 }
 
 fn show(profile: &Profile) -> Result<()> {
@@ -69,5 +126,13 @@ fn show(profile: &Profile) -> Result<()> {
             "{name:18} {hashes:11} {:14.0} {:14.0} {latency:11.2} {crossover:10}",
             kernel.items_per_second, kernel.cpu_items_per_second
         ))
+    })?;
+    profile.proofs.iter().try_for_each(|ProofFigures { settlements, hashes, seconds, cpu_seconds, seconds_by_step }| {
+        let [rate, cpu_rate] = [seconds, cpu_seconds].map(|seconds| *hashes as f64 / seconds);
+        print(format!(
+            "{settlements} settlements are proved in {seconds:.3} s: {rate:.0} hashes/s, and {cpu_rate:.0} on the CPU"
+        ))?;
+        let steps = seconds_by_step.iter().map(|(step, seconds)| format!("{step} {:.0}", 1e3 * seconds));
+        print(format!("  in ms: {}", steps.collect::<Vec<_>>().join(", ")))
     })
 }

@@ -17,6 +17,9 @@ use super::report::{Row, print, print_json, print_rows};
 use super::verify::decode_bundle;
 use super::{Context, Status, limits, remote};
 
+/// Proving a hash takes the CPU about as long as doing this many side by side.
+const PROVING_COST: u64 = 256;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A checks file, or - for standard input
@@ -77,8 +80,8 @@ fn prove(checks: Vec<Parsed>, limits: &Limits, context: &Context) -> Result<(Vec
     if valid.is_empty() {
         return Ok((verdicts, None));
     }
-    let (prover, progress) =
-        (Prover { backend: context.backend, memory: limits.proving_bytes }, Progress::new("proving"));
+    let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
+    let progress = Progress::new("proving");
     // On a worker, each of the prover's many small parallel steps starts without waking another thread.
     let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut |done| progress.share(done)))?;
     Ok((verdicts, Some(Bundle::standalone(&bundle))))

@@ -75,7 +75,10 @@ impl Server {
             hashing: Offload::new(pool::background("streams", threads)?),
             limits,
         };
-        let prove = prove::Service { proving: Arc::new(Proving::start(judge, threads, limits)?), limits };
+        let prove = prove::Service {
+            proving: Arc::new(Proving::start(judge, fleet.proving_engines(), threads, limits)?),
+            limits,
+        };
 
         let (health, health_service) = tonic_health::server::health_reporter();
         for name in [

@@ -10,7 +10,7 @@ use proofhouse_prover::Prover;
 use proofhouse_verifier::{Backend, VerifiedBundle};
 
 static BUNDLE: LazyLock<VerifiedBundle> = LazyLock::new(|| {
-    Prover { backend: Backend::detect(), memory: 1 << 30 }.prove(&[Workload::new(1).typical_jump(600)]).unwrap()
+    Prover::new(Backend::detect(), 1 << 30).prove(&[Workload::new(1).typical_jump(600)]).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|edits: Vec<edit::Edit>| {

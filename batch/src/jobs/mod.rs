@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use proofhouse_prover::Prover;
-use proofhouse_verifier::Judge;
+use proofhouse_verifier::{Engine, Judge};
 use tokio::sync::watch;
 
 pub use self::types::{Bundle, Job, JobError, Name, Published, State, Submission};
@@ -29,10 +29,17 @@ pub struct Subscription {
 }
 
 impl Proving {
-    /// Starts the workers. Judging and proving each use up to `threads` threads, at a low priority.
-    pub fn start(judge: Judge, threads: usize, limits: Limits) -> std::io::Result<Self> {
-        let prover = Prover { backend: judge.engine().cpu(), memory: limits.proving_bytes };
-        Shared::start(board::Board::new(limits, prover), judge, prover, threads).map(Self)
+    /// Starts the workers: one that judges, and one that proves on each of at least one engine. Each uses up to `threads`
+    /// threads, at a low priority, and those that prove have equal shares of the memory for it.
+    pub fn start(
+        judge: Judge,
+        engines: Vec<impl Engine + 'static>,
+        threads: usize,
+        limits: Limits,
+    ) -> std::io::Result<Self> {
+        let memory = limits.proving_bytes / engines.len() as u64;
+        let provers: Vec<_> = engines.into_iter().map(|engine| Prover::new(engine, memory)).collect();
+        Shared::start(board::Board::new(limits, provers[0].clone()), judge, provers, threads).map(Self)
     }
 
     /// Queues a job. The same id, feed and checks give the same job, queued again if it failed, expired or was cancelled.

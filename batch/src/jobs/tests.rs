@@ -11,7 +11,10 @@ use super::{JobError, Name, Published, State, Submission};
 use crate::Limits;
 
 const LIMITS: Limits = Limits::for_memory(1 << 32);
-const PROVER: Prover = Prover { backend: Backend::PORTABLE, memory: 1 << 31 };
+
+fn prover() -> Prover {
+    Prover::new(Backend::detect(), 1 << 31)
+}
 
 fn at(seconds: u64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)
@@ -39,7 +42,7 @@ fn job(id: &str, feed: &str) -> Submission {
 }
 
 fn board_with(limits: Limits, jobs: impl IntoIterator<Item = Submission>) -> Board {
-    let mut board = Board::new(limits, PROVER);
+    let mut board = Board::new(limits, prover());
     jobs.into_iter().for_each(|job| submit(&mut board, job));
     board
 }
@@ -57,7 +60,7 @@ fn submit(board: &mut Board, job: Submission) {
 
 fn publish(board: &mut Board, members: &[Member], took: u64) -> Option<u64> {
     let checks: Vec<&Check> = members.iter().flat_map(Member::valid_checks).collect();
-    let verified = Prover { backend: Backend::detect(), ..PROVER }.prove(&checks).unwrap();
+    let verified = prover().prove(&checks).unwrap();
     board.publish(members, verified, Duration::from_secs(took)).map(|bundle| bundle.sequence)
 }
 
@@ -83,7 +86,7 @@ fn jobs_of_one_feed_merge_and_each_feed_counts_its_own() {
 
 #[test]
 fn merging_stops_short_of_each_limit() {
-    let message_bytes = PROVER.proof_bytes(6, 60).unwrap() + 3000;
+    let message_bytes = prover().proof_bytes(6, 60).unwrap() + 3000;
     for limits in [Limits { job_hashes: 59, ..LIMITS }, Limits { message_bytes, ..LIMITS }] {
         let mut board = board_with(limits, ["a", "b", "c"].map(|id| job(id, "feed")));
         assert_eq!([sealed(&mut board, 1), sealed(&mut board, 1)], [vec![0, 1], vec![2]]);
@@ -162,12 +165,12 @@ fn each_limit_is_refused_by_name_and_leaves_nothing() {
         (Limits { waiting_job_bytes: 100, ..LIMITS }, "max-waiting-job-bytes"),
     ];
     for (limits, option) in cases {
-        let mut board = Board::new(limits, PROVER);
+        let mut board = Board::new(limits, prover());
         assert!(board.submit(job("a", "feed"), at(0)).unwrap_err().to_string().contains(option));
         assert!(board.watch(&name("a")).is_err() && board.feed(&name("feed")).is_none());
     }
 
-    let mut board = Board::new(Limits { waiting_job_bytes: 10_000, ..LIMITS }, PROVER);
+    let mut board = Board::new(Limits { waiting_job_bytes: 10_000, ..LIMITS }, prover());
     let full = (0..).find(|id| board.submit(job(&id.to_string(), "feed"), at(0)).is_err()).unwrap().to_string();
     assert_eq!(board.submit(job(&full, "feed"), at(0)), Err(JobError::Full { allowed: 10_000 }));
     board.cancel(&name("0")).unwrap();

@@ -1,4 +1,4 @@
-//! The three threads that move jobs along: one judges, one proves, and one keeps deadlines behind both.
+//! The threads that move jobs along: one judges, some prove, and one keeps deadlines behind them all.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -28,13 +28,16 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn start(board: Board, judge: Judge, prover: Prover, threads: usize) -> io::Result<Arc<Self>> {
+    pub fn start(board: Board, judge: Judge, provers: Vec<Prover>, threads: usize) -> io::Result<Arc<Self>> {
         let (published, stopped) = (watch::Sender::new(()), AtomicBool::new(false));
         let shared = Arc::new(Self { board: Mutex::new(board), published, changed: Condvar::new(), stopped });
         let judging = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
-        let proving = pool::background("proving", threads).map_err(io::Error::other)?;
         shared.spawn(move |shared| shared.judge_jobs(&judge, &judging))?;
-        shared.spawn(move |shared| shared.prove_bundles(prover, &proving))?;
+        for prover in provers {
+            // In a shared pool, a thread that waits in one proof could take up the whole of another.
+            let proving = pool::background("proving", threads).map_err(io::Error::other)?;
+            shared.spawn(move |shared| shared.prove_bundles(&prover, &proving))?;
+        }
         shared.spawn(Self::keep_deadlines)?;
         Ok(shared)
     }
@@ -86,7 +89,7 @@ impl Shared {
         }
     }
 
-    fn prove_bundles(&self, prover: Prover, pool: &ThreadPool) {
+    fn prove_bundles(&self, prover: &Prover, pool: &ThreadPool) {
         while let Some(members) = self.next(|board| board.seal(SystemTime::now())) {
             let checks: Vec<_> = members.iter().flat_map(Member::valid_checks).collect();
             let started = Instant::now();

@@ -43,6 +43,20 @@ struct Launch {
     INLINE void name##_thread(const Launch& at, u32 thread)
 #endif
 
+INLINE u32 rotate_right(u32 word, int bits) { return word >> bits | word << (32 - bits); }
+
+// Words that are read or written in one access, at a multiple of their size.
+template <int COUNT>
+struct alignas(4 * COUNT) Words {
+    u32 at[COUNT];
+};
+
+template <int COUNT>
+INLINE Words<COUNT> load(const u32* from) { return *(const Words<COUNT>*)from; }
+
+template <int COUNT>
+INLINE void store(u32* to, Words<COUNT> words) { *(Words<COUNT>*)to = words; }
+
 // A result's last word. It depends on the launch and the item, so no stale or unwritten memory passes for it.
 INLINE u32 seal(const Launch& at, u32 item, bool holds) {
     return at.params.nonce ^ item ^ (holds ? SEAL_HOLDS : SEAL_FAILS);

@@ -20,6 +20,15 @@ pub struct Footprint {
     pub threads: usize,
 }
 
+/// Kernels that are compiled together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// Hashing and signatures.
+    Verdicts,
+    /// The prover's passes. They take seconds to compile, so that waits until they are wanted.
+    Proofs,
+}
+
 /// One run of one kernel.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass {
@@ -40,19 +49,19 @@ pub struct Plan {
     pub secret: bool,
 }
 
-/// A device with its kernels compiled.
+/// An open device.
 pub trait Device: Send + Sync {
-    /// The most that one launch may need.
-    fn capacity(&self) -> Footprint;
+    /// The most that one slot may hold: nothing, if the device cannot run the program.
+    fn capacity(&self, program: Program) -> Footprint;
 
     /// Buffers for one launch at a time. Launches in different slots overlap.
-    fn slot(&self) -> Result<Box<dyn Slot>, Fault>;
+    fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault>;
 }
 
 /// Buffers that are kept from launch to launch, and grow as needed.
 pub trait Slot: Send {
-    /// Makes [`Self::input`] at least this long.
-    fn reserve(&mut self, words: usize) -> Result<(), Fault>;
+    /// Makes room for launches of up to this size. Scratch keeps its words from then until the next call.
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault>;
 
     /// Host memory for the next launch's input, with anything in it. This calls no driver.
     fn input(&mut self) -> &mut [u32];
@@ -86,14 +95,16 @@ impl Footprint {
             && self.threads <= capacity.threads
     }
 
-    /// Buffers to allocate for this: powers of two as far as the capacity allows, so that they seldom grow.
+    /// Buffers to allocate for this. Those that the host must pin are powers of two, so that they seldom grow.
     pub(crate) fn rounded(self, before: Self, capacity: Self) -> Self {
-        let round =
-            |words: usize, before: usize, most: usize| words.max(1024).next_power_of_two().min(most).max(before);
+        let round = |words: usize, steps: usize, before: usize, most: usize| {
+            let words = words.max(1024);
+            words.next_multiple_of(words.next_power_of_two() / steps).min(most).max(before)
+        };
         Self {
-            input: round(self.input, before.input, capacity.input),
-            scratch: round(self.scratch, before.scratch, capacity.scratch),
-            output: round(self.output, before.output, capacity.output),
+            input: round(self.input, 1, before.input, capacity.input),
+            scratch: round(self.scratch, 16, before.scratch, capacity.scratch),
+            output: round(self.output, 1, before.output, capacity.output),
             threads: capacity.threads,
         }
     }

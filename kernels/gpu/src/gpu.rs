@@ -5,12 +5,18 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use proofhouse_kernels::binary::Size;
 
 use crate::kernels::{Kernel, Seals, layout};
-use crate::{Device, Fault, Footprint, Plan, Slot};
+use crate::proofs::Workspace;
+use crate::{Device, Fault, Footprint, Plan, Program, Slot};
 
-/// Launches that may be under way on one device: one copying in, one computing, and one being packed or read.
-pub const SLOTS: usize = 3;
+/// Launches that may be under way on one device: some copying or computing, and most being packed, since one core
+/// copies at a fraction of the rate of PCIe.
+pub const SLOTS: usize = 8;
+
+/// How many times as long as a launch a call may take if it compiles kernels.
+pub const COMPILING: u32 = 10;
 
 /// An open device.
 ///
@@ -21,6 +27,8 @@ pub struct Gpu {
     capacity: Footprint,
     slots: Mutex<Slots>,
     freed: Condvar,
+    /// The one slot for proofs, once it has been made. It is locked for as long as a proof is using it.
+    proof_slot: Mutex<Option<Box<dyn Slot>>>,
     patience: Duration,
 }
 
@@ -49,7 +57,8 @@ impl Gpu {
     /// Takes the device. A call that takes longer than `patience` has hung.
     pub fn new(device: Box<dyn Device>, patience: Duration) -> Self {
         let slots = Mutex::new(Slots { free: (0..SLOTS).map(|_| None).collect(), retired: None });
-        Self { capacity: device.capacity(), device: Some(device.into()), slots, freed: Condvar::new(), patience }
+        let (capacity, device) = (device.capacity(Program::Verdicts), Some(device.into()));
+        Self { device, capacity, slots, freed: Condvar::new(), proof_slot: Mutex::default(), patience }
     }
 
     /// Fails every launch that has not started, now and from now on.
@@ -86,11 +95,7 @@ impl Gpu {
             return Err(Fault(format!("one launch needs {footprint:?}, which is more than the device has")));
         }
         let mut turn = self.turn()?;
-        let (slot, device) = (turn.slot.take(), self.device.clone().expect("it is taken only when dropped"));
-        let mut slot = self.on_driver(move || {
-            let mut slot = slot.map_or_else(|| device.slot(), Ok)?;
-            slot.reserve(footprint.input).map(|()| slot)
-        })?;
+        let mut slot = self.reserved(turn.slot.take(), Program::Verdicts, footprint)?;
         let input = &mut slot.input()[..footprint.input];
         input[..layout::TABLES.len()].copy_from_slice(&layout::TABLES);
         let plan = Plan { passes: kernel.pack(items, seals, input), footprint, secret: K::SECRET };
@@ -100,11 +105,49 @@ impl Gpu {
         kernel.unpack(items, seals, &output)
     }
 
-    fn on_driver<T: Send + 'static>(
+    /// Whether the device can make a proof of this size.
+    pub fn has_room_for(&self, size: Size) -> bool {
+        self.room_for(size).is_some()
+    }
+
+    fn room_for(&self, size: Size) -> Option<Footprint> {
+        Workspace::footprint(size, self.device().capacity(Program::Proofs))
+    }
+
+    /// The device's memory and kernels for one proof, unless another proof has them or there is no room.
+    pub fn workspace(&self, size: Size) -> Result<Option<Workspace<'_>>, Fault> {
+        let (Some(room), Some(mut slot)) = (self.room_for(size), self.proof_slot.try_lock()) else { return Ok(None) };
+        *slot = Some(self.reserved(slot.take(), Program::Proofs, room)?);
+        Ok(Some(Workspace::new(self, slot, room)))
+    }
+
+    fn device(&self) -> &Arc<dyn Device> {
+        self.device.as_ref().expect("it is taken only when dropped")
+    }
+
+    fn reserved(&self, slot: Option<Box<dyn Slot>>, program: Program, room: Footprint) -> Result<Box<dyn Slot>, Fault> {
+        let device = self.device().clone();
+        let mut slot = match slot {
+            Some(slot) => slot,
+            None => self.within(COMPILING * self.patience, move || device.slot(program))?,
+        };
+        self.on_driver(move || slot.reserve(room).map(|()| slot))
+    }
+
+    pub(crate) fn on_driver<T: Send + 'static>(
         &self,
         call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        watched(self.patience, call).inspect_err(|fault| self.retire(fault.clone()))
+        self.within(self.patience, call)
+    }
+
+    fn within<T: Send + 'static>(
+        &self,
+        patience: Duration,
+        call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        self.slots.lock().retired.clone().map_or(Ok(()), Err)?;
+        watched(patience, call).inspect_err(|fault| self.retire(fault.clone()))
     }
 
     fn turn(&self) -> Result<Turn<'_>, Fault> {
@@ -116,7 +159,8 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let closing = (std::mem::take(&mut self.slots.get_mut().free), self.device.take());
+        let slots = (std::mem::take(&mut self.slots.get_mut().free), self.proof_slot.get_mut().take());
+        let closing = (slots, self.device.take());
         // A sound device closes at once, and is waited for, so that a process does not exit in the middle of it.
         let patience = if self.slots.get_mut().retired.is_some() { Duration::ZERO } else { self.patience };
         _ = watched(patience, move || {

@@ -1,4 +1,4 @@
-//! Proofhouse's hashing and signature kernels for CUDA and wgpu. Both load their drivers at run time.
+//! Proofhouse's hashing, signature and proving kernels for CUDA and wgpu. Both load their drivers at run time.
 //!
 //! ```text
 //! items ─► Kernel::pack ─► input ─► passes on a Device ─► output ─► Kernel::unpack ─► results
@@ -7,17 +7,20 @@
 //! Every kernel has the same shape on every device: three buffers of words, a few passes, and no barriers. So the
 //! packing, chunking and result code is written once, and a [`Device`] only moves words and runs passes.
 //!
+//! [`proofs`] has the prover's passes. They have that shape too, and keep a proof's data in scratch between launches.
+//!
 //! Nothing here trusts or distrusts a device. `proofhouse-hardware` decides what to send and what to believe.
 
 pub mod cuda;
 mod device;
 mod gpu;
 pub mod kernels;
+pub mod proofs;
 mod source;
 pub mod wgpu;
 
-pub use device::{Device, Fault, Footprint, Found, Pass, Plan, Slot};
-pub use gpu::{Gpu, SLOTS, watched};
+pub use device::{Device, Fault, Footprint, Found, Pass, Plan, Program, Slot};
+pub use gpu::{COMPILING, Gpu, SLOTS, watched};
 
 /// Says that a test could not run for lack of a device or a compiler. With `PROOFHOUSE_TEST_ALL` set, that fails it.
 #[cfg(any(test, feature = "host-cuda"))]

@@ -1,20 +1,19 @@
 //! Any maker's GPU, through wgpu on Vulkan or Metal.
 
 use std::collections::HashMap;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 use wgpu::{BufferUsages, MapMode};
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::kernels::layout::WORKGROUP;
-use crate::source::{self, ENTRY_POINTS};
-use crate::{Device, Fault, Footprint, Found, Plan, Slot};
+use crate::proofs::layout::DISPATCH_WIDTH;
+use crate::{Device, Fault, Footprint, Found, Plan, Program, Slot, source};
 
 /// Each pass's parameters start at a multiple of this, the most that any device demands.
 const PARAMS_STRIDE: usize = 256;
 const MOST_PASSES: usize = 64;
-/// wgpu cannot tell how much memory a device has, so a buffer stays within what every device can bind.
+/// wgpu cannot tell how much memory a device has, so a buffer for verdicts stays within what every device can bind.
 const BUFFER_BYTES: u64 = 128 << 20;
 
 fn adapters() -> Vec<wgpu::Adapter> {
@@ -52,12 +51,15 @@ fn fault(error: impl std::fmt::Display) -> Fault {
     Fault(format!("wgpu reports: {error}"))
 }
 
+type Kernels = Arc<HashMap<&'static str, wgpu::ComputePipeline>>;
+
 #[derive(Clone)]
 struct Wgpu {
     device: wgpu::Device,
     queue: wgpu::Queue,
     bindings: wgpu::BindGroupLayout,
-    kernels: Arc<HashMap<&'static str, wgpu::ComputePipeline>>,
+    /// For each [`Program`].
+    kernels: Arc<[OnceLock<Kernels>; 2]>,
     /// The first error. wgpu reports most out of band, and would otherwise panic.
     failure: Arc<Mutex<Option<Fault>>>,
 }
@@ -84,9 +86,15 @@ impl Wgpu {
         let entries: Vec<_> = (0..).zip(types).map(entry).collect();
         let bindings =
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-        let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&bindings)], ..Default::default() };
+        let wgpu = Self { device, queue, bindings, kernels: Arc::default(), failure };
+        wgpu.health().map(|()| wgpu)
+    }
+
+    fn compile(&self, program: Program) -> Kernels {
+        let Self { device, bindings, .. } = self;
+        let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(bindings)], ..Default::default() };
         let layout = device.create_pipeline_layout(&layout);
-        let source = wgpu::ShaderSource::Wgsl(source::wgsl().into());
+        let source = wgpu::ShaderSource::Wgsl(source::wgsl(program).into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         let compile = |name| {
             let (label, layout, compilation_options) = (Some(name), Some(&layout), Default::default());
@@ -100,9 +108,18 @@ impl Wgpu {
             };
             (name, device.create_compute_pipeline(&kernel))
         };
-        let kernels = Arc::new(ENTRY_POINTS.into_iter().map(compile).collect());
-        let wgpu = Self { device, queue, bindings, kernels, failure };
-        wgpu.health().map(|()| wgpu)
+        Arc::new(program.entry_points().iter().copied().map(compile).collect())
+    }
+
+    fn new_slot(&self, program: Program) -> WgpuSlot {
+        WgpuSlot {
+            wgpu: self.clone(),
+            program,
+            kernels: self.kernels[program as usize].get_or_init(|| self.compile(program)).clone(),
+            packed: Zeroizing::default(),
+            params: self.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+            buffers: None,
+        }
     }
 
     fn health(&self) -> Result<(), Fault> {
@@ -148,21 +165,31 @@ fn bytes(words: usize) -> u64 {
 }
 
 impl Device for Wgpu {
-    fn capacity(&self) -> Footprint {
+    fn capacity(&self, program: Program) -> Footprint {
         let limits = self.device.limits();
-        let words = (limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(BUFFER_BYTES) / 4) as usize;
-        let threads = WORKGROUP * limits.max_compute_workgroups_per_dimension.min(1 << 22) as usize;
-        Footprint { input: words, scratch: words, output: words, threads }
+        // A kernel's offsets are 32 bits of bytes.
+        let bindable = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
+        let [words, most] = [bindable.min(BUFFER_BYTES), bindable].map(|bytes| bytes as usize / 16 * 4);
+        let threads = program.workgroup() as usize * DISPATCH_WIDTH;
+        match program {
+            Program::Verdicts => Footprint { input: words, scratch: words, output: words, threads },
+            Program::Proofs if limits.max_compute_invocations_per_workgroup < program.workgroup() => {
+                Footprint::default()
+            }
+            Program::Proofs => Footprint { input: words, scratch: most, output: words, threads: 1 << 31 },
+        }
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
-        let params = self.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        Ok(Box::new(WgpuSlot { wgpu: self.clone(), packed: Zeroizing::default(), params, buffers: None }))
+    fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault> {
+        let slot = self.new_slot(program);
+        self.health().map(|()| Box::new(slot) as _)
     }
 }
 
 struct WgpuSlot {
     wgpu: Wgpu,
+    program: Program,
+    kernels: Kernels,
     packed: Zeroizing<Vec<u32>>,
     params: wgpu::Buffer,
     buffers: Option<Buffers>,
@@ -181,12 +208,8 @@ struct Buffers {
 }
 
 impl WgpuSlot {
-    fn buffers_for(&mut self, need: Footprint) -> Buffers {
+    fn allocate(&self, size: Footprint) -> Buffers {
         let wgpu = &self.wgpu;
-        let size = match self.buffers.take() {
-            Some(buffers) if need.fits(buffers.size) => return buffers,
-            old => need.rounded(old.map(|old| old.size).unwrap_or_default(), wgpu.capacity()),
-        };
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
         let storage = [size.input, size.scratch, size.output].map(|words| wgpu.buffer(words, usage));
         let params = wgpu::BufferBinding { buffer: &self.params, offset: 0, size: wgpu::BufferSize::new(16) };
@@ -217,23 +240,24 @@ impl WgpuSlot {
         for (index, pass) in plan.passes.iter().enumerate() {
             self.wgpu.submit(|encoder| {
                 let mut compute = encoder.begin_compute_pass(&Default::default());
-                compute.set_pipeline(&self.wgpu.kernels[pass.kernel]);
+                compute.set_pipeline(&self.kernels[pass.kernel]);
                 compute.set_bind_group(0, &buffers.bound, &[(index * PARAMS_STRIDE) as u32]);
-                compute.dispatch_workgroups(pass.params[0].div_ceil(WORKGROUP as u32), 1, 1);
+                let (workgroups, width) = (pass.params[0].div_ceil(self.program.workgroup()), DISPATCH_WIDTH as u32);
+                compute.dispatch_workgroups(workgroups.min(width), workgroups.div_ceil(width), 1);
             });
         }
         self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(output, 0, &buffers.download, 0, bytes(need.output)))
     }
 
-    fn upload(&self, buffers: &Buffers) -> Result<(), Fault> {
-        let part = buffers.upload.slice(..bytes(self.packed.len()));
+    fn upload(&self, words: usize, buffers: &Buffers) -> Result<(), Fault> {
+        let (part, packed) = (buffers.upload.slice(..bytes(words)), &self.packed[..words]);
         self.wgpu.mapped(part, MapMode::Write, &buffers.submitted, || {
-            part.get_mapped_range_mut().map(|mut view| view.copy_from_slice(bytemuck::cast_slice(&self.packed)))
+            part.get_mapped_range_mut().map(|mut view| view.copy_from_slice(bytemuck::cast_slice(packed)))
         })
     }
 
     fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        self.upload(buffers)?;
+        self.upload(plan.footprint.input, buffers)?;
         buffers.submitted = self.submit(plan, buffers);
         self.wgpu.health()?;
         let part = buffers.download.slice(..bytes(plan.footprint.output));
@@ -244,8 +268,8 @@ impl WgpuSlot {
 
     /// Tries every buffer, whatever has failed before.
     fn wipe(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
-        self.packed.as_mut_slice().zeroize();
-        let staged = self.upload(buffers);
+        self.packed[..need.input].zeroize();
+        let staged = self.upload(need.input, buffers);
         let used =
             buffers.storage.iter().chain([&buffers.download]).zip([need.input, need.scratch, need.output, need.output]);
         buffers.submitted = self
@@ -256,9 +280,14 @@ impl WgpuSlot {
 }
 
 impl Slot for WgpuSlot {
-    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
-        self.packed.resize(words, 0);
-        Ok(())
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
+        let before = self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default();
+        if !room.fits(before) {
+            self.buffers = None;
+            let size = room.rounded(before, self.wgpu.capacity(self.program));
+            (self.packed, self.buffers) = (vec![0; size.input].into(), Some(self.allocate(size)));
+        }
+        self.wgpu.health()
     }
 
     fn input(&mut self) -> &mut [u32] {
@@ -266,7 +295,7 @@ impl Slot for WgpuSlot {
     }
 
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let mut buffers = self.buffers_for(plan.footprint);
+        let mut buffers = self.buffers.take().expect("room was reserved");
         let output = self.wgpu.health().and_then(|()| self.launch(plan, &mut buffers));
         let wiped = if plan.secret { self.wipe(plan.footprint, &mut buffers) } else { Ok(()) };
         self.buffers = Some(buffers);
@@ -289,9 +318,8 @@ mod tests {
         let footprint =
             walks.footprint(seeds[0]).unwrap() + Footprint { input: layout::RECORDS, ..Footprint::default() };
         for secret in [false, true] {
-            let params = wgpu.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-            let mut slot = WgpuSlot { wgpu: wgpu.clone(), packed: Zeroizing::default(), params, buffers: None };
-            slot.reserve(footprint.input).unwrap();
+            let mut slot = wgpu.new_slot(Program::Verdicts);
+            slot.reserve(footprint).unwrap();
             let passes = walks.pack(&seeds, Seals { nonce: 1 }, slot.input());
             slot.run(&Plan { footprint, passes, secret }).unwrap();
 

@@ -31,6 +31,11 @@ impl Gf192 {
         (0..count).fold(self, |power, _| power * power)
     }
 
+    /// The one element whose square this is.
+    pub fn square_root(self) -> Self {
+        self.squared(191)
+    }
+
     /// `1 / self`, or zero for zero.
     pub fn inverse(self) -> Self {
         // Itoh–Tsujii: `power` is self^(2^ones − 1), and `ones` climbs to 191 along its bits.

@@ -18,7 +18,7 @@ impl States {
     /// Undoes ι with this constant and then χ, leaving χ's input `b`. Returns, for each point `z` of the grid,
     /// `Σ_row eq(point, row) Σ_{x,y} weights[x + 5y] · b[x+1, y](z, row) · b[x+2, y](z, row)`.
     ///
-    /// Points with no ∞ are left zero: χ's output gives them for less.
+    /// Points with no ∞ may hold anything: χ's output gives them for less.
     pub fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
         let backend = self.backend;
         let within_octet = eq_table(&point[..3]);

@@ -9,16 +9,24 @@
 //! | [`States::undo_chi`] | packed bits | χ's products on a grid, which holds six rounds of its sumcheck |
 //! | [`RowRounds`] | packed bits, then field elements | the sumcheck's rounds over the rows |
 //!
+//! A [`ProvingDevice`] does the same passes, and the rest of a proof's heavy work, on data that stays in its own memory.
+//!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
 mod columns;
+mod device;
 mod field;
 mod grid;
 mod packed;
+mod quadratic;
 mod rows;
 mod states;
+mod wiring;
 
+pub use device::{Message, ProvingDevice, Respond, Size};
 pub use field::{Gf192, eq_table};
 pub use grid::GRID_POINTS;
-pub use rows::{Form, Quadratic, RowRounds};
+pub use quadratic::{Form, Quadratic};
+pub use rows::RowRounds;
 pub use states::{BLOCK_ROWS, States};
+pub use wiring::{Inputs, Links, Port, Reading};

@@ -8,27 +8,9 @@ use rayon::prelude::*;
 
 use super::packed::{Field, ZERO_SUMS, ZERO_TILE, elements, tile};
 use super::states::{Block, share_out};
-use super::{BLOCK_ROWS, Gf192, States, eq_table};
+use super::{BLOCK_ROWS, Gf192, Quadratic, Respond, States, eq_table};
 use crate::backend::dispatch_binary;
 use crate::simd::{Line, Tile};
-
-/// `Σ coefficient · lane`.
-pub type Form = Vec<(usize, Gf192)>;
-
-/// `linear + Σ left · right`, a polynomial in a state's lanes.
-#[derive(Clone, Debug, Default)]
-pub struct Quadratic {
-    /// The part of degree one.
-    pub linear: Form,
-    /// The part of degree two.
-    pub products: Vec<[Form; 2]>,
-}
-
-impl Quadratic {
-    fn forms(&self) -> impl Iterator<Item = &Form> {
-        std::iter::once(&self.linear).chain(self.products.as_flattened())
-    }
-}
 
 /// The sumcheck for `Σ_row eq(point, row) · quadratic(lanes at z)`. One value serves every layer, to reuse its memory.
 ///
@@ -51,8 +33,15 @@ pub struct RowRounds {
 const STRIDE: usize = 16;
 
 impl RowRounds {
-    /// Starts a sumcheck, and returns its first round.
-    pub fn start(&mut self, states: &States, quadratic: Quadratic, z: &[Gf192], point: &[Gf192]) -> [Gf192; 2] {
+    /// Runs every round. `respond` takes each, and gives its challenge.
+    pub fn run(&mut self, states: &States, quadratic: Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>) {
+        let mut challenge = respond(self.start(states, quadratic, z, point));
+        for _ in 1..point.len() {
+            challenge = respond(self.next(states, challenge));
+        }
+    }
+
+    fn start(&mut self, states: &States, quadratic: Quadratic, z: &[Gf192], point: &[Gf192]) -> [Gf192; 2] {
         (self.quadratic, self.bit_weights, self.point, self.stored) = (quadratic, eq_table(z), point.to_vec(), 0);
         let (blocks, weights) = (states.blocks(), PairWeights::new(point));
         let pieces = blocks.iter().zip(weights.across.chunks(BLOCK_ROWS / 16));
@@ -72,7 +61,7 @@ impl RowRounds {
     }
 
     /// Binds the last round's variable, which must not be the last one, and returns the next round.
-    pub fn next(&mut self, states: &States, challenge: Gf192) -> [Gf192; 2] {
+    fn next(&mut self, states: &States, challenge: Gf192) -> [Gf192; 2] {
         self.point.remove(0);
         if self.stored == 0 { self.store_folded(states, challenge) } else { self.fold(states, challenge) }
     }

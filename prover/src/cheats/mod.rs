@@ -13,6 +13,7 @@ use proofhouse_kernels::binary::States;
 use proofhouse_verifier::descent::Descent;
 use proofhouse_verifier::proof::ProofError;
 use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_verifier::proof::commitment::Commitment;
 use proofhouse_verifier::proof::header::{Header, digest};
 use proofhouse_verifier::proof::layout::Layout;
 use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
@@ -53,15 +54,16 @@ impl Forgery {
     }
 
     fn inputs(&self) -> States {
-        witness::inputs(Backend::detect(), &self.wiring, &self.cells)
+        self.wiring.live_inputs().states(Backend::detect(), &self.cells)
     }
 
     fn prove_with(&self, layers: impl Layers) -> Vec<u8> {
         let circuit = &self.layout.circuit;
         let mut writer = Writer::new(Header { segment_bits: 24, claims: digest(&self.claims) });
         writer.lie_at = self.lie_at;
-        let committed = Committed::new(circuit, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
-        let point = reduce(circuit, &self.cells, layers, &mut writer, &mut |_| ControlFlow::Continue(()));
+        let scheme = Commitment::new(circuit.cell_variables()).0;
+        let committed = Committed::new(scheme, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
+        let point = reduce(circuit, self.cells.as_slice(), layers, &mut writer, &mut |_| ControlFlow::Continue(()));
         committed.open(&point.continue_value().unwrap(), &mut writer);
         writer.proof
     }
@@ -82,7 +84,7 @@ impl Forgery {
 /// Makes every linked cell what the wiring computes, so that only the wiring is wrong.
 fn settle(wiring: &Circuit, cells: &mut [Digest]) {
     loop {
-        let mut states = witness::inputs(Backend::detect(), wiring, cells);
+        let mut states = wiring.live_inputs().states(Backend::detect(), cells);
         states.permute();
         let before = cells.to_vec();
         for port in &wiring.outputs {
@@ -106,7 +108,7 @@ fn every_backend_and_thread_count_gives_the_plain_provers_bytes() {
         let plain = honest.prove_with(PlainLayers::new(&honest.inputs()));
         for (backend, threads) in Backend::available().flat_map(|backend| [(backend, 1), (backend, 2), (backend, 5)]) {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            let bundle = pool.install(|| Prover { backend, memory: 1 << 40 }.prove(&checks)).unwrap();
+            let bundle = pool.install(|| Prover::new(backend, 1 << 40).prove(&checks)).unwrap();
             assert!(bundle.proof() == plain, "{backend} on {threads} threads");
         }
     }

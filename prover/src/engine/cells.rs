@@ -1,19 +1,29 @@
 //! The sumcheck that turns every claim about the cells into their value at one point.
 
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
 use proofhouse_verifier::Digest;
-use proofhouse_verifier::proof::cells::{CellClaim, Reading, merge};
+use proofhouse_verifier::proof::cells::{CellClaim, merge};
 use proofhouse_verifier::proof::circuit::{CELL_BIT_VARIABLES, Circuit, Links};
 use proofhouse_verifier::proof::layers::StateClaim;
 use proofhouse_verifier::proof::weights::{BitWeights, EqLookup};
 use rayon::prelude::*;
 
 use super::Writer;
+use super::products::{Factors, Products};
+
+/// The heavy passes over the cells.
+pub(crate) trait Cells {
+    /// For each reading and each of a cell's 256 bits, `Σ_link eq(point, row)·bit`.
+    fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>>;
+
+    /// Each cell's `Σ_reading factor·Σ_link eq(point, row)`, and each cell weighed by `bits`.
+    fn products(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) -> impl Products;
+}
 
 /// Returns the point to open, bit coordinates first.
 pub(super) fn prove(
     circuit: &Circuit,
-    cells: &[Digest],
+    cells: &(impl Cells + ?Sized),
     outputs: CellClaim<'_>,
     inputs: &StateClaim,
     writer: &mut Writer,
@@ -21,28 +31,36 @@ pub(super) fn prove(
     let readings = merge(circuit, outputs, inputs, &mut writer.transcript).readings;
 
     // The bits go first, while each reading is still only as large as its links.
-    let by_reading =
-        readings.par_iter().with_max_len(1).map(|reading| [reading.bits.clone(), sums_by_bit(reading, cells)]);
-    let mut by_reading: Vec<_> = by_reading.collect();
-    let bit = writer.sumcheck(&mut by_reading, CELL_BIT_VARIABLES);
+    let by_reading = readings.iter().zip(cells.sums_by_bit(&readings));
+    let by_reading: Vec<Factors> = by_reading.map(|(reading, sums)| [reading.bits.clone(), sums]).collect();
+    let (bit, ends) = writer.sumcheck(by_reading, CELL_BIT_VARIABLES);
 
-    let mut weights = vec![Gf192::ZERO; cells.len()];
-    for (reading, [bits, _]) in readings.iter().zip(&by_reading) {
-        let row_weights = EqLookup::new(&reading.point);
-        reading
-            .links
-            .iter()
-            .flat_map(Links::pairs)
-            .for_each(|(row, cell)| weights[cell] += bits[0] * row_weights.at(row));
-    }
-    let bit_weights = BitWeights::new(&eq_table(&bit));
-    let mut by_cell = [[weights, cells.par_iter().with_min_len(1024).map(|cell| bit_weights.weigh(cell)).collect()]];
-    let cell = writer.sumcheck(&mut by_cell, circuit.cell_variables());
-    writer.element(by_cell[0][1][0]);
+    let factors: Vec<_> = ends.into_iter().map(|[bits, _]| bits).collect();
+    let (cell, ends) = writer.sumcheck(cells.products(&readings, &factors, &eq_table(&bit)), circuit.cell_variables());
+    writer.element(ends[0][1]);
     [bit, cell].concat()
 }
 
-/// For each of a cell's 256 bits, `Σ_link eq(point, row)·bit`.
+impl Cells for [Digest] {
+    fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>> {
+        readings.par_iter().with_max_len(1).map(|reading| sums_by_bit(reading, self)).collect()
+    }
+
+    fn products(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) -> impl Products {
+        let mut weights = vec![Gf192::ZERO; self.len()];
+        for (reading, &factor) in readings.iter().zip(factors) {
+            let row_weights = EqLookup::new(&reading.point);
+            reading
+                .links
+                .iter()
+                .flat_map(Links::pairs)
+                .for_each(|(row, cell)| weights[cell] += factor * row_weights.at(row));
+        }
+        let bits = BitWeights::new(bits);
+        vec![[weights, self.par_iter().with_min_len(1024).map(|cell| bits.weigh(cell)).collect()]]
+    }
+}
+
 fn sums_by_bit(reading: &Reading<'_>, cells: &[Digest]) -> Vec<Gf192> {
     let row_weights = EqLookup::new(&reading.point);
     let mut by_byte = vec![[Gf192::ZERO; 256]; 32];

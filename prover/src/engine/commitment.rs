@@ -1,25 +1,27 @@
 //! Committing to the cells, and opening them at one point.
 
-use p3_binary_field::{PackedGf2x64, Poly192};
+use p3_binary_field::{PackedGf2x64, Poly64, Poly192};
 use p3_binary_pcs::{BooleanBackend, BooleanMultilinearPcs};
+use p3_commit::Mmcs;
+use p3_whir::WhirDomain;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_verifier::Digest;
-use proofhouse_verifier::proof::circuit::Circuit;
-use proofhouse_verifier::proof::commitment::{Commitment, ENCODING, Scheme, opening_point};
+use proofhouse_verifier::proof::commitment::{ENCODING, Root, Scheme, opening_point};
+use rayon::prelude::*;
 
 use super::Writer;
 
-pub(crate) struct Committed {
-    scheme: Scheme,
-    codeword: <Scheme as BooleanBackend<Poly192>>::ProverData,
+pub(crate) struct Committed<Code: WhirDomain<Poly64, Poly192>, Tree: Mmcs<Poly64, Commitment = Root>> {
+    scheme: Scheme<Code, Tree>,
+    codeword: <Scheme<Code, Tree> as BooleanBackend<Poly192>>::ProverData,
 }
 
-impl Committed {
-    pub fn new(circuit: &Circuit, cells: &[Digest], writer: &mut Writer) -> Self {
-        let Commitment(scheme) = Commitment::new(circuit.cell_variables());
-        let words = cells.as_flattened().as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+impl<Code: WhirDomain<Poly64, Poly192>, Tree: Mmcs<Poly64, Commitment = Root>> Committed<Code, Tree> {
+    pub fn new(scheme: Scheme<Code, Tree>, cells: &[Digest], writer: &mut Writer) -> Self {
+        let words = cells.as_flattened().as_chunks().0;
+        let padded = (0..scheme.committed_bytes() / 8).into_par_iter().with_min_len(1 << 16);
         let padded: Vec<_> =
-            words.chain(std::iter::repeat(0)).take(scheme.committed_bytes() / 8).map(PackedGf2x64::new).collect();
+            padded.map(|at| PackedGf2x64::new(words.get(at).map_or(0, |&word| u64::from_le_bytes(word)))).collect();
         let (root, codeword) = scheme.commit_bits(&padded, &mut writer.transcript.0).expect("the size is the scheme's");
         writer.proof.extend(root.roots().as_flattened());
         Self { scheme, codeword }

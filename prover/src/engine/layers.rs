@@ -1,12 +1,13 @@
 //! The messages for one round of Keccak-f, over any way of computing them.
 
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, Reading, Respond, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
-use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_verifier::proof::circuit::{Circuit, Port};
 use proofhouse_verifier::proof::layers::{LANE_VARIABLES, StateClaim, input_claim, lanes_at};
 use proofhouse_verifier::proof::weights::{dot, sum_below};
 
 use super::Writer;
+use super::products::{Factors, Products};
 
 /// A sum that χ's sumcheck proves: `Σ_{z,row} eq(point, (z, row)) Σ_l weights[l]·χ(b)(l, z, row)`.
 pub(crate) struct ChiSum<'a> {
@@ -18,18 +19,24 @@ pub(crate) struct ChiSum<'a> {
     pub by_bit: [Gf192; 64],
 }
 
+impl ChiSum<'_> {
+    pub fn rows(&self) -> &[Gf192] {
+        &self.point[LANE_VARIABLES..]
+    }
+}
+
 /// The heavy passes over every row's states, which the protocol calls from round 23 down to round 0.
 ///
 /// *Columns* are the 1,600 bits of a layer, each extended to a point over the rows.
-pub(crate) trait Layers: Sync {
-    /// A lane of a row's output.
-    fn output(&self, row: usize, lane: usize) -> u64;
+pub(crate) trait Layers {
+    /// For each port, its reading's weight on each linked row, and each row's output window weighed by that reading.
+    fn outputs(&self, ports: &[Port], readings: &[Reading<'_>]) -> impl Products;
 
     /// The columns of the outputs.
     fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192>;
 
     /// Runs χ's sumcheck. `respond` takes each round's value at 1 and leading coefficient, and gives its challenge.
-    fn chi(&mut self, sum: &ChiSum<'_>, respond: &mut dyn FnMut([Gf192; 2]) -> Gf192);
+    fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>);
 
     /// The columns of the input of the round whose χ has just been proved.
     fn input_columns(&mut self, round: usize, point: &[Gf192]) -> Vec<Gf192>;
@@ -45,9 +52,9 @@ pub(super) fn prove(
     writer: &mut Writer,
 ) -> (StateClaim, Vec<Gf192>) {
     let lanes = claim.weights.chunks(64).zip(columns.chunks(64));
-    let mut factors: Vec<_> = lanes.map(|(weights, columns)| [weights.to_vec(), columns.to_vec()]).collect();
-    let z = writer.sumcheck(&mut factors, LANE_VARIABLES);
-    let weights = std::array::from_fn(|lane| factors[lane][0][0]);
+    let factors: Vec<Factors> = lanes.map(|(weights, columns)| [weights.to_vec(), columns.to_vec()]).collect();
+    let (z, lanes) = writer.sumcheck(factors, LANE_VARIABLES);
+    let weights = std::array::from_fn(|lane| lanes[lane][0]);
 
     let iota = weights[0] * sum_below(&claim.point, circuit.live_rows());
     let by_bit = std::array::from_fn(|z| {

@@ -2,11 +2,13 @@
 //!
 //! It shares no pass with the kernels and must give the same proof bytes, which makes it their oracle.
 
-use proofhouse_kernels::binary::{Gf192, States, eq_table};
+use proofhouse_kernels::binary::{Gf192, Port, Reading, Respond, States, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
 use proofhouse_verifier::proof::layers::weighted_chi;
 
 use super::layers::{ChiSum, Layers};
+use super::outputs;
+use super::products::Products;
 
 pub(crate) type State = [u64; 25];
 
@@ -56,15 +58,15 @@ impl PlainLayers {
 }
 
 impl Layers for PlainLayers {
-    fn output(&self, row: usize, lane: usize) -> u64 {
-        self.traces[row][24][lane]
+    fn outputs(&self, ports: &[Port], readings: &[Reading<'_>]) -> impl Products {
+        outputs::factors(ports, readings, self.traces.len(), |row, lane| self.traces[row][24][lane])
     }
 
     fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
         self.columns(24, point)
     }
 
-    fn chi(&mut self, sum: &ChiSum<'_>, respond: &mut dyn FnMut([Gf192; 2]) -> Gf192) {
+    fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
         let bits = |b: State| (0..64).map(move |z| b.map(|lane| Gf192([lane >> z & 1, 0, 0])));
         let mut table: Vec<_> = self.traces.iter().flat_map(|trace| bits(theta_rho_pi(&trace[sum.round]))).collect();
         table.resize(1 << sum.point.len(), [Gf192::ZERO; 25]);

@@ -4,9 +4,7 @@
 //! inputs + λ·outputs + μ·pins  =  Σ_bit Σ_cell weight(bit, cell)·cells(bit, cell)   ─ sumcheck ─►  cells(point)
 //! ```
 
-use std::borrow::Cow;
-
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
 
 use super::ProofError;
 use super::circuit::{CELL_BIT_VARIABLES, Circuit, Links, index_bits};
@@ -15,28 +13,12 @@ use super::reader::Reader;
 use super::transcript::Transcript;
 use super::weights::{BitWeights, EqLookup, dot, sum_below, sum_linked, weigh_bits};
 
-/// `Σ_link eq(point, row) · Σᵢ bits[i]·(bit i of the cell)`.
-#[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the type's equation defines them")]
-pub struct Reading<'a> {
-    pub links: Cow<'a, [Links]>,
-    pub point: Vec<Gf192>,
-    pub bits: Vec<Gf192>,
-}
-
 /// The readings add up to the value.
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "the type's sentence defines them")]
 pub struct CellClaim<'a> {
     pub readings: Vec<Reading<'a>>,
     pub value: Gf192,
-}
-
-impl Reading<'_> {
-    pub(super) fn scaled(mut self, factor: Gf192) -> Self {
-        self.bits.iter_mut().for_each(|bit| *bit *= factor);
-        self
-    }
 }
 
 /// A row's input is its constants plus its linked cells, so a claim about the inputs is one about the cells.

@@ -11,7 +11,8 @@
 
 use std::ops::Range;
 
-use proofhouse_kernels::binary::BLOCK_ROWS;
+use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
+pub use proofhouse_kernels::binary::{Links, Port};
 
 use crate::Digest;
 
@@ -35,28 +36,15 @@ pub struct Circuit {
     pub pins: Vec<(usize, Digest)>,
 }
 
-/// Links between a window of the state and the same number of bytes at the start of a cell.
-#[derive(Clone, Debug)]
-pub struct Port {
-    /// At most 32 of the state's 200 bytes.
-    pub window: Range<usize>,
-    /// Which rows meet which cells.
-    pub links: Vec<Links>,
-}
-
-/// Row `row + i` meets cell `cell + i`, for each `i` below `count`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the type's sentence defines them")]
-pub struct Links {
-    pub row: usize,
-    pub cell: usize,
-    pub count: usize,
-}
-
 impl Circuit {
     /// The rows that run Keccak-f. The rest of the hypercube is zero at every layer.
     pub fn live_rows(&self) -> usize {
         self.rows.max(1).next_multiple_of(BLOCK_ROWS)
+    }
+
+    /// What makes the input of each live row.
+    pub fn live_inputs(&self) -> Inputs<'_> {
+        Inputs { rows: self.live_rows(), constants: &self.constants, ports: &self.inputs }
     }
 
     /// Bits in a row's index.
@@ -73,31 +61,4 @@ impl Circuit {
 /// The bits that index `count` things.
 pub(super) fn index_bits(count: usize) -> usize {
     count.next_power_of_two().ilog2() as usize
-}
-
-impl Port {
-    /// A port with no links yet.
-    pub fn new(window: Range<usize>) -> Self {
-        debug_assert!(window.len() <= 32 && window.end <= 200);
-        Self { window, links: Vec::new() }
-    }
-
-    /// Links `count` rows from `row` to as many cells from `cell`.
-    pub fn link(&mut self, row: usize, cell: usize, count: usize) {
-        if count > 0 {
-            self.links.push(Links { row, cell, count });
-        }
-    }
-
-    /// The window's bits among the state's 1,600.
-    pub fn bits(&self) -> Range<usize> {
-        8 * self.window.start..8 * self.window.end
-    }
-}
-
-impl Links {
-    /// Each row with its cell.
-    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        (self.row..self.row + self.count).zip(self.cell..)
-    }
 }

@@ -5,10 +5,11 @@ use p3_binary_field::{Poly64, Poly192};
 use p3_binary_pcs::BooleanMultilinearPcs;
 use p3_binary_pcs::whir::{BinaryWhirDomain, BooleanWhirPcs, BooleanWhirProver};
 use p3_blake3::Blake3;
+use p3_commit::Mmcs;
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_multilinear_util::point::Point;
 use p3_symmetric::{CompressionFunctionFromHasher, MerkleCap, SerializingHasher};
-use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig};
+use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig, WhirDomain};
 use proofhouse_kernels::binary::Gf192;
 
 use super::ProofError;
@@ -17,11 +18,13 @@ use super::reader::{Reader, take};
 use super::transcript::Challenger;
 use crate::Digest;
 
-type Merkle =
+/// The tree over a codeword's rows.
+pub type Merkle =
     MerkleTreeMmcs<Poly64, u8, SerializingHasher<Blake3>, CompressionFunctionFromHasher<Blake3, 2, 32>, 2, 32>;
-/// Plonky3's type for the scheme.
-pub type Scheme = BooleanWhirPcs<Poly64, Poly192, BinaryWhirDomain, Merkle, Challenger>;
-type Root = MerkleCap<Poly64, Digest>;
+/// Plonky3's type for the scheme. A prover may put a code and a tree that it computes elsewhere in their places.
+pub type Scheme<Code = BinaryWhirDomain, Tree = Merkle> = BooleanWhirPcs<Poly64, Poly192, Code, Tree, Challenger>;
+/// A tree's root.
+pub type Root = MerkleCap<Poly64, Digest>;
 
 /// How an opening is written: fixed-width little-endian integers, so that each has one encoding.
 pub const ENCODING: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
@@ -32,36 +35,52 @@ const LONGEST_OPENING: usize = 512 << 10;
 /// The target for each of WHIR's error terms. [`security`](super::security) adds them up.
 const BITS_PER_TERM: usize = 131;
 
+/// Log₂ of how many times as long as the cells their codeword is. A longer one gives a shorter proof, which only a small
+/// commitment can afford.
+pub fn log_inv_rate(cell_variables: usize) -> usize {
+    if cell_variables <= 14 { 4 } else { 2 }
+}
+
+/// The tree that the format fixes.
+pub fn merkle() -> Merkle {
+    Merkle::new(SerializingHasher::new(Blake3), CompressionFunctionFromHasher::new(Blake3), 0)
+}
+
+/// The scheme for `2^cell_variables` cells, over whatever computes the format's code and tree.
+pub fn scheme<Code: WhirDomain<Poly64, Poly192>, Tree: Mmcs<Poly64, Commitment = Root>>(
+    cell_variables: usize,
+    code: Code,
+    tree: Tree,
+) -> Scheme<Code, Tree> {
+    let bit_variables = CELL_BIT_VARIABLES + cell_variables;
+    let word_variables = bit_variables - 6;
+    let starting_log_inv_rate = log_inv_rate(cell_variables);
+    let folding_factor = FoldingFactor::ConstantFromSecondRound(5, 4);
+    let folds = folding_factor.compute_folding_schedule(word_variables).expect("there are enough variables to fold");
+    // The first domain shrinks by 8, as its successor holds elements three times as wide. Later ones halve.
+    let rates = folds[..folds.len() - 1].iter().enumerate().scan(starting_log_inv_rate, |rate, (round, fold)| {
+        *rate += fold - if round == 0 { 3 } else { 1 };
+        Some(*rate)
+    });
+    let parameters = ProtocolParameters {
+        starting_log_inv_rate,
+        round_log_inv_rates: rates.collect(),
+        folding_factor,
+        soundness_type: SecurityAssumption::JohnsonBound,
+        security_level: BITS_PER_TERM,
+        pow_bits: 0,
+    };
+    let config = WhirConfig::new_with_domain(word_variables, parameters, &code).expect("every size is tested");
+    BooleanWhirPcs::new(BooleanWhirProver::new(config, code, tree), bit_variables).expect("sizes agree")
+}
+
 /// The scheme for one count of cells.
 pub struct Commitment(pub Scheme);
 
 impl Commitment {
     /// The scheme for `2^cell_variables` cells: from 2⁹ up to the largest segment.
     pub fn new(cell_variables: usize) -> Self {
-        let bit_variables = CELL_BIT_VARIABLES + cell_variables;
-        let word_variables = bit_variables - 6;
-        // A lower rate gives a shorter proof for a longer encoding, which only a small commitment can afford.
-        let starting_log_inv_rate = if cell_variables <= 14 { 4 } else { 2 };
-        let folding_factor = FoldingFactor::ConstantFromSecondRound(5, 4);
-        let folds =
-            folding_factor.compute_folding_schedule(word_variables).expect("there are enough variables to fold");
-        // The first domain shrinks by 8, as its successor holds elements three times as wide. Later ones halve.
-        let rates = folds[..folds.len() - 1].iter().enumerate().scan(starting_log_inv_rate, |rate, (round, fold)| {
-            *rate += fold - if round == 0 { 3 } else { 1 };
-            Some(*rate)
-        });
-        let parameters = ProtocolParameters {
-            starting_log_inv_rate,
-            round_log_inv_rates: rates.collect(),
-            folding_factor,
-            soundness_type: SecurityAssumption::JohnsonBound,
-            security_level: BITS_PER_TERM,
-            pow_bits: 0,
-        };
-        let domain = BinaryWhirDomain::default();
-        let config = WhirConfig::new_with_domain(word_variables, parameters, &domain).expect("every size is tested");
-        let merkle = Merkle::new(SerializingHasher::new(Blake3), CompressionFunctionFromHasher::new(Blake3), 0);
-        Self(BooleanWhirPcs::new(BooleanWhirProver::new(config, domain, merkle), bit_variables).expect("sizes agree"))
+        Self(scheme(cell_variables, BinaryWhirDomain::default(), merkle()))
     }
 
     pub(super) fn receive(&self, reader: &mut Reader<'_>) -> Result<Root, ProofError> {

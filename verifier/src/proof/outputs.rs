@@ -5,10 +5,10 @@
 //! └──────────── a sumcheck over the rows ────────────────┘              └──────── left for `cells` ───────────┘
 //! ```
 
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
 
 use super::ProofError;
-use super::cells::{CellClaim, Reading};
+use super::cells::CellClaim;
 use super::circuit::{CELL_BIT_VARIABLES, Circuit, Links, Port};
 use super::layers::StateClaim;
 use super::reader::Reader;

@@ -1,4 +1,4 @@
-//! NVIDIA's GPUs, through the driver's own API. The kernels are compiled for each device when it is opened.
+//! NVIDIA's GPUs, through the driver's own API. The kernels are compiled for each device when first wanted.
 #![allow(unsafe_code)]
 
 #[cfg(feature = "host-cuda")]
@@ -7,7 +7,7 @@ pub mod nvrtc;
 mod pinned;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaSlice, CudaStream, DriverError, LaunchConfig, PushKernelArg, result, sys,
@@ -15,9 +15,7 @@ use cudarc::driver::{
 use zeroize::{Zeroize, Zeroizing};
 
 use self::pinned::Pinned;
-use crate::kernels::layout::WORKGROUP;
-use crate::source::ENTRY_POINTS;
-use crate::{Device, Fault, Footprint, Found, Plan, SLOTS, Slot};
+use crate::{Device, Fault, Footprint, Found, Plan, Program, SLOTS, Slot};
 
 /// NVIDIA's PCI number.
 pub const VENDOR: u32 = 0x10DE;
@@ -67,11 +65,15 @@ pub fn find() -> Result<Vec<Found>, Fault> {
     (0..count).map(found).collect()
 }
 
-#[derive(Clone)]
+type Kernels = Arc<HashMap<&'static str, CudaFunction>>;
+
 struct Cuda {
     context: Arc<CudaContext>,
-    kernels: Arc<HashMap<&'static str, CudaFunction>>,
-    capacity: Footprint,
+    /// Such as 90, for `sm_90`.
+    architecture: i32,
+    words: usize,
+    /// For each [`Program`].
+    kernels: [OnceLock<Result<Kernels, Fault>>; 2],
 }
 
 impl Cuda {
@@ -84,39 +86,58 @@ impl Cuda {
         // SAFETY: each buffer is used on its slot's stream alone, which is idle whenever the slot is.
         unsafe { context.disable_event_tracking() };
         let (major, minor) = context.compute_capability()?;
-        let cubin = nvrtc::compile(&format!("sm_{major}{minor}"))?.cubin;
-        let module = context.load_module(cudarc::nvrtc::Ptx::from_binary(cubin))?;
-        let kernels = ENTRY_POINTS
-            .into_iter()
-            .map(|name| Ok((name, module.load_function(name)?)))
-            .collect::<Result<_, Fault>>()?;
+        let words = context.total_mem()? / 4;
+        Ok(Self { context, architecture: 10 * major + minor, words, kernels: Default::default() })
+    }
 
-        // All slots together take at most half of the device, and the host pins only the two smaller buffers.
-        let scratch = (context.total_mem()? / 4 / (4 * SLOTS)).min(1 << 28);
-        let capacity = Footprint { input: scratch / 2, scratch, output: scratch / 8, threads: 1 << 28 };
-        Ok(Self { context, kernels: Arc::new(kernels), capacity })
+    fn compile(&self, program: Program) -> Result<Kernels, Fault> {
+        let cubin = nvrtc::compile(program, &format!("sm_{}", self.architecture))?.cubin;
+        let module = self.context.load_module(cudarc::nvrtc::Ptx::from_binary(cubin))?;
+        let kernels = program.entry_points().iter().map(|&name| Ok((name, module.load_function(name)?)));
+        kernels.collect::<Result<_, Fault>>().map(Arc::new)
     }
 }
 
 impl Device for Cuda {
-    fn capacity(&self) -> Footprint {
-        self.capacity
+    /// Verdicts take at most a quarter of the device, and proofs five eighths.
+    fn capacity(&self, program: Program) -> Footprint {
+        /// The first with tensor cores that multiply bits.
+        const PROVES_FROM: i32 = 80;
+        match program {
+            Program::Verdicts => {
+                let scratch = (self.words / (6 * SLOTS)).min(1 << 28);
+                let input = (scratch / 4).min(1 << 24);
+                Footprint { input, scratch, output: input / 2, threads: 1 << 28 }
+            }
+            Program::Proofs if self.architecture < PROVES_FROM => Footprint::default(),
+            Program::Proofs => {
+                Footprint { input: 1 << 22, scratch: self.words / 8 * 5, output: 1 << 22, threads: 1 << 31 }
+            }
+        }
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(CudaSlot { cuda: self.clone(), stream: self.context.new_stream()?, upload: None, buffers: None }))
+    fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault> {
+        Ok(Box::new(CudaSlot {
+            kernels: self.kernels[program as usize].get_or_init(|| self.compile(program)).clone()?,
+            workgroup: program.workgroup(),
+            capacity: self.capacity(program),
+            stream: self.context.new_stream()?,
+            buffers: None,
+        }))
     }
 }
 
 struct CudaSlot {
-    cuda: Cuda,
+    kernels: Kernels,
+    workgroup: u32,
+    capacity: Footprint,
     stream: Arc<CudaStream>,
-    upload: Option<Pinned>,
     buffers: Option<Buffers>,
 }
 
 struct Buffers {
     size: Footprint,
+    upload: Pinned,
     input: CudaSlice<u32>,
     scratch: CudaSlice<u32>,
     output: CudaSlice<u32>,
@@ -124,29 +145,13 @@ struct Buffers {
 }
 
 impl CudaSlot {
-    fn buffers_for(&mut self, need: Footprint) -> Result<Buffers, Fault> {
-        let size = match self.buffers.take() {
-            Some(buffers) if need.fits(buffers.size) => return Ok(buffers),
-            old => need.rounded(old.map(|old| old.size).unwrap_or_default(), self.cuda.capacity),
-        };
-        let [input, scratch, output] =
-            [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
-        Ok(Buffers {
-            size,
-            input: input?,
-            scratch: scratch?,
-            output: output?,
-            download: Pinned::new(&self.cuda.context, size.output)?,
-        })
-    }
-
     /// Queues the whole launch. The host's buffers are in use until the stream is synchronized.
-    fn enqueue(&self, plan: &Plan, upload: &[u32], buffers: &mut Buffers) -> Result<(), Fault> {
-        let (need, Buffers { input, scratch, output, download, .. }) = (plan.footprint, buffers);
-        self.stream.memcpy_htod(upload, input)?;
+    fn enqueue(&self, plan: &Plan, buffers: &mut Buffers) -> Result<(), Fault> {
+        let (need, Buffers { upload, input, scratch, output, download, .. }) = (plan.footprint, buffers);
+        self.stream.memcpy_htod(&upload.words()[..need.input], input)?;
         for pass in &plan.passes {
-            let (grid_dim, block_dim) = ((pass.params[0].div_ceil(WORKGROUP as u32), 1, 1), (WORKGROUP as u32, 1, 1));
-            let mut launch = self.stream.launch_builder(&self.cuda.kernels[pass.kernel]);
+            let (grid_dim, block_dim) = ((pass.params[0].div_ceil(self.workgroup), 1, 1), (self.workgroup, 1, 1));
+            let mut launch = self.stream.launch_builder(&self.kernels[pass.kernel]);
             launch.arg(&pass.params).arg(&*input).arg(&mut *scratch).arg(&mut *output);
             // SAFETY: these are the arguments that `KERNEL` declares, and a kernel stays within its plan's footprint.
             unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
@@ -165,32 +170,39 @@ impl CudaSlot {
 }
 
 impl Slot for CudaSlot {
-    fn reserve(&mut self, words: usize) -> Result<(), Fault> {
-        if self.input().len() < words {
-            self.upload = Some(Pinned::new(&self.cuda.context, words.next_power_of_two())?);
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
+        let before = self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default();
+        if !room.fits(before) {
+            // Freed first, so that the old and the new never coexist.
+            self.buffers = None;
+            let size = room.rounded(before, self.capacity);
+            let [input, scratch, output] =
+                [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
+            let [upload, download] = [size.input, size.output].map(|words| Pinned::new(self.stream.context(), words));
+            let (upload, input, scratch, output, download) = (upload?, input?, scratch?, output?, download?);
+            self.buffers = Some(Buffers { size, upload, input, scratch, output, download });
         }
         Ok(())
     }
 
     fn input(&mut self) -> &mut [u32] {
-        self.upload.as_mut().map(Pinned::words).unwrap_or_default()
+        self.buffers.as_mut().map(|buffers| buffers.upload.words()).unwrap_or_default()
     }
 
-    /// After an error the slot is dropped, which wipes its pinned memory.
+    /// After an error the buffers are dropped, which wipes the pinned ones.
     fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let (need, mut upload) = (plan.footprint, self.upload.take().expect("the input was packed"));
-        let mut buffers = self.buffers_for(need)?;
+        let (need, mut buffers) = (plan.footprint, self.buffers.take().expect("room was reserved"));
         // The wipe and the wait happen even after an error, as part of the launch may be queued.
-        let queued = self.enqueue(plan, &upload.words()[..need.input], &mut buffers);
+        let queued = self.enqueue(plan, &mut buffers);
         let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
         queued.and(wiped).and(self.stream.synchronize().map_err(Fault::from))?;
 
         let output = Zeroizing::new(buffers.download.words()[..need.output].to_vec());
         if plan.secret {
-            upload.words()[..need.input].zeroize();
+            buffers.upload.words()[..need.input].zeroize();
             buffers.download.words()[..need.output].zeroize();
         }
-        (self.upload, self.buffers) = (Some(upload), Some(buffers));
+        self.buffers = Some(buffers);
         Ok(output)
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
-use crate::{Fault, source};
+use crate::{Fault, Program, source};
 
 /// Machine code for one architecture. Unlike PTX, it loads on an older driver of the same major version.
 pub struct Compiled {
@@ -37,10 +37,10 @@ pub fn version() -> Result<(i32, i32), Fault> {
     Ok((major, minor))
 }
 
-/// Compiles every kernel for an architecture such as `sm_90`.
-pub fn compile(architecture: &str) -> Result<Compiled, Fault> {
+/// Compiles a program for an architecture such as `sm_90`.
+pub fn compile(program: Program, architecture: &str) -> Result<Compiled, Fault> {
     version()?;
-    let source = CString::new(source::cuda()).expect("the source has no NUL");
+    let source = CString::new(source::cuda(&[program])).expect("the source has no NUL");
     let options =
         [format!("--gpu-architecture={architecture}"), "--std=c++17".into(), "--ptxas-options=--verbose".into()];
     let program = result::create_program(&source, Some(c"proofhouse.cu"))?;

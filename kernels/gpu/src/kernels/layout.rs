@@ -11,9 +11,9 @@ macro_rules! shared {
     };
 }
 
+pub(crate) use shared;
+
 shared! {
-    /// Threads in a workgroup or block.
-    WORKGROUP = 64;
     /// Far apart in their high bits, so that no item's seal is another's of the other kind.
     SEAL_HOLDS = 0x6000_0000;
     SEAL_FAILS = 0x9000_0000;

@@ -1,8 +1,6 @@
 // SLH-DSA-SHA2-128 verification: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
 // Scratch holds words as SHA-256 reads them, big-endian.
 
-INLINE u32 rotate_right(u32 word, int bits) { return word >> bits | word << (32 - bits); }
-
 INLINE u32 big_endian(u32 word) { return (rotate_right(word, 8) & 0xFF00FF00u) | (rotate_right(word, 24) & 0x00FF00FFu); }
 
 // Consumes `w`.

@@ -1,0 +1,109 @@
+//! Whether a device should make a proof, and what came of it.
+//!
+//! A proof needs no guard, as it is verified. The trial here keeps a device from wasting a bundle's time.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use proofhouse_gpu::proofs::PassTimes;
+use proofhouse_gpu::{Fault, Gpu};
+use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Inputs, Port, ProvingDevice, Quadratic, Respond, RowRounds, Size};
+use proofhouse_kernels::keccak::ROUND_CONSTANTS;
+use proofhouse_kernels::{Backend, Conduct, Digest};
+use rand::prelude::*;
+
+/// With fewer rows, waiting for each round's answer takes any device longer than a core takes for the whole proof.
+const FEWEST_ROWS: usize = 1 << 13;
+/// With this many, that waiting no longer counts, so one trial stands for all larger proofs.
+const MOST_TRIAL_ROWS: usize = 1 << 20;
+
+/// For each count of rows that has been tried, whether the device beat the CPU.
+#[derive(Default)]
+pub(crate) struct Trials(Mutex<BTreeMap<usize, bool>>);
+
+impl Trials {
+    /// Calls `prove` if the device is free, has room, and is `pinned` or quicker than the CPU.
+    pub fn lend(
+        &self,
+        gpu: &Gpu,
+        cpu: Backend,
+        pinned: bool,
+        size: Size,
+        prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct,
+    ) -> Result<Option<(Conduct, PassTimes)>, Fault> {
+        if size.rows < FEWEST_ROWS && !pinned {
+            return Ok(None);
+        }
+        if !gpu.has_room_for(size) {
+            tracing::info!(
+                size.rows,
+                "a device has no room for this proof; a lower max-proving-bytes would cut it smaller"
+            );
+            return Ok(None);
+        }
+        let rows = if pinned { BLOCK_ROWS } else { 1 << size.rows.min(MOST_TRIAL_ROWS).ilog2() };
+        let known = self.0.lock().get(&rows).copied();
+        if known == Some(false) && !pinned {
+            return Ok(None);
+        }
+        let Some(workspace) = gpu.workspace(size)? else { return Ok(None) };
+        if known.is_none() {
+            let verdict = trial(&workspace, cpu, rows);
+            workspace.take_times()?;
+            let quicker = verdict?;
+            self.0.lock().insert(rows, quicker);
+            if !quicker && !pinned {
+                return Ok(None);
+            }
+        }
+        let conduct = prove(&workspace);
+        Ok(Some((conduct, workspace.take_times()?)))
+    }
+}
+
+/// Holds a device against the CPU on two layers of random states, and returns whether it was quicker at the second.
+fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, Fault> {
+    let mut rng = StdRng::seed_from_u64(0);
+    let cells: Vec<Digest> = (0..rows).map(|_| rng.random()).collect();
+    let mut port = Port::new(3..35);
+    port.link(0, 0, rows);
+    let inputs = Inputs { rows, constants: &[(1..rows, [0xA7; 200])], ports: &[port] };
+
+    let mut elements = std::iter::repeat_with(|| Gf192(rng.random()));
+    let [weights, z, point] = [25, 6, rows.ilog2() as usize].map(|count| Vec::from_iter(elements.by_ref().take(count)));
+    let weights = weights.first_chunk().expect("there are 25");
+    let quadratic = Quadratic::chi(weights);
+    let layers = |layer: &mut dyn FnMut(u64, Respond<'_>) -> [Vec<Gf192>; 2]| {
+        let (mut results, mut took) = (Vec::new(), Duration::ZERO);
+        for constant in [ROUND_CONSTANTS[23], ROUND_CONSTANTS[22]] {
+            let started = Instant::now();
+            let [grid, columns] = layer(constant, &mut |round| {
+                results.extend(round);
+                round[0] + z[0]
+            });
+            took = started.elapsed();
+            // From the first point whose highest coordinate is ∞, none is a corner.
+            results.extend([&grid[grid.len() / 3 * 2..], &columns].concat());
+        }
+        (results, took)
+    };
+
+    device.clear();
+    device.load(&inputs, &cells);
+    let (found, on_device) = layers(&mut |constant, respond| {
+        let grid = device.undo_chi(constant, weights, &point);
+        device.row_rounds(&quadratic, &z, &point, respond);
+        [grid, device.undo_linear(&point)]
+    });
+    let (mut states, mut rounds) = (inputs.states(cpu, &cells), RowRounds::default());
+    states.permute();
+    let (expected, on_cpu) = layers(&mut |constant, respond| {
+        let grid = states.undo_chi(constant, weights, &point);
+        rounds.run(&states, quadratic.clone(), &z, &point, respond);
+        [grid, states.undo_linear(&point)]
+    });
+    (found == expected)
+        .then_some(on_device < on_cpu)
+        .ok_or(Fault("it disagrees with the CPU on a proof's layers".into()))
+}

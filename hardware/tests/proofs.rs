@@ -1,0 +1,91 @@
+//! The proving kernels against the CPU, for the CUDA source on the host and for wgpu on whatever adapter there is.
+
+mod support;
+
+use proofhouse_bench::Workload;
+use proofhouse_gpu::{Found, Gpu};
+use proofhouse_hardware::Fleet;
+use proofhouse_kernels::binary::{Gf192, Inputs, Port, ProvingDevice, Size};
+use proofhouse_prover::{ProveError, Prover};
+use proofhouse_verifier::{Backend, Check, Digest};
+use rand::prelude::*;
+use support::{QUICK, host, vulkan};
+
+fn gives_the_cpus_bytes(found: Found) {
+    let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
+    let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
+    let Err(ProveError::Memory { needed, .. }) = Prover::new(cpu, 0).prove(&[workload.chain(9000)]) else { panic!() };
+    // No rows at all; three blocks, with a cell that has two pins; and two segments.
+    let mixed = vec![workload.typical_jump(700), workload.chain(0), workload.walk(450), workload.jump(9, 2, 8)];
+    let jobs = [
+        (vec![workload.chain(0)], u64::MAX),
+        (mixed, u64::MAX),
+        (vec![workload.typical_jump(1), workload.chain(4200)], needed),
+    ];
+    for (checks, memory) in &jobs {
+        let [found, expected] =
+            [Prover::new(fleet.engine(), *memory), Prover::new(cpu, *memory)].map(|prover| prover.prove(checks));
+        assert!(found.unwrap().proof() == expected.unwrap().proof());
+    }
+
+    // The device is not to blame for a false claim.
+    let Check::Chain(mut claim) = workload.chain(3) else { panic!() };
+    claim.steps += 1;
+    let outcome = Prover::new(fleet.engine(), u64::MAX).prove(&[Check::Chain(claim)]);
+    assert!(matches!(outcome, Err(ProveError::Unverified(_))));
+
+    let report = &fleet.reports()[0];
+    assert_eq!((report.faults, report.results.get("proofs")), (0, Some(&3)), "{report:?}");
+    assert_eq!(report.proving_seconds.len(), 9, "{report:?}");
+}
+
+/// Cells and links that take several launches, rows that take several shares, and windows of every alignment.
+fn wires_as_the_cpu_does(found: Found) {
+    let (rows, mut rng) = (73 * 512, StdRng::seed_from_u64(2));
+    let cells: Vec<Digest> = (0..rows + 5).map(|_| rng.random()).collect();
+    let mut ports = [0..32, 1..2, 2..7, 3..35, 70..101, 168..200, 199..200].map(Port::new);
+    for (port, count) in ports.iter_mut().zip([50_000, 9, 9, 9, 9, 9, 9]) {
+        let longest = rows / count + 1;
+        for _ in 0..count {
+            port.link(
+                rng.random_range(0..rows - longest),
+                rng.random_range(0..rows - longest),
+                rng.random_range(0..=longest).max(1),
+            );
+        }
+    }
+    let inputs =
+        Inputs { rows, constants: &[(0..9, [1; 200]), (5..5, [2; 200]), (7..rows, [0x80; 200])], ports: &ports };
+    let point: Vec<_> = (0..16).map(|_| Gf192(rng.random())).collect();
+    let mut states = inputs.states(Backend::detect(), &cells);
+    states.permute();
+
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
+    let device = gpu.workspace(Size { rows, cells: cells.len(), codeword: 0 }).unwrap().unwrap();
+    assert!(gpu.workspace(Size { rows: 1, cells: 1, codeword: 0 }).unwrap().is_none(), "it is in use");
+    device.load(&inputs, &cells);
+    assert!(device.columns(&point) == states.columns(&point));
+}
+
+#[test]
+fn the_cuda_source_gives_the_cpus_bytes() {
+    host().into_iter().for_each(gives_the_cpus_bytes);
+    host().into_iter().for_each(wires_as_the_cpu_does);
+}
+
+#[test]
+fn wgpu_gives_the_cpus_bytes() {
+    vulkan().into_iter().for_each(gives_the_cpus_bytes);
+    vulkan().into_iter().for_each(wires_as_the_cpu_does);
+}
+
+#[test]
+fn a_proof_that_is_too_large_for_a_device_or_not_worth_it_is_the_cpus() {
+    for (pinned, steps) in [(true, 150_000), (false, 100), (false, 8200)] {
+        let Some(found) = host() else { return };
+        let fleet = Fleet::start(Backend::detect(), vec![found], pinned, QUICK).unwrap();
+        Prover::new(fleet.engine(), u64::MAX).prove(&[Workload::new(3).chain(steps)]).unwrap();
+        let report = &fleet.reports()[0];
+        assert!(report.faults == 0 && report.results.is_empty(), "{report:?}");
+    }
+}

@@ -1,0 +1,83 @@
+// One Keccak state for each row: wired up, run forwards, and then stepped backwards. src/proofs/states.rs calls these.
+
+INLINE Sponge load_state(Planes states, u32 row) {
+    Sponge s;
+    UNROLL for (int lane = 0; lane < 25; lane++) {
+        s.lanes[lane] = joined(*cell_of(states, 2 * lane, row), *cell_of(states, 2 * lane + 1, row));
+    }
+    return s;
+}
+
+INLINE void store_state(Planes states, u32 row, const Sponge& s) {
+    UNROLL for (int i = 0; i < 50; i++) *cell_of(states, i, row) = word_of(s, i);
+}
+
+KERNEL(add_constant) {
+    Arguments from = arguments(at);
+    Planes states = take_planes(from);
+    u32 row = take_word(from) + thread;
+    const u32* constant = take_words(from);
+    for (u32 i = 0; i < 50; i++) {
+        if (constant[i] != 0) *cell_of(states, i, row) ^= constant[i];
+    }
+}
+
+// Adds the first bytes of one cell to a window of one row.
+KERNEL(link_input) {
+    Arguments from = arguments(at);
+    Planes states = take_planes(from), cells = take_planes(from);
+    u32 start = take_word(from), bytes = take_word(from), carried = 0;
+    Link link = link_at(take_runs(from), thread);
+    for (u32 i = 0; 4 * i < start % 4 + bytes; i++) {
+        u32 word = 4 * i < bytes ? *cell_of(cells, i, link.cell) : 0;
+        if (4 * i < bytes && bytes < 4 * i + 4) word &= (1u << (8 * (bytes % 4))) - 1;
+        u64 moved = (u64)word << (8 * (start % 4));
+        add_atomically(cell_of(states, start / 4 + i, link.row), (u32)moved | carried);
+        carried = (u32)(moved >> 32);
+    }
+}
+
+KERNEL(permute_rows) {
+    Arguments from = arguments(at);
+    Planes states = take_planes(from);
+    Sponge s = load_state(states, thread);
+    permute(at, s);
+    store_state(states, thread, s);
+}
+
+// Undoes iota, whose constant is the arguments, and then chi.
+KERNEL(undo_chi) {
+    Arguments from = arguments(at);
+    Planes states = take_planes(from);
+    Sponge a = load_state(states, thread), b;
+    add_word(a, 0, take_word(from));
+    add_word(a, 1, take_word(from));
+    UNROLL for (int lane = 0; lane < 25; lane++) {
+        const u64* row = a.lanes + lane / 5 * 5;
+        b.lanes[lane] = row[lane % 5] ^ (~row[(lane + 1) % 5] & (row[(lane + 2) % 5] ^ (~row[(lane + 3) % 5] & row[(lane + 4) % 5])));
+    }
+    store_state(states, thread, b);
+}
+
+// Undoes pi, rho and theta, as `undo_linear` in kernels/src/keccak/permutation.rs explains.
+KERNEL(undo_linear) {
+    Arguments from = arguments(at);
+    Planes states = take_planes(from);
+    Sponge b = load_state(states, thread), s = b;
+    u64 *a = s.lanes, parity[5];
+    int x = 1, y = 0;
+    UNROLL for (int t = 0; t < 24; t++) {
+        int lane = x + 5 * y, next_y = (2 * x + 3 * y) % 5;
+        x = y, y = next_y;
+        a[lane] = rotate_left(b.lanes[x + 5 * y], 64 - (t + 1) * (t + 2) / 2 % 64);
+    }
+    UNROLL for (int x = 0; x < 5; x++) parity[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];
+    UNROLL for (int log = 0; log < 8; log++) {
+        if (log == 6) continue;
+        u64 old[5] = {parity[0], parity[1], parity[2], parity[3], parity[4]};
+        int across = (1 << log) % 5, along = (1 << log) % 64;
+        UNROLL for (int x = 0; x < 5; x++) parity[x] ^= old[(x + 5 - across) % 5] ^ rotate_left(old[(x + across) % 5], along);
+    }
+    UNROLL for (int lane = 0; lane < 25; lane++) a[lane] ^= parity[(lane + 4) % 5] ^ rotate_left(parity[(lane + 1) % 5], 1);
+    store_state(states, thread, s);
+}

@@ -1,0 +1,134 @@
+//! Sums of bits that each weigh a field element.
+//!
+//! Such a sum is a product of bit matrices: the weights' 192 bits by rows, times rows by *points*. So a block of rows is
+//! first *sliced*, which gives each bit of a weight or of a lane a line of 16 words, with one bit for each row.
+//!
+//! A *column* is the two or three points that differ only in the lowest bit of `z`: 0, 1 and, on the grid, ∞. Its word
+//! has `z` in its low byte, and in the next the bits of `z` that are at ∞. Each warp takes eight columns and a share of
+//! the blocks, and leaves eight words for each point: bit `j` of word `g` is bit `8j + g` of the sum.
+
+use std::sync::LazyLock;
+
+use proofhouse_kernels::binary::{BLOCK_ROWS, GRID_POINTS, Gf192, Links, Reading};
+
+use super::Segment;
+use super::launch::{Launch, elements_of};
+use super::layout::{BIT_COLUMNS, ELEMENT, Free, GRID_COLUMNS, LINE, Planes, SHARE_BLOCKS};
+
+/// The words that a warp leaves for a column.
+const COLUMN_WORDS: usize = 3 * 8;
+
+/// The points of a lane, as columns.
+struct Points {
+    kernel: &'static str,
+    columns: Vec<u32>,
+    /// For each point, three times its column plus its place there.
+    slots: Vec<u32>,
+}
+
+impl Points {
+    /// A coordinate is a digit below `base`, with 2 for ∞.
+    fn new(kernel: &'static str, base: u32, column_count: usize) -> Self {
+        let bits_at =
+            |upper: u32, digit| (0..5).map(|at| u32::from(upper / base.pow(at) % base == digit) << (at + 1)).sum();
+        // A column costs twice as much for each ∞, and a warp as much as its costliest.
+        let mut uppers: Vec<_> = (0..base.pow(5)).map(|upper| (upper, bits_at(upper, 1), bits_at(upper, 2))).collect();
+        uppers.sort_by_key(|&(_, _, free): &(u32, u32, u32)| (free.count_ones(), free));
+        let (mut columns, mut slots) = (vec![0; column_count], vec![0; base.pow(6) as usize]);
+        for (column, (upper, ones, free)) in (0..).zip(uppers) {
+            // Neighbouring columns start with opposite halves of a line, which lie in different banks of the cache.
+            let first = column % 2;
+            columns[column as usize] = free << 8 | ones | first;
+            for lowest in 0..base {
+                slots[(base * upper + lowest) as usize] = 3 * column + if lowest < 2 { lowest ^ first } else { 2 };
+            }
+        }
+        Self { kernel, columns, slots }
+    }
+}
+
+static BITS: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_bits", 2, BIT_COLUMNS));
+static GRID: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_grid", 3, GRID_COLUMNS));
+
+/// The most scratch that weighing this many lanes of this many rows takes.
+pub(super) fn words(lanes: usize, rows: usize) -> usize {
+    let shares = rows.div_ceil(BLOCK_ROWS * SHARE_BLOCKS);
+    2 * (ELEMENT + lanes) * rows + lanes * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT) + LINE
+}
+
+/// Rows of lanes, each row with a weight.
+struct Weighing {
+    records: Planes,
+    weights: Planes,
+    free: Free,
+}
+
+impl Weighing {
+    fn new(records: Planes, mut free: Free) -> Self {
+        Self { records, weights: free.planes(ELEMENT, records.stride), free }
+    }
+
+    fn weigh_by_eq(&self, launch: &mut Launch<'_>, point: &[Gf192]) {
+        let all = Links { row: 0, cell: 0, count: self.records.stride };
+        assert!(all.count <= 1 << point.len(), "the point has too few coordinates for the rows");
+        launch.clear(self.weights);
+        launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point, Gf192::ONE).runs(&[all]);
+    }
+
+    /// Outputs the weighted sum over the rows at each point of each lane that has a factor, times that factor. Each
+    /// `together` lanes are added up.
+    fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], together: usize) {
+        let (lanes, columns, planes) = (factors.len(), points.columns.len(), ELEMENT + self.records.width);
+        let blocks = self.records.stride / BLOCK_ROWS;
+        let sliced = self.free.take(blocks * planes * BLOCK_ROWS);
+        launch.pass("slice", blocks * planes * 16).planes(self.weights).planes(self.records).word(planes).place(sliced);
+
+        let (shares, share_words) = (blocks.div_ceil(SHARE_BLOCKS), lanes * columns * COLUMN_WORDS);
+        let sums = self.free.take(shares * share_words);
+        let pass = launch.pass(points.kernel, shares * lanes * columns * 4).place(sliced);
+        pass.word(planes).word(blocks).word(lanes).words(&points.columns).place(sums);
+        launch.add_up(sums, shares, share_words, false);
+
+        let count = lanes * points.slots.len();
+        let elements = self.free.take(count * ELEMENT);
+        let pass = launch.pass("collect", count).place(sums).word(columns).word(points.slots.len());
+        pass.words(&points.slots).elements(factors).place(elements);
+        launch.add_up(elements, together, count / together * ELEMENT, true);
+    }
+}
+
+impl Segment<'_> {
+    pub(super) fn columns(&mut self, undo_linear: bool, point: &[Gf192]) -> Vec<Gf192> {
+        let (states, weighing) = (self.states, Weighing::new(self.states, self.free));
+        elements_of(&self.launch("columns", 1600 * ELEMENT, |launch| {
+            if undo_linear {
+                launch.pass("undo_linear", states.stride).planes(states);
+            }
+            weighing.weigh_by_eq(launch, point);
+            weighing.finish(launch, &BITS, &[Gf192::ONE; 25], 1);
+        }))
+    }
+
+    pub(super) fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
+        let (states, weighing) = (self.states, Weighing::new(self.states, self.free));
+        // The last round's claim reads only the first few lanes.
+        let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
+        elements_of(&self.launch("grid", GRID_POINTS * ELEMENT, |launch| {
+            let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
+            launch.pass("undo_chi", states.stride).planes(states).word(low).word(high);
+            weighing.weigh_by_eq(launch, point);
+            weighing.finish(launch, &GRID, &weights[..lanes], lanes);
+        }))
+    }
+
+    pub(super) fn sums_by_bit(&mut self, reading: &Reading<'_>) -> Vec<Gf192> {
+        const STEP: &str = "cells";
+        if reading.links.is_empty() {
+            return vec![Gf192::ZERO; 256];
+        }
+        let weighing = Weighing::new(self.cells, self.free);
+        self.launch(STEP, 0, |launch| launch.clear(weighing.weights));
+        self.spread(STEP, weighing.weights, reading, Gf192::ONE, true);
+        elements_of(&self.launch(STEP, 256 * ELEMENT, |launch| weighing.finish(launch, &BITS, &[Gf192::ONE; 4], 1)))
+    }
+}

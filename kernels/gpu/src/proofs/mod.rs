@@ -1,0 +1,189 @@
+//! The host's half of the proving kernels: one segment after another, in one slot's scratch.
+//!
+//! ```text
+//! scratch  │ first codeword, its tree │ cells │ states │ each step's sliced bits or tables; at last, later codewords │
+//! ```
+//!
+//! Only the witness, challenges and small tables go in, and only a round's few elements or an opening come out.
+
+mod bits;
+mod codewords;
+mod launch;
+pub(crate) mod layout;
+mod states;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+use proofhouse_kernels::Digest;
+use proofhouse_kernels::binary::{
+    BLOCK_ROWS, Gf192, Inputs, Links, Message, Port, ProvingDevice, Quadratic, Reading, Respond, Size,
+};
+
+use self::codewords::Codeword;
+use self::launch::Launch;
+use self::layout::{Free, Planes};
+use self::tables::Tables;
+use crate::{Fault, Footprint, Gpu, Plan, Slot};
+
+/// The words of input that any launch may need, besides half of the buffer for what is sent in pieces.
+const LEAST_INPUT: usize = 1 << 18;
+/// A larger piece of a witness would go no faster, and would take longer to pin.
+const MOST_INPUT: usize = 1 << 22;
+const OUTPUT: usize = LEAST_INPUT / 2;
+
+/// A device's memory and kernels, held for one proof.
+pub struct Workspace<'a> {
+    segment: Mutex<Segment<'a>>,
+}
+
+/// The wall time of each kind of step, with its transfers and the host's part.
+pub type PassTimes = BTreeMap<&'static str, Duration>;
+
+struct Segment<'a> {
+    gpu: &'a Gpu,
+    /// Empty after a fault.
+    slot: MutexGuard<'a, Option<Box<dyn Slot>>>,
+    room: Footprint,
+    fault: Option<Fault>,
+    times: PassTimes,
+    free: Free,
+    codewords: Vec<Codeword>,
+    /// Padded to whole blocks, with anything.
+    cells: Planes,
+    cell_count: usize,
+    states: Planes,
+    /// The sum of products that was set up last.
+    products: Tables,
+}
+
+impl<'a> Workspace<'a> {
+    /// What a proof with segments of this size needs, if that is within the capacity.
+    pub(crate) fn footprint(size: Size, capacity: Footprint) -> Option<Footprint> {
+        let [rows, cells] = [size.rows, size.cells].map(|count| count.max(1).next_multiple_of(BLOCK_ROWS));
+        let first = Codeword::words(2 * size.codeword);
+        // The later codewords together are smaller than the first.
+        let work = [bits::words(25, rows), bits::words(4, cells), tables::words(rows, cells), first];
+        let scratch = first + 8 * cells + 50 * rows + work.into_iter().max().unwrap_or(0);
+        let input = capacity.input.clamp(LEAST_INPUT, MOST_INPUT).min((16 * cells).max(LEAST_INPUT));
+        Some(Footprint { input, scratch, output: OUTPUT, threads: capacity.threads }).filter(|room| room.fits(capacity))
+    }
+
+    pub(crate) fn new(gpu: &'a Gpu, slot: MutexGuard<'a, Option<Box<dyn Slot>>>, room: Footprint) -> Self {
+        let (times, codewords, cells, states, products) = Default::default();
+        let free = Free::new(room.scratch);
+        let segment =
+            Segment { gpu, slot, room, fault: None, times, free, codewords, cells, cell_count: 0, states, products };
+        Self { segment: segment.into() }
+    }
+
+    /// Where the time has gone since the last call, or the first fault.
+    pub fn take_times(&self) -> Result<PassTimes, Fault> {
+        let mut segment = self.segment.lock();
+        segment.fault.clone().map_or(Ok(std::mem::take(&mut segment.times)), Err)
+    }
+}
+
+impl Segment<'_> {
+    /// Runs what `write` asks for, and returns this many words of output: zeros, once there has been a fault.
+    fn launch(&mut self, step: &'static str, output: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<u32> {
+        assert!(output <= self.room.output, "{step} has too much output");
+        let (started, Some(mut slot)) = (Instant::now(), self.slot.take()) else { return vec![0; output] };
+        let mut launch = Launch::new(&mut slot.input()[..self.room.input]);
+        write(&mut launch);
+        // No device copies nothing.
+        let footprint = Footprint { input: launch.length, output: output.max(2), ..self.room };
+        let plan = Plan { footprint, passes: launch.passes, secret: false };
+        let result = self.gpu.on_driver(move || Ok((slot.run(&plan)?, slot)));
+        *self.times.entry(step).or_default() += started.elapsed();
+        match result {
+            Ok((words, slot)) => {
+                *self.slot = Some(slot);
+                words[..output].to_vec()
+            }
+            Err(fault) => {
+                self.fault = Some(fault);
+                vec![0; output]
+            }
+        }
+    }
+
+    /// How many things of this many words to send in one launch.
+    fn piece(&self, words: usize) -> usize {
+        self.room.input / 2 / words
+    }
+
+    /// Kernels follow links unchecked.
+    fn check_links(runs: &[Links], rows: usize, cells: usize) {
+        let fits = |run: &Links| run.count > 0 && run.row + run.count <= rows && run.cell + run.count <= cells;
+        assert!(runs.iter().all(fits), "links join rows and cells that exist");
+    }
+
+    /// Launches once for each piece of these runs, telling `write` how many links it has.
+    fn for_links(&mut self, step: &'static str, runs: &[Links], write: impl Fn(&mut Launch<'_>, &[Links], usize)) {
+        for runs in runs.chunks(self.piece(3)) {
+            self.launch(step, 0, |launch| write(launch, runs, runs.iter().map(|run| run.count).sum()));
+        }
+    }
+}
+
+impl ProvingDevice for Workspace<'_> {
+    fn has_failed(&self) -> bool {
+        self.segment.lock().fault.is_some()
+    }
+
+    fn clear(&self) {
+        let segment = &mut *self.segment.lock();
+        (segment.free, segment.codewords) = (Free::new(segment.room.scratch), Vec::new());
+    }
+
+    fn commit(&self, message: &Message<'_>) -> (Digest, usize) {
+        self.segment.lock().commit(message)
+    }
+
+    fn open(&self, codeword: usize, rows: &[usize], nodes: &[(usize, usize)]) -> (Vec<u64>, Vec<Digest>) {
+        self.segment.lock().open(codeword, rows, nodes)
+    }
+
+    fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]) {
+        self.segment.lock().load(inputs, cells);
+    }
+
+    fn columns(&self, point: &[Gf192]) -> Vec<Gf192> {
+        self.segment.lock().columns(false, point)
+    }
+
+    fn undo_chi(&self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
+        self.segment.lock().undo_chi(constant, weights, point)
+    }
+
+    fn row_rounds(&self, quadratic: &Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>) {
+        self.segment.lock().row_rounds(quadratic, z, point, respond);
+    }
+
+    fn undo_linear(&self, point: &[Gf192]) -> Vec<Gf192> {
+        self.segment.lock().columns(true, point)
+    }
+
+    fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192> {
+        self.segment.lock().sums_by_bit(reading)
+    }
+
+    fn set_up_outputs(&self, ports: &[Port], readings: &[Reading<'_>]) {
+        self.segment.lock().set_up_outputs(ports, readings);
+    }
+
+    fn set_up_cells(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) {
+        self.segment.lock().set_up_cells(readings, factors, bits);
+    }
+
+    fn sum_products(&self) -> Gf192 {
+        self.segment.lock().sum_products()
+    }
+
+    fn product_rounds(&self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
+        self.segment.lock().product_rounds(variables, respond)
+    }
+}

@@ -1,0 +1,95 @@
+// One Keccak state for each row: wired up, run forwards, and then stepped backwards.
+
+fn lane_at(states: Planes, lane: u32) -> Lane {
+    return Lane(scratch[cell_of(states, 2u * lane, thread)], scratch[cell_of(states, 2u * lane + 1u, thread)]);
+}
+
+fn write_lane(states: Planes, lane: u32, value: Lane) {
+    scratch[cell_of(states, 2u * lane, thread)] = value.x;
+    scratch[cell_of(states, 2u * lane + 1u, thread)] = value.y;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn add_constant(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let states = take_planes();
+    let row = take_word() + thread;
+    let state = take_word();
+    for (var i = 0u; i < 50u; i++) {
+        if input[state + i] != 0u { scratch[cell_of(states, i, row)] ^= input[state + i]; }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn link_input(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let states = take_planes();
+    let cells = take_planes();
+    let start = take_word();
+    let bytes = take_word();
+    let link = link_at(take_runs(), thread);
+    let shift = 8u * (start % 4u);
+    var carried = 0u;
+    for (var i = 0u; 4u * i < start % 4u + bytes; i++) {
+        var word = 0u;
+        if 4u * i < bytes {
+            word = extractBits(atomicLoad(&atomic_scratch[cell_of(cells, i, link.cell)]), 0u, min(32u, 8u * (bytes - 4u * i)));
+        }
+        atomicXor(&atomic_scratch[cell_of(states, start / 4u + i, link.row)], (word << shift) | carried);
+        carried = (word >> 1u) >> (31u - shift);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn permute_rows(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let states = take_planes();
+    for (var lane = 0u; lane < 25u; lane++) { store_lane(lane, lane_at(states, lane)); }
+    permute();
+    for (var lane = 0u; lane < 25u; lane++) { write_lane(states, lane, load_lane(lane)); }
+}
+
+fn before_chi(b0: Lane, b1: Lane, b2: Lane, b3: Lane, b4: Lane) -> Lane {
+    return b0 ^ (~b1 & (b2 ^ (~b3 & b4)));
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn undo_chi(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let states = take_planes();
+    var iota = Lane(take_word(), take_word());
+    for (var row = 0u; row < 25u; row += 5u) {
+        let a = Row(lane_at(states, row) ^ iota, lane_at(states, row + 1u), lane_at(states, row + 2u),
+                    lane_at(states, row + 3u), lane_at(states, row + 4u));
+        write_lane(states, row, before_chi(a.x0, a.x1, a.x2, a.x3, a.x4));
+        write_lane(states, row + 1u, before_chi(a.x1, a.x2, a.x3, a.x4, a.x0));
+        write_lane(states, row + 2u, before_chi(a.x2, a.x3, a.x4, a.x0, a.x1));
+        write_lane(states, row + 3u, before_chi(a.x3, a.x4, a.x0, a.x1, a.x2));
+        write_lane(states, row + 4u, before_chi(a.x4, a.x0, a.x1, a.x2, a.x3));
+        iota = Lane();
+    }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn undo_linear(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let states = take_planes();
+    var parity = array<Lane, 5>(lane_at(states, 0u), Lane(), Lane(), Lane(), Lane());
+    store_lane(0u, parity[0]);
+    var at = vec2(1u, 0u);
+    for (var t = 0u; t < 24u; t++) {
+        let to = vec2(at.y, (2u * at.x + 3u * at.y) % 5u);
+        let lane = turn(lane_at(states, to.x + 5u * to.y), 64u - (t + 1u) * (t + 2u) / 2u % 64u);
+        store_lane(at.x + 5u * at.y, lane);
+        parity[at.x] ^= lane;
+        at = to;
+    }
+    for (var power = 1u; power <= 128u; power *= 2u) {
+        if power == 64u { continue; }
+        var old = parity;
+        for (var x = 0u; x < 5u; x++) { parity[x] ^= old[(x + 5u - power % 5u) % 5u] ^ turn(old[(x + power) % 5u], power % 64u); }
+    }
+    for (var lane = 0u; lane < 25u; lane++) {
+        write_lane(states, lane, load_lane(lane) ^ parity[(lane + 4u) % 5u] ^ turn(parity[(lane + 1u) % 5u], 1u));
+    }
+}

@@ -1,0 +1,82 @@
+//! A device that holds a segment's data, and does a proof's heavy work on it.
+
+use super::{Gf192, Inputs, Port, Quadratic, Reading};
+use crate::Digest;
+
+/// Takes two numbers of a sumcheck's round, and gives the round's challenge.
+pub type Respond<'a> = &'a mut dyn FnMut([Gf192; 2]) -> Gf192;
+
+/// What no segment of a proof exceeds.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    /// Permutations.
+    pub rows: usize,
+    /// Committed cells.
+    pub cells: usize,
+    /// Symbols in the cells' codeword.
+    pub codeword: usize,
+}
+
+/// A matrix over GF(2⁶⁴), each column of which is a polynomial in the Lin–Chung–Han basis.
+#[derive(Clone, Copy)]
+pub struct Message<'a> {
+    /// Its columns.
+    pub width: usize,
+    /// Its rows, a power of two.
+    pub height: usize,
+    /// Log₂ of how many times as tall its codeword is.
+    pub log_inv_rate: usize,
+    /// Its symbols, row after row.
+    pub symbol: &'a (dyn Fn(usize) -> u64 + Sync),
+    /// The Cantor basis that spans the codeword's points.
+    pub basis: &'a [u64],
+}
+
+/// For each segment: [`clear`](Self::clear), [`commit`](Self::commit) to the cells, [`load`](Self::load) them, run the
+/// passes, and last of all commit to and open whatever else the opening needs.
+///
+/// No result is to be believed but through the proof that it ends up in. After a fault, all are zeros.
+pub trait ProvingDevice: Sync {
+    /// Whether there has been a fault.
+    fn has_failed(&self) -> bool;
+
+    /// Forgets the last segment.
+    fn clear(&self);
+
+    /// Encodes a message and grows a BLAKE3 tree over the codeword's rows. Returns the root and the codeword's number.
+    fn commit(&self, message: &Message<'_>) -> (Digest, usize);
+
+    /// These rows of a codeword, one after another, and the nodes of its tree at these levels and places.
+    fn open(&self, codeword: usize, rows: &[usize], nodes: &[(usize, usize)]) -> (Vec<u64>, Vec<Digest>);
+
+    /// Takes the cells, makes each row's input, and applies Keccak-f.
+    fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]);
+
+    /// As [`States::columns`](super::States::columns).
+    fn columns(&self, point: &[Gf192]) -> Vec<Gf192>;
+
+    /// As [`States::undo_chi`](super::States::undo_chi).
+    fn undo_chi(&self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192>;
+
+    /// As [`RowRounds::run`](super::RowRounds::run), for at most 15 products.
+    fn row_rounds(&self, quadratic: &Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>);
+
+    /// As [`States::undo_linear`](super::States::undo_linear).
+    fn undo_linear(&self, point: &[Gf192]) -> Vec<Gf192>;
+
+    /// For each of a cell's 256 bits, `Σ_link eq(point, row)·bit`.
+    fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192>;
+
+    /// Sets up a product of two tables for each of at most 15 ports: `eq(point, row)` on its linked rows, and each
+    /// row's window weighed by `bits`.
+    fn set_up_outputs(&self, ports: &[Port], readings: &[Reading<'_>]);
+
+    /// Sets up one product: each cell's `Σ_reading factor·Σ_link eq(point, row)`, and each cell weighed by `bits`.
+    fn set_up_cells(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]);
+
+    /// The sum of the products that were set up last.
+    fn sum_products(&self) -> Gf192;
+
+    /// Runs that sum's sumcheck, giving each round's constant and leading coefficients. Returns each table's last entry.
+    fn product_rounds(&self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]>;
+}

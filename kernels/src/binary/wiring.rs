@@ -1,0 +1,112 @@
+//! How rows of Keccak-f meet cells of 256 bits.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{BLOCK_ROWS, Gf192, States};
+use crate::{Backend, Digest};
+
+/// Links between a window of the state and the same number of bytes at the start of a cell.
+#[derive(Clone, Debug)]
+pub struct Port {
+    /// At most 32 of the state's 200 bytes.
+    pub window: Range<usize>,
+    /// Which rows meet which cells.
+    pub links: Vec<Links>,
+}
+
+/// Row `row + i` meets cell `cell + i`, for each `i` below `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct Links {
+    pub row: usize,
+    pub cell: usize,
+    pub count: usize,
+}
+
+/// `Σ_link eq(point, row) · Σᵢ bits[i]·(bit i of the cell)`.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the type's equation defines them")]
+pub struct Reading<'a> {
+    pub links: Cow<'a, [Links]>,
+    pub point: Vec<Gf192>,
+    pub bits: Vec<Gf192>,
+}
+
+/// What makes each row's input: constants and linked cells, added to zero.
+#[derive(Clone, Copy, Debug)]
+pub struct Inputs<'a> {
+    /// A multiple of [`BLOCK_ROWS`].
+    pub rows: usize,
+    /// States that are added to ranges of rows.
+    pub constants: &'a [(Range<usize>, [u8; 200])],
+    /// Cells that are added to windows.
+    pub ports: &'a [Port],
+}
+
+impl Port {
+    /// A port with no links yet.
+    pub fn new(window: Range<usize>) -> Self {
+        debug_assert!(window.len() <= 32 && window.end <= 200);
+        Self { window, links: Vec::new() }
+    }
+
+    /// Links `count` rows from `row` to as many cells from `cell`.
+    pub fn link(&mut self, row: usize, cell: usize, count: usize) {
+        if count > 0 {
+            self.links.push(Links { row, cell, count });
+        }
+    }
+
+    /// The window's bits among the state's 1,600.
+    pub fn bits(&self) -> Range<usize> {
+        8 * self.window.start..8 * self.window.end
+    }
+}
+
+impl Links {
+    /// Each row with its cell.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        (self.row..self.row + self.count).zip(self.cell..)
+    }
+}
+
+impl Reading<'_> {
+    /// This reading times a factor.
+    pub fn scaled(mut self, factor: Gf192) -> Self {
+        self.bits.iter_mut().for_each(|bit| *bit *= factor);
+        self
+    }
+}
+
+impl Inputs<'_> {
+    /// The input state of every row.
+    pub fn states(&self, backend: Backend, cells: &[Digest]) -> States {
+        let mut by_block: Vec<Vec<(&Port, Links)>> = vec![Vec::new(); self.rows / BLOCK_ROWS];
+        for port in self.ports {
+            for mut rest in port.links.iter().copied() {
+                while rest.count > 0 {
+                    let count = rest.count.min(BLOCK_ROWS - rest.row % BLOCK_ROWS);
+                    by_block[rest.row / BLOCK_ROWS].push((port, Links { count, ..rest }));
+                    rest = Links { row: rest.row + count, cell: rest.cell + count, count: rest.count - count };
+                }
+            }
+        }
+        States::new(backend, self.rows, |first, states| {
+            for (rows, constant) in self.constants {
+                for row in rows.start.max(first)..rows.end.min(first + BLOCK_ROWS) {
+                    add(&mut states[row - first], constant);
+                }
+            }
+            for (port, links) in &by_block[first / BLOCK_ROWS] {
+                for (row, cell) in links.pairs() {
+                    add(&mut states[row - first][port.window.clone()], &cells[cell]);
+                }
+            }
+        })
+    }
+}
+
+fn add(to: &mut [u8], bytes: &[u8]) {
+    to.iter_mut().zip(bytes).for_each(|(to, byte)| *to ^= byte);
+}

@@ -1,0 +1,27 @@
+//! The first six rounds of χ's sumcheck, from the grid that the tuned passes give.
+
+use proofhouse_kernels::binary::{Gf192, Respond, eq_table};
+use proofhouse_verifier::proof::layers::LANE_VARIABLES;
+
+use super::layers::ChiSum;
+
+/// Runs the rounds over `z` from the grid of χ's products, and returns their challenges.
+pub(super) fn bit_rounds(sum: &ChiSum<'_>, mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {
+    sum.by_bit.iter().enumerate().for_each(|(corner, &value)| grid[ternary(corner)] = value);
+
+    let mut bound = Vec::with_capacity(LANE_VARIABLES);
+    for variable in 0..LANE_VARIABLES {
+        let corners = eq_table(&sum.point[variable + 1..LANE_VARIABLES]);
+        let at = |digit| corners.iter().enumerate().map(|(corner, &eq)| eq * grid[3 * ternary(corner) + digit]).sum();
+        let r = respond([at(1), at(2)]);
+        let bend = r * (r + Gf192::ONE);
+        grid = grid.as_chunks().0.iter().map(|&[low, high, leading]| r.between(low, high) + bend * leading).collect();
+        bound.push(r);
+    }
+    bound
+}
+
+/// The grid's index for the corner whose coordinates are these bits.
+fn ternary(corner: usize) -> usize {
+    (0..LANE_VARIABLES).rev().fold(0, |index, bit| 3 * index + (corner >> bit & 1))
+}

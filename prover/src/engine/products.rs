@@ -1,0 +1,53 @@
+//! Sums of products of two tables, and the rounds of their sumchecks.
+
+use proofhouse_kernels::binary::{Gf192, Respond};
+use proofhouse_verifier::proof::weights::dot;
+use rayon::prelude::*;
+
+/// `Σ_pair Σₓ left(x)·right(x)`, wherever the tables are.
+pub(crate) trait Products {
+    fn sum(&self) -> Gf192;
+
+    /// Gives each round's constant and leading coefficients, and returns what each table is folded to.
+    fn rounds(self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]>;
+}
+
+/// Two tables in memory. Entries past a table's end are zero.
+pub(super) type Factors = [Vec<Gf192>; 2];
+
+/// Pairs of entries below which a round stays on one thread.
+const PAIRS_PER_TASK: usize = 2048;
+
+impl Products for Vec<Factors> {
+    fn sum(&self) -> Gf192 {
+        self.iter().map(|[left, right]| dot(left, right)).sum()
+    }
+
+    fn rounds(mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
+        for _ in 0..variables {
+            let challenge = respond(self.iter().map(round_coefficients).fold([Gf192::ZERO; 2], add_both));
+            for table in self.as_flattened_mut() {
+                let halves = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(ends);
+                *table = halves.map(|[low, high]| challenge.between(low, high)).collect();
+            }
+        }
+        self.into_iter().map(|factors| factors.map(|table| table[0])).collect()
+    }
+}
+
+fn round_coefficients([left, right]: &Factors) -> [Gf192; 2] {
+    let pairs = left.par_chunks(2).zip(right.par_chunks(2)).with_min_len(PAIRS_PER_TASK);
+    let terms = pairs.map(|(left, right)| {
+        let ([left_low, left_high], [right_low, right_high]) = (ends(left), ends(right));
+        [left_low * right_low, (left_low + left_high) * (right_low + right_high)]
+    });
+    terms.reduce(|| [Gf192::ZERO; 2], add_both)
+}
+
+fn ends(pair: &[Gf192]) -> [Gf192; 2] {
+    [pair[0], pair.get(1).copied().unwrap_or(Gf192::ZERO)]
+}
+
+fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
+    [a[0] + b[0], a[1] + b[1]]
+}
