@@ -138,7 +138,7 @@ impl Engine for Dispatcher {
             }
             let ends = self.run(&kernel, || probes::WALKS.canaries, &stretches);
             let moving = walks.iter_mut().filter(|walk| walk.steps() > 0);
-            moving.zip(ends).for_each(|(walk, ends)| walk.advance(Walks::LONGEST, &ends));
+            moving.zip(ends).for_each(|(walk, ends)| walk.advance(Walks::LONGEST, ends.digests()));
         }
         chain.walk(self.fleet.cpu, walks);
     }

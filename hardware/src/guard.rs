@@ -1,11 +1,12 @@
 //! Launches whose results can be believed.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
+use parking_lot::Mutex;
 use proofhouse_gpu::kernels::Kernel;
 use proofhouse_gpu::{Fault, Gpu, SLOTS};
 use proofhouse_kernels::Backend;
 use rand::prelude::*;
+
+use crate::accelerator::contained;
 
 /// The CPU confirms one in this many of the results that are not rejections.
 const SAMPLE: u32 = 256;
@@ -19,26 +20,23 @@ pub(crate) fn run<I: Copy + Send + Sync, K: Kernel<I>>(
     items: &[I],
     most: usize,
 ) -> Result<Vec<K::Output>, Fault> {
-    let (chunks, next) = (gpu.chunks(kernel, items, canaries, most), AtomicUsize::new(0));
+    let chunks = gpu.chunks(kernel, items, canaries, most);
+    let mut results: Vec<_> = chunks.iter().map(|_| Ok(Vec::new())).collect();
+    let turns = Mutex::new(chunks.iter().zip(&mut results));
     let take_turns = || {
-        let turns =
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&turn| turn < chunks.len());
-        let results = turns.map(|turn| Ok((turn, launch(gpu, cpu, kernel, canaries, chunks[turn])?)));
-        results.collect::<Result<Vec<_>, Fault>>().inspect_err(|_| next.store(chunks.len(), Ordering::Relaxed))
+        for (chunk, result) in std::iter::from_fn(|| turns.lock().next()) {
+            *result = contained(|| launch(gpu, cpu, kernel, canaries, chunk));
+            if result.is_err() {
+                turns.lock().by_ref().for_each(drop);
+            }
+        }
     };
-    let mut results = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..SLOTS.min(chunks.len())).map(|_| scope.spawn(take_turns)).collect();
-        let own = take_turns();
-        let theirs =
-            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|_| Err(Fault("a launch panicked".into()))));
-        // Every helper is joined before any fault is returned.
-        theirs.chain([own]).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()
-    })?
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>();
-    results.sort_unstable_by_key(|(turn, _)| *turn);
-    Ok(results.into_iter().flat_map(|(_, results)| results).collect())
+    std::thread::scope(|scope| {
+        (1..SLOTS.min(chunks.len())).for_each(|_| _ = scope.spawn(take_turns));
+        take_turns();
+    });
+    let mut all = Vec::with_capacity(items.len());
+    results.into_iter().try_for_each(|result| result.map(|mut results| all.append(&mut results))).map(|()| all)
 }
 
 /// Hides the canaries among the items, and has the CPU confirm them, every rejection, and a sample of the rest.

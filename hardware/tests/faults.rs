@@ -10,6 +10,7 @@ use proofhouse_bench::{Signer, Workload};
 use proofhouse_gpu::kernels::Seals;
 use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Program, Slot};
 use proofhouse_hardware::{Fleet, Timing};
+use proofhouse_prover::Prover;
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
 use proofhouse_verifier::tree::{LEAF, MERKLE};
 use proofhouse_verifier::{Backend, Check, Engine, Judge, Scheme, Verdict};
@@ -34,6 +35,8 @@ enum Illness {
     Panic,
     /// Only this word of the output is wrong, so the canaries see nothing.
     WrongWord(u32),
+    /// No pass of this kernel is run.
+    Skipped(&'static str),
 }
 
 type Switch = Arc<Mutex<Option<Illness>>>;
@@ -92,6 +95,7 @@ impl Slot for Ailing<Box<dyn Slot>> {
         if illness == Some(Illness::SkippedLevel) && first.kernel == "grow" {
             plan.passes.remove(1);
         }
+        plan.passes.retain(|pass| illness != Some(Illness::Skipped(pass.kernel)));
         let mut output = self.inner.run(&plan)?;
         let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
         match illness {
@@ -239,6 +243,35 @@ fn a_tree_with_a_level_missing_is_never_sealed_and_the_whole_work_is_redone() {
     });
     assert_eq!((levels, *turns.lock()), (Backend::detect().levels(MERKLE, &leaves), 2));
     assert!(fleet.reports()[0].quarantined.as_ref().unwrap().contains("never written"));
+}
+
+#[test]
+fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
+    let (cpu, checks) = (Backend::detect(), [Workload::new(5).typical_jump(20)]);
+    let expected = Prover::new(cpu, u64::MAX).prove(&checks).unwrap();
+    // The trial before a first proof takes under 40 launches, and commits to nothing.
+    let illnesses = [
+        (Illness::NoMemory, "out of memory"),
+        (Illness::ZeroedOutput, "disagrees with the CPU"),
+        (Illness::Lost(5), "lost"),
+        (Illness::Lost(100), "lost"),
+        (Illness::Panic, "panicked"),
+        (Illness::Skipped("fold"), "disagrees with the CPU"),
+        (Illness::Skipped("butterfly"), "does not verify"),
+        (Illness::Skipped("blake3"), "does not verify"),
+    ];
+    for (illness, cause) in illnesses {
+        let Some(fleet) = fallen_ill(illness) else { return };
+        assert!(
+            Prover::new(fleet.engine(), u64::MAX).prove(&checks).unwrap().proof() == expected.proof(),
+            "{illness:?}"
+        );
+        let report = fleet.reports().remove(0);
+        assert!(
+            report.results.is_empty() && report.quarantined.as_ref().unwrap().contains(cause),
+            "{illness:?}: {report:?}"
+        );
+    }
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn wgpu_takes_more_signatures_than_it_can_bind() {
         .map(|&holds| Signed { message: if holds { b"signed" } else { b"forged" }, ..sample.signed() })
         .collect();
     let chunks = gpu.chunks(&kernel, &batch, &[], usize::MAX);
-    assert_eq!(chunks.len(), 2);
+    assert!(gpu.launch(&kernel, &batch).is_err());
     assert!(chunks.into_iter().flat_map(|chunk| gpu.launch(&kernel, chunk).unwrap()).eq(holds));
 }
 

@@ -68,6 +68,7 @@ impl Gpu {
     }
 
     /// Cuts items, all of which the kernel takes, into launches of at most `most` that each have room for `extra` too.
+    /// A large batch is cut at least once for each slot, so that packing, copying and computing overlap.
     pub fn chunks<'a, I: Copy>(
         &self,
         kernel: &impl Kernel<I>,
@@ -75,7 +76,11 @@ impl Gpu {
         extra: &[I],
         most: usize,
     ) -> Vec<&'a [I]> {
-        let (mut chunks, base, capacity) = (Vec::new(), footprint(kernel, extra), self.capacity);
+        /// Less input than this is packed in less time than a launch takes to start.
+        const WORTH_A_SLOT: usize = 1 << 18;
+        let (mut chunks, base) = (Vec::new(), footprint(kernel, extra));
+        let share = base.input + (footprint(kernel, items).input / SLOTS).max(WORTH_A_SLOT);
+        let capacity = Footprint { input: self.capacity.input.min(share), ..self.capacity };
         while !items.is_empty() {
             let totals = items.iter().take(most).scan(base, |total, &item| {
                 *total = *total + kernel.footprint(item).unwrap_or_default();

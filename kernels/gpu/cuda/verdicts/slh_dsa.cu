@@ -165,21 +165,28 @@ KERNEL(slh_fors) {
     store_node(s.scratch + SLH_ENDS + 4 * tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
 }
 
-KERNEL(slh_fors_key) {
-    Signature s = slh_signature(at, thread);
-    store_node(s.scratch + SLH_NODE, tweak_ends(at, s, FORS_ROOTS, s.fors_trees));
+// Lists the chains that sign a node, longest first.
+INLINE void order_chains(const Signature& s, Node node) {
+    u32 digits[35], checksum = 32 * 15, *order = s.scratch + SLH_ORDER;
+    UNROLL for (int i = 0; i < 32; i++) checksum -= digits[i] = node.words[i / 8] >> (28 - 4 * (i % 8)) & 15;
+    UNROLL for (int i = 32; i < 35; i++) digits[i] = checksum >> (4 * (34 - i)) & 15;
+    ROLLED for (u32 digit = 0; digit < 16; digit++) {
+        UNROLL for (u32 chain = 0; chain < 35; chain++) {
+            if (digits[chain] == digit) *order++ = digit << 8 | chain;
+        }
+    }
 }
 
-// The end of one WOTS+ chain in layer `step`.
+KERNEL(slh_fors_key) {
+    Signature s = slh_signature(at, thread);
+    order_chains(s, tweak_ends(at, s, FORS_ROOTS, s.fors_trees));
+}
+
+// The end of one WOTS+ chain in layer `step`. A warp waits for its longest chain, so it takes those of one rank.
 KERNEL(slh_chain) {
-    Signature s = slh_signature(at, thread / 35);
-    u32 chain = thread % 35, digit = 0, checksum = 32 * 15;
-    UNROLL for (int i = 0; i < 32; i++) {
-        u32 nibble = s.scratch[SLH_NODE + i / 8] >> (28 - 4 * (i % 8)) & 15;
-        checksum -= nibble;
-        if (chain == (u32)i) digit = nibble;
-    }
-    if (chain >= 32) digit = checksum >> (4 * (34 - chain)) & 15;
+    u32 items = at.params.threads / 35;
+    Signature s = slh_signature(at, thread % items);
+    u32 listed = s.scratch[SLH_ORDER + thread / items], chain = (listed & 255) % 35, digit = listed >> 8;
     Node value = signature_node(s, layer_start(s, at.params.step) + chain);
     ROLLED for (; digit < 15; digit++) value = tweak<1>(at, s, WOTS_HASH, chain, digit, &value);
     store_node(s.scratch + SLH_ENDS + 4 * chain, value);
@@ -190,7 +197,7 @@ KERNEL(slh_layer) {
     Signature s = slh_signature(at, thread);
     u32 height = s.layer_height, path = layer_start(s, at.params.step) + 35;
     Node root = ascend(at, s, TREE, tweak_ends(at, s, WOTS_KEY, 35), s.scratch[SLH_LEAF], path, height);
-    store_node(s.scratch + SLH_NODE, root);
+    order_chains(s, root);
     u32 high = s.scratch[SLH_TREE], low = s.scratch[SLH_TREE + 1];
     s.scratch[SLH_LEAF] = low & ((1 << height) - 1);
     s.scratch[SLH_TREE] = high >> height;

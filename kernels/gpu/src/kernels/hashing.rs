@@ -3,7 +3,8 @@
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Sponge, Stretch, Walk};
 use proofhouse_kernels::{Backend, Digest, Engine};
 use rayon::prelude::*;
-use zeroize::Zeroizing;
+use smallvec::SmallVec;
+use zeroize::Zeroize;
 
 use super::layout::{LEAF_RECORD, PATH_RECORD, SEALED, SUBTREE_LEAVES, SUBTREE_RECORD, WALK_PASS, WALK_RECORD};
 use super::{Kernel, LONGEST_MESSAGE, Packer, Seals, fill, sponge_words};
@@ -11,6 +12,12 @@ use crate::{Fault, Footprint, Pass};
 
 /// The end of each leg of each stretch of a chain.
 pub struct Walks(pub Chain);
+
+/// The ends of one stretch's legs, which are wiped when dropped.
+///
+/// A device gives millions a second, so the usual one end takes no allocation, and is wiped a word at a time.
+#[derive(PartialEq)]
+pub struct Ends(SmallVec<[u64; 4]>);
 
 /// SHA3-256 of each message.
 pub struct Leaves;
@@ -26,6 +33,27 @@ impl Walks {
     pub const LONGEST: u32 = 1 << 16;
 }
 
+impl Ends {
+    /// One for each leg.
+    pub fn digests(&self) -> &[Digest] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    fn blank(stretch: Stretch<'_>) -> Self {
+        Self(SmallVec::from_elem(0, 4 * stretch.legs as usize))
+    }
+
+    fn digests_mut(&mut self) -> &mut [Digest] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+impl Drop for Ends {
+    fn drop(&mut self) {
+        self.0.as_mut_slice().zeroize();
+    }
+}
+
 impl Subtrees {
     /// The most leaves in one.
     pub const LEAVES: usize = SUBTREE_LEAVES;
@@ -38,7 +66,7 @@ fn ends_words(stretch: Stretch<'_>) -> usize {
 }
 
 impl Kernel<Stretch<'_>> for Walks {
-    type Output = Zeroizing<Vec<Digest>>;
+    type Output = Ends;
     const SECRET: bool = true;
 
     fn name(&self) -> &'static str {
@@ -69,16 +97,19 @@ impl Kernel<Stretch<'_>> for Walks {
     fn unpack(&self, stretches: &[Stretch<'_>], seals: Seals, mut output: &[u32]) -> Result<Vec<Self::Output>, Fault> {
         let ends = |(item, &stretch)| {
             let words = output.split_off(..ends_words(stretch)).unwrap_or_default();
-            Ok(seals.digests(item, words)?.to_vec().into())
+            let mut ends = Ends::blank(stretch);
+            ends.digests_mut().copy_from_slice(seals.digests(item, words)?);
+            Ok(ends)
         };
         stretches.iter().enumerate().map(ends).collect()
     }
 
     fn on_cpu(&self, backend: Backend, stretches: &[Stretch<'_>]) -> Vec<Self::Output> {
-        let mut ends: Vec<Self::Output> =
-            stretches.iter().map(|stretch| vec![[0; 32]; stretch.legs as usize].into()).collect();
-        let walks =
-            stretches.iter().zip(&mut ends).map(|(stretch, ends)| Walk::new(*stretch.start, stretch.leg.into(), ends));
+        let mut ends: Vec<Self::Output> = stretches.iter().copied().map(Ends::blank).collect();
+        let walks = stretches
+            .iter()
+            .zip(&mut ends)
+            .map(|(stretch, ends)| Walk::new(*stretch.start, stretch.leg.into(), ends.digests_mut()));
         self.0.walk(backend, walks.collect());
         ends
     }

@@ -61,9 +61,10 @@ shared! {
     SLH_DIGEST = SLH_SEEDED + 8;
     SLH_TREE = SLH_DIGEST + 16;
     SLH_LEAF = SLH_TREE + 2;
-    SLH_NODE = SLH_LEAF + 2;
+    /// The next layer's chains, longest first: a word for each, with its digit above its number's byte.
+    SLH_ORDER = SLH_LEAF + 2;
     /// The roots of the FORS trees, or the ends of a layer's chains.
-    SLH_ENDS = SLH_NODE + 4;
+    SLH_ENDS = SLH_ORDER + 35;
     SLH_SCRATCH = SLH_ENDS + 4 * 35;
 }
 

@@ -6,7 +6,7 @@ mod signatures;
 
 use proofhouse_kernels::{Backend, Digest};
 
-pub use self::hashing::{Leaves, Paths, Subtrees, Walks};
+pub use self::hashing::{Ends, Leaves, Paths, Subtrees, Walks};
 use self::layout::{PREFIX_TABLE, RECORDS, SEAL_FAILS, SEAL_HOLDS};
 pub use self::signatures::Signatures;
 use crate::{Fault, Footprint, Pass};

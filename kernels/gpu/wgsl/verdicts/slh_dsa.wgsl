@@ -199,28 +199,42 @@ fn slh_fors(@builtin(global_invocation_id) id: vec3<u32>) {
     store_words(s.own + SLH_ENDS + 4u * tree, ascend(s, place, bottom, index, first + 1u, s.fors_height));
 }
 
+// Lists the chains that sign a node, longest first.
+fn order_chains(s: Signature, node: Words) {
+    let bytes = (node & Words(0x0F0F0F0Fu)) + ((node >> Words(4u)) & Words(0x0F0F0F0Fu));
+    let sums = (bytes * 0x01010101u) >> Words(24u);
+    let checksum = 32u * 15u - (sums.x + sums.y + sums.z + sums.w);
+    var next = s.own + SLH_ORDER;
+    for (var digit = 0u; digit < 16u; digit++) {
+        for (var chain = 0u; chain < 35u; chain++) {
+            // The checksum's three digits follow the message's as the top of a fifth word.
+            let word = select(node[chain / 8u % 4u], checksum << 20u, chain >= 32u);
+            if ((word >> (28u - 4u * (chain % 8u))) & 15u) == digit {
+                scratch[next] = (digit << 8u) | chain;
+                next++;
+            }
+        }
+    }
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn slh_fors_key(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let s = slh_signature(id.x);
-    store_words(s.own + SLH_NODE, tweak_ends(s, FORS_ROOTS, s.fors_trees));
+    order_chains(s, tweak_ends(s, FORS_ROOTS, s.fors_trees));
 }
 
-// The end of one WOTS+ chain in layer `step`.
+// The end of one WOTS+ chain in layer `step`. A warp waits for its longest chain, so it takes those of one rank.
 @compute @workgroup_size(WORKGROUP)
 fn slh_chain(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
-    let s = slh_signature(id.x / 35u);
-    let chain = id.x % 35u;
-    let message = load_words(s.own + SLH_NODE);
-    let bytes = (message & Words(0x0F0F0F0Fu)) + ((message >> Words(4u)) & Words(0x0F0F0F0Fu));
-    let sums = (bytes * 0x01010101u) >> Words(24u);
-    let checksum = 32u * 15u - (sums.x + sums.y + sums.z + sums.w);
-    // The checksum's three digits follow the message's as the top of a fifth word.
-    let word = select(scratch[s.own + SLH_NODE + chain / 8u % 4u], checksum << 20u, chain >= 32u);
+    let items = params.threads / 35u;
+    let s = slh_signature(id.x % items);
+    let listed = scratch[s.own + SLH_ORDER + id.x / items];
+    let chain = (listed & 255u) % 35u;
     let place = place_of(s, WOTS_HASH);
     var value = signature_node(s, layer_start(s) + chain);
-    for (var digit = (word >> (28u - 4u * (chain % 8u))) & 15u; digit < 15u; digit++) { value = tweak_one(place, chain, digit, value); }
+    for (var digit = listed >> 8u; digit < 15u; digit++) { value = tweak_one(place, chain, digit, value); }
     store_words(s.own + SLH_ENDS + 4u * chain, value);
 }
 
@@ -231,7 +245,7 @@ fn slh_layer(@builtin(global_invocation_id) id: vec3<u32>) {
     let s = slh_signature(id.x);
     let height = s.layer_height;
     let root = ascend(s, place_of(s, TREE), tweak_ends(s, WOTS_KEY, 35u), scratch[s.own + SLH_LEAF], layer_start(s) + 35u, height);
-    store_words(s.own + SLH_NODE, root);
+    order_chains(s, root);
     let high = scratch[s.own + SLH_TREE];
     let low = scratch[s.own + SLH_TREE + 1u];
     scratch[s.own + SLH_LEAF] = low & ((1u << height) - 1u);
