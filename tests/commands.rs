@@ -3,72 +3,12 @@
 mod support;
 
 use std::fs;
-use std::io::Write;
-use std::process::Stdio;
 
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1;
 use proofhouse_verifier::Check;
 use serde_json::{Value, json};
-use support::{Server, proofhouse};
-use tempfile::TempDir;
-
-struct Folder(TempDir);
-
-#[derive(Debug)]
-struct Ran {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn pipe(&self, input: &str, command: &str) -> Ran {
-        let mut process = proofhouse();
-        process
-            .current_dir(&self.0)
-            .args(command.split(' '))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut process = process.spawn().unwrap();
-        process.stdin.take().unwrap().write_all(input.as_bytes()).ok();
-        let output = process.wait_with_output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { status: output.status.code().unwrap(), out, err }
-    }
-
-    fn run(&self, command: &str) -> Ran {
-        self.pipe("", command)
-    }
-
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), content).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-}
-
-impl Ran {
-    fn ok(self) -> String {
-        assert_eq!(self.status, 0, "{self:?}");
-        self.out
-    }
-
-    fn fails(self, status: i32, text: &str) {
-        assert!(self.status == status && (self.out.contains(text) || self.err.contains(text)), "{self:?}");
-    }
-
-    fn json(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-}
+use support::{Folder, Server};
 
 fn line(check: &Check) -> String {
     serde_json::to_string(&v1::Check::from(check)).unwrap() + "\n"

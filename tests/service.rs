@@ -16,8 +16,10 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_proto::{Client, ClientOptions};
 use proofhouse_verifier::rules::chain::{ChainClaim, walk};
 use proofhouse_verifier::{Check, Coverage, RefusalKind, Verdict};
+use prost::Message;
 use support::Server;
 use tonic::Code;
+use tonic::codegen::http;
 use tonic::transport::Channel;
 use tonic_types::StatusExt;
 
@@ -192,5 +194,61 @@ async fn health_is_served() {
     for service in ["", "proofhouse.v1.VerifyService"] {
         let response = HealthClient::new(channel(&server)).check(HealthCheckRequest { service: service.into() }).await;
         assert_eq!(response.unwrap().into_inner().status(), ServingStatus::Serving);
+    }
+}
+
+fn part(request: v1::SubmitJobRequest) -> v1::UploadJobRequest {
+    v1::UploadJobRequest { part: Some(request) }
+}
+
+#[tokio::test]
+async fn a_job_larger_than_a_message_is_uploaded_and_is_the_same_job_however_it_is_cut() {
+    let (server, mut workload) = (Server::start(&["--max-message-bytes", "512KiB"]), Workload::new(7));
+    let mut service = ProveServiceClient::new(channel(&server));
+    let checks: Vec<_> = (0..40).map(|_| workload.typical_deal()).chain([false_chain(1)]).collect();
+    assert!(service.submit_job(job("large", &checks)).await.is_err());
+
+    let parts =
+        |size: usize| stream::iter(Vec::from_iter(checks.chunks(size).map(|checks| part(job("large", checks)))));
+    service.upload_job(parts(7)).await.unwrap();
+    let done = watch_until(&mut service, "large", JobState::Done).await;
+    assert_eq!(service.upload_job(parts(20)).await.unwrap().into_inner().job.unwrap(), done);
+    assert_eq!(service.upload_job(parts(7).skip(1)).await.unwrap_err().code(), Code::AlreadyExists);
+    assert_eq!(service.upload_job(parts(7).take(0)).await.unwrap_err().code(), Code::InvalidArgument);
+
+    let request = v1::GetBundleRequest { feed: done.feed, sequence: 1 };
+    let bundle = service.get_bundle(request).await.unwrap().into_inner().bundle.unwrap().verify().unwrap();
+    assert_eq!(bundle.claims(), Vec::from_iter(checks[..40].iter().flat_map(Check::claim)));
+}
+
+#[tokio::test]
+async fn an_upload_holds_room_as_it_arrives_and_a_broken_one_leaves_nothing() {
+    let server = Server::start(&["--max-waiting-job-bytes", "100KiB"]);
+    let mut service = ProveServiceClient::new(channel(&server));
+    let checks: Vec<_> = (0..3).map(|seed| Workload::new(seed).typical_deal()).collect();
+    let endless = stream::repeat(part(job("endless", &checks)));
+    assert_eq!(service.upload_job(endless).await.unwrap_err().code(), Code::InvalidArgument);
+
+    // A job that has expired on arrival shows whether there is room, and keeps none.
+    let probe = v1::SubmitJobRequest { deadline: Some(SystemTime::UNIX_EPOCH.into()), ..job("", &checks) };
+    let wait_until_room_is = async |wanted: bool| {
+        while service.clone().submit_job(probe.clone()).await.is_ok() != wanted {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    let connection = tokio::net::TcpStream::connect(&server.address).await.unwrap();
+    let (mut client, connection) = h2::client::handshake(connection).await.unwrap();
+    tokio::spawn(connection);
+    for reason in [h2::Reason::CANCEL, h2::Reason::NO_ERROR] {
+        let call = http::Request::post(format!("http://{}/proofhouse.v1.ProveService/UploadJob", server.address));
+        let (_response, mut body) =
+            client.send_request(call.header("content-type", "application/grpc").body(()).unwrap(), false).unwrap();
+        let message = part(job("broken", &checks)).encode_to_vec();
+        body.send_data([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat().into(), false).unwrap();
+        wait_until_room_is(false).await;
+        body.send_reset(reason);
+        wait_until_room_is(true).await;
+        let found = service.clone().get_job(v1::GetJobRequest { job_id: "broken".into() }).await;
+        assert_eq!(found.unwrap_err().code(), Code::NotFound, "{reason}");
     }
 }

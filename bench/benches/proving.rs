@@ -46,6 +46,7 @@ fn main() {
         job(criterion, "250 jumps", &jumps[..250], &best);
         job(criterion, "250 uneven jumps", &uneven, &best);
         job(criterion, "1000 jumps", &jumps, &best);
+        job(criterion, "1000 deals", &Vec::from_iter((0..1000).map(|_| workload.typical_deal())), &best);
         job(criterion, "whole stream", &[workload.chain(1 << 20)], &best);
     });
 }

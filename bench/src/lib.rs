@@ -2,6 +2,7 @@
 //! the load generator under `examples/`.
 
 mod signer;
+mod trees;
 mod workload;
 
 pub use signer::{Signer, TRANSACTION};

@@ -143,8 +143,8 @@ impl Engine for Dispatcher {
         chain.walk(self.fleet.cpu, walks);
     }
 
-    fn sha3_256(&self, messages: &[&[u8]]) -> Vec<Digest> {
-        self.run(&Leaves, || probes::LEAVES.canaries, messages)
+    fn sha3_256(&self, prefix: &[u8], messages: &[&[u8]]) -> Vec<Digest> {
+        self.run(&Leaves(prefix), || probes::LEAVES.canaries, messages)
     }
 
     fn climb(&self, merkle: Merkle, paths: &[Path<'_>]) -> Vec<Digest> {

@@ -30,7 +30,7 @@ pub trait Visitor {
 pub fn visit_all(visitor: &mut impl Visitor) -> Result<(), Fault> {
     let (chain, merkle) = (Chain { prefix: *b"a probe of chains." }, Merkle { prefix: *b"probe of trees." });
     visitor.visit(&Walks(chain), &WALKS)?;
-    visitor.visit(&Leaves, &LEAVES)?;
+    visitor.visit(&Leaves(b"a probe"), &LEAVES)?;
     visitor.visit(&Paths(merkle), &PATHS)?;
     visitor.visit(&Subtrees(merkle), &SUBTREES)?;
     // A device expands every key anew, so the CPU beside it keeps none either.
@@ -52,8 +52,8 @@ pub(crate) static WALKS: LazyLock<Probes<Stretch<'_>>> = LazyLock::new(|| {
 
 pub(crate) static LEAVES: LazyLock<Probes<&[u8]>> = LazyLock::new(|| {
     let message = |length: usize| &NOISE.as_flattened()[length % 7..][..length];
-    let edges = (0..=140).chain([271, 272, 273, 4111, 16 << 10]).map(message).collect();
-    Probes { canaries: [77, 135].map(message), edges, typical: vec![message(4111)] }
+    let edges = (0..=140).chain([264, 265, 266, 4096, 16 << 10]).map(message).collect();
+    Probes { canaries: [77, 135].map(message), edges, typical: vec![message(4096)] }
 });
 
 pub(crate) static PATHS: LazyLock<Probes<Path<'_>>> = LazyLock::new(|| {

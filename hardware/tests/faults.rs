@@ -208,6 +208,8 @@ fn a_hang() {
 fn a_wrong_hash_that_no_canary_shows_is_not_a_rejection() {
     let Check::Chain(claim) = Workload::new(2).chain(40) else { panic!() };
     survives(Illness::WrongWord(u32::from_le_bytes(claim.head.as_chunks().0[0])), &[Check::Chain(claim)]);
+    let Check::Inclusion(check) = Workload::new(2).inclusion(9, 9) else { panic!() };
+    survives(Illness::WrongWord(u32::from_le_bytes(check.claim.root.as_chunks().0[0])), &[Check::Inclusion(check)]);
 }
 
 /// A fleet whose one device falls ill after its self-test.

@@ -41,9 +41,10 @@ fn agrees_with_the_cpu(found: Found) {
         assert!(device.levels(MERKLE, &leaves[..count]) == cpu.levels(MERKLE, &leaves[..count]), "{count} leaves");
     }
     let messages = [0, 40_000, 4096].map(|length| &leaves.as_flattened()[..length]);
-    assert_eq!(device.sha3_256(&messages), cpu.sha3_256(&messages));
+    assert_eq!(device.sha3_256(b"first", &messages), cpu.sha3_256(b"first", &messages));
 
-    let mut checks: Vec<_> = (0..200).map(|_| workload.any(300)).collect();
+    let mut checks: Vec<_> = (0..200).flat_map(|_| [workload.any(300), workload.any_tree()]).collect();
+    checks.extend([workload.typical_deal(), workload.state(256, true)]);
     for scheme in Scheme::ALL {
         let signer = workload.signer(scheme);
         checks.extend([workload.signature(&signer), Check::Signature(signer.sign(b"", &[1; 20_000]))]);
@@ -54,6 +55,8 @@ fn agrees_with_the_cpu(found: Found) {
             Check::Chain(claim) => claim.steps += 1,
             Check::Signature(check) => check.claim.context.push(0),
             Check::Authorization(check) => check.signatures[1].signature[9000] ^= 1,
+            Check::Storage(check) => check.claim.root[0] ^= 1,
+            Check::Log(check) => check.claim.old_root[0] ^= 1,
             _ => continue,
         }
         checks.push(check);

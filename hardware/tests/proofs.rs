@@ -16,7 +16,15 @@ fn gives_the_cpus_bytes(found: Found) {
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
     let Err(ProveError::Memory { needed, .. }) = Prover::new(cpu, 0).prove(&[workload.chain(9000)]) else { panic!() };
     // No rows at all; three blocks, with a cell that has two pins; and two segments.
-    let mixed = vec![workload.typical_jump(700), workload.chain(0), workload.walk(450), workload.jump(9, 2, 8)];
+    let mixed = vec![
+        workload.typical_jump(700),
+        workload.chain(0),
+        workload.walk(450),
+        workload.jump(9, 2, 8),
+        workload.storage(5, 2, 300),
+        workload.log(3, 7),
+        workload.cohort(3),
+    ];
     let jobs = [
         (vec![workload.chain(0)], u64::MAX),
         (mixed, u64::MAX),

@@ -13,8 +13,8 @@ pub trait Engine: Send + Sync {
     /// Does every walk.
     fn walk(&self, chain: Chain, walks: Vec<Walk<'_>>);
 
-    /// SHA3-256 of each message.
-    fn sha3_256(&self, messages: &[&[u8]]) -> Vec<Digest>;
+    /// SHA3-256 of `prefix` and then each message.
+    fn sha3_256(&self, prefix: &[u8], messages: &[&[u8]]) -> Vec<Digest>;
 
     /// The root that each path leads to.
     fn climb(&self, merkle: Merkle, paths: &[Path<'_>]) -> Vec<Digest>;
@@ -79,8 +79,8 @@ impl Engine for Backend {
         chain.walk(*self, walks);
     }
 
-    fn sha3_256(&self, messages: &[&[u8]]) -> Vec<Digest> {
-        Sponge::SHA3_256.hash_many(*self, messages)
+    fn sha3_256(&self, prefix: &[u8], messages: &[&[u8]]) -> Vec<Digest> {
+        Sponge::SHA3_256.hash_after(*self, prefix, messages)
     }
 
     fn climb(&self, merkle: Merkle, paths: &[Path<'_>]) -> Vec<Digest> {

@@ -90,7 +90,7 @@ fn a_bad_entry_is_refused_alone_by_line_and_field() {
         (good.replace("}}}", "}},\"note\":1}"), "exactly one key"),
         ("{}".into(), "exactly one key"),
         ("{\"chain\":{}}".into(), "claim is missing"),
-        ("{\"log\":{}}".into(), "not one that this version knows"),
+        ("{\"log\":{}}".into(), "claim is missing"),
         (good[..40].into(), "not JSON at line"),
         (good[..good.len() - 1].into(), "not JSON at line"),
         ("# a comment".into(), "not JSON at line 3"),

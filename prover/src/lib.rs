@@ -1,4 +1,4 @@
-//! Proofhouse's prover, and the building of payment streams.
+//! Proofhouse's prover, the building of payment [`stream`]s, and providers' [`deal`]s.
 //!
 //! [`Prover::prove`] turns valid checks into one proof of their claims, and verifies it before returning it.
 //!
@@ -15,6 +15,7 @@
 
 #[cfg(test)]
 mod cheats;
+pub mod deal;
 mod engine;
 mod prove;
 pub mod stream;

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use proofhouse_kernels::Conduct;
 use proofhouse_kernels::binary::{BLOCK_ROWS, ProvingDevice, Size};
 use proofhouse_kernels::keccak::Walk;
-use proofhouse_verifier::descent::{Descent, End};
-use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::ascent::Evidence;
 use proofhouse_verifier::proof::commitment::log_inv_rate;
 use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::{self, SEGMENT_BITS, Segments};
+use proofhouse_verifier::proof::segments::{LARGEST_TASK, Load, SEGMENT_BITS, Segments, Task};
+use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::{Check, Claim, Digest, Engine, Judge, Refusal, Rejection, Verdict, VerifiedBundle};
 use thiserror::Error;
@@ -30,9 +30,11 @@ pub struct Prover {
 
 /// Checks that may be proved, and what follows from them.
 struct Statement<'a> {
-    checks: &'a [&'a Check],
     claims: Vec<Claim>,
-    descents: Vec<Descent>,
+    hints: Vec<u8>,
+    tasks: Vec<Task>,
+    evidence: Vec<Evidence<'a>>,
+    load: Load,
     header: Header,
 }
 
@@ -52,11 +54,16 @@ pub enum ProveError {
     Unverified(#[from] ProofError),
 }
 
-/// An upper estimate of the memory that a segment of this many cells takes.
-fn memory_for(cells: u64) -> u64 {
+/// The most rows and the most cells in any segment of this size.
+fn largest(load: Load, segment_bits: u8) -> [u64; 2] {
+    [load.rows, load.cells].map(|all| all.min(1 << segment_bits))
+}
+
+/// An upper estimate of the memory that a segment takes.
+fn memory_for([rows, cells]: [u64; 2]) -> u64 {
     const FIXED: u64 = 64 << 20;
-    // States, stored tables and cells; then the commitment, which is padded to a power of two.
-    FIXED + 840 * cells + 400 * cells.next_power_of_two()
+    // States and stored tables; cells; and the commitment, which is padded to a power of two.
+    FIXED + 750 * rows + 90 * cells + 340 * cells.next_power_of_two()
 }
 
 impl Prover {
@@ -82,17 +89,7 @@ impl Prover {
 
     /// Not generic, so that the prover is compiled once, here.
     fn prove_borrowed(&self, checks: &[&Check], watch: Watch<'_>) -> Result<VerifiedBundle, ProveError> {
-        let screen = |(index, check): (usize, &Check)| {
-            let claim = check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?;
-            let descent = check.hashes().and_then(|_| claim.descent());
-            Ok((claim, descent.map_err(|rule| ProveError::Invalid { index, rule })?))
-        };
-        let (claims, descents): (Vec<_>, Vec<_>) =
-            checks.iter().copied().enumerate().map(screen).collect::<Result<_, ProveError>>()?;
-        let header =
-            Header { segment_bits: self.segment_bits(segments::cells(&descents))?, claims: header::digest(&claims) };
-        let statement = Statement { checks, claims, descents, header };
-
+        let statement = self.statement(checks)?;
         let mut from_device = None;
         self.engine.lend_device(statement.size(), &mut |device| {
             let outcome = self.attempt(&statement, Some(device), watch);
@@ -109,24 +106,35 @@ impl Prover {
         from_device.unwrap_or_else(|| self.attempt(&statement, None, watch))
     }
 
+    fn statement<'a>(&self, checks: &[&'a Check]) -> Result<Statement<'a>, ProveError> {
+        let (mut claims, mut hints, mut evidence) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, check) in checks.iter().enumerate() {
+            claims.push(check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?);
+            evidence.extend(check.evidence().map_err(|rule| ProveError::Invalid { index, rule })?);
+            hints::write(check, &mut hints);
+        }
+        let tasks = hints::tasks(&claims, &mut hints.as_slice())?;
+        let load = tasks.iter().map(Task::load).sum();
+        let header = Header { segment_bits: self.segment_bits(load)?, claims: header::digest(&claims) };
+        Ok(Statement { claims, hints, tasks, evidence, load, header })
+    }
+
     /// Proves every segment on the device, or else on the CPU, and verifies the whole.
     fn attempt(
         &self,
-        Statement { checks, claims, descents, header }: &Statement<'_>,
+        Statement { claims, hints, tasks, evidence, load, header }: &Statement<'_>,
         device: Option<&dyn ProvingDevice>,
         watch: Watch<'_>,
     ) -> Result<VerifiedBundle, ProveError> {
-        let is_jump = |descent: &Descent| matches!(descent.end, End::Checkpoint { .. });
-        let mut paths =
-            descents.iter().zip(*checks).filter(|(descent, _)| is_jump(descent)).map(|(_, check)| check.path());
-        let (cpu, total, mut done) = (self.engine.cpu(), segments::cells(descents), 0.0);
-        let (mut writer, mut segments) = (Writer::new(*header), Segments::new(descents, header.segment_bits));
+        let (cpu, mut evidence, mut done) = (self.engine.cpu(), evidence.iter(), 0.0);
+        let (mut writer, mut segments) = (Writer::new(*header), Segments::new(tasks, header.segment_bits));
+        writer.message(hints);
         while let Ok(Some(segment)) =
             segments.next(|value, steps| Ok::<_, Infallible>(self.cut(value, steps, &mut writer)))
         {
             let layout = Layout::new(&segment);
-            let (circuit, cells) = (&layout.circuit, witness::cells(cpu, &layout, &segment, &mut paths));
-            let share = circuit.cells as f64 / total as f64;
+            let (circuit, cells) = (&layout.circuit, witness::cells(cpu, &layout, &segment, &mut evidence));
+            let share = circuit.cells as f64 / load.cells as f64;
             let mut watch = |part: f64| watch((done + part * share).min(1.0));
             let flow = match device {
                 Some(device) => prove_on_device(device, circuit, &cells, &mut writer, &mut watch),
@@ -138,16 +146,15 @@ impl Prover {
         Ok(VerifiedBundle::verify(claims.clone(), writer.proof)?)
     }
 
-    /// An upper estimate of the length of a proof of this many claims, which take this many hashes.
-    pub fn proof_bytes(&self, claims: u64, hashes: u64) -> Result<u64, ProveError> {
+    /// An upper estimate of the length of a proof of checks that have this [`Check::load`].
+    pub fn proof_bytes(&self, load: Load) -> Result<u64, ProveError> {
         const SEGMENT_BYTES: u64 = 330 << 10;
-        // A hash takes at most two cells, and a segment leaves less than one longest path unfilled.
-        let cells = hashes.saturating_mul(2).saturating_add(2 * claims);
-        Ok(cells.div_ceil((1 << self.segment_bits(cells)?) - 256).saturating_mul(SEGMENT_BYTES))
+        let segments = load.cells.div_ceil((1 << self.segment_bits(load)?) - LARGEST_TASK);
+        Ok(segments.saturating_mul(SEGMENT_BYTES).saturating_add(load.hints))
     }
 
-    fn segment_bits(&self, cells: u64) -> Result<u8, ProveError> {
-        let needed = |bits: u8| memory_for(cells.min(1 << bits));
+    fn segment_bits(&self, load: Load) -> Result<u8, ProveError> {
+        let needed = |bits: u8| memory_for(largest(load, bits));
         let fits = SEGMENT_BITS.rev().find(|&bits| needed(bits) <= self.memory);
         fits.ok_or(ProveError::Memory { needed: needed(*SEGMENT_BITS.start()), limit: self.memory })
     }
@@ -163,9 +170,7 @@ impl Prover {
 
 impl Statement<'_> {
     fn size(&self) -> Size {
-        let hashes = self.descents.iter().map(Descent::hashes).fold(0, u64::saturating_add);
-        let [rows, cells] =
-            [hashes, segments::cells(&self.descents)].map(|all| all.min(1 << self.header.segment_bits) as usize);
+        let [rows, cells] = largest(self.load, self.header.segment_bits).map(|count| count as usize);
         // A smaller segment, at the end, may have the longer codeword.
         let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
         let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);

@@ -6,7 +6,8 @@ use proofhouse_bench::Workload;
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::header::{Header, digest};
-use proofhouse_verifier::proof::{ProofError, segments};
+use proofhouse_verifier::proof::segments::{LARGEST_TASK, Load, Task};
+use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::SettlementClaim;
 use proofhouse_verifier::{Backend, Check, Claim, Coverage, Verdict, VerifiedBundle};
@@ -43,6 +44,35 @@ fn any_mix_is_proved_and_covered() {
 }
 
 #[test]
+fn trees_of_every_shape_are_proved_and_covered() {
+    let mut workload = Workload::new(11);
+    // Leaves that end at, before and after each of the first blocks and each piece of one; and the largest of each kind.
+    let lengths = [0, 1, 31, 32, 33, 119, 120, 121, 122, 153, 154, 255, 256, 257, 258, 392, 393, 4095, 4096];
+    let mut checks: Vec<_> = lengths.map(|bytes| workload.storage(3, 2, bytes)).into();
+    checks.extend([workload.storage(1 << 40, 16, 4096), workload.inclusion(u64::MAX, 5000), workload.cohort(1 << 20)]);
+    checks.extend([workload.log(u64::MAX - 1, u64::MAX), workload.log(u64::MAX >> 1, u64::MAX)]);
+    checks.extend([workload.state(256, true), workload.state(256, false), workload.typical_jump(3)]);
+    checks.extend((0..9).flat_map(|new| (0..=new).map(move |old| (old, new))).map(|(old, new)| workload.log(old, new)));
+    checks.extend((0..100).map(|_| workload.any_tree()));
+    for check in &checks {
+        let mut written = Vec::new();
+        hints::write(check, &mut written);
+        let tasks = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap();
+        let (load, bound): (Load, _) = (tasks.iter().map(Task::load).sum(), check.load());
+        assert!(load.rows <= bound.rows && load.cells <= bound.cells, "{check:?}");
+        assert!(tasks.iter().all(|task| task.load().cells <= LARGEST_TASK));
+    }
+    let bundle = prover().prove(&checks).unwrap();
+    assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
+    assert_eq!(bundle.covers(&workload.typical_deal().claim().unwrap()), Coverage::Unproved);
+
+    // Alone, some of these need no row at all.
+    for check in [workload.log(0, 0), workload.state(0, false), workload.cohort(1), workload.storage(1, 1, 0)] {
+        prover().prove(&[check]).unwrap();
+    }
+}
+
+#[test]
 fn sizes_around_each_boundary_are_proved() {
     let mut workload = Workload::new(2);
     for steps in [0, 1, 511, 512, 513, 1023, 1024, 1025, 2560] {
@@ -73,6 +103,7 @@ fn the_format_is_pinned() {
 fn a_job_past_the_memory_limit_is_proved_in_segments() {
     let (mut workload, cramped) = (Workload::new(4), cramped());
     let mut jobs = vec![vec![workload.chain(10_000)], (0..200).map(|_| workload.any(70)).collect()];
+    jobs.push((0..300).map(|turn| if turn % 9 == 0 { workload.any(300) } else { workload.any_tree() }).collect());
     // The first segment fills up before a walk, inside it, at its end, and inside the path after it.
     jobs.extend(
         [4095, 4094, 4093, 4090, 4089, 4080, 4065, 4064]
@@ -80,10 +111,9 @@ fn a_job_past_the_memory_limit_is_proved_in_segments() {
     );
     for checks in jobs {
         let bundle = cramped.prove(&checks).unwrap();
-        let descents: Vec<_> = bundle.claims().iter().flat_map(Claim::descent).collect();
-        assert_eq!(bundle.proof()[4], if segments::cells(&descents) > 4096 { 12 } else { 24 });
-        let hashes = checks.iter().map(|check| check.hashes().unwrap()).sum();
-        assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(checks.len() as u64, hashes).unwrap());
+        let load: Load = checks.iter().map(Check::load).sum();
+        assert_eq!(bundle.proof()[4], if load.cells > 4096 { 12 } else { 24 });
+        assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(load).unwrap());
     }
 }
 

@@ -1,5 +1,6 @@
-//! `proofhouse demo`: payers, an operator and a validator, around a real server.
+//! `proofhouse demo`: payers, an operator, a storage provider and a validator, around a real server.
 
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -11,6 +12,7 @@ use proofhouse_hardware::machine;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
 use proofhouse_proto::{Client, ClientOptions, digest, v1};
+use proofhouse_prover::deal::{SavedIndex, hash_file};
 use proofhouse_prover::stream::{BuiltStream, Plan};
 use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::security::LEVEL;
@@ -29,7 +31,8 @@ use crate::server::{Server, Settings};
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;
 const SPACING: u64 = 1024;
-const FEED: &str = "demo";
+const DEALS: usize = 100;
+const DEAL_BYTES: usize = 256 << 10;
 
 pub fn run(context: &Context) -> Result<Status> {
     context.runtime()?.block_on(demo(context))
@@ -77,7 +80,7 @@ async fn demo(context: &Context) -> Result<Status> {
     say(format!("           the forgery is invalid: {}", authorized[STREAMS].reason()))?;
 
     let started = Instant::now();
-    let (verdicts, bundle) = prove(channel, &checks).await?;
+    let (verdicts, bundle) = prove(channel.clone(), "settlements", &checks).await?;
     let proving = started.elapsed();
     let forgery = verdicts
         .get(STREAMS)
@@ -105,12 +108,25 @@ async fn demo(context: &Context) -> Result<Status> {
     ))?;
     say(format!("           {payments} payments covered; the forgery is not"))?;
 
+    let started = Instant::now();
+    let answers = answer_round(backend)?;
+    let raw_bytes: usize = answers.iter().map(|check| v1::Check::from(check).encoded_len()).sum();
+    let (_, storage) = prove(channel, "storage", &answers).await?;
+    let storing = started.elapsed();
+    say(format!("provider   added {DEALS} files as deals, and proved a round of 4 challenges each, in {storing:.2?}"))?;
+    let storage = storage.verify().map_err(|verdict| anyhow!("the provider's bundle fails: {}", verdict.reason()))?;
+    let is_covered = |check: &Check| check.claim().is_ok_and(|claim| storage.covers(&claim) == Coverage::Proved);
+    ensure!(answers.iter().all(is_covered), "the provider's bundle leaves a deal out");
+    let [storage_bytes, raw] = [storage.proof().len(), raw_bytes].map(|bytes| ByteSize(bytes as u64));
+    say(format!("validator  verified a proof of {storage_bytes} in place of {raw} of answers"))?;
+
     if json {
         print_json(&json!({
             "backend": backend.name(), "threads": threads, "settlements": STREAMS, "payments": payments, "hashes": hashes,
             "build_seconds": building.as_secs_f64(), "signature_seconds": authorizing.as_secs_f64(),
             "prove_seconds": proving.as_secs_f64(),
             "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
+            "deals": DEALS, "storage_seconds": storing.as_secs_f64(), "storage_proof_bytes": storage_bytes.0,
         }))?;
     }
     Ok(Status::Valid)
@@ -148,6 +164,21 @@ fn settle(built: &BuiltStream) -> Result<SettlementCheck> {
     Ok(SettlementCheck::new(claim, path)?)
 }
 
+/// Makes files of random bytes in a temporary folder, adds each as a deal, and answers a round from them.
+fn answer_round(backend: Backend) -> Result<Vec<Check>> {
+    let (folder, beacon) = (tempfile::tempdir().context("cannot make a temporary folder")?, random()?);
+    let answer = |deal: usize| {
+        let (file, mut data) = (folder.path().join(deal.to_string()), vec![0; DEAL_BYTES]);
+        getrandom::fill(&mut data).map_err(|error| anyhow!("cannot draw data: {error}"))?;
+        std::fs::write(&file, data)?;
+        let (index, saved) = (hash_file(&backend, &file, &|_| ControlFlow::Continue(()))?, file.with_extension("deal"));
+        let (header, nodes) = index.to_bytes();
+        std::fs::write(&saved, [&header, nodes].concat())?;
+        Ok(Check::Storage(SavedIndex::open(&saved)?.answer(backend, index.deal.claim(beacon, 1, 4))?))
+    };
+    (0..DEALS).into_par_iter().map(answer).collect()
+}
+
 /// A dual signature for each settlement, from an account of its own. The forgery, which is last, reuses the first's.
 fn sign(checks: &[Check]) -> Result<Vec<Check>> {
     // It stands in for the digest of the transaction that would carry the settlement.
@@ -164,17 +195,18 @@ fn sign(checks: &[Check]) -> Result<Vec<Check>> {
 }
 
 /// Submits one job, and returns its verdicts and the bundle that a subscriber receives.
-async fn prove(channel: Channel, checks: &[Check]) -> Result<(Vec<Verdict>, v1::Bundle)> {
+async fn prove(channel: Channel, name: &str, checks: &[Check]) -> Result<(Vec<Verdict>, v1::Bundle)> {
     let mut service = ProveServiceClient::new(channel);
     let mut feed =
-        service.subscribe(v1::SubscribeRequest { feed: FEED.into(), ..Default::default() }).await?.into_inner();
+        service.subscribe(v1::SubscribeRequest { feed: name.into(), ..Default::default() }).await?.into_inner();
     let request = v1::SubmitJobRequest {
-        feed: FEED.into(),
+        feed: name.into(),
         checks: checks.iter().map(Into::into).collect(),
         ..Default::default()
     };
-    let job = remote::run_job(&mut service, request).await?;
-    ensure!(job.sequence.is_some(), "no settlement was valid");
+    let job = service.submit_job(request).await?.into_inner().job.unwrap_or_default();
+    let job = remote::wait_for(&mut service, job).await?;
+    ensure!(job.sequence.is_some(), "no check was valid");
     let bundle = feed.message().await?.and_then(|response| response.bundle).context("the feed ended")?;
     Ok((job.verdicts.into_iter().map(Into::into).collect(), bundle))
 }

@@ -18,8 +18,10 @@ use super::{Context, Status};
 
 /// Settlements that nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells.
 const BUNDLES: [usize; 4] = [1, 244, 1952, 7810];
-/// After a proof that takes longer, no larger one is tried, and it is not timed again.
-const PATIENCE_SECONDS: f64 = 3.0;
+/// A bundle is not tried if, at the rate of the one before, it would take longer.
+const LONGEST_SECONDS: f64 = 100.0;
+/// A proof that takes longer is timed only once.
+const REPEATED_SECONDS: f64 = 1.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,13 +73,13 @@ fn examine(device: Found, context: &Context) -> Result<Profile> {
     let (mut profile, fleet) = profile(device, context.backend, context.threads, env!("PROOFHOUSE_COMMIT"))?;
     let mut workload = Workload::new(1);
     for settlements in BUNDLES {
-        let checks: Vec<_> = (0..settlements).map(|_| workload.typical_jump(512)).collect();
-        let Some(figures) = time_proofs(&checks, &fleet, context)? else { break };
-        let is_slow = profile.software || figures.seconds.max(figures.cpu_seconds) > PATIENCE_SECONDS;
-        profile.proofs.push(figures);
-        if is_slow {
+        let each = |last: &ProofFigures| last.seconds.max(last.cpu_seconds) / last.settlements as f64;
+        if profile.proofs.last().is_some_and(|last| each(last) * settlements as f64 > LONGEST_SECONDS) {
             break;
         }
+        let checks: Vec<_> = (0..settlements).map(|_| workload.typical_jump(512)).collect();
+        let Some(figures) = time_proofs(&checks, &fleet, context)? else { break };
+        profile.proofs.push(figures);
     }
     Ok(profile)
 }
@@ -96,7 +98,7 @@ fn time_proofs(checks: &[Check], fleet: &Fleet, context: &Context) -> Result<Opt
     // The first run compiles and allocates.
     let median = |prover: Prover| {
         let mut runs = vec![time(&prover).and_then(|_| time(&prover))?];
-        if runs[0].0 < PATIENCE_SECONDS {
+        if runs[0].0 < REPEATED_SECONDS {
             runs.extend([time(&prover)?, time(&prover)?]);
         }
         runs.sort_by(|a, b| a.0.total_cmp(&b.0));

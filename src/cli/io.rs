@@ -56,9 +56,13 @@ impl NewFile {
     }
 
     pub fn write(self, bytes: &[u8]) -> Result<()> {
+        self.write_parts(&[bytes])
+    }
+
+    pub fn write_parts(self, parts: &[&[u8]]) -> Result<()> {
         let write = || {
             let mut draft = self.draft()?;
-            draft.write_all(bytes)?;
+            parts.iter().try_for_each(|part| draft.write_all(part))?;
             draft.as_file().sync_all()?;
             if self.secret { draft.persist_noclobber(&self.path) } else { draft.persist(&self.path) }?;
             #[cfg(unix)]
@@ -93,6 +97,11 @@ impl Progress {
     pub fn share(&self, done: f64) -> ControlFlow<()> {
         self.0.set_position((done * Self::PARTS as f64) as u64);
         ControlFlow::Continue(())
+    }
+
+    /// Clears the bar while something is printed.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
     }
 
     pub fn add(&self, done: u64) -> ControlFlow<()> {

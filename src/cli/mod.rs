@@ -11,6 +11,7 @@ mod prove;
 mod remote;
 mod report;
 mod serve;
+mod store;
 mod stream;
 mod verify;
 
@@ -39,7 +40,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the main job end to end: build streams, prove their settlements, verify the bundle
+    /// Run the main job end to end: build streams and deals, prove them, verify the bundles
     Demo,
     /// Run the gRPC service
     Serve(serve::Args),
@@ -52,6 +53,8 @@ enum Command {
     /// Build payment streams, and reveal, audit and settle their payments
     #[command(subcommand)]
     Stream(stream::Command),
+    /// Keep files as storage deals, and answer or prove their rounds
+    Store(store::Args),
     /// Show what this machine has, and test it
     Doctor,
     /// Test every GPU against the CPU, measure it, and write its profile
@@ -73,6 +76,7 @@ impl Cli {
             Command::Prove(args) => prove::run(args, context),
             Command::Verify(args) => verify::run(args, context),
             Command::Stream(command) => stream::run(command, context),
+            Command::Store(args) => store::run(args, context),
             Command::Doctor => doctor::run(context),
             Command::GpuCheck(args) => gpu_check::run(&args, context),
         };

@@ -1,17 +1,19 @@
-//! `proofhouse prove`.
+//! `proofhouse prove`, and the proving that it shares with `store prove`.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
-use proofhouse_batch::Limits;
+use proofhouse_batch::verdicts::valid;
 use proofhouse_proto::v1::Bundle;
-use proofhouse_prover::Prover;
-use proofhouse_verifier::Verdict;
+use proofhouse_prover::{ProveError, Prover};
+use proofhouse_verifier::{Check, Verdict};
 use prost::Message;
 use serde_json::json;
 
-use super::check::{Parsed, judge, read_checks, total_hashes};
+use super::check::{judge, read_checks, total_hashes};
 use super::io::{NewFile, Progress};
 use super::report::{Row, print, print_json, print_rows};
 use super::verify::decode_bundle;
@@ -20,13 +22,22 @@ use super::{Context, Status, limits, remote};
 /// Proving a hash takes the CPU about as long as doing this many side by side.
 const PROVING_COST: u64 = 256;
 
+pub const LATE: &str = "the deadline passed before the proof was made";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A checks file, or - for standard input
     file: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+/// Where a proof is made, and where it goes.
+#[derive(clap::Args)]
+pub struct Destination {
     /// Where to write the bundle. It may replace another bundle, but no other file
     #[arg(long, value_name = "BUNDLE")]
-    out: PathBuf,
+    pub out: PathBuf,
     /// Prove on this server, whose limits then apply
     #[arg(long, value_name = "URL")]
     server: Option<String>,
@@ -34,26 +45,26 @@ pub struct Args {
     limits: limits::Proving,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Status> {
-    let out = NewFile::public(&args.out)?;
-    // A slip of the hand must not cost the checks, or a stream's seed.
-    if let Ok(old) = std::fs::read(&args.out) {
-        let replaceable = old.is_empty() || decode_bundle(&old).is_some();
-        ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", args.out.display());
-    }
-    let (lines, checks) = read_checks(&args.file)?;
-    let (verdicts, bundle) = match &args.server {
-        Some(url) => context.runtime()?.block_on(remote::prove(url, &checks))?,
-        None => prove(checks, &args.limits.limits(), context)?,
-    };
+/// A verdict for each check, and the verified bundle of the valid ones if there are any.
+pub struct Job {
+    pub verdicts: Vec<Verdict>,
+    pub bundle: Option<Bundle>,
+}
+
+pub fn run(Args { file, destination }: Args, context: &Context) -> Result<Status> {
+    let (out, (lines, checks)) = (destination.file()?, read_checks(&file)?);
+    let refusals: Vec<_> = checks.iter().map(|check| check.as_ref().err().cloned().map(Verdict::Refused)).collect();
+    let Job { verdicts, bundle } = destination.prove(checks.into_iter().flatten(), None, context)?;
     if let Some(bundle) = &bundle {
         out.write(&bundle.encode_to_vec())?;
     }
 
+    let mut verdicts = verdicts.into_iter();
+    let verdicts: Vec<_> = refusals.into_iter().filter_map(|refusal| refusal.or_else(|| verdicts.next())).collect();
     let others = lines.iter().zip(&verdicts).map(Row::of).filter(|row| row.status != Status::Valid);
     let status = print_rows(others, context.json)?;
     let (proved, proof_bytes) = bundle.as_ref().map_or((0, 0), |bundle| (bundle.claims.len(), bundle.proof.len()));
-    let (checks, path) = (lines.len(), args.out.display().to_string());
+    let (checks, path) = (lines.len(), destination.out.display().to_string());
     match bundle {
         _ if context.json => print_json(&json!({
             "bundle": bundle.map(|_| path), "checks": checks, "proved": proved, "proof_bytes": proof_bytes,
@@ -66,23 +77,47 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     Ok(status)
 }
 
-fn prove(checks: Vec<Parsed>, limits: &Limits, context: &Context) -> Result<(Vec<Verdict>, Option<Bundle>)> {
-    let screened: Vec<_> = checks.into_iter().map(|check| limits.screen_for_proof(check)).collect();
-    let hashes = total_hashes(&screened);
-    ensure!(
-        hashes <= limits.job_hashes,
-        "the checks take {hashes} hashes, and max-job-hashes is {}",
-        limits.job_hashes
-    );
-    let verdicts = judge(&screened, context)?;
-    let valid = screened.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Valid);
-    let valid: Vec<_> = valid.flat_map(|(screened, _)| screened).map(|(check, _)| check).collect();
-    if valid.is_empty() {
-        return Ok((verdicts, None));
+impl Destination {
+    pub fn file(&self) -> Result<NewFile> {
+        /// No bundle is larger, and reading a provider's data to find that out would be slow.
+        const LARGEST: u64 = 1 << 31;
+        let out = NewFile::public(&self.out)?;
+        // A slip of the hand must not cost the checks, a stream's seed, or a deal's data.
+        if let Ok(old) = self.out.metadata() {
+            let is_bundle =
+                || std::fs::read(&self.out).is_ok_and(|old| old.is_empty() || decode_bundle(&old).is_some());
+            let replaceable = old.is_file() && old.len() < LARGEST && is_bundle();
+            ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", self.out.display());
+        }
+        Ok(out)
     }
-    let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
-    let progress = Progress::new("proving");
-    // On a worker, each of the prover's many small parallel steps starts without waking another thread.
-    let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut |done| progress.share(done)))?;
-    Ok((verdicts, Some(Bundle::standalone(&bundle))))
+
+    /// Checks that stop coming at the deadline make an error, not a smaller job.
+    pub fn prove(
+        &self,
+        checks: impl Iterator<Item = Check>,
+        deadline: Option<SystemTime>,
+        context: &Context,
+    ) -> Result<Job> {
+        if let Some(url) = &self.server {
+            return context.runtime()?.block_on(remote::prove(url, checks, deadline));
+        }
+        let (limits, in_time) = (self.limits.limits(), || deadline.is_none_or(|deadline| SystemTime::now() < deadline));
+        let screened: Vec<_> = checks.map(|check| limits.screen_for_proof(Ok(check))).collect();
+        ensure!(in_time(), LATE);
+        let (hashes, most) = (total_hashes(&screened), limits.job_hashes);
+        ensure!(hashes <= most, "the checks take {hashes} hashes, and max-job-hashes is {most}");
+        let verdicts = judge(&screened, context)?;
+        let valid: Vec<_> = valid(&screened, &verdicts).map(|(check, _)| check).collect();
+        if valid.is_empty() {
+            return Ok(Job { verdicts, bundle: None });
+        }
+        let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
+        let progress = Progress::new("proving");
+        let watch = |done| if in_time() || done >= 1.0 { progress.share(done) } else { ControlFlow::Break(()) };
+        // On a worker, each of the prover's many small parallel steps starts without waking another thread.
+        let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut { watch }));
+        ensure!(!matches!(bundle, Err(ProveError::Stopped)), LATE);
+        Ok(Job { verdicts, bundle: Some(Bundle::standalone(&bundle?)) })
+    }
 }

@@ -1,19 +1,25 @@
 //! Checking and proving on a server.
 
-use std::time::Duration;
+use std::task::{Poll, ready};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressFinish};
+use proofhouse_batch::jobs::Name;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_proto::{Client, ClientOptions};
-use proofhouse_verifier::Verdict;
+use proofhouse_verifier::{Check, Claim, Refusal, Verdict};
+use prost::Message;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tonic::Status;
 use tonic::transport::Channel;
 
 use super::check::Parsed;
 use super::io::Progress;
+use super::prove::{Job, LATE};
 
 pub async fn connect(url: &str) -> Result<Channel> {
     let endpoint = Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
@@ -37,56 +43,90 @@ pub async fn check(url: &str, checks: &[Parsed]) -> Result<Vec<Verdict>> {
     Ok(stream::iter(checks).map(verdict).buffered(AT_ONCE).inspect(|_| _ = progress.add(1)).collect().await)
 }
 
-/// Submits a job and waits until it is done.
-pub async fn run_job(service: &mut ProveServiceClient<Channel>, request: v1::SubmitJobRequest) -> Result<v1::Job> {
-    let mut job = service.submit_job(request).await.map_err(refused)?.into_inner().job.unwrap_or_default();
+type Service = ProveServiceClient<Channel>;
 
-    let spinner = ProgressBar::new_spinner().with_message("proving on the server");
+/// Waits until a job is done.
+pub async fn wait_for(service: &mut Service, mut job: v1::Job) -> Result<v1::Job> {
+    let spinner =
+        ProgressBar::new_spinner().with_message("proving on the server").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
     let request = v1::WatchJobRequest { job_id: job.job_id.clone() };
     let mut changes = service.watch_job(request).await.map_err(refused)?.into_inner();
     while let Some(change) = changes.message().await.map_err(refused)? {
         job = change.job.unwrap_or_default();
     }
-    spinner.finish_and_clear();
-    if job.state() != JobState::Done {
-        bail!("job {} ended as {:?}. {}", job.job_id, job.state(), job.error);
-    }
+    ensure!(job.state() != JobState::Expired, LATE);
+    ensure!(job.state() == JobState::Done, "job {} ended as {:?}. {}", job.job_id, job.state(), job.error);
     Ok(job)
 }
 
-/// The verdicts, and the bundle of the valid checks, verified here.
-pub async fn prove(url: &str, checks: &[Parsed]) -> Result<(Vec<Verdict>, Option<v1::Bundle>)> {
-    let mut service = ProveServiceClient::new(connect(url).await?).max_decoding_message_size(usize::MAX);
-    let sent: Vec<_> = checks.iter().flatten().collect();
-    let request = v1::SubmitJobRequest {
-        checks: sent.iter().copied().map(Into::into).collect(),
+/// Sends the checks as they come, the first with the rest of `part`, and keeps only their claims.
+async fn upload(
+    service: &mut Service,
+    mut part: v1::SubmitJobRequest,
+    mut checks: impl Iterator<Item = Check>,
+    in_time: impl Fn() -> bool,
+) -> Result<(v1::Job, Vec<Result<Claim, Refusal>>)> {
+    const PART_BYTES: usize = 1 << 20;
+    let ((sender, mut receiver), mut claims) = (mpsc::channel(4), Vec::new());
+    // The end of the stream makes a job of what was sent, so only an explicit `None` ends it, and giving up does not.
+    let parts = stream::poll_fn(move |context| ready!(receiver.poll_recv(context)).map_or(Poll::Pending, Poll::Ready));
+    let send = async {
+        loop {
+            let mut bytes = 0;
+            while bytes < PART_BYTES
+                && let Some(check) = checks.next()
+            {
+                claims.push(check.claim());
+                bytes += part.checks.push_mut((&check).into()).encoded_len();
+            }
+            ensure!(in_time(), LATE);
+            // If the server has stopped reading, its answer says why.
+            let sent = sender.send(Some(v1::UploadJobRequest { part: Some(std::mem::take(&mut part)) })).await;
+            if sent.is_err() || bytes < PART_BYTES {
+                _ = sender.send(None).await;
+                return Ok(());
+            }
+        }
+    };
+    let (response, ()) = tokio::try_join!(async { service.upload_job(parts).await.map_err(refused) }, send)?;
+    Ok((response.into_inner().job.unwrap_or_default(), claims))
+}
+
+/// Has a server prove the checks, and verifies its bundle here.
+pub async fn prove(url: &str, checks: impl Iterator<Item = Check>, deadline: Option<SystemTime>) -> Result<Job> {
+    let left =
+        || deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
+    let channel = timeout(left(), connect(url)).await.map_err(|_| anyhow!(LATE))??;
+    let (mut service, job_id) =
+        (ProveServiceClient::new(channel).max_decoding_message_size(usize::MAX), Name::random().to_string());
+    let first = v1::SubmitJobRequest {
+        job_id: job_id.clone(),
+        deadline: deadline.map(Into::into),
         exclusive: true,
         ..Default::default()
     };
-    let job = run_job(&mut service, request).await?;
-    ensure!(
-        job.verdicts.len() == sent.len(),
-        "the server gave {} verdicts for {} checks",
-        job.verdicts.len(),
-        sent.len()
-    );
-    let given: Vec<Verdict> = job.verdicts.into_iter().map(Into::into).collect();
-    let valid = sent.iter().zip(&given).filter(|(_, verdict)| **verdict == Verdict::Valid);
-    let claims: Vec<_> = valid.map(|(check, _)| check.claim()).collect::<Result<_, _>>()?;
-    let mut bundle = None;
-    if !claims.is_empty() {
-        let request = v1::GetBundleRequest { feed: job.feed, sequence: job.sequence.unwrap_or(0) };
-        let received = service.get_bundle(request).await.map_err(refused)?.into_inner().bundle.unwrap_or_default();
-        let verified =
-            received.clone().verify().map_err(|verdict| anyhow!("the server's bundle fails: {}", verdict.reason()))?;
-        ensure!(verified.claims() == claims, "the server's bundle holds other claims than the valid checks'");
-        bundle = Some(received);
-    }
-
-    let mut given = given.into_iter();
-    let verdict = |check: &Parsed| {
-        check.as_ref().map_or_else(|refusal| Some(Verdict::Refused(refusal.clone())), |_| given.next())
+    let run = async {
+        let (job, claims) = upload(&mut service, first, checks, || !left().is_zero()).await?;
+        anyhow::Ok((wait_for(&mut service, job).await?, claims))
     };
-    Ok((checks.iter().filter_map(verdict).collect(), bundle))
+    let Ok(done) = timeout(left(), run).await else {
+        _ = timeout(Duration::from_secs(2), service.cancel_job(v1::CancelJobRequest { job_id })).await;
+        bail!(LATE);
+    };
+    let (job, claims) = done?;
+
+    let verdicts: Vec<Verdict> = job.verdicts.into_iter().map(Into::into).collect();
+    ensure!(verdicts.len() == claims.len(), "the server gave {} verdicts for {} checks", verdicts.len(), claims.len());
+    let valid = claims.into_iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Valid);
+    let claims: Vec<_> = valid.map(|(claim, _)| claim).collect::<Result<_, _>>()?;
+    if claims.is_empty() {
+        return Ok(Job { verdicts, bundle: None });
+    }
+    let request = v1::GetBundleRequest { feed: job.feed, sequence: job.sequence.unwrap_or(0) };
+    let bundle = service.get_bundle(request).await.map_err(refused)?.into_inner().bundle.unwrap_or_default();
+    let verified =
+        bundle.clone().verify().map_err(|verdict| anyhow!("the server's bundle fails: {}", verdict.reason()))?;
+    ensure!(verified.claims() == claims, "the server's bundle holds other claims than the valid checks'");
+    Ok(Job { verdicts, bundle: Some(bundle) })
 }

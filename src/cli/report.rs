@@ -7,8 +7,9 @@ use proofhouse_verifier::Verdict;
 use serde::Serialize;
 
 /// The exit status. The worst result decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    #[default]
     Valid = 0,
     Invalid = 1,
     Refused = 2,

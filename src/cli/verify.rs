@@ -75,6 +75,27 @@ fn describe(claim: &Claim) -> String {
                 claim.position
             )
         }
+        Claim::Storage(claim) => {
+            format!(
+                "storage: deal {}, round {}, {} challenges",
+                hex::encode(claim.deal_id),
+                claim.round,
+                claim.challenges
+            )
+        }
+        Claim::Inclusion(claim) => {
+            format!("inclusion: leaf {} of {} under {}", claim.index, claim.size, hex::encode(claim.root))
+        }
+        Claim::Log(claim) => {
+            format!("log: from {} to {} under {}", claim.old_size, claim.new_size, hex::encode(claim.new_root))
+        }
+        Claim::Cohort(claim) => {
+            format!("cohort: member {} of {} under {}", claim.index, claim.count, hex::encode(claim.root.hash))
+        }
+        Claim::State(claim) => {
+            let found = if claim.value.is_some() { "present" } else { "absent" };
+            format!("state: key {} is {found} under {}", hex::encode(claim.key), hex::encode(claim.root))
+        }
     }
 }
 

@@ -81,7 +81,9 @@ impl HttpBody for Metered {
     type Error = Status;
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(context)?);
+        // tonic takes a cancelled request for one that has ended, which would make half an upload a whole job.
+        let broken = |cause: Status| Status::aborted(format!("the request broke off: {}", cause.message()));
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(context).map_err(broken)?);
         frame.as_ref().and_then(Frame::data_ref).map(|bytes| self.follow(bytes)).transpose()?;
         Poll::Ready(frame.map(Ok))
     }

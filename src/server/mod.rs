@@ -36,6 +36,8 @@ use self::intake::Intake;
 const STREAM_WINDOW: u32 = 16 << 20;
 const CONNECTION_WINDOW: u32 = 4 * STREAM_WINDOW;
 const STREAMS_PER_CONNECTION: u32 = 1024;
+/// Verifying the largest segment takes about half a GiB, and claims of a few megabytes can ask for that.
+const PROOFS_AT_ONCE: usize = 4;
 
 pub struct Settings {
     pub fleet: Fleet,
@@ -67,7 +69,7 @@ impl Server {
         let verify = verify::Service {
             batcher,
             fleet: fleet.clone(),
-            proofs: Offload::new(pool::foreground("proof-verdicts", threads)?),
+            proofs: Offload::new(pool::foreground("proof-verdicts", threads.min(PROOFS_AT_ONCE))?),
             limits,
         };
         let streams = streams::Service {
@@ -188,5 +190,5 @@ fn allow_count(count: usize, limits: &Limits) -> Result<(), Status> {
     if count as u64 <= most {
         return Ok(());
     }
-    Err(Status::resource_exhausted(format!("the message has {count} items, and max-message-bytes allows {most}")))
+    Err(Status::resource_exhausted(format!("the request has {count} items, and max-message-bytes allows {most}")))
 }

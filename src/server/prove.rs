@@ -2,20 +2,24 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures_util::{Stream, stream};
 use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{Bundle, Job, JobError, Name, Proving, State, Submission};
 use proofhouse_proto::v1::prove_service_server::ProveService;
 use proofhouse_proto::v1::{self, JobState};
-use proofhouse_verifier::{Check, Claim};
+use proofhouse_verifier::{Check, Claim, Refusal};
 use prost::Message;
+use tokio::task::block_in_place;
 use tonic::{Code, Request, Response, Status, Streaming};
 
 use super::{allow_count, come_back, verdict_messages};
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+/// An upload that stalls for longer gives up its room.
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 pub struct Service {
     pub proving: Arc<Proving>,
@@ -42,27 +46,45 @@ fn feed(name: &str) -> Result<Name, Status> {
     Name::parse("feed", if name.is_empty() { "default" } else { name }).map_err(status)
 }
 
-fn submission(request: v1::SubmitJobRequest) -> Result<Submission, Status> {
-    let deadline = request.deadline.map(SystemTime::try_from).transpose();
-    let deadline = deadline.map_err(|_| Status::invalid_argument("deadline is not a time"))?;
-    let id = if request.job_id.is_empty() { Name::random() } else { job_id(&request.job_id)? };
-    let feed = feed(&request.feed)?;
+/// A job, read from one message or from several.
+struct Arriving {
+    submission: Submission,
+    fingerprint: blake3::Hasher,
+}
 
-    let mut fingerprint = blake3::Hasher::new();
-    request.checks.iter().for_each(|check| _ = fingerprint.update(&check.encode_length_delimited_to_vec()));
-    let checks: Vec<_> = request.checks.into_iter().map(Check::try_from).collect();
-    let in_bundle =
-        |claim: Claim| v1::Bundle { claims: vec![(&claim).into()], ..v1::Bundle::default() }.encoded_len() as u64;
-    Ok(Submission {
-        id,
-        feed,
-        claim_bytes: checks.iter().flatten().flat_map(Check::claim).map(in_bundle).sum(),
-        checks,
-        fingerprint: fingerprint.finalize().into(),
-        deadline,
-        priority: request.priority.max(1),
-        exclusive: request.exclusive,
-    })
+impl Arriving {
+    /// Reads all but the checks.
+    fn new(request: &v1::SubmitJobRequest) -> Result<Self, Status> {
+        let deadline = request.deadline.map(SystemTime::try_from).transpose();
+        let submission = Submission {
+            deadline: deadline.map_err(|_| Status::invalid_argument("deadline is not a time"))?,
+            id: if request.job_id.is_empty() { Name::random() } else { job_id(&request.job_id)? },
+            feed: feed(&request.feed)?,
+            priority: request.priority.max(1),
+            exclusive: request.exclusive,
+            checks: Vec::new(),
+            claim_bytes: 0,
+            fingerprint: Default::default(),
+        };
+        Ok(Self { submission, fingerprint: blake3::Hasher::new() })
+    }
+
+    /// Returns the checks that it added.
+    fn add(&mut self, checks: Vec<v1::Check>, limits: &Limits) -> Result<&[Result<Check, Refusal>], Status> {
+        let (before, all) = (self.submission.checks.len(), &mut self.submission.checks);
+        allow_count(before + checks.len(), limits)?;
+        checks.iter().for_each(|check| _ = self.fingerprint.update(&check.encode_length_delimited_to_vec()));
+        all.extend(checks.into_iter().map(Check::try_from));
+        let in_bundle =
+            |claim: Claim| v1::Bundle { claims: vec![(&claim).into()], ..v1::Bundle::default() }.encoded_len() as u64;
+        self.submission.claim_bytes +=
+            all[before..].iter().flatten().flat_map(Check::claim).map(in_bundle).sum::<u64>();
+        Ok(&all[before..])
+    }
+
+    fn finish(self) -> Submission {
+        Submission { fingerprint: self.fingerprint.finalize().into(), ..self.submission }
+    }
 }
 
 fn job_message(job: &Job, limits: &Limits) -> Option<v1::Job> {
@@ -99,18 +121,34 @@ impl ProveService for Service {
         &self,
         request: Request<v1::SubmitJobRequest>,
     ) -> Result<Response<v1::SubmitJobResponse>, Status> {
-        allow_count(request.get_ref().checks.len(), &self.limits)?;
+        let mut job = Arriving::new(request.get_ref())?;
         // Reading a large job would hold up the verdicts that share this thread.
-        let job =
-            tokio::task::block_in_place(|| self.proving.submit(submission(request.into_inner())?).map_err(status))?;
+        let job = block_in_place(|| {
+            job.add(request.into_inner().checks, &self.limits)?;
+            self.proving.submit(job.finish()).map_err(status)
+        })?;
         Ok(Response::new(v1::SubmitJobResponse { job: job_message(&job, &self.limits) }))
     }
 
     async fn upload_job(
         &self,
-        _: Request<Streaming<v1::UploadJobRequest>>,
+        request: Request<Streaming<v1::UploadJobRequest>>,
     ) -> Result<Response<v1::UploadJobResponse>, Status> {
-        Err(Status::unimplemented("this version takes a job in one message: use SubmitJob"))
+        let (mut parts, mut room) = (request.into_inner(), self.proving.upload());
+        let mut next = async || {
+            let message = tokio::time::timeout(LONGEST_PAUSE, parts.message()).await;
+            let message =
+                message.map_err(|_| Status::deadline_exceeded("no part of the job came for ten minutes"))??;
+            Ok::<_, Status>(message.map(|message| message.part.unwrap_or_default()))
+        };
+        let first = next().await?.ok_or_else(|| Status::invalid_argument("the upload has no part"))?;
+        let (mut job, mut part) = (Arriving::new(&first)?, Some(first));
+        while let Some(v1::SubmitJobRequest { checks, .. }) = part {
+            block_in_place(|| room.hold(job.add(checks, &self.limits)?).map_err(status))?;
+            part = next().await?;
+        }
+        let job = block_in_place(|| room.submit(job.finish())).map_err(status)?;
+        Ok(Response::new(v1::UploadJobResponse { job: job_message(&job, &self.limits) }))
     }
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {

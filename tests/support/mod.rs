@@ -1,8 +1,12 @@
 //! The binary, run as users run it.
 #![allow(dead_code, reason = "each test file uses a part")]
 
-use std::io::{BufRead, BufReader};
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
 
 pub fn proofhouse() -> Command {
     Command::new(env!("CARGO_BIN_EXE_proofhouse"))
@@ -37,5 +41,63 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
+    }
+}
+
+/// A working folder for commands.
+pub struct Folder(pub TempDir);
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn pipe(&self, input: &str, command: &str) -> Ran {
+        let mut process = proofhouse();
+        process
+            .current_dir(&self.0)
+            .args(command.split(' '))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut process = process.spawn().unwrap();
+        process.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+        let output = process.wait_with_output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { status: output.status.code().unwrap(), out, err }
+    }
+
+    pub fn run(&self, command: &str) -> Ran {
+        self.pipe("", command)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+impl Ran {
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, 0, "{self:?}");
+        self.out
+    }
+
+    pub fn fails(self, status: i32, text: &str) {
+        assert!(self.status == status && (self.out.contains(text) || self.err.contains(text)), "{self:?}");
+    }
+
+    pub fn json(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }

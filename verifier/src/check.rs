@@ -1,20 +1,33 @@
 //! Claims and checks of every kind.
 
-use crate::descent::Descent;
+use crate::ascent::{Evidence, TreeCheck};
+use crate::descent::{Descent, End};
+use crate::proof::hints;
+use crate::proof::segments::{Load, Task};
 use crate::rules::authorization::AuthorizationCheck;
 use crate::rules::batch::BatchCheck;
 use crate::rules::chain::ChainClaim;
+use crate::rules::cohort::{CohortCheck, CohortClaim};
+use crate::rules::inclusion::{InclusionCheck, InclusionClaim};
+use crate::rules::log::{LogCheck, LogClaim};
 use crate::rules::settlement::{SettlementCheck, SettlementClaim};
 use crate::rules::signature::SignatureCheck;
+use crate::rules::state::{StateCheck, StateClaim};
+use crate::rules::storage::{StorageCheck, StorageClaim};
 use crate::signatures::Signatures;
 use crate::{Digest, Refusal, RefusalKind, Rejection, Verdict};
 
 /// What a proof can vouch for: what a validator knows from its own state and a transaction's body.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each variant is its type")]
 pub enum Claim {
     Chain(ChainClaim),
     Settlement(SettlementClaim),
+    Storage(StorageClaim),
+    Inclusion(InclusionClaim),
+    Log(LogClaim),
+    Cohort(CohortClaim),
+    State(StateClaim),
 }
 
 /// A claim with its evidence.
@@ -26,6 +39,11 @@ pub enum Check {
     Signature(SignatureCheck),
     Authorization(AuthorizationCheck),
     Batch(BatchCheck),
+    Storage(StorageCheck),
+    Inclusion(InclusionCheck),
+    Log(LogCheck),
+    Cohort(CohortCheck),
+    State(StateCheck),
 }
 
 /// What is left of a check when the rules that need no hashing have passed.
@@ -33,17 +51,23 @@ pub(crate) enum Work<'a> {
     /// With the path that it reads.
     Descent(Descent, &'a [Digest]),
     Signatures(Signatures<'a>),
+    /// With the hashes that it takes.
+    Trees(&'a dyn TreeCheck, u64),
 }
 
 impl Claim {
     /// The kinds that can be proved, by their names in the API.
-    pub const KINDS: &[&str] = &["chain", "settlement"];
+    pub const KINDS: &[&str] = &["chain", "settlement", "storage", "inclusion", "log", "cohort", "state"];
 
-    /// Applies every rule that needs neither hashing nor evidence, and returns what a proof must show.
-    pub fn descent(&self) -> Result<Descent, Rejection> {
+    /// Applies every rule that needs neither hashing nor evidence.
+    pub fn screen(&self) -> Result<(), Rejection> {
         match self {
-            Self::Chain(claim) => Ok(claim.descent()),
-            Self::Settlement(claim) => claim.descent(),
+            Self::Chain(_) | Self::State(_) => Ok(()),
+            Self::Settlement(claim) => claim.descent().map(drop),
+            Self::Storage(claim) => claim.screen(),
+            Self::Inclusion(claim) => claim.turns().map(drop),
+            Self::Log(claim) => claim.ascent().map(drop),
+            Self::Cohort(claim) => claim.height().map(drop),
         }
     }
 
@@ -55,20 +79,57 @@ impl Claim {
 
 impl Check {
     /// The kinds that get verdicts, by their names in the API.
-    pub const KINDS: &[&str] = &["chain", "settlement", "signature", "authorization", "batch"];
+    pub const KINDS: &[&str] = &[
+        "chain",
+        "settlement",
+        "storage",
+        "signature",
+        "authorization",
+        "batch",
+        "inclusion",
+        "log",
+        "cohort",
+        "state",
+    ];
 
     /// The check without its evidence, if it is of a kind that can be proved.
     pub fn claim(&self) -> Result<Claim, Refusal> {
         match self {
             Self::Chain(claim) => Ok(Claim::Chain(*claim)),
             Self::Settlement(check) => Ok(Claim::Settlement(*check.claim())),
+            Self::Storage(check) => Ok(Claim::Storage(check.claim)),
+            Self::Inclusion(check) => Ok(Claim::Inclusion(check.claim.clone())),
+            Self::Log(check) => Ok(Claim::Log(check.claim)),
+            Self::Cohort(check) => Ok(Claim::Cohort(check.claim)),
+            Self::State(check) => Ok(Claim::State(check.claim)),
             Self::Signature(_) | Self::Authorization(_) | Self::Batch(_) => Err(Claim::unprovable()),
         }
     }
 
-    /// The path that it brings as evidence, if any.
-    pub fn path(&self) -> &[Digest] {
-        if let Self::Settlement(check) = self { check.path() } else { &[] }
+    /// What a proof of it hides: an entry for each of its tasks that has a path, which it fits.
+    pub fn evidence(&self) -> Result<Vec<Evidence<'_>>, Rejection> {
+        Ok(match self.work()? {
+            Work::Descent(Descent { end: End::Checkpoint { .. }, .. }, path) => {
+                vec![Evidence { start: &[], siblings: path.into() }]
+            }
+            Work::Trees(check, _) => check.climbs()?.into_iter().map(|(_, evidence)| evidence).collect(),
+            Work::Descent(..) | Work::Signatures(_) => Vec::new(),
+        })
+    }
+
+    /// At least what it adds to a proof, found with no hashing.
+    pub fn load(&self) -> Load {
+        let mut hints = Vec::new();
+        match self.work() {
+            Ok(Work::Descent(descent, _)) => Task::Descent(descent).load(),
+            Ok(Work::Trees(_, hashes)) => {
+                hints::write(self, &mut hints);
+                // A public leaf is no part of the circuit. No row takes more than seven cells, nor any ascent three more.
+                let rows = if let Self::Inclusion(check) = self { check.path.len() as u64 } else { hashes };
+                Load { rows, cells: 7 * rows + 3, hints: hints.len() as u64 }
+            }
+            Ok(Work::Signatures(_)) | Err(_) => Load::default(),
+        }
     }
 
     pub(crate) fn work(&self) -> Result<Work<'_>, Rejection> {
@@ -78,6 +139,11 @@ impl Check {
             Self::Signature(check) => Work::Signatures(check.signatures()?),
             Self::Authorization(check) => Work::Signatures(check.signatures()?),
             Self::Batch(check) => Work::Signatures(check.signatures()?),
+            Self::Storage(check) => Work::Trees(check, check.hashes()?),
+            Self::Inclusion(check) => Work::Trees(check, check.hashes()?),
+            Self::Log(check) => Work::Trees(check, check.hashes()?),
+            Self::Cohort(check) => Work::Trees(check, check.hashes()?),
+            Self::State(check) => Work::Trees(check, check.hashes()?),
         })
     }
 
@@ -87,13 +153,22 @@ impl Check {
         Ok(match self.work()? {
             Work::Descent(descent, _) => descent.hashes(),
             Work::Signatures(signatures) => signatures.hashes(),
+            Work::Trees(_, hashes) => hashes,
         })
     }
 
     /// About how much memory the check holds.
     pub fn bytes(&self) -> u64 {
         let held = match self {
-            Self::Chain(_) | Self::Settlement(_) => size_of_val(self.path()),
+            Self::Chain(_) => 0,
+            Self::Settlement(check) => size_of_val(check.path()),
+            Self::Storage(check) => {
+                check.leaves.iter().map(|leaf| size_of_val(leaf) + leaf.data.len() + size_of_val(&leaf.path[..])).sum()
+            }
+            Self::Inclusion(check) => check.claim.data.len() + size_of_val(&check.path[..]),
+            Self::Log(check) => size_of_val(&check.path[..]),
+            Self::Cohort(check) => size_of_val(&check.path[..]),
+            Self::State(check) => size_of_val(&check.siblings[..]),
             Self::Signature(SignatureCheck { claim, signature }) => {
                 claim.public_key.len() + claim.context.len() + claim.message.len() + signature.len()
             }
@@ -112,6 +187,7 @@ impl Check {
         let ruling = self.work().and_then(|work| match work {
             Work::Descent(descent, path) => descent.judge(path),
             Work::Signatures(signatures) => signatures.judge(),
+            Work::Trees(check, _) => check.climbs()?.iter().try_for_each(|(ascent, evidence)| ascent.judge(evidence)),
         });
         ruling.into()
     }

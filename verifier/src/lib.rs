@@ -16,6 +16,7 @@
 //! assert_eq!(Judge::new(Backend::detect()).judge(&[check]), [Verdict::Valid]);
 //! ```
 
+pub mod ascent;
 mod bundle;
 mod check;
 pub mod descent;

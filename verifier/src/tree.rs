@@ -1,5 +1,7 @@
 //! The ledger's Merkle trees, which have the shape of RFC 9162.
 
+use std::sync::LazyLock;
+
 use proofhouse_kernels::keccak::{Merkle, Path};
 
 use crate::hash::Domain;
@@ -11,7 +13,8 @@ pub const LEAF: Domain = Domain("sion/mth/leaf");
 pub const NODE: Domain = Domain("sion/mth/node");
 /// An inner node, for the batched kernels.
 pub const MERKLE: Merkle = Merkle { prefix: *b"\x00\x0dsion/mth/node" };
-const EMPTY: Domain = Domain("sion/mth/empty");
+/// The root of a tree of no leaves.
+pub static EMPTY_ROOT: LazyLock<Digest> = LazyLock::new(|| Domain("sion/mth/empty").hash(&[]));
 
 /// Which child of its parent a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +26,11 @@ pub enum Side {
 }
 
 impl Side {
+    /// The side for one bit of an index or a key.
+    pub fn of(bit: bool) -> Self {
+        if bit { Self::Right } else { Self::Left }
+    }
+
     /// `[left, right]` for a node on this side.
     pub fn order<T>(self, node: T, sibling: T) -> [T; 2] {
         match self {
@@ -41,10 +49,13 @@ pub struct Turns {
 }
 
 impl Turns {
+    /// The way up from a root.
+    pub const NONE: Self = Self { rights: 0, depth: 0 };
+
     /// The way up from leaf `index` of `size`, if there is such a leaf.
     pub fn new(index: u64, size: u64) -> Option<Self> {
         (index < size).then(|| {
-            let mut turns = Self { rights: 0, depth: 0 };
+            let mut turns = Self::NONE;
             let (mut node, mut last) = (index, size - 1);
             while last > 0 {
                 // The last node of a level, with no sibling, moves up unhashed.
@@ -65,7 +76,7 @@ impl Turns {
 
     /// The side of the node `level` levels above the leaf.
     pub fn side(self, level: usize) -> Side {
-        if self.rights >> level & 1 == 1 { Side::Right } else { Side::Left }
+        Side::of(self.rights >> level & 1 == 1)
     }
 
     /// The way up from `leaf` past these siblings, for the batched kernels.
@@ -100,7 +111,7 @@ impl Tree {
 
     /// The root.
     pub fn root(&self) -> Digest {
-        self.levels.last().and_then(|top| top.first()).copied().unwrap_or_else(|| EMPTY.hash(&[]))
+        self.levels.last().and_then(|top| top.first()).copied().unwrap_or(*EMPTY_ROOT)
     }
 
     /// The siblings of leaf `index`, leaf upward.

@@ -10,11 +10,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_prover::Prover;
+use proofhouse_verifier::proof::segments::Load;
 use proofhouse_verifier::{Check, Digest, Verdict, VerifiedBundle};
 use tokio::sync::watch;
 
 use super::types::{Bundle, Job, JobError, Name, Published, State, Submission, random_id};
 use crate::Limits;
+use crate::verdicts::valid;
 
 /// One submission of a job, in the order of arrival. A job that is submitted again gets a new one, so that work on the
 /// old cannot end the new.
@@ -33,6 +35,7 @@ pub(super) struct Board {
     open: BTreeMap<Attempt, Open>,
     unjudged: BTreeSet<Attempt>,
     deadlines: BTreeSet<(SystemTime, Attempt)>,
+    /// Theirs, and those of the jobs that are still arriving.
     open_bytes: u64,
     feeds: HashMap<Name, Vec<Arc<Bundle>>>,
     next_attempt: Attempt,
@@ -60,6 +63,7 @@ struct Open {
 
 #[derive(Clone, Copy, Default)]
 struct Size {
+    load: Load,
     claims: u64,
     claim_bytes: u64,
     hashes: u64,
@@ -70,6 +74,7 @@ impl std::ops::Add for Size {
 
     fn add(self, other: Self) -> Self {
         Self {
+            load: self.load + other.load,
             claims: self.claims + other.claims,
             claim_bytes: self.claim_bytes + other.claim_bytes,
             hashes: self.hashes.saturating_add(other.hashes),
@@ -90,13 +95,14 @@ impl Member {
     }
 }
 
-fn valid<'a>(checks: &'a Screened, verdicts: &'a [Verdict]) -> impl Iterator<Item = &'a (Check, u64)> {
-    checks.iter().zip(verdicts).filter(|(_, verdict)| **verdict == Verdict::Valid).flat_map(|(check, _)| check)
+/// About how much memory some entries of a job hold.
+pub(super) fn bytes<'a>(checks: impl Iterator<Item = Option<&'a Check>>) -> u64 {
+    checks.map(|check| size_of::<Result<(Check, u64), Verdict>>() as u64 + check.map_or(0, Check::bytes)).sum()
 }
 
 fn size<'a>(checks: impl Iterator<Item = &'a (Check, u64)>, claim_bytes: u64) -> Size {
-    checks.fold(Size { claim_bytes, ..Size::default() }, |size, &(_, hashes)| {
-        size + Size { claims: 1, claim_bytes: 0, hashes }
+    checks.fold(Size { claim_bytes, ..Size::default() }, |size, (check, hashes)| {
+        size + Size { load: check.load(), claims: 1, claim_bytes: 0, hashes: *hashes }
     })
 }
 
@@ -129,14 +135,10 @@ impl Board {
         }
 
         let checks: Screened = checks.into_iter().map(|check| self.limits.screen_for_proof(check)).collect();
-        let held = checks.iter().flatten().map(|(check, _)| check.bytes()).sum::<u64>();
-        let (bytes, size) = (held + size_of_val(&*checks) as u64, size(checks.iter().flatten(), claim_bytes));
-        within("max-job-bytes", bytes, self.limits.job_bytes)?;
-        within("max-waiting-job-bytes", bytes, self.limits.waiting_job_bytes)?;
+        let bytes = bytes(checks.iter().map(|check| check.as_ref().ok().map(|(check, _)| check)));
+        let size = size(checks.iter().flatten(), claim_bytes);
         self.fits_a_bundle(size)?;
-        if self.open_bytes + bytes > self.limits.waiting_job_bytes {
-            return Err(JobError::Full { allowed: self.limits.waiting_job_bytes });
-        }
+        self.hold(0, bytes)?;
 
         let attempt = self.next_attempt;
         self.next_attempt += 1;
@@ -147,16 +149,30 @@ impl Board {
             attempt,
             Open { job: job.clone(), checks, bytes, size, arrived: now, deadline, priority, exclusive },
         );
-        self.open_bytes += bytes;
         self.unjudged.insert(attempt);
         self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
         self.expire(now);
         Ok(job.borrow().clone())
     }
 
+    /// Takes room for more bytes of a job that already has some.
+    pub fn hold(&mut self, held: u64, more: u64) -> Result<(), JobError> {
+        within("max-job-bytes", held + more, self.limits.job_bytes)?;
+        within("max-waiting-job-bytes", held + more, self.limits.waiting_job_bytes)?;
+        if self.open_bytes + more > self.limits.waiting_job_bytes {
+            return Err(JobError::Full { allowed: self.limits.waiting_job_bytes });
+        }
+        self.open_bytes += more;
+        Ok(())
+    }
+
+    pub fn release(&mut self, bytes: u64) {
+        self.open_bytes -= bytes;
+    }
+
     fn fits_a_bundle(&self, size: Size) -> Result<(), JobError> {
         within("max-job-hashes", size.hashes, self.limits.job_hashes)?;
-        let bytes = BUNDLE_FRAMING + size.claim_bytes + self.prover.proof_bytes(size.claims, size.hashes)?;
+        let bytes = BUNDLE_FRAMING + size.claim_bytes + self.prover.proof_bytes(size.load)?;
         within("max-message-bytes", bytes, self.limits.message_bytes)
     }
 
@@ -195,7 +211,7 @@ impl Board {
     /// Does nothing to an attempt that has ended.
     fn end(&mut self, attempt: Attempt, state: State) {
         let Some(open) = self.open.remove(&attempt) else { return };
-        self.open_bytes -= open.bytes;
+        self.release(open.bytes);
         self.unjudged.remove(&attempt);
         open.deadline.map(|deadline| self.deadlines.remove(&(deadline, attempt)));
         open.job.send_modify(|job| job.state = state);

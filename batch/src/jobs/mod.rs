@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use proofhouse_prover::Prover;
-use proofhouse_verifier::{Engine, Judge};
+use proofhouse_verifier::{Check, Engine, Judge, Refusal};
 use tokio::sync::watch;
 
 pub use self::types::{Bundle, Job, JobError, Name, Published, State, Submission};
@@ -19,6 +19,12 @@ use crate::Limits;
 
 /// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
 pub struct Proving(Arc<Shared>);
+
+/// Room among the waiting jobs for one that is still arriving. It is given back if the job never does.
+pub struct Upload {
+    shared: Arc<Shared>,
+    bytes: u64,
+}
 
 /// A reader of one feed, at its own pace.
 pub struct Subscription {
@@ -45,6 +51,11 @@ impl Proving {
     /// Queues a job. The same id, feed and checks give the same job, queued again if it failed, expired or was cancelled.
     pub fn submit(&self, submission: Submission) -> Result<Job, JobError> {
         self.0.change(|board| board.submit(submission, SystemTime::now()))
+    }
+
+    /// Starts on a job that arrives in parts.
+    pub fn upload(&self) -> Upload {
+        Upload { shared: self.0.clone(), bytes: 0 }
     }
 
     /// The job now and at each change.
@@ -84,6 +95,28 @@ impl Proving {
 impl Drop for Proving {
     fn drop(&mut self) {
         self.0.stop();
+    }
+}
+
+impl Upload {
+    /// Takes room for one more part.
+    pub fn hold(&mut self, checks: &[Result<Check, Refusal>]) -> Result<(), JobError> {
+        let more = board::bytes(checks.iter().map(|check| check.as_ref().ok()));
+        self.shared.board.lock().hold(self.bytes, more).map(|()| self.bytes += more)
+    }
+
+    /// As [`Proving::submit`], in the room that its parts took.
+    pub fn submit(mut self, submission: Submission) -> Result<Job, JobError> {
+        self.shared.change(|board| {
+            board.release(std::mem::take(&mut self.bytes));
+            board.submit(submission, SystemTime::now())
+        })
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        self.shared.board.lock().release(self.bytes);
     }
 }
 

@@ -86,7 +86,7 @@ fn jobs_of_one_feed_merge_and_each_feed_counts_its_own() {
 
 #[test]
 fn merging_stops_short_of_each_limit() {
-    let message_bytes = prover().proof_bytes(6, 60).unwrap() + 3000;
+    let message_bytes = prover().proof_bytes(Workload::new(1).chain(60).load()).unwrap() + 3000;
     for limits in [Limits { job_hashes: 59, ..LIMITS }, Limits { message_bytes, ..LIMITS }] {
         let mut board = board_with(limits, ["a", "b", "c"].map(|id| job(id, "feed")));
         assert_eq!([sealed(&mut board, 1), sealed(&mut board, 1)], [vec![0, 1], vec![2]]);

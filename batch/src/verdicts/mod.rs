@@ -113,6 +113,14 @@ fn advance(judge: &Judge, pending: &mut [Pending<Check>]) -> Vec<Option<Verdict>
     })
 }
 
+/// The screened checks whose verdict is valid, each with its hashes.
+pub fn valid<'a>(
+    screened: &'a [Result<(Check, u64), Verdict>],
+    verdicts: &[Verdict],
+) -> impl Iterator<Item = &'a (Check, u64)> {
+    screened.iter().zip(verdicts).filter(|(_, verdict)| **verdict == Verdict::Valid).flat_map(|(check, _)| check)
+}
+
 /// The verdicts for screened checks, on the current rayon pool. `watch` is told the share done, and may stop the work.
 pub fn judge_watched(
     judge: &Judge,

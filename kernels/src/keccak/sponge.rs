@@ -43,12 +43,24 @@ impl Sponge {
 
     /// The first `N` bytes of output for each message. A large batch uses every thread of the current rayon pool.
     pub fn hash_many<const N: usize>(self, backend: Backend, messages: &[impl AsRef<[u8]> + Sync]) -> Vec<[u8; N]> {
+        self.hash_after(backend, &[], messages)
+    }
+
+    /// The same for `prefix` and then each message.
+    pub fn hash_after<const N: usize>(
+        self,
+        backend: Backend,
+        prefix: &[u8],
+        messages: &[impl AsRef<[u8]> + Sync],
+    ) -> Vec<[u8; N]> {
         let mut outputs = vec![[0; N]; messages.len()];
         let permutations: usize = messages.iter().map(|message| (message.as_ref().len() + N) / self.rate + 1).sum();
         let tasks = (permutations / PERMUTATIONS_PER_TASK as usize).max(1);
         let share = messages.len().div_ceil(tasks).max(8);
         messages.par_chunks(share).zip(outputs.par_chunks_mut(share)).for_each(|(messages, outputs)| {
-            let jobs = messages.iter().zip(outputs).map(|(message, output)| ([message.as_ref(), &[]], &mut output[..]));
+            // A block is read in place only from the first part.
+            let parts = |message| if prefix.is_empty() { [message, prefix] } else { [prefix, message] };
+            let jobs = messages.iter().zip(outputs).map(|(message, output)| (parts(message.as_ref()), &mut output[..]));
             self.hash_into(backend, jobs);
         });
         outputs

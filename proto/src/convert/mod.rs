@@ -2,6 +2,7 @@
 
 pub(crate) mod signatures;
 mod streams;
+mod trees;
 mod verdict;
 
 use proofhouse_verifier::{Amount, Check, Claim, Digest, Refusal, RefusalKind};
@@ -49,7 +50,12 @@ impl TryFrom<v1::Check> for Check {
             Some(check::Kind::Signature(check)) => Ok(Self::Signature((*check).try_into()?)),
             Some(check::Kind::Authorization(check)) => Ok(Self::Authorization((*check).try_into()?)),
             Some(check::Kind::Batch(check)) => Ok(Self::Batch((*check).try_into()?)),
-            _ => Err(unsupported()),
+            Some(check::Kind::Storage(check)) => Ok(Self::Storage((*check).try_into()?)),
+            Some(check::Kind::Inclusion(check)) => Ok(Self::Inclusion((*check).try_into()?)),
+            Some(check::Kind::Log(check)) => Ok(Self::Log((*check).try_into()?)),
+            Some(check::Kind::Cohort(check)) => Ok(Self::Cohort((*check).try_into()?)),
+            Some(check::Kind::State(check)) => Ok(Self::State((*check).try_into()?)),
+            None => Err(unsupported()),
         }
     }
 }
@@ -62,6 +68,11 @@ impl From<&Check> for v1::Check {
             Check::Signature(check) => check::Kind::Signature(Box::new(check.into())),
             Check::Authorization(check) => check::Kind::Authorization(Box::new(check.into())),
             Check::Batch(check) => check::Kind::Batch(Box::new(check.into())),
+            Check::Storage(check) => check::Kind::Storage(Box::new(check.into())),
+            Check::Inclusion(check) => check::Kind::Inclusion(Box::new(check.into())),
+            Check::Log(check) => check::Kind::Log(Box::new(check.into())),
+            Check::Cohort(check) => check::Kind::Cohort(Box::new(check.into())),
+            Check::State(check) => check::Kind::State(Box::new(check.into())),
         };
         Self { kind: Some(kind) }
     }
@@ -74,6 +85,11 @@ impl TryFrom<v1::Claim> for Claim {
         match claim.kind {
             Some(claim::Kind::Chain(claim)) => Ok(Self::Chain((*claim).try_into()?)),
             Some(claim::Kind::Settlement(claim)) => Ok(Self::Settlement((*claim).try_into()?)),
+            Some(claim::Kind::Storage(claim)) => Ok(Self::Storage((*claim).try_into()?)),
+            Some(claim::Kind::Inclusion(claim)) => Ok(Self::Inclusion((*claim).try_into()?)),
+            Some(claim::Kind::Log(claim)) => Ok(Self::Log((*claim).try_into()?)),
+            Some(claim::Kind::Cohort(claim)) => Ok(Self::Cohort((*claim).try_into()?)),
+            Some(claim::Kind::State(claim)) => Ok(Self::State((*claim).try_into()?)),
             _ => Err(Claim::unprovable()),
         }
     }
@@ -84,6 +100,11 @@ impl From<&Claim> for v1::Claim {
         let kind = match claim {
             Claim::Chain(claim) => claim::Kind::Chain(Box::new(claim.into())),
             Claim::Settlement(claim) => claim::Kind::Settlement(Box::new(claim.into())),
+            Claim::Storage(claim) => claim::Kind::Storage(Box::new(claim.into())),
+            Claim::Inclusion(claim) => claim::Kind::Inclusion(Box::new(claim.into())),
+            Claim::Log(claim) => claim::Kind::Log(Box::new(claim.into())),
+            Claim::Cohort(claim) => claim::Kind::Cohort(Box::new(claim.into())),
+            Claim::State(claim) => claim::Kind::State(Box::new(claim.into())),
         };
         Self { kind: Some(kind) }
     }
@@ -95,6 +116,11 @@ impl v1::Check {
         match self.kind {
             Some(check::Kind::Chain(check)) => Ok(Claim::Chain(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Settlement(check)) => Ok(Claim::Settlement(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Storage(check)) => Ok(Claim::Storage(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Inclusion(check)) => Ok(Claim::Inclusion(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Log(check)) => Ok(Claim::Log(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Cohort(check)) => Ok(Claim::Cohort(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::State(check)) => Ok(Claim::State(required("claim", check.claim)?.try_into()?)),
             _ => Err(Claim::unprovable()),
         }
     }

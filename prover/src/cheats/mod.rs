@@ -4,18 +4,20 @@
 mod messages;
 mod openings;
 mod sponges;
+mod trees;
 mod witnesses;
 
 use std::ops::ControlFlow;
 
 use proofhouse_bench::Workload;
 use proofhouse_kernels::binary::States;
-use proofhouse_verifier::descent::Descent;
-use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::ascent::Evidence;
 use proofhouse_verifier::proof::circuit::Circuit;
 use proofhouse_verifier::proof::commitment::Commitment;
 use proofhouse_verifier::proof::header::{Header, digest};
 use proofhouse_verifier::proof::layout::Layout;
+use proofhouse_verifier::proof::segments::Task;
+use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
 
 use crate::engine::plain::PlainLayers;
@@ -26,6 +28,7 @@ use crate::{Prover, witness};
 #[derive(Clone)]
 struct Forgery {
     claims: Vec<Claim>,
+    hints: Vec<u8>,
     /// The statement that the claims give.
     layout: Layout,
     cells: Vec<Digest>,
@@ -38,19 +41,23 @@ struct Forgery {
 
 impl Forgery {
     fn honest(checks: &[Check]) -> Self {
-        let (descents, paths): (Vec<_>, Vec<_>) =
-            checks.iter().map(|check| (check.claim().unwrap().descent().unwrap(), check.path())).unzip();
-        let layout = Layout::new(&descents);
-        let jumps = paths.into_iter().zip(&layout.places).filter(|(_, place)| place.leaf.is_some());
-        let cells = witness::cells(Backend::detect(), &layout, &descents, &mut jumps.map(|(path, _)| path));
-        let claims = checks.iter().flat_map(Check::claim).collect();
-        Self { claims, wiring: layout.circuit.clone(), layout, cells, committed: None, lie_at: None }
+        let (claims, mut hints): (Vec<_>, _) = (checks.iter().flat_map(Check::claim).collect(), Vec::new());
+        checks.iter().for_each(|check| hints::write(check, &mut hints));
+        let tasks = hints::tasks(&claims, &mut hints.as_slice()).unwrap();
+        Self::of(claims, hints, &tasks, &Vec::from_iter(checks.iter().flat_map(|check| check.evidence().unwrap())))
+    }
+
+    /// The honest witness for some tasks, which need not be those that the claims and hints give.
+    fn of(claims: Vec<Claim>, hints: Vec<u8>, tasks: &[Task], evidence: &[Evidence<'_>]) -> Self {
+        let layout = Layout::new(tasks);
+        let cells = witness::cells(Backend::detect(), &layout, tasks, &mut evidence.iter());
+        Self { claims, hints, wiring: layout.circuit.clone(), layout, cells, committed: None, lie_at: None }
     }
 
     /// Changes the claims, and with them the statement, but not the witness.
     fn claim(&mut self, change: impl FnOnce(&mut Vec<Claim>)) {
         change(&mut self.claims);
-        self.layout = Layout::new(&self.claims.iter().map(|claim| claim.descent().unwrap()).collect::<Vec<Descent>>());
+        self.layout = Layout::new(&hints::tasks(&self.claims, &mut self.hints.as_slice()).unwrap());
     }
 
     fn inputs(&self) -> States {
@@ -60,6 +67,7 @@ impl Forgery {
     fn prove_with(&self, layers: impl Layers) -> Vec<u8> {
         let circuit = &self.layout.circuit;
         let mut writer = Writer::new(Header { segment_bits: 24, claims: digest(&self.claims) });
+        writer.message(&self.hints);
         writer.lie_at = self.lie_at;
         let scheme = Commitment::new(circuit.cell_variables()).0;
         let committed = Committed::new(scheme, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
@@ -103,7 +111,9 @@ fn settle(wiring: &Circuit, cells: &mut [Digest]) {
 fn every_backend_and_thread_count_gives_the_plain_provers_bytes() {
     let mut workload = Workload::new(1);
     // One block; then three, which leaves a quarter of the hypercube as padding.
-    for checks in [vec![workload.chain(1)], vec![workload.typical_jump(700), workload.walk(450)]] {
+    for checks in
+        [vec![workload.chain(1)], vec![workload.typical_jump(700), workload.walk(450), workload.storage(5, 2, 300)]]
+    {
         let honest = Forgery::honest(&checks);
         let plain = honest.prove_with(PlainLayers::new(&honest.inputs()));
         for (backend, threads) in Backend::available().flat_map(|backend| [(backend, 1), (backend, 2), (backend, 5)]) {

@@ -1,4 +1,4 @@
-//! A layout that no claim has yet, to show that a long SHAKE call is only a wiring.
+//! A layout that no claim has, to show that a long SHAKE call is only a wiring.
 
 use proofhouse_kernels::keccak::Sponge;
 use proofhouse_verifier::Digest;
@@ -43,8 +43,8 @@ fn shake(message: &[u8; 2 * RATE], output: Digest) -> Forgery {
     circuit.cells = cells.len();
 
     settle(&circuit, &mut cells);
-    let layout = Layout { circuit: circuit.clone(), places: Vec::new() };
-    Forgery { claims: Vec::new(), layout, cells, wiring: circuit, committed: None, lie_at: None }
+    let layout = Layout { circuit: circuit.clone(), ..Layout::new(&[]) };
+    Forgery { claims: Vec::new(), hints: Vec::new(), layout, cells, wiring: circuit, committed: None, lie_at: None }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Verdicts for many checks at once, with their hashing side by side in the kernels' lanes.
 
+mod ascents;
 mod descents;
 mod signatures;
 
@@ -44,6 +45,7 @@ impl<C: Borrow<Check>> Pending<C> {
                 signatures.narrow(self.legs_done, side_by_side(steps));
                 signatures.hashes()
             }
+            Ok(Work::Trees(_, hashes)) => hashes,
             Err(_) => 0,
         }
     }
@@ -87,11 +89,12 @@ impl Judge {
         verdicts.into_iter().flatten().collect()
     }
 
-    /// Works on each check for about as long as `steps` of a lone chain take, or for one signature if that is longer.
+    /// Works on each check for about as long as `steps` of a lone chain take, or for one signature or one check on a
+    /// tree if that is longer.
     /// A check with no verdict yet needs another call.
     pub fn advance(&self, pending: &mut [Pending<impl Borrow<Check>>], steps: u64) -> Vec<Option<Verdict>> {
         let mut verdicts = vec![None; pending.len()];
-        let (mut descents, mut signed) = (Vec::new(), Vec::new());
+        let (mut descents, mut signed, mut trees) = (Vec::new(), Vec::new(), Vec::new());
         for (Pending { check, progress, legs_done }, verdict) in pending.iter_mut().zip(&mut verdicts) {
             match (*check).borrow().work() {
                 Ok(Work::Descent(descent, path)) => {
@@ -102,10 +105,12 @@ impl Judge {
                     let more_follow = signatures.narrow(*legs_done, side_by_side(steps));
                     signed.push(signatures::Task { signatures, more_follow, legs_done, verdict });
                 }
+                Ok(Work::Trees(check, _)) => trees.push(ascents::Task { check, verdict }),
                 Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
             }
         }
         descents::advance(self.engine(), descents, steps);
+        ascents::judge(self.engine(), trees);
         self.verified.fetch_add(self.memory.judge(self.engine(), signed), Ordering::Relaxed);
         verdicts
     }

@@ -42,6 +42,16 @@ impl Circuit {
         self.rows.max(1).next_multiple_of(BLOCK_ROWS)
     }
 
+    /// The input port of this window.
+    pub(super) fn input(&mut self, window: Range<usize>) -> &mut Port {
+        port(&mut self.inputs, window)
+    }
+
+    /// The output port of this window.
+    pub(super) fn output(&mut self, window: Range<usize>) -> &mut Port {
+        port(&mut self.outputs, window)
+    }
+
     /// What makes the input of each live row.
     pub fn live_inputs(&self) -> Inputs<'_> {
         Inputs { rows: self.live_rows(), constants: &self.constants, ports: &self.inputs }
@@ -55,6 +65,13 @@ impl Circuit {
     /// Bits in a cell's index.
     pub fn cell_variables(&self) -> usize {
         index_bits(self.cells.max(BLOCK_ROWS))
+    }
+}
+
+fn port(ports: &mut Vec<Port>, window: Range<usize>) -> &mut Port {
+    match ports.iter().position(|port| port.window == window) {
+        Some(known) => &mut ports[known],
+        None => ports.push_mut(Port::new(window)),
     }
 }
 

@@ -24,6 +24,8 @@ pub enum ProofError {
     OtherClaims,
     #[error("claim {index}, counting from 0, breaks a rule: {rule}")]
     Claim { index: usize, rule: Rejection },
+    #[error("the hint for claim {index}, counting from 0, is not in its one encoding")]
+    Hint { index: usize },
     #[error("the proof fails at round {round} of Keccak-f")]
     Round { round: usize },
     #[error("the proof's hashes are not wired as the claims require")]

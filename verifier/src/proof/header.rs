@@ -5,7 +5,12 @@
 //! ```
 
 use crate::rules::chain::ChainClaim;
+use crate::rules::cohort::{CohortClaim, Member, SumNode};
+use crate::rules::inclusion::InclusionClaim;
+use crate::rules::log::LogClaim;
 use crate::rules::settlement::{SettlementClaim, Stream};
+use crate::rules::state::StateClaim;
+use crate::rules::storage::StorageClaim;
 use crate::{Claim, Digest};
 
 /// The proof format. It fixes the protocol, the layout and every parameter.
@@ -28,7 +33,7 @@ impl Header {
     }
 }
 
-/// A digest of every field of every claim, and of their order. Each claim's tag fixes its length.
+/// A digest of every field of every claim, and of their order. Each claim's own bytes say where it ends.
 pub fn digest(claims: &[Claim]) -> Digest {
     let mut hasher = blake3::Hasher::new_derive_key("Proofhouse claims, version 1");
     let mut bytes = Vec::new();
@@ -50,6 +55,29 @@ fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
             put(&[&[2], stream_id, &unit.to_le_bytes(), &length.to_le_bytes(), &settled.to_le_bytes(), head]);
             put(&[&escrow.to_le_bytes(), &spacing.to_le_bytes(), checkpoints, &position.to_le_bytes(), value]);
             put(&[&[checkpoint.is_some().into()], &checkpoint.unwrap_or(0).to_le_bytes()]);
+        }
+        Claim::Storage(StorageClaim { deal_id, root, size, challenges, round, beacon }) => {
+            put(&[&[3], deal_id, root, &size.to_le_bytes(), &[*challenges], &round.to_le_bytes(), beacon]);
+        }
+        Claim::Inclusion(InclusionClaim { root, size, index, data }) => {
+            put(&[&[7], root, &size.to_le_bytes(), &index.to_le_bytes(), &(data.len() as u64).to_le_bytes(), data]);
+        }
+        Claim::Log(LogClaim { old_size, old_root, new_size, new_root }) => {
+            put(&[&[8], &old_size.to_le_bytes(), old_root, &new_size.to_le_bytes(), new_root]);
+        }
+        Claim::Cohort(CohortClaim { root: SumNode { hash, sums: totals }, count, index, member }) => {
+            let Member { account, card, budget, sums } = member;
+            put(&[&[9], hash, &totals.to_bytes(), &count.to_le_bytes(), &index.to_le_bytes()]);
+            put(&[
+                &[account.is_some().into()],
+                &account.unwrap_or_default(),
+                card,
+                &budget.to_le_bytes(),
+                &sums.to_bytes(),
+            ]);
+        }
+        Claim::State(StateClaim { root, key, value }) => {
+            put(&[&[10], root, key, &[value.is_some().into()], &value.unwrap_or_default()]);
         }
     }
 }

@@ -1,143 +1,242 @@
-//! Lays descents out as a circuit.
+//! Lays tasks out as a circuit.
 //!
 //! ```text
-//! rows    │ every chain step       │ every checkpoint leaf │ every path node │
-//! cells   │ the digest of each row, in the same order                        │ value, index, siblings; value, … │
+//! rows    │ chain steps │ checkpoint leaves │ list nodes │ state nodes │ cohort nodes │ hidden leaves, by length │
+//! cells   │ the digest of each of those rows, in the same order        │ their slots                             │ each task's own │
 //! ```
 //!
 //! A step so reads the cell just before its own, except where a chain starts.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use proofhouse_kernels::keccak::Sponge;
-
 use super::circuit::{Circuit, Port};
+use super::sections::Section;
+use super::segments::Task;
+use super::sponges::{RATE, Sponges};
 use crate::Digest;
+use crate::ascent::{Ascent, COHORT_NODE, STATE_NODE, Start, Way};
 use crate::descent::{Descent, End, checkpoint_message};
+use crate::hash::sha3_256;
 use crate::rules::chain::STEP;
-use crate::tree::NODE;
+use crate::tree::{LEAF, NODE};
 
-/// A circuit, and where each descent lies in it.
+/// A circuit, and where each task lies in it.
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// The statement.
     pub circuit: Circuit,
-    /// One for each descent.
+    /// One for each task.
     pub places: Vec<Place>,
+    /// The cohorts' nodes, in the tasks' order.
+    pub cohort_nodes: Sponges,
+    /// The hidden leaves of each length, in the tasks' order.
+    pub leaves: BTreeMap<usize, Sponges>,
 }
 
-/// The cells of one descent that no pin gives. A hash's cell has the number of its row.
+/// The cells of one task that no pin gives.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     /// The element after each step.
     pub steps: Range<usize>,
-    /// The checkpoint's leaf, for a jump.
+    /// The node at the bottom of its path, if it has one.
     pub leaf: Option<usize>,
-    /// The nodes above it.
+    /// The nodes above that.
     pub nodes: Range<usize>,
+    /// Those on the way to an old root.
+    pub old_nodes: Range<usize>,
     /// Their siblings.
     pub siblings: Range<usize>,
 }
 
-/// The cells that a descent takes besides one for each step.
-pub(super) fn cells_besides_steps(descent: &Descent) -> usize {
-    match descent.end {
-        End::Head(_) => 1,
-        End::Checkpoint { turns, .. } => 3 + 2 * turns.depth(),
-    }
+/// The message of a cohort's node: two hashes, each with its sums.
+fn cohort_node() -> Sponges {
+    Sponges::one(COHORT_NODE, 4 * 32, false)
 }
 
-/// The rows of one kind of hash, whose message is one block that ends in `N` variable fields.
-struct Section<const N: usize> {
-    rows: Range<usize>,
-    template: [u8; 200],
-    fields: [Port; N],
-}
+/// A cohort node's sums are two cells, and one more for the bytes that fall in its second block.
+const SUM_CELLS: usize = 3;
 
-impl<const N: usize> Section<N> {
-    /// `blank` is the message with its fields zero.
-    fn new(first_row: usize, blank: &[u8], widths: [usize; N]) -> Self {
-        let mut end = blank.len() - widths.iter().sum::<usize>();
-        let fields = widths.map(|width| {
-            end += width;
-            Port::new(end - width..end)
-        });
-        Self { rows: first_row..first_row, template: Sponge::SHA3_256.pad(blank), fields }
-    }
-
-    /// Adds a row that reads these cells.
-    fn hash(&mut self, cells: [usize; N]) -> usize {
-        let row = self.rows.end;
-        self.fields.iter_mut().zip(cells).for_each(|(field, cell)| field.link(row, cell, 1));
-        self.rows.end += 1;
-        row
-    }
-
-    fn finish(self, circuit: &mut Circuit) {
-        circuit.constants.push((self.rows, self.template));
-        circuit.inputs.extend(self.fields);
-    }
-}
-
-impl Section<1> {
-    /// Adds `count` rows, each of which reads the one before, and returns the cell of the last value.
-    fn chain(&mut self, start: usize, count: usize) -> usize {
-        if count == 0 {
-            return start;
+/// The rows and the cells that a task takes.
+pub(super) fn size(task: &Task) -> (u64, u64) {
+    let (Ascent { start, way, .. }, node) = match task {
+        Task::Descent(descent) => {
+            let public = if matches!(descent.end, End::Head(_)) { 1 } else { 2 };
+            return (descent.hashes(), descent.hashes().saturating_add(public + descent.depth() as u64));
         }
-        let first = self.hash([start]);
-        self.fields[0].link(first + 1, first, count - 1);
-        self.rows.end += count - 1;
-        self.rows.end - 1
-    }
+        Task::Ascent(ascent) => (ascent, cohort_node()),
+    };
+    let (rows, cells) = match start {
+        &Start::HiddenLeaf(length) => {
+            (Sponges::one(LEAF, length, true).blocks(), Sponges::one(LEAF, length, true).slots())
+        }
+        _ => (0, 1),
+    };
+    let (node_rows, node_cells) =
+        if matches!(way, Way::Cohort { .. }) { (node.blocks(), node.slots() + SUM_CELLS) } else { (1, 1) };
+    let nodes = node_count(way);
+    ((rows + node_rows * nodes) as u64, (cells + node_cells * nodes + way.depth()) as u64)
+}
+
+fn node_count(way: &Way) -> usize {
+    way.depth() + way.old_way().map_or(0, |(_, levels)| levels.count())
+}
+
+/// A layout under way.
+struct Builder {
+    circuit: Circuit,
+    steps: Section<1>,
+    checkpoints: Section<2>,
+    list_nodes: Section<2>,
+    state_nodes: Section<2>,
+    /// Each with the count of its messages that are in use.
+    cohort_nodes: (Sponges, usize),
+    leaves: BTreeMap<usize, (Sponges, usize)>,
 }
 
 impl Layout {
     /// Lays out one of the [`Segments`](super::segments::Segments), which keep every count here within 2²⁴.
-    pub fn new(descents: &[Descent]) -> Self {
-        let step_rows = descents.iter().map(|descent| descent.steps as usize).sum();
-        let leaf_rows = descents.iter().filter(|descent| matches!(descent.end, End::Checkpoint { .. })).count();
-        let rows = descents.iter().map(|descent| descent.hashes() as usize).sum();
-        let blank = Digest::default();
-        let mut steps = Section::new(0, &STEP.message(&[&blank]), [32]);
-        let mut leaves = Section::new(step_rows, &checkpoint_message(0, &blank), [8, 32]);
-        let mut nodes = Section::new(step_rows + leaf_rows, &NODE.message(&[&blank, &blank]), [32, 32]);
+    pub fn new(tasks: &[Task]) -> Self {
+        let mut builder = Builder::with_room_for(tasks);
+        let place = |task: &Task| match task {
+            Task::Descent(descent) => builder.descend(descent),
+            Task::Ascent(ascent) => builder.ascend(ascent),
+        };
+        let places = tasks.iter().map(place).collect();
 
-        let mut digests = Port::new(0..32);
-        digests.link(0, 0, rows);
-        let mut circuit = Circuit { rows, cells: rows, outputs: vec![digests], ..Circuit::default() };
-        let mut places = Vec::with_capacity(descents.len());
-        for descent in descents {
-            let mut place =
-                Place { steps: steps.rows.end..steps.rows.end + descent.steps as usize, ..Place::default() };
-            let element = steps.chain(public_cell(&mut circuit, &descent.value), place.steps.len());
-            match descent.end {
-                End::Head(head) => circuit.pins.push((element, head)),
-                End::Checkpoint { index, turns, root } => {
-                    let leaf = leaves.hash([public_cell(&mut circuit, &index.to_be_bytes()), element]);
-                    place.leaf = Some(leaf);
-                    place.nodes = nodes.rows.end..nodes.rows.end + turns.depth();
-                    place.siblings = circuit.cells..circuit.cells + turns.depth();
-                    circuit.cells = place.siblings.end;
-                    let climb = |node, (level, sibling)| nodes.hash(turns.side(level).order(node, sibling));
-                    circuit.pins.push((place.siblings.clone().enumerate().fold(leaf, climb), root));
-                }
-            }
-            places.push(place);
-        }
+        let Builder { mut circuit, steps, checkpoints, list_nodes, state_nodes, cohort_nodes, leaves } = builder;
         steps.finish(&mut circuit);
-        leaves.finish(&mut circuit);
-        nodes.finish(&mut circuit);
-        debug_assert_eq!(circuit.cells, step_rows + descents.iter().map(cells_besides_steps).sum::<usize>());
-        Self { circuit, places }
+        [checkpoints, list_nodes, state_nodes].into_iter().for_each(|section| section.finish(&mut circuit));
+        let leaves: BTreeMap<_, _> = leaves.into_iter().map(|(length, (sponges, _))| (length, sponges)).collect();
+        let all = [&cohort_nodes.0].into_iter().chain(leaves.values());
+        all.filter(|sponges| sponges.count > 0).for_each(|sponges| sponges.wire(&mut circuit));
+        debug_assert_eq!(
+            (circuit.rows as u64, circuit.cells as u64),
+            tasks.iter().map(size).fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1))
+        );
+        Self { circuit, places, cohort_nodes: cohort_nodes.0, leaves }
     }
 }
 
-/// A new cell, pinned to `bytes` and then zeros.
-fn public_cell(circuit: &mut Circuit, bytes: &[u8]) -> usize {
-    let mut value = Digest::default();
-    value[..bytes.len()].copy_from_slice(bytes);
-    circuit.pins.push((circuit.cells, value));
-    circuit.cells += 1;
-    circuit.cells - 1
+impl Builder {
+    fn with_room_for(tasks: &[Task]) -> Self {
+        let (mut steps, mut checkpoints, mut list_nodes, mut state_nodes) = (0, 0, 0, 0);
+        let (mut cohort_nodes, mut leaves) = (Sponges { count: 0, ..cohort_node() }, BTreeMap::new());
+        for task in tasks {
+            match task {
+                Task::Descent(descent) => {
+                    steps += descent.steps as usize;
+                    checkpoints += usize::from(matches!(descent.end, End::Checkpoint { .. }));
+                    list_nodes += descent.depth();
+                }
+                Task::Ascent(Ascent { start, way, .. }) => {
+                    *match way {
+                        Way::List { .. } => &mut list_nodes,
+                        Way::State { .. } => &mut state_nodes,
+                        Way::Cohort { .. } => &mut cohort_nodes.count,
+                    } += node_count(way);
+                    if let &Start::HiddenLeaf(length) = start {
+                        let none = (Sponges { count: 0, ..Sponges::one(LEAF, length, true) }, 0);
+                        leaves.entry(length).or_insert(none).0.count += 1;
+                    }
+                }
+            }
+        }
+
+        let (rows, blank) = (steps + checkpoints + list_nodes + state_nodes, Digest::default());
+        let mut circuit = Circuit { rows, cells: rows, outputs: vec![Port::new(0..32)], ..Circuit::default() };
+        circuit.outputs[0].link(0, 0, rows);
+        for sponges in [&mut cohort_nodes].into_iter().chain(leaves.values_mut().map(|(sponges, _)| sponges)) {
+            (sponges.first_row, sponges.first_cell) = (circuit.rows, circuit.cells);
+            circuit.rows += sponges.blocks() * sponges.count;
+            circuit.cells += sponges.slots() * sponges.count;
+        }
+        Self {
+            circuit,
+            steps: Section::new(0, &STEP.message(&[&blank]), [32]),
+            checkpoints: Section::new(steps, &checkpoint_message(0, &blank), [8, 32]),
+            list_nodes: Section::new(steps + checkpoints, &NODE.message(&[&blank, &blank]), [32, 32]),
+            state_nodes: Section::new(rows - state_nodes, &STATE_NODE.message(&[&blank, &blank]), [32, 32]),
+            cohort_nodes: (cohort_nodes, 0),
+            leaves,
+        }
+    }
+
+    fn descend(&mut self, descent: &Descent) -> Place {
+        let (value, first) = (self.public(&descent.value), self.steps.rows.end);
+        let (steps, element) = (first..first + descent.steps as usize, self.steps.chain(value, descent.steps as usize));
+        match descent.end {
+            End::Head(head) => {
+                self.circuit.pins.push((element, head));
+                Place { steps, ..Place::default() }
+            }
+            End::Checkpoint { index, turns, root } => {
+                let index = self.public(&index.to_be_bytes());
+                let leaf = self.checkpoints.hash([index, element]);
+                Place { steps, ..self.climb(leaf, &Way::list(turns), root) }
+            }
+        }
+    }
+
+    fn ascend(&mut self, Ascent { start, way, root }: &Ascent) -> Place {
+        let bottom = match start {
+            Start::Node(node) => self.public(node),
+            // Weighing a public message's bits would cost the verifier more than hashing it.
+            Start::Message(message) => self.public(&sha3_256(message)),
+            Start::HiddenNode => self.hidden(1).start,
+            Start::HiddenLeaf(length) => {
+                let (sponges, used) = self.leaves.get_mut(length).expect("it was counted");
+                *used += 1;
+                sponges.cell(sponges.digest_slot(), *used - 1)
+            }
+        };
+        self.climb(bottom, way, *root)
+    }
+
+    fn climb(&mut self, bottom: usize, way: &Way, root: Digest) -> Place {
+        let siblings = self.hidden(way.depth());
+        let mut climb_to = |root: Digest, levels: &mut dyn Iterator<Item = usize>| {
+            let (mut top, mut count) = (bottom, 0);
+            for level in levels {
+                (top, count) = (self.parent(way, level, way.side(level).order(top, siblings.start + level)), count + 1);
+            }
+            self.circuit.pins.push((top, root));
+            top + 1 - count..top + 1
+        };
+        let nodes = climb_to(root, &mut (0..way.depth()));
+        let old_nodes = way.old_way().map(|(root, mut levels)| climb_to(root, &mut levels)).unwrap_or_default();
+        Place { leaf: Some(bottom), nodes, old_nodes, siblings, ..Place::default() }
+    }
+
+    /// The cell of the parent of two cells. One kind of parent gets one cell after another.
+    fn parent(&mut self, way: &Way, level: usize, [left, right]: [usize; 2]) -> usize {
+        let [left_sums, right_sums] = match way {
+            Way::List { .. } => return self.list_nodes.hash([left, right]),
+            Way::State { .. } => return self.state_nodes.hash([left, right]),
+            Way::Cohort { sums, .. } => &sums[level],
+        };
+        let ((sponges, message), mut at) = (self.cohort_nodes, COHORT_NODE.prefix_bytes());
+        let (in_first, in_second) = right_sums.split_at(RATE - at - 3 * 32);
+        let sums: [_; SUM_CELLS] = [left_sums, in_first, in_second].map(|bytes| (self.public(bytes), bytes.len()));
+        for (cell, bytes) in [(left, 32), sums[0], (right, 32), sums[1], sums[2]] {
+            self.circuit.input(at % RATE..at % RATE + bytes).link(sponges.row(at / RATE, message), cell, 1);
+            at += bytes;
+        }
+        self.cohort_nodes.1 += 1;
+        sponges.cell(sponges.digest_slot(), message)
+    }
+
+    /// New cells that are the prover's to choose.
+    fn hidden(&mut self, count: usize) -> Range<usize> {
+        self.circuit.cells += count;
+        self.circuit.cells - count..self.circuit.cells
+    }
+
+    /// A new cell, pinned to `bytes` and then zeros.
+    fn public(&mut self, bytes: &[u8]) -> usize {
+        let (cell, mut value) = (self.hidden(1).start, Digest::default());
+        value[..bytes.len()].copy_from_slice(bytes);
+        self.circuit.pins.push((cell, value));
+        cell
+    }
 }

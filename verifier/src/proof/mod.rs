@@ -1,7 +1,7 @@
 //! The proof verifier, and the parts of the protocol that the prover shares. `docs/protocol.md` is its specification.
 //!
 //! ```text
-//! claims ─► descents ─► segments ─► circuit: Keccak-f rows, wired to committed 256-bit cells
+//! claims, hints ─► tasks ─► segments ─► circuit: Keccak-f rows, wired to committed 256-bit cells
 //!
 //! for each segment:  commitment ─► outputs ─► 24 layers ─► cells ─► opening
 //! ```
@@ -13,12 +13,15 @@ pub mod circuit;
 pub mod commitment;
 mod error;
 pub mod header;
+pub mod hints;
 pub mod layers;
 pub mod layout;
 pub mod outputs;
 mod reader;
+mod sections;
 pub mod security;
 pub mod segments;
+pub mod sponges;
 pub mod transcript;
 pub mod weights;
 
@@ -41,10 +44,9 @@ pub(crate) fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
     if header.claims != header::digest(claims) {
         return Err(ProofError::OtherClaims);
     }
-    let screen = |(index, claim): (usize, &Claim)| claim.descent().map_err(|rule| ProofError::Claim { index, rule });
-    let descents = claims.iter().enumerate().map(screen).collect::<Result<Vec<_>, _>>()?;
+    let tasks = reader.hints(claims)?;
 
-    let mut segments = Segments::new(&descents, header.segment_bits);
+    let mut segments = Segments::new(&tasks, header.segment_bits);
     while let Some(segment) = segments.next(|_, _| reader.digest())? {
         verify_circuit(&Layout::new(&segment).circuit, &mut reader)?;
     }

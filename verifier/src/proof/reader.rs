@@ -2,11 +2,11 @@
 
 use proofhouse_kernels::binary::Gf192;
 
-use super::ProofError;
 use super::header::{Header, VERSION};
-use super::segments::SEGMENT_BITS;
+use super::segments::{SEGMENT_BITS, Task};
 use super::transcript::Transcript;
-use crate::Digest;
+use super::{ProofError, hints};
+use crate::{Claim, Digest};
 
 pub(super) struct Reader<'a> {
     /// What is still unread. Only the commitment takes from it directly, as Plonky3 absorbs its own messages.
@@ -32,6 +32,14 @@ impl<'a> Reader<'a> {
         }
         let header = Header { segment_bits, claims: take(&mut proof)? };
         Ok((header, Self { rest: proof, transcript: Transcript::new(header) }))
+    }
+
+    /// The tasks that these claims come to with the proof's hints.
+    pub fn hints(&mut self, claims: &[Claim]) -> Result<Vec<Task>, ProofError> {
+        let before = self.rest;
+        let tasks = hints::tasks(claims, &mut self.rest)?;
+        self.transcript.absorb(&before[..before.len() - self.rest.len()]);
+        Ok(tasks)
     }
 
     pub fn finish(self) -> Result<(), ProofError> {

@@ -20,7 +20,7 @@ pub struct Term {
 /// The terms for a segment of `2^cell_variables` cells. Collisions in BLAKE3 and SHA3-256 stand beside them.
 pub fn terms(cell_variables: usize) -> Vec<Term> {
     let opening = Commitment::new(cell_variables).0.readings_security(1, false).expect("every size is tested");
-    // Each row has a cell, and each pin is one of two for a descent, which has a cell, or pins a cell of its own.
+    // Each row has a cell, and no cell has more than two pins.
     let (rows, pins, bits) = (cell_variables, cell_variables + 1, CELL_BIT_VARIABLES);
     let degrees = [
         ("outputs", (rows + bits + 1) + 2 * rows),

@@ -1,54 +1,98 @@
-//! Cuts a list of descents into segments that each fit a prover's memory.
+//! Cuts a list of tasks into segments that each fit a prover's memory.
 
-use std::ops::RangeInclusive;
+use std::iter::Sum;
+use std::ops::{Add, RangeInclusive};
 
-use super::layout::cells_besides_steps;
+use super::layout;
 use crate::Digest;
+use crate::ascent::Ascent;
 use crate::descent::{Descent, End};
 
 /// The sizes that a prover may choose from, as log₂ of a segment's cells. Each has the full security level.
 pub const SEGMENT_BITS: RangeInclusive<u8> = 12..=24;
 
+/// No task but a walk takes more cells, so a segment leaves fewer unfilled.
+pub const LARGEST_TASK: u64 = 513;
+
+/// Hashing that a proof must show.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "each variant is its type")]
+pub enum Task {
+    Descent(Descent),
+    Ascent(Ascent),
+}
+
+/// The size of some hashing in a proof.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Load {
+    /// Permutations.
+    pub rows: u64,
+    /// Committed cells.
+    pub cells: u64,
+    /// Bytes of [hints](super::hints).
+    pub hints: u64,
+}
+
 /// The segments of a proof, in order. Each is filled before the next starts.
 pub struct Segments<'a> {
-    /// What is left of a descent that the last segment had no room for.
-    carried: Option<Descent>,
-    rest: std::slice::Iter<'a, Descent>,
+    /// What is left of a task that the last segment had no room for.
+    carried: Option<Task>,
+    rest: std::slice::Iter<'a, Task>,
     capacity: usize,
 }
 
-/// The cells that these descents take in one segment.
-pub fn cells(descents: &[Descent]) -> u64 {
-    descents
-        .iter()
-        .fold(0, |sum, descent| sum.saturating_add(descent.steps).saturating_add(cells_besides_steps(descent) as u64))
+impl Task {
+    /// What it takes in one segment.
+    pub fn load(&self) -> Load {
+        let (rows, cells) = layout::size(self);
+        Load { rows, cells, hints: 0 }
+    }
+}
+
+impl Add for Load {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            rows: self.rows.saturating_add(other.rows),
+            cells: self.cells.saturating_add(other.cells),
+            hints: self.hints + other.hints,
+        }
+    }
+}
+
+impl Sum for Load {
+    fn sum<I: Iterator<Item = Self>>(loads: I) -> Self {
+        loads.fold(Self::default(), Add::add)
+    }
 }
 
 impl<'a> Segments<'a> {
     /// `bits` is within [`SEGMENT_BITS`].
-    pub fn new(descents: &'a [Descent], bits: u8) -> Self {
+    pub fn new(tasks: &'a [Task], bits: u8) -> Self {
         debug_assert!(SEGMENT_BITS.contains(&bits));
-        Self { carried: None, rest: descents.iter(), capacity: 1 << bits }
+        Self { carried: None, rest: tasks.iter(), capacity: 1 << bits }
     }
 
     /// The next segment. If it ends inside a walk, `cut(value, steps)` supplies the element there: this segment must
     /// then reach that element, and the next starts from it.
-    pub fn next<E>(&mut self, cut: impl FnOnce(Digest, u64) -> Result<Digest, E>) -> Result<Option<Vec<Descent>>, E> {
+    pub fn next<E>(&mut self, cut: impl FnOnce(Digest, u64) -> Result<Digest, E>) -> Result<Option<Vec<Task>>, E> {
         let (mut segment, mut room) = (Vec::new(), self.capacity as u64);
-        while let Some(mut descent) = self.carried.take().or_else(|| self.rest.next().copied()) {
-            if let Some(left) = room.checked_sub(cells(&[descent])) {
-                segment.push(descent);
+        while let Some(mut task) = self.carried.take().or_else(|| self.rest.next().cloned()) {
+            if let Some(left) = room.checked_sub(task.load().cells) {
+                segment.push(task);
                 room = left;
                 continue;
             }
-            // The part that stays takes one cell for its starting value. A path is never cut.
-            let steps = descent.steps.min(room.saturating_sub(1));
-            if steps > 0 {
+            // The part of a walk that stays takes one cell for its starting value. Nothing else is ever cut.
+            if let Task::Descent(descent) = &mut task
+                && let steps @ 1.. = descent.steps.min(room.saturating_sub(1))
+            {
                 let element = cut(descent.value, steps)?;
-                segment.push(Descent { value: descent.value, steps, end: End::Head(element) });
+                segment.push(Task::Descent(Descent { value: descent.value, steps, end: End::Head(element) }));
                 (descent.value, descent.steps) = (element, descent.steps - steps);
             }
-            self.carried = Some(descent);
+            self.carried = Some(task);
             break;
         }
         // An empty segment has room for any path, so it stays empty only when nothing is left.

@@ -20,7 +20,7 @@ impl CryptographicHasher<u8, [u8; 32]> for TranscriptHash {
     }
 }
 
-/// Challenges that depend on everything absorbed so far. Messages need no framing, since the header fixes their sizes.
+/// Challenges that depend on everything absorbed so far. Messages need no framing, since what came before fixes their sizes.
 pub struct Transcript(pub Challenger);
 
 impl Transcript {
@@ -29,11 +29,13 @@ impl Transcript {
         Self(Challenger::from_hasher(header.to_bytes(), TranscriptHash))
     }
 
-    /// Absorbs a message of whole 64-bit words.
+    /// Absorbs a message, and zeros up to a whole word of 64 bits.
     pub fn absorb(&mut self, message: &[u8]) {
-        let (words, rest) = message.as_chunks();
-        assert!(rest.is_empty(), "a message is whole words");
-        words.iter().for_each(|&word| self.0.observe(Poly64::from_le_bytes(word)));
+        for bytes in message.chunks(8) {
+            let mut word = [0; 8];
+            word[..bytes.len()].copy_from_slice(bytes);
+            self.0.observe(Poly64::from_le_bytes(word));
+        }
     }
 
     /// A uniform field element.

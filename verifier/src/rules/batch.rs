@@ -1,7 +1,7 @@
 //! A batch: up to 256 transactions under one authorization.
 
 use super::authorization::{KeySignature, Policy};
-use crate::hash::{Domain, hash_all};
+use crate::hash::Domain;
 use crate::signatures::{Message, Signatures};
 use crate::tree::{LEAF, Tree};
 use crate::verdict::require;
@@ -31,8 +31,8 @@ pub struct BatchCheck {
 
 /// What a batch's signatures sign. A member that arrives alone is an authorization of this.
 pub fn batch_message(engine: &dyn Engine, signer: &Digest, digests: &[Digest]) -> Digest {
-    let leaves: Vec<_> = digests.iter().map(|digest| LEAF.message(&[digest])).collect();
-    let root = Tree::new(engine, hash_all(engine, &leaves)).root();
+    let leaves: Vec<_> = digests.iter().map(Digest::as_slice).collect();
+    let root = Tree::new(engine, LEAF.hash_all(engine, &leaves)).root();
     Domain("sion/tx/batch").hash(&[signer, &(digests.len() as u64).to_le_bytes(), &root])
 }
 

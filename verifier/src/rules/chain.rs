@@ -18,7 +18,7 @@ pub fn walk(value: Digest, steps: u64) -> Digest {
 }
 
 /// `value` hashes down to `head` in `steps` steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ChainClaim {
     /// Where the walk ends.
     pub head: Digest,

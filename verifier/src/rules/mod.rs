@@ -6,5 +6,10 @@
 pub mod authorization;
 pub mod batch;
 pub mod chain;
+pub mod cohort;
+pub mod inclusion;
+pub mod log;
 pub mod settlement;
 pub mod signature;
+pub mod state;
+pub mod storage;

@@ -13,7 +13,7 @@ pub const MAX_CHECKPOINTS: u64 = 1 << 20;
 pub const MAX_WALK: u64 = 65_536;
 
 /// A stream as the ledger holds it before a settlement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stream {
     /// What each payment is worth.
     pub unit: Amount,
@@ -32,7 +32,7 @@ pub struct Stream {
 }
 
 /// `value` is the stream's element at `position`, and the escrow covers it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SettlementClaim {
     /// The ledger's name for the stream. No rule reads it.
     pub stream_id: Digest,

@@ -19,8 +19,8 @@ pub struct Walks(pub Chain);
 #[derive(PartialEq)]
 pub struct Ends(SmallVec<[u64; 4]>);
 
-/// SHA3-256 of each message.
-pub struct Leaves;
+/// SHA3-256 of this prefix and then each message.
+pub struct Leaves<'a>(pub &'a [u8]);
 
 /// The root of each path.
 pub struct Paths(pub Merkle);
@@ -120,7 +120,7 @@ fn sealed_digests(items: usize, seals: Seals, output: &[u32]) -> Result<Vec<Dige
     (0..items).map(|item| Ok(seals.digests(item, &output[SEALED * item..][..SEALED])?[0])).collect()
 }
 
-impl Kernel<&[u8]> for Leaves {
+impl Kernel<&[u8]> for Leaves<'_> {
     type Output = Digest;
     /// A checkpoint's leaf holds an element that is not yet revealed.
     const SECRET: bool = true;
@@ -130,18 +130,18 @@ impl Kernel<&[u8]> for Leaves {
     }
 
     fn hashes(&self, message: &[u8]) -> u64 {
-        (message.len() / Sponge::SHA3_256.rate + 1) as u64
+        ((self.0.len() + message.len()) / Sponge::SHA3_256.rate + 1) as u64
     }
 
     fn footprint(&self, message: &[u8]) -> Option<Footprint> {
-        let input = LEAF_RECORD + sponge_words(message.len());
+        let input = LEAF_RECORD + sponge_words(self.0.len() + message.len());
         (message.len() <= LONGEST_MESSAGE).then_some(Footprint { input, scratch: 0, output: SEALED, threads: 1 })
     }
 
     fn pack(&self, messages: &[&[u8]], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
         let mut packer = Packer::new(input, &[], messages.len(), LEAF_RECORD);
         for message in messages {
-            packer.record().copy_from_slice(&packer.append_sponge(&[message], Sponge::SHA3_256.suffix));
+            packer.record().copy_from_slice(&packer.append_sponge(&[self.0, message], Sponge::SHA3_256.suffix));
         }
         vec![seals.pass("leaf", messages.len(), 0, 0)]
     }
@@ -151,7 +151,7 @@ impl Kernel<&[u8]> for Leaves {
     }
 
     fn on_cpu(&self, backend: Backend, messages: &[&[u8]]) -> Vec<Digest> {
-        backend.sha3_256(messages)
+        backend.sha3_256(self.0, messages)
     }
 }
 

@@ -1,0 +1,87 @@
+//! Files as deals: their roots, their answers, and their indexes.
+
+use std::fs::{self, File};
+use std::io::{Seek, SeekFrom, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use proofhouse_prover::deal::{DealError, Index, SavedIndex, hash_file};
+use proofhouse_verifier::tree::{LEAF, Tree};
+use proofhouse_verifier::{Backend, Check, Verdict};
+use rand::prelude::*;
+use tempfile::TempDir;
+
+fn hash(file: &Path) -> Index {
+    hash_file(&Backend::detect(), file, &|_| ControlFlow::Continue(())).unwrap()
+}
+
+fn save(index: &Index, path: &Path) -> Vec<u8> {
+    let (header, nodes) = index.to_bytes();
+    let bytes = [&header, nodes].concat();
+    fs::write(path, &bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn a_file_of_any_length_has_the_plain_trees_root_and_answers_every_round() {
+    let (folder, backend, mut rng) = (TempDir::new().unwrap(), Backend::detect(), StdRng::seed_from_u64(1));
+    let [file, saved] = ["data", "index"].map(|name| folder.path().join(name));
+    // Around a leaf, the levels that are not kept, and a window of 2¹⁵ leaves.
+    let leaves = [1, 2, 15, 16, 17, 32, 33, 100, 1 << 15, (1 << 15) + 1, (1 << 16) + 37];
+    for bytes in [0, 1, 4095].into_iter().chain(leaves.map(|leaves| 4096 * leaves - leaves % 2 * 100)) {
+        // The large ones are mostly holes.
+        let mut writer = File::create(&file).unwrap();
+        for _ in 0..bytes.min(300) {
+            writer.seek(SeekFrom::Start(rng.random_range(0..bytes))).unwrap();
+            writer.write_all(&[rng.random()]).unwrap();
+        }
+        writer.set_len(bytes).unwrap();
+        let (index, data) = (hash(&file), fs::read(&file).unwrap());
+        let leaves = if data.is_empty() { vec![&data[..]] } else { data.chunks(4096).collect() };
+        assert_eq!(index.deal.root, Tree::new(&backend, LEAF.hash_all(&backend, &leaves)).root(), "{bytes} bytes");
+        assert!(save(&index, &saved).len() as u64 <= 400 + bytes / 100);
+
+        let saved = SavedIndex::open(&saved).unwrap();
+        assert!(saved.deal == index.deal && saved.agrees_with(&index).unwrap());
+        let asks_for_the_last = |round: &u32| {
+            saved.deal.claim([1; 32], *round, 16).challenged().unwrap().any(|leaf| leaf + 1 == leaves.len() as u64)
+        };
+        for round in (0..20).chain((0..).find(asks_for_the_last)) {
+            let answer = saved.answer(backend, saved.deal.claim([1; 32], round, 16)).unwrap();
+            assert_eq!(Check::Storage(answer).judge_plainly(), Verdict::Valid, "{bytes} bytes");
+        }
+    }
+}
+
+#[test]
+fn no_damage_to_an_index_or_a_file_gives_a_wrong_answer() {
+    let folder = TempDir::new().unwrap();
+    let [file, saved] = ["data", "index"].map(|name| folder.path().join(name));
+    let mut data: Vec<u8> = StdRng::seed_from_u64(2).random_iter().take(20 * 4096).collect();
+    fs::write(&file, &data).unwrap();
+    let (index, backend) = (hash(&file), Backend::detect());
+    let (whole, claim) = (save(&index, &saved), index.deal.claim([2; 32], 1, 16));
+    let answer = || SavedIndex::open(&saved)?.answer(backend, claim);
+    let expected = answer().unwrap();
+
+    for at in 0..whole.len() {
+        let flipped = [&whole[..at], &[whole[at] ^ 1], &whole[at + 1..]].concat();
+        for damaged in [&whole[..at], &flipped] {
+            fs::write(&saved, damaged).unwrap();
+            match answer() {
+                Ok(answer) => assert_eq!(answer, expected),
+                Err(DealError::UnknownVersion(_)) => assert!((16..20).contains(&at)),
+                Err(error) => assert!(matches!(error, DealError::DamagedIndex), "byte {at}: {error}"),
+            }
+            assert!(!SavedIndex::open(&saved).is_ok_and(|saved| saved.agrees_with(&index).unwrap()), "byte {at}");
+        }
+    }
+
+    fs::write(&saved, whole).unwrap();
+    let offset = 4096 * claim.challenged().unwrap().next().unwrap();
+    data[offset as usize + 9] ^= 1;
+    fs::write(&file, &data).unwrap();
+    for error in [answer().unwrap_err(), SavedIndex::open(&saved).unwrap().agrees_with(&hash(&file)).unwrap_err()] {
+        assert!(matches!(error, DealError::Changed { offset: found } if found == offset), "{error}");
+    }
+}

@@ -1,0 +1,157 @@
+//! Adding, listing, removing and scrubbing deals.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use proofhouse_proto::forms::Hex;
+use proofhouse_prover::deal::{Deal, DealError};
+use proofhouse_verifier::Digest;
+use proofhouse_verifier::proof::sponges::RATE;
+use serde_json::json;
+use walkdir::WalkDir;
+
+use super::shelf::{Shelf, Shelved, hash};
+use crate::cli::io::Progress;
+use crate::cli::report::{print, print_json, printable};
+use crate::cli::{Context, Status};
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// Files or folders
+    #[arg(required = true)]
+    paths: Vec<PathBuf>,
+    /// The ledger's id for the deal of one file [default: the deal's root]
+    #[arg(long, value_name = "HEX", value_parser = Hex::parse::<Digest>)]
+    id: Option<Digest>,
+}
+
+#[derive(clap::Args)]
+pub struct Remove {
+    /// Deals' ids, files or folders
+    #[arg(required = true)]
+    deals: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Scrub {
+    /// Deals' ids, files or folders [default: every deal]
+    deals: Vec<PathBuf>,
+}
+
+/// A path as text that a terminal will not obey.
+pub fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// Prints a deal, and with an `outcome`, what became of it.
+fn show((id, deal): &Shelved, outcome: Option<(&str, &str)>, context: &Context) -> Result<()> {
+    let (id, deal) = (hex::encode(id), deal.as_ref().ok());
+    if context.json {
+        let mut row = json!({
+            "deal_id": id, "root": deal.map(|deal| hex::encode(deal.root)), "size": deal.map(|deal| deal.stamp.leaves()),
+            "bytes": deal.map(|deal| deal.stamp.bytes), "file": deal.map(|deal| deal.path.to_string_lossy()),
+        });
+        outcome.inspect(|(outcome, reason)| (row["outcome"], row["reason"]) = (json!(outcome), json!(reason)));
+        return print_json(&row);
+    }
+    let name = deal.map_or(format!("deal {id}"), |deal| shown(&deal.path));
+    match (outcome, deal) {
+        (Some((outcome, "")), _) => print(format!("{name}: {outcome}")),
+        (Some((outcome, reason)), _) => print(format!("{name}: {outcome}: {}", printable(reason))),
+        (None, Some(deal)) if deal.id == deal.root => print(format!("{name}: root {id}, size {}", deal.stamp.leaves())),
+        (None, Some(deal)) => {
+            print(format!("{name}: root {}, size {}, deal {id}", hex::encode(deal.root), deal.stamp.leaves()))
+        }
+        (None, None) => print(name),
+    }
+}
+
+pub fn add(Add { paths, id }: Add, shelf: &Shelf, context: &Context) -> Result<Status> {
+    let (store, mut status, mut files) = (shelf.0.canonicalize().ok(), Status::Valid, Vec::new());
+    let mut refuse = |error: anyhow::Error| {
+        tracing::error!("{}", printable(&format!("{error:#}")));
+        status = Status::Refused;
+    };
+    for path in &paths {
+        let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let is_the_store = |entry: &walkdir::DirEntry| {
+            entry.file_type().is_dir() && store.is_some() && entry.path().canonicalize().ok() == store
+        };
+        for entry in entries.filter_entry(|entry| !is_the_store(entry)) {
+            match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
+                Ok((metadata, _)) if metadata.is_dir() => {}
+                Ok((metadata, path)) => files.push((path, metadata.len())),
+                Err(error) => refuse(anyhow::anyhow!("{error}")),
+            }
+        }
+    }
+    ensure!(!files.is_empty(), "there is no file to add");
+    ensure!(id.is_none() || files.len() == 1, "--id names one deal, and there are {} files", files.len());
+    std::fs::create_dir_all(&shelf.0).with_context(|| format!("cannot make the store {}", shelf.0.display()))?;
+
+    let bytes = files.iter().map(|(_, bytes)| bytes).sum();
+    let (fleet, progress) = (context.fleet(bytes / RATE as u64)?, Progress::counting("hashing", bytes));
+    // A deal whose file is gone takes the next file that has its root.
+    let mut orphans = HashMap::<_, Vec<_>>::new();
+    for deal in shelf.deals()?.into_iter().flat_map(|(_, deal)| deal).filter(|deal| deal.is_touched().is_err()) {
+        orphans.entry(deal.root).or_default().push(deal.id);
+    }
+    let mut add_one = |path: &Path| {
+        let mut index = hash(&fleet, path, &|bytes| progress.add(bytes))?;
+        let mut ids = orphans.remove(&index.deal.root).unwrap_or_default();
+        ids.extend(id.or(ids.is_empty().then_some(index.deal.root)).filter(|id| !ids.contains(id)));
+        let save = |id: Digest| {
+            index.deal.id = id;
+            match shelf.open(&id) {
+                Ok(old) if old.deal.root != index.deal.root => {
+                    bail!("its id is that of {}: remove that deal first", old.deal.path.display())
+                }
+                Err(newer @ DealError::UnknownVersion(_)) => Err(newer)?,
+                _ => shelf.save(&index).map(|()| (id, Ok(index.deal.clone()))),
+            }
+        };
+        ids.into_iter().map(save).collect::<Result<Vec<Shelved>>>()
+    };
+    for (path, _) in files {
+        match add_one(&path) {
+            Ok(deals) => progress.aside(|| deals.iter().try_for_each(|deal| show(deal, None, context)))?,
+            Err(error) => progress.aside(|| refuse(error.context(format!("{} is not added", path.display())))),
+        }
+    }
+    Ok(status)
+}
+
+pub fn list(shelf: &Shelf, context: &Context) -> Result<Status> {
+    let mut status = Status::Valid;
+    for shelved in shelf.deals()? {
+        let reason = shelved.1.as_ref().err().map(DealError::to_string);
+        show(&shelved, reason.as_deref().map(|reason| ("failed", reason)), context)?;
+        status = status.max(reason.map_or(Status::Valid, |_| Status::Invalid));
+    }
+    Ok(status)
+}
+
+pub fn remove(args: &Remove, shelf: &Shelf, context: &Context) -> Result<Status> {
+    for shelved in shelf.named(&args.deals)? {
+        let index = shelf.index_path(&shelved.0);
+        std::fs::remove_file(&index).with_context(|| format!("cannot remove {}", index.display()))?;
+        show(&shelved, Some(("removed", "")), context)?;
+    }
+    Ok(Status::Valid)
+}
+
+pub fn scrub(args: &Scrub, shelf: &Shelf, context: &Context) -> Result<Status> {
+    let deals = if args.deals.is_empty() { shelf.deals() } else { shelf.named(&args.deals) }?;
+    let bytes = deals.iter().flat_map(|(_, deal)| deal).map(|deal: &Deal| deal.stamp.bytes).sum();
+    let (fleet, progress) = (context.fleet(bytes / RATE as u64)?, Progress::counting("scrubbing", bytes));
+    let mut status = Status::Valid;
+    for shelved in deals {
+        let reason =
+            shelf.scrub(&shelved.0, &fleet, &|bytes| progress.add(bytes)).err().map(|error| format!("{error:#}"));
+        let outcome = reason.as_deref().map_or(("sound", ""), |reason| ("failed", reason));
+        progress.aside(|| show(&shelved, Some(outcome), context))?;
+        status = status.max(reason.map_or(Status::Valid, |_| Status::Invalid));
+    }
+    Ok(status)
+}

@@ -1,0 +1,92 @@
+//! The folder of indexes, each named by its deal's id.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use proofhouse_hardware::Fleet;
+use proofhouse_proto::forms::Hex;
+use proofhouse_prover::deal::{Deal, DealError, Index, SavedIndex, hash_file, resolve};
+use proofhouse_verifier::{Digest, Engine};
+use rayon::prelude::*;
+
+use crate::cli::io::NewFile;
+
+const EXTENSION: &str = "deal";
+
+pub struct Shelf(pub PathBuf);
+
+/// A deal's id, and the deal unless its index cannot be read.
+pub type Shelved = (Digest, Result<Deal, DealError>);
+
+impl Shelf {
+    pub fn index_path(&self, id: &Digest) -> PathBuf {
+        self.0.join(hex::encode(id)).with_extension(EXTENSION)
+    }
+
+    pub fn open(&self, id: &Digest) -> Result<SavedIndex, DealError> {
+        SavedIndex::open(&self.index_path(id))
+            .and_then(|saved| (saved.deal.id == *id).then_some(saved).ok_or(DealError::DamagedIndex))
+    }
+
+    /// Every deal, in the order of their files.
+    pub fn deals(&self) -> Result<Vec<Shelved>> {
+        let paths = std::fs::read_dir(&self.0).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let paths: Vec<PathBuf> =
+            paths.with_context(|| format!("cannot read the store {}, which `store add` makes", self.0.display()))?;
+        let id =
+            |path: &PathBuf| Hex::parse(path.file_stem()?.to_str()?).ok().filter(|id| self.index_path(id) == *path);
+        let mut deals: Vec<_> =
+            paths.par_iter().filter_map(id).map(|id| (id, self.open(&id).map(|saved| saved.deal))).collect();
+        deals.sort_by_cached_key(|(id, deal)| (deal.as_ref().ok().map(|deal| deal.path.clone()), *id));
+        Ok(deals)
+    }
+
+    /// The deals that have one of these ids, or whose files are at or under one of these paths. Each must name some.
+    pub fn named(&self, names: &[PathBuf]) -> Result<Vec<Shelved>> {
+        let deals = self.deals()?;
+        let mut chosen = vec![false; deals.len()];
+        for name in names {
+            let (wanted, path) = (
+                name.to_str().and_then(|text| Hex::parse::<Digest>(text).ok()),
+                resolve(name).with_context(|| format!("cannot find {}", name.display()))?,
+            );
+            let is_named = |(id, deal): &Shelved| {
+                wanted == Some(*id) || deal.as_ref().is_ok_and(|deal| deal.path.starts_with(&path))
+            };
+            let count = deals
+                .iter()
+                .zip(&mut chosen)
+                .filter(|(deal, _)| is_named(deal))
+                .map(|(_, chosen)| *chosen = true)
+                .count();
+            ensure!(count > 0, "no deal in {} has the id or the file {}", self.0.display(), name.display());
+        }
+        Ok(deals.into_iter().zip(chosen).filter_map(|(deal, chosen)| chosen.then_some(deal)).collect())
+    }
+
+    pub fn save(&self, index: &Index) -> Result<()> {
+        let (header, nodes) = index.to_bytes();
+        NewFile::public(&self.index_path(&index.deal.id))?.write_parts(&[&header, nodes])
+    }
+
+    /// Reads a deal's whole file. If that is sound, its index is put right where it is damaged or out of date.
+    pub fn scrub(&self, id: &Digest, fleet: &Fleet, watch: &dyn Fn(u64) -> ControlFlow<()>) -> Result<()> {
+        let (saved, engine) = (self.open(id)?, fleet.engine());
+        saved.deal.is_touched()?;
+        let mut fresh = hash(fleet, &saved.deal.path, watch)?;
+        // Nothing is concluded from a device's word that something differs.
+        if !fleet.reports().is_empty() && !saved.agrees_with(&fresh).unwrap_or(false) {
+            fresh = hash_file(&engine.cpu(), &saved.deal.path, watch)?;
+        }
+        if !saved.agrees_with(&fresh)? {
+            fresh.deal.id = *id;
+            self.save(&fresh).unwrap_or_else(|error| tracing::warn!("the file is sound, but {error:#}"));
+        }
+        Ok(())
+    }
+}
+
+pub fn hash(fleet: &Fleet, path: &Path, watch: &dyn Fn(u64) -> ControlFlow<()>) -> Result<Index, DealError> {
+    fleet.engine().undisturbed(|engine| hash_file(engine, path, watch))
+}

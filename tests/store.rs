@@ -1,0 +1,176 @@
+//! `proofhouse store`, from outside.
+
+mod support;
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use support::{Folder, Server};
+
+const ROUND: &str =
+    "--beacon 0x0707070707070707070707070707070707070707070707070707070707070707 --round 3 --challenges 4";
+
+fn data(seed: u8, bytes: usize) -> Vec<u8> {
+    (0..bytes).map(|at| (at % 251) as u8 ^ seed).collect()
+}
+
+/// A store of the files `data/0` to `data/4`, and each one's row.
+fn provider() -> (Folder, Vec<Value>) {
+    let folder = Folder::new();
+    fs::create_dir(folder.0.path().join("data")).unwrap();
+    for (seed, bytes) in (0..).zip([0, 100, 4096, 70_000, 300_000]) {
+        folder.write(&format!("data/{seed}"), data(seed, bytes));
+    }
+    let added = folder.run("store add data --json");
+    assert_eq!(added.status, 0, "{added:?}");
+    (folder, added.json())
+}
+
+fn path(folder: &Folder, name: &str) -> PathBuf {
+    folder.0.path().join(name)
+}
+
+#[test]
+fn files_become_deals_whose_round_is_answered_and_proved_here_or_on_a_server() {
+    let ((folder, deals), server) = (provider(), Server::start(&[]));
+    assert_eq!(Vec::from_iter(deals.iter().map(|deal| &deal["size"])), [1, 1, 1, 18, 74]);
+    // The store is no part of a folder that holds it, and adding again changes nothing.
+    assert_eq!(folder.run("store add . --json").json(), deals);
+    assert_eq!(folder.run("store list --json").json(), deals);
+
+    folder.write("answers", folder.run(&format!("store answer {ROUND}")).out);
+    assert_eq!(folder.run("check answers").out.matches(": valid").count(), 5);
+    for place in [String::new(), format!(" --server {}", server.address)] {
+        let proved = folder.run(&format!("store prove {ROUND} --out bundle --deadline 10min{place}"));
+        assert!(proved.status == 0 && proved.out.contains("5 of 5 deals"), "{proved:?}");
+        assert_eq!(folder.run("verify bundle --claims answers").out.matches(": covered").count(), 5);
+
+        let late = folder.run(&format!("store prove {ROUND} --out late --deadline 2020-01-01T00:00:00Z{place}"));
+        assert!(
+            late.status == 2 && late.err.contains("deadline passed") && !path(&folder, "late").exists(),
+            "{late:?}"
+        );
+    }
+
+    for file in ["data/0", "data/3"] {
+        folder.run(&format!("store prove {ROUND} --out {file}")).fails(2, "not overwritten");
+    }
+    assert_eq!(folder.run("store remove data/1 nothing").status, 2);
+    assert_eq!(folder.run(&format!("store remove data/1 {}", deals[2]["deal_id"].as_str().unwrap())).status, 0);
+    assert_eq!(folder.run("store list --json").json(), [0, 3, 4].map(|deal| deals[deal].clone()));
+    assert_eq!([folder.read("data/1"), folder.read("data/3")], [data(1, 100), data(3, 70_000)]);
+}
+
+#[test]
+fn a_missing_changed_or_truncated_file_fails_its_own_deal() {
+    let (folder, _) = provider();
+    fs::remove_file(path(&folder, "data/1")).unwrap();
+    folder.write("data/3", data(3, 69_999));
+    let mut changed = data(4, 300_000);
+    changed[200_000] ^= 1;
+    folder.write("data/4", changed);
+    // One that is only copied anew is read whole, once.
+    folder.write("data/2", data(2, 4096));
+
+    for first in [true, false] {
+        let proved = folder.run(&format!("store prove {ROUND} --out bundle --json"));
+        let summary = &proved.json()[0];
+        assert_eq!((proved.status, &summary["proved"], &summary["deals"]), (1, &json!(2), &json!(5)), "{proved:?}");
+        let causes = [("data/1", "cannot be read"), ("data/3", "has 69999 bytes"), ("data/4", "from byte 196608")];
+        for (file, cause) in causes {
+            assert!(proved.err.lines().any(|line| line.contains(file) && line.contains(cause)), "{proved:?}");
+        }
+        assert_eq!(proved.err.contains("data/2"), first);
+    }
+    assert_eq!(folder.run("verify bundle").status, 0);
+}
+
+#[test]
+fn a_touched_file_does_not_use_up_the_deadline() {
+    let folder = Folder::new();
+    let file = File::create(path(&folder, "large")).unwrap();
+    file.set_len(1 << 20).unwrap();
+    folder.run("store add large").ok();
+    file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    folder.run(&format!("store prove {ROUND} --out bundle --deadline 0s")).fails(2, "no time for that");
+}
+
+#[test]
+fn a_deal_follows_its_file_when_that_is_moved_and_is_named_by_where_it_really_is() {
+    let (folder, id) = (Folder::new(), "ab".repeat(32));
+    for name in ["old", "work"] {
+        fs::create_dir(path(&folder, name)).unwrap();
+    }
+    folder.write("old/file", data(1, 9000));
+    folder.run(&format!("store add work/../old/file --id {id}")).ok();
+    folder.run("store remove work").fails(2, "no deal");
+
+    fs::rename(path(&folder, "old"), path(&folder, "new")).unwrap();
+    folder.run("store scrub old").fails(1, "cannot be read");
+    assert_eq!(folder.run("store add new --json").json()[0]["deal_id"], json!(id));
+    assert_eq!(folder.run(&format!("store answer {ROUND}")).ok().lines().count(), 1);
+}
+
+#[test]
+fn scrub_finds_rot_and_mends_an_index() {
+    let (folder, deals) = provider();
+    let (file, mut rotten) = (path(&folder, "data/4"), data(4, 300_000));
+    let modified = file.metadata().unwrap().modified().unwrap();
+    rotten[5000] ^= 1;
+    folder.write("data/4", rotten);
+    File::options().write(true).open(file).unwrap().set_modified(modified).unwrap();
+    let index = format!("proofhouse-store/{}.deal", deals[3]["deal_id"].as_str().unwrap());
+    let whole = folder.read(&index);
+    folder.write(&index, &whole[..whole.len() - 40]);
+
+    let scrubbed = folder.run("store scrub --json");
+    let outcomes = Vec::from_iter(scrubbed.json().into_iter().map(|row| row["outcome"].clone()));
+    assert_eq!(outcomes, ["sound", "sound", "sound", "sound", "failed"]);
+    assert!(scrubbed.status == 1 && scrubbed.out.contains("from byte 4096"), "{scrubbed:?}");
+    assert_eq!(folder.read(&index), whole);
+}
+
+#[test]
+fn a_deals_file_gives_each_deal_its_own_terms() {
+    let (folder, deals) = provider();
+    let [named, other, beacon] = ["aa", "bb", "cc"].map(|byte| byte.repeat(32));
+    assert_eq!(folder.run(&format!("store add data/3 --id {named}")).status, 0);
+    assert!(folder.run(&format!("store add data/4 --id {named}")).err.contains("remove that deal first"));
+    let entries = [
+        json!({ "deal_id": named, "round": "9" }),
+        json!({ "deal_id": other, "root": deals[4]["root"], "size": 74, "beacon": beacon, "challenges": 16 }),
+        json!({ "deal_id": other }),
+        json!({ "deal_id": named, "challenges": 17 }),
+        json!({ "deal_id": named, "rounds": 1 }),
+    ];
+    folder.write("deals", format!("\u{feff}{}", entries.map(|entry| entry.to_string()).join("\r\n")));
+    let answered = folder.run(&format!("store answer {ROUND} --deals deals"));
+    let claims = Vec::from_iter(answered.json().into_iter().map(|row| row["storage"]["claim"].clone()));
+    let terms = |claim: &Value| json!([claim["deal_id"], claim["root"], claim["round"], claim["challenges"]]);
+    assert_eq!(
+        Vec::from_iter(claims.iter().map(terms)),
+        [json!([named, deals[3]["root"], 9, 4]), json!([other, deals[4]["root"], 3, 16])]
+    );
+    assert_eq!((answered.status, &claims[1]["beacon"]), (2, &json!(beacon)));
+    assert!(
+        ["no deal of this id", "1 to 16", "line 5"].iter().all(|cause| answered.err.contains(cause)),
+        "{answered:?}"
+    );
+    assert_eq!(folder.pipe(&answered.out, "check -").status, 0);
+}
+
+/// Saved indexes must keep opening: a change here needs a new format version.
+#[test]
+fn a_version_1_index_opens() {
+    let (folder, id) = (Folder::new(), "11".repeat(32));
+    fs::create_dir(path(&folder, "proofhouse-store")).unwrap();
+    let stored = include_bytes!("stored/version-1.deal");
+    folder.write(&format!("proofhouse-store/{id}.deal"), stored);
+    let listed = folder.run("store list --json").json().remove(0);
+    assert_eq!((&listed["file"], &listed["bytes"]), (&json!("/srv/deals/example"), &json!(70_000)));
+
+    folder.write("example", data(3, 70_000));
+    assert_eq!(folder.run(&format!("store add example --id {id} --json")).json()[0]["root"], listed["root"]);
+    assert!(folder.read(&format!("proofhouse-store/{id}.deal")).ends_with(&stored[stored.len() - 20 * 32..]));
+}
