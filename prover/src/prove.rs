@@ -55,8 +55,12 @@ pub enum ProveError {
 }
 
 /// The most rows and the most cells in any segment of this size.
-fn largest(load: Load, segment_bits: u8) -> [u64; 2] {
-    [load.rows, load.cells].map(|all| all.min(1 << segment_bits))
+fn largest(tasks: &[Task], segment_bits: u8) -> [u64; 2] {
+    // Sizes do not depend on what a cut is.
+    let mut segments = Segments::new(tasks, segment_bits);
+    let all = std::iter::from_fn(|| segments.next(|value, _| Ok::<_, Infallible>(value)).ok()?);
+    let loads = all.map(|segment| segment.iter().map(Task::load).sum::<Load>());
+    loads.fold([0; 2], |[rows, cells], load| [rows.max(load.rows), cells.max(load.cells)])
 }
 
 /// An upper estimate of the memory that a segment takes.
@@ -115,7 +119,8 @@ impl Prover {
         }
         let tasks = hints::tasks(&claims, &mut hints.as_slice())?;
         let load = tasks.iter().map(Task::load).sum();
-        let header = Header { segment_bits: self.segment_bits(load)?, claims: header::digest(&claims) };
+        let header =
+            Header { segment_bits: self.segment_bits(|bits| largest(&tasks, bits))?, claims: header::digest(&claims) };
         Ok(Statement { claims, hints, tasks, evidence, load, header })
     }
 
@@ -149,12 +154,13 @@ impl Prover {
     /// An upper estimate of the length of a proof of checks that have this [`Check::load`].
     pub fn proof_bytes(&self, load: Load) -> Result<u64, ProveError> {
         const SEGMENT_BYTES: u64 = 330 << 10;
-        let segments = load.cells.div_ceil((1 << self.segment_bits(load)?) - LARGEST_TASK);
+        let bits = self.segment_bits(|bits| [load.rows, load.cells].map(|all| all.min(1 << bits)))?;
+        let segments = load.cells.div_ceil((1 << bits) - LARGEST_TASK);
         Ok(segments.saturating_mul(SEGMENT_BYTES).saturating_add(load.hints))
     }
 
-    fn segment_bits(&self, load: Load) -> Result<u8, ProveError> {
-        let needed = |bits: u8| memory_for(largest(load, bits));
+    fn segment_bits(&self, largest: impl Fn(u8) -> [u64; 2]) -> Result<u8, ProveError> {
+        let needed = |bits: u8| memory_for(largest(bits));
         let fits = SEGMENT_BITS.rev().find(|&bits| needed(bits) <= self.memory);
         fits.ok_or(ProveError::Memory { needed: needed(*SEGMENT_BITS.start()), limit: self.memory })
     }
@@ -170,7 +176,7 @@ impl Prover {
 
 impl Statement<'_> {
     fn size(&self) -> Size {
-        let [rows, cells] = largest(self.load, self.header.segment_bits).map(|count| count as usize);
+        let [rows, cells] = largest(&self.tasks, self.header.segment_bits).map(|count| count as usize);
         // A smaller segment, at the end, may have the longer codeword.
         let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
         let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);
