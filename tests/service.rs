@@ -85,7 +85,7 @@ async fn jobs_that_wait_behind_a_proof_merge_or_expire() {
 
 #[tokio::test]
 async fn each_limit_is_refused_with_its_code_and_name() {
-    let limits = "--max-message-bytes 1MiB --max-request-hashes 100";
+    let limits = "--max-message-bytes 1MiB --max-request-hashes 100 --max-proving-bytes 1GiB";
     let server = Server::start(&limits.split(' ').collect::<Vec<_>>());
     let mut verify = VerifyServiceClient::new(channel(&server));
     let info = verify.get_info(v1::GetInfoRequest {}).await.unwrap().into_inner();

@@ -100,7 +100,8 @@ impl Slot for Ailing<Box<dyn Slot>> {
         let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
         match illness {
             Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
-            Some(Illness::Lost(left)) => *self.illness.lock() = Some(Illness::Lost(left - 1)),
+            // It may have been cured meanwhile.
+            Some(Illness::Lost(left)) => self.illness.lock().iter_mut().for_each(|now| *now = Illness::Lost(left - 1)),
             Some(Illness::ZeroedOutput) => output.fill(0),
             Some(Illness::StaleOutput) => output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old),
             Some(forced @ (Illness::EveryVerdictValid | Illness::EveryVerdictInvalid)) if verdicts => {

@@ -46,7 +46,7 @@ pub enum ProveError {
     Invalid { index: usize, rule: Rejection },
     #[error("check {index}, counting from 0, cannot be proved: {refusal}")]
     Refused { index: usize, refusal: Refusal },
-    #[error("proving needs at least {needed} bytes of memory, and the limit is {limit}")]
+    #[error("the smallest segments need {needed} bytes of memory, and the limit is {limit}")]
     Memory { needed: u64, limit: u64 },
     #[error("proving was stopped")]
     Stopped,
@@ -162,7 +162,7 @@ impl Prover {
     fn segment_bits(&self, largest: impl Fn(u8) -> [u64; 2]) -> Result<u8, ProveError> {
         let needed = |bits: u8| memory_for(largest(bits));
         let fits = SEGMENT_BITS.rev().find(|&bits| needed(bits) <= self.memory);
-        fits.ok_or(ProveError::Memory { needed: needed(*SEGMENT_BITS.start()), limit: self.memory })
+        fits.ok_or(ProveError::Memory { needed: memory_for([1 << SEGMENT_BITS.start(); 2]), limit: self.memory })
     }
 
     /// Sends the element where a segment cuts a walk.
