@@ -1,6 +1,7 @@
 //! The `proofhouse` binary: a command line and a gRPC server, both thin.
 
 mod cli;
+mod codec;
 mod server;
 
 use std::io::ErrorKind;

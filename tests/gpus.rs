@@ -14,6 +14,9 @@ use serde_json::Value;
 use support::{Server, proofhouse};
 use tempfile::TempDir;
 
+/// Looks for devices, and then stops at its data directory.
+const SERVE_NOWHERE: [&str; 5] = ["serve", "--listen", "127.0.0.1:0", "--data-dir", "/dev/null/data"];
+
 fn stand_in() -> Option<TempDir> {
     let folder = TempDir::new().unwrap();
     cuda::host::build(include_str!("support/driver.cpp"), &folder.path().join("libcuda.so")).map_err(skipped).ok()?;
@@ -36,8 +39,7 @@ fn with_no_gpu_auto_is_quiet_and_cuda_is_one_error() {
     if cuda::find().is_ok() || discovery::present().is_some_and(|makers| !makers.is_empty()) {
         return eprintln!("skipped: this machine has a GPU");
     }
-    // Devices are looked for first, and then the address is refused.
-    let mut serve = proofhouse().args(["serve", "--listen", "0.0.0.0:0"]).output().unwrap();
+    let mut serve = proofhouse().args(SERVE_NOWHERE).output().unwrap();
     assert_eq!(log(&serve).lines().count(), 1, "{serve:?}");
     serve = proofhouse().args(["serve", "--listen", "127.0.0.1:0", "--backend", "cuda"]).output().unwrap();
     assert!(
@@ -87,6 +89,6 @@ fn a_gpu_that_cannot_be_used_is_reported_loudly() {
         output.status.code() == Some(2) && String::from_utf8_lossy(&output.stdout).contains("put NVRTC 12"),
         "{output:?}"
     );
-    let output = with_driver(&folder, "13").args(["serve", "--listen", "0.0.0.0:0"]).output().unwrap();
+    let output = with_driver(&folder, "13").args(SERVE_NOWHERE).output().unwrap();
     assert!(log(&output).lines().any(|line| line.contains("ERROR") && line.contains("put NVRTC 12")), "{output:?}");
 }

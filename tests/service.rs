@@ -18,6 +18,7 @@ use proofhouse_verifier::rules::chain::{ChainClaim, walk};
 use proofhouse_verifier::{Check, Coverage, RefusalKind, Verdict};
 use prost::Message;
 use support::Server;
+use support::jobs::{job, watch_until};
 use tonic::Code;
 use tonic::codegen::http;
 use tonic::transport::Channel;
@@ -29,20 +30,6 @@ fn channel(server: &Server) -> Channel {
 
 fn false_chain(steps: u64) -> Check {
     Check::Chain(ChainClaim { head: [1; 32], value: [2; 32], steps })
-}
-
-fn job(id: &str, checks: &[Check]) -> v1::SubmitJobRequest {
-    v1::SubmitJobRequest { job_id: id.into(), checks: checks.iter().map(Into::into).collect(), ..Default::default() }
-}
-
-async fn watch_until(service: &mut ProveServiceClient<Channel>, id: &str, state: JobState) -> v1::Job {
-    let mut changes = service.watch_job(v1::WatchJobRequest { job_id: id.into() }).await.unwrap().into_inner();
-    loop {
-        let job = changes.message().await.unwrap().expect("the job ended in another state").job.unwrap();
-        if job.state() == state {
-            return job;
-        }
-    }
 }
 
 fn is_refused(verdict: &Verdict, kind: RefusalKind) -> bool {
@@ -68,7 +55,11 @@ async fn jobs_that_wait_behind_a_proof_merge_or_expire() {
     // Jobs are judged in order, so once this one is done the others are ready to merge.
     service.submit_job(job("hopeless", &[false_chain(1)])).await.unwrap();
     assert_eq!(watch_until(&mut service, "hopeless", JobState::Done).await.sequence, None);
-    let cancelled = service.cancel_job(v1::CancelJobRequest { job_id: "long".into() }).await.unwrap().into_inner();
+    let cancelled = service
+        .cancel_job(v1::CancelJobRequest { job_id: "long".into(), ..Default::default() })
+        .await
+        .unwrap()
+        .into_inner();
     assert_eq!(cancelled.job.unwrap().state(), JobState::Cancelled);
 
     let done = watch_until(&mut service, "second", JobState::Done).await;
@@ -177,7 +168,9 @@ async fn the_client_gives_no_verdict_while_the_service_is_down_and_then_reconnec
     let all = || join_all(checks.iter().map(|check| client.verify(check)));
     assert_eq!(all().await, expected);
 
-    let hasty = Client::new(&server.address, ClientOptions { timeout: Duration::from_millis(20) }).unwrap();
+    let hasty =
+        Client::new(&server.address, ClientOptions { timeout: Duration::from_millis(20), ..Default::default() })
+            .unwrap();
     assert!(is_refused(&hasty.verify(&false_chain(1 << 24)).await, RefusalKind::Busy));
 
     let address = server.address.clone();
@@ -248,7 +241,7 @@ async fn an_upload_holds_room_as_it_arrives_and_a_broken_one_leaves_nothing() {
         wait_until_room_is(false).await;
         body.send_reset(reason);
         wait_until_room_is(true).await;
-        let found = service.clone().get_job(v1::GetJobRequest { job_id: "broken".into() }).await;
+        let found = service.clone().get_job(v1::GetJobRequest { job_id: "broken".into(), ..Default::default() }).await;
         assert_eq!(found.unwrap_err().code(), Code::NotFound, "{reason}");
     }
 }

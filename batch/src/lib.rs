@@ -1,10 +1,12 @@
 //! Batching of verdicts, proving jobs and feeds. It knows nothing of gRPC.
 //!
 //! - [`verdicts::Batcher`] fills the kernels' lanes from all callers at once.
-//! - [`jobs::Proving`] judges jobs, merges them into bundles, proves those and publishes them on feeds.
+//! - [`jobs::Proving`] keeps jobs on disk, merges them into bundles, proves those and publishes them on feeds.
+//! - [`cluster`] has other machines do the proving.
 //!
-//! Each is a plain state machine with a few threads around it.
+//! Each of the first two is a plain state machine with a few threads around it.
 
+pub mod cluster;
 pub mod jobs;
 mod limits;
 pub mod pool;

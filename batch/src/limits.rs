@@ -14,7 +14,7 @@ pub struct Limits {
     pub request_hashes: u64,
     /// Checks waiting for a verdict.
     pub waiting_verdict_bytes: u64,
-    /// One job's checks.
+    /// The checks of one job, and of all the bundles that are being proved.
     pub job_bytes: u64,
     /// One job, and so one bundle.
     pub job_hashes: u64,
@@ -32,25 +32,34 @@ impl Limits {
             check_hashes: 1 << 24,
             request_hashes: 1 << 30,
             waiting_verdict_bytes: 256 << 20,
-            job_bytes: 4 << 30,
+            // A job's checks are in memory while it is proved.
+            job_bytes: if bytes / 4 < 4 << 30 { bytes / 4 } else { 4 << 30 },
             job_hashes: 1 << 26,
-            // Waiting jobs are held in memory.
-            waiting_job_bytes: if bytes / 4 < 16 << 30 { bytes / 4 } else { 16 << 30 },
+            waiting_job_bytes: 16 << 30,
             proving_bytes: bytes / 2,
         }
     }
 
     /// Each limit by the name of its option.
-    pub fn by_name(&self) -> [(&'static str, u64); 8] {
+    pub fn by_name(mut self) -> [(&'static str, u64); 8] {
+        self.places().map(|(name, limit)| (name, *limit))
+    }
+
+    /// The limit that has this option.
+    pub fn named(&mut self, name: &str) -> Option<&mut u64> {
+        self.places().into_iter().find(|(known, _)| *known == name).map(|(_, limit)| limit)
+    }
+
+    fn places(&mut self) -> [(&'static str, &mut u64); 8] {
         [
-            ("max-message-bytes", self.message_bytes),
-            ("max-check-hashes", self.check_hashes),
-            ("max-request-hashes", self.request_hashes),
-            ("max-waiting-verdict-bytes", self.waiting_verdict_bytes),
-            ("max-job-bytes", self.job_bytes),
-            ("max-job-hashes", self.job_hashes),
-            ("max-waiting-job-bytes", self.waiting_job_bytes),
-            ("max-proving-bytes", self.proving_bytes),
+            ("max-message-bytes", &mut self.message_bytes),
+            ("max-check-hashes", &mut self.check_hashes),
+            ("max-request-hashes", &mut self.request_hashes),
+            ("max-waiting-verdict-bytes", &mut self.waiting_verdict_bytes),
+            ("max-job-bytes", &mut self.job_bytes),
+            ("max-job-hashes", &mut self.job_hashes),
+            ("max-waiting-job-bytes", &mut self.waiting_job_bytes),
+            ("max-proving-bytes", &mut self.proving_bytes),
         ]
     }
 

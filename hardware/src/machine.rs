@@ -21,3 +21,8 @@ pub fn cpu() -> String {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     system.cpus().first().map_or("unknown", |cpu| cpu.brand()).to_owned()
 }
+
+/// The host's name.
+pub fn name() -> String {
+    System::host_name().unwrap_or_else(|| "unknown".into())
+}

@@ -10,9 +10,9 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Status};
 
-use crate::MESSAGE_BYTES;
 use crate::v1::verify_service_client::VerifyServiceClient;
 use crate::v1::{self, VerifyRequest};
+use crate::{Connection, MESSAGE_BYTES, Token};
 
 /// A request is answered as a whole, so it is closed at this size and cost, and a long chain travels alone.
 const REQUEST_BYTES: usize = 1 << 20;
@@ -32,15 +32,17 @@ pub struct Client {
 }
 
 /// How a [`Client`] behaves.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct ClientOptions {
+    /// What the service knows it by.
+    pub token: Token,
     /// How long [`Client::verify`] waits, queueing included.
     pub timeout: Duration,
 }
 
 impl Default for ClientOptions {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(10) }
+        Self { token: Token::default(), timeout: Duration::from_secs(10) }
     }
 }
 
@@ -52,10 +54,11 @@ struct Waiting {
 }
 
 impl Client {
-    /// An endpoint tuned for this service, from `http://host:port` or just `host:port`.
+    /// An endpoint tuned for this service, from `http://host:port`, `https://host:port` or just `host:port`. TLS trusts
+    /// the system's certificates, unless the endpoint is then given its own.
     pub fn endpoint(url: &str) -> Result<Endpoint, tonic::transport::Error> {
         let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-        Ok(Endpoint::from_shared(url)?
+        Ok(Endpoint::new(url)?
             .connect_timeout(Duration::from_secs(5))
             .http2_keep_alive_interval(Duration::from_secs(10))
             .keep_alive_timeout(Duration::from_secs(20))
@@ -69,9 +72,12 @@ impl Client {
     }
 
     /// A client over a channel of the caller's own. Call it inside a Tokio runtime.
-    pub fn over(channel: Channel, ClientOptions { timeout }: ClientOptions) -> Self {
+    pub fn over(channel: Channel, ClientOptions { token, timeout }: ClientOptions) -> Self {
         let (queue, waiting) = mpsc::channel(QUEUE);
-        tokio::spawn(dispatch(VerifyServiceClient::new(channel).max_decoding_message_size(MESSAGE_BYTES), waiting));
+        tokio::spawn(dispatch(
+            VerifyServiceClient::new(token.on(channel)).max_decoding_message_size(MESSAGE_BYTES),
+            waiting,
+        ));
         Self { queue, timeout }
     }
 
@@ -89,7 +95,7 @@ impl Client {
 }
 
 /// Sends whatever is waiting whenever a request may start. It never waits for more.
-async fn dispatch(service: VerifyServiceClient<Channel>, mut queue: mpsc::Receiver<Waiting>) {
+async fn dispatch(service: VerifyServiceClient<Connection>, mut queue: mpsc::Receiver<Waiting>) {
     let in_flight = Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT));
     let mut held = None;
     while let Ok(permit) = in_flight.clone().acquire_owned().await {
@@ -117,7 +123,7 @@ async fn dispatch(service: VerifyServiceClient<Channel>, mut queue: mpsc::Receiv
     }
 }
 
-async fn exchange(mut service: VerifyServiceClient<Channel>, batch: Vec<Waiting>) {
+async fn exchange(mut service: VerifyServiceClient<Connection>, batch: Vec<Waiting>) {
     let (checks, mut replies): (Vec<_>, Vec<_>) =
         batch.into_iter().map(|waiting| (waiting.check, waiting.reply)).unzip();
     let all_gone = async {
@@ -144,7 +150,11 @@ async fn exchange(mut service: VerifyServiceClient<Channel>, batch: Vec<Waiting>
 
 /// Only a check that is too large alone is past a limit.
 fn refusal(status: &Status, alone: bool) -> Verdict {
-    let kind = if alone && status.code() == Code::OutOfRange { RefusalKind::Limit } else { RefusalKind::Busy };
+    let kind = match status.code() {
+        Code::OutOfRange if alone => RefusalKind::Limit,
+        Code::Unauthenticated | Code::PermissionDenied => RefusalKind::Unsupported,
+        _ => RefusalKind::Busy,
+    };
     let cause = std::iter::successors(status.source(), |&error| error.source()).last();
     let cause = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
     Verdict::Refused(kind.because(format!("the service gave no verdict: {cause}")))

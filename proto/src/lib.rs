@@ -8,9 +8,11 @@ mod client;
 mod convert;
 pub mod files;
 pub mod forms;
+mod token;
 
 pub use client::{Client, ClientOptions};
 pub use convert::digest;
+pub use token::{Connection, Token};
 
 /// The types and services of `proofhouse/v1/*.proto`.
 #[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]

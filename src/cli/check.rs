@@ -19,13 +19,15 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     server: Option<String>,
     #[command(flatten)]
+    credentials: remote::Credentials,
+    #[command(flatten)]
     limits: limits::Hashing,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
     let (lines, checks) = read_checks(&args.file)?;
     let verdicts = match &args.server {
-        Some(url) => context.runtime()?.block_on(remote::check(url, &checks))?,
+        Some(url) => context.runtime()?.block_on(remote::check(url, &args.credentials, &checks))?,
         None => {
             let limits = args.limits.limits();
             judge(&checks.into_iter().map(|check| limits.screen(check)).collect::<Vec<_>>(), context)?

@@ -1,6 +1,7 @@
 //! `proofhouse demo`: payers, an operator, a storage provider and a validator, around a real server.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
@@ -11,7 +12,7 @@ use proofhouse_bench::{Signer, TRANSACTION, Workload};
 use proofhouse_hardware::machine;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
-use proofhouse_proto::{Client, ClientOptions, digest, v1};
+use proofhouse_proto::{Client, ClientOptions, Token, digest, v1};
 use proofhouse_prover::deal::{SavedIndex, hash_file};
 use proofhouse_prover::stream::{BuiltStream, Plan};
 use proofhouse_verifier::hash::Domain;
@@ -26,7 +27,7 @@ use tonic::transport::Channel;
 
 use super::report::{print, print_json};
 use super::{Context, Status, remote};
-use crate::server::{Server, Settings};
+use crate::server::{Clients, Door, Server, Settings};
 
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;
@@ -41,18 +42,14 @@ pub fn run(context: &Context) -> Result<Status> {
 async fn demo(context: &Context) -> Result<Status> {
     let Context { backend, threads, json, .. } = *context;
     let say = |line: String| if json { Ok(()) } else { print(line) };
-    let server = Server::bind(
-        "127.0.0.1:0",
-        Settings {
-            fleet: context.fleet(STREAMS as u64 * LENGTH)?,
-            threads,
-            limits: Limits::for_memory(machine::memory()),
-        },
-    )
-    .await?;
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let (fleet, limits) = (context.fleet(STREAMS as u64 * LENGTH)?, Limits::for_memory(machine::memory()));
+    let data_dir = &folder.path().join("server");
+    let settings = Settings { fleet, threads, limits, data_dir, retention: None, link: None, proves_locally: true };
+    let server = Server::bind(Door::new("127.0.0.1:0", None, Clients::default())?, settings).await?;
     let address = server.address()?;
-    tokio::spawn(server.run());
-    let channel = remote::connect(&address.to_string()).await?;
+    tokio::spawn(server.run(std::future::pending()));
+    let channel = Client::endpoint(&address.to_string())?.connect().await?;
     say(format!("server     listening on {address}, backend {backend}, {threads} threads"))?;
 
     let started = Instant::now();
@@ -109,7 +106,7 @@ async fn demo(context: &Context) -> Result<Status> {
     say(format!("           {payments} payments covered; the forgery is not"))?;
 
     let started = Instant::now();
-    let answers = answer_round(backend)?;
+    let answers = answer_round(backend, folder.path())?;
     let raw_bytes: usize = answers.iter().map(|check| v1::Check::from(check).encoded_len()).sum();
     let (_, storage) = prove(channel, "storage", &answers).await?;
     let storing = started.elapsed();
@@ -164,11 +161,11 @@ fn settle(built: &BuiltStream) -> Result<SettlementCheck> {
     Ok(SettlementCheck::new(claim, path)?)
 }
 
-/// Makes files of random bytes in a temporary folder, adds each as a deal, and answers a round from them.
-fn answer_round(backend: Backend) -> Result<Vec<Check>> {
-    let (folder, beacon) = (tempfile::tempdir().context("cannot make a temporary folder")?, random()?);
+/// Makes files of random bytes in a folder, adds each as a deal, and answers a round from them.
+fn answer_round(backend: Backend, folder: &Path) -> Result<Vec<Check>> {
+    let beacon = random()?;
     let answer = |deal: usize| {
-        let (file, mut data) = (folder.path().join(deal.to_string()), vec![0; DEAL_BYTES]);
+        let (file, mut data) = (folder.join(deal.to_string()), vec![0; DEAL_BYTES]);
         getrandom::fill(&mut data).map_err(|error| anyhow!("cannot draw data: {error}"))?;
         std::fs::write(&file, data)?;
         let (index, saved) = (hash_file(&backend, &file, &|_| ControlFlow::Continue(()))?, file.with_extension("deal"));
@@ -196,7 +193,7 @@ fn sign(checks: &[Check]) -> Result<Vec<Check>> {
 
 /// Submits one job, and returns its verdicts and the bundle that a subscriber receives.
 async fn prove(channel: Channel, name: &str, checks: &[Check]) -> Result<(Vec<Verdict>, v1::Bundle)> {
-    let mut service = ProveServiceClient::new(channel);
+    let mut service = ProveServiceClient::new(Token::default().on(channel));
     let mut feed =
         service.subscribe(v1::SubscribeRequest { feed: name.into(), ..Default::default() }).await?.into_inner();
     let request = v1::SubmitJobRequest {

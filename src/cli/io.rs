@@ -18,6 +18,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// A file of text, in UTF-8 or whatever its byte-order mark says.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into())
+}
+
 pub fn is_standard(path: &Path) -> bool {
     path == "-"
 }
@@ -25,24 +30,30 @@ pub fn is_standard(path: &Path) -> bool {
 /// A file that appears whole or not at all. Making it first finds a bad path before any long work.
 pub struct NewFile {
     path: PathBuf,
-    secret: bool,
+    mode: u32,
+    replaces: bool,
 }
 
 impl NewFile {
     /// A file that may replace an older one.
     pub fn public(path: &Path) -> Result<Self> {
-        Self::new(path, false)
+        Self::new(path, 0o666, true)
+    }
+
+    /// A file that replaces none.
+    pub fn first(path: &Path) -> Result<Self> {
+        Self::new(path, 0o666, false)
     }
 
     /// A file that only its owner can read, and that replaces none.
     pub fn secret(path: &Path) -> Result<Self> {
-        ensure!(path.symlink_metadata().is_err(), "{} exists, and a seed is never overwritten", path.display());
-        Self::new(path, true)
+        Self::new(path, 0o600, false)
     }
 
-    fn new(path: &Path, secret: bool) -> Result<Self> {
+    fn new(path: &Path, mode: u32, replaces: bool) -> Result<Self> {
+        ensure!(replaces || path.symlink_metadata().is_err(), "{} exists, and is never overwritten", path.display());
         ensure!(!is_standard(path) && !path.is_dir(), "--out needs the name of a file");
-        let file = Self { path: path.to_owned(), secret };
+        let file = Self { path: path.to_owned(), mode, replaces };
         // The draft is not kept, so that interrupting the work leaves nothing behind.
         file.draft().with_context(|| format!("cannot write {}", path.display()))?;
         Ok(file)
@@ -51,7 +62,7 @@ impl NewFile {
     fn draft(&self) -> std::io::Result<NamedTempFile> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if self.secret { 0o600 } else { 0o666 }));
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(self.mode));
         builder.tempfile_in(folder(&self.path))
     }
 
@@ -64,7 +75,7 @@ impl NewFile {
             let mut draft = self.draft()?;
             parts.iter().try_for_each(|part| draft.write_all(part))?;
             draft.as_file().sync_all()?;
-            if self.secret { draft.persist_noclobber(&self.path) } else { draft.persist(&self.path) }?;
+            if self.replaces { draft.persist(&self.path) } else { draft.persist_noclobber(&self.path) }?;
             #[cfg(unix)]
             std::fs::File::open(folder(&self.path))?.sync_all()?;
             std::io::Result::Ok(())

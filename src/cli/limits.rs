@@ -4,30 +4,35 @@ use bytesize::ByteSize;
 use proofhouse_batch::Limits;
 use proofhouse_hardware::machine;
 
-/// The defaults that do not depend on the machine.
-const DEFAULT: Limits = Limits::for_memory(0);
-
 /// The limit of every command that hashes.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Hashing {
-    /// The most hashes for one check or walk
-    #[arg(long, value_name = "N", default_value_t = DEFAULT.check_hashes)]
-    max_check_hashes: u64,
+    /// The most hashes for one check or walk [default: 2^24]
+    #[arg(long, value_name = "N")]
+    max_check_hashes: Option<u64>,
 }
 
-/// The limits of every command that proves.
+/// The limit of a worker.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Memory {
+    /// Memory for proving; a larger job runs in segments [default: half of the machine's or cgroup's]
+    #[arg(long, value_name = "SIZE")]
+    max_proving_bytes: Option<ByteSize>,
+}
+
+/// The limits of every command that judges and proves.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Proving {
     #[command(flatten)]
     hashing: Hashing,
-    /// The most hashes in one job or bundle
-    #[arg(long, value_name = "N", default_value_t = DEFAULT.job_hashes)]
-    max_job_hashes: u64,
-    /// Memory for proving; a larger job runs in segments [default: half of the machine's or cgroup's]
-    #[arg(long, value_name = "SIZE")]
-    max_proving_bytes: Option<ByteSize>,
+    /// The most hashes in one job or bundle [default: 2^26]
+    #[arg(long, value_name = "N")]
+    max_job_hashes: Option<u64>,
+    #[command(flatten)]
+    memory: Memory,
 }
 
 /// The limits of a server.
@@ -36,47 +41,66 @@ pub struct Proving {
 pub struct Serving {
     #[command(flatten)]
     proving: Proving,
-    /// The largest gRPC message, either way
-    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(DEFAULT.message_bytes))]
-    max_message_bytes: ByteSize,
-    /// The most hashes for one request message
-    #[arg(long, value_name = "N", default_value_t = DEFAULT.request_hashes)]
-    max_request_hashes: u64,
-    /// Checks waiting for a verdict; more are refused as busy
-    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(DEFAULT.waiting_verdict_bytes))]
-    max_waiting_verdict_bytes: ByteSize,
-    /// One job's checks
-    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(DEFAULT.job_bytes))]
-    max_job_bytes: ByteSize,
-    /// Jobs waiting to be proved [default: 16 GiB, or a quarter of the memory if that is less]
+    /// The largest gRPC message, either way [default: 64MiB]
+    #[arg(long, value_name = "SIZE")]
+    max_message_bytes: Option<ByteSize>,
+    /// The most hashes for one request message [default: 2^30]
+    #[arg(long, value_name = "N")]
+    max_request_hashes: Option<u64>,
+    /// Checks waiting for a verdict; more are refused as busy [default: 256MiB]
+    #[arg(long, value_name = "SIZE")]
+    max_waiting_verdict_bytes: Option<ByteSize>,
+    /// The checks of one job, and of all bundles being proved [default: 4GiB, or a quarter of the memory if that is less]
+    #[arg(long, value_name = "SIZE")]
+    max_job_bytes: Option<ByteSize>,
+    /// Jobs waiting to be proved, on disk [default: 16GiB]
     #[arg(long, value_name = "SIZE")]
     max_waiting_job_bytes: Option<ByteSize>,
 }
 
+fn bytes(given: Option<ByteSize>, otherwise: u64) -> u64 {
+    given.map_or(otherwise, |size| size.0)
+}
+
 impl Hashing {
     pub fn limits(&self) -> Limits {
-        Limits { check_hashes: self.max_check_hashes, ..Limits::for_memory(machine::memory()) }
+        self.over(Limits::for_memory(machine::memory()))
+    }
+
+    fn over(&self, limits: Limits) -> Limits {
+        Limits { check_hashes: self.max_check_hashes.unwrap_or(limits.check_hashes), ..limits }
+    }
+}
+
+impl Memory {
+    pub fn over(&self, limits: Limits) -> Limits {
+        Limits { proving_bytes: bytes(self.max_proving_bytes, limits.proving_bytes), ..limits }
     }
 }
 
 impl Proving {
     pub fn limits(&self) -> Limits {
-        let limits = self.hashing.limits();
-        let proving_bytes = self.max_proving_bytes.map_or(limits.proving_bytes, |size| size.0);
-        Limits { job_hashes: self.max_job_hashes, proving_bytes, ..limits }
+        self.over(Limits::for_memory(machine::memory()))
+    }
+
+    fn over(&self, limits: Limits) -> Limits {
+        Limits {
+            job_hashes: self.max_job_hashes.unwrap_or(limits.job_hashes),
+            ..self.memory.over(self.hashing.over(limits))
+        }
     }
 }
 
 impl Serving {
-    pub fn limits(&self) -> Limits {
-        let limits = self.proving.limits();
+    /// These limits, with those that were given in their places.
+    pub fn over(&self, limits: Limits) -> Limits {
         Limits {
-            message_bytes: self.max_message_bytes.0,
-            request_hashes: self.max_request_hashes,
-            waiting_verdict_bytes: self.max_waiting_verdict_bytes.0,
-            job_bytes: self.max_job_bytes.0,
-            waiting_job_bytes: self.max_waiting_job_bytes.map_or(limits.waiting_job_bytes, |size| size.0),
-            ..limits
+            message_bytes: bytes(self.max_message_bytes, limits.message_bytes),
+            request_hashes: self.max_request_hashes.unwrap_or(limits.request_hashes),
+            waiting_verdict_bytes: bytes(self.max_waiting_verdict_bytes, limits.waiting_verdict_bytes),
+            job_bytes: bytes(self.max_job_bytes, limits.job_bytes),
+            waiting_job_bytes: bytes(self.max_waiting_job_bytes, limits.waiting_job_bytes),
+            ..self.proving.over(limits)
         }
     }
 }

@@ -1,19 +1,25 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
 mod check;
+mod config;
 mod context;
 mod demo;
 mod doctor;
 mod gpu_check;
+mod grant;
 mod io;
+mod job;
 mod limits;
+mod nats;
 mod prove;
 mod remote;
 mod report;
 mod serve;
+mod signals;
 mod store;
 mod stream;
 mod verify;
+mod worker;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -44,6 +50,12 @@ enum Command {
     Demo,
     /// Run the gRPC service
     Serve(serve::Args),
+    /// Prove bundles for a cluster's servers
+    Worker(worker::Args),
+    /// Make a token for a client of a server, and with the first a certificate
+    Grant(grant::Args),
+    /// List, show, watch, cancel and retry a server's jobs
+    Job(job::Args),
     /// Give each check in a file its verdict
     Check(check::Args),
     /// Prove a file's valid checks in one bundle, and list the others
@@ -72,6 +84,9 @@ impl Cli {
         let status = match self.command {
             Command::Demo => demo::run(context),
             Command::Serve(args) => serve::run(args, context),
+            Command::Worker(args) => worker::run(args, context),
+            Command::Grant(args) => grant::run(args, context),
+            Command::Job(args) => job::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Prove(args) => prove::run(args, context),
             Command::Verify(args) => verify::run(args, context),

@@ -41,6 +41,11 @@ pub struct Destination {
     /// Prove on this server, whose limits then apply
     #[arg(long, value_name = "URL")]
     server: Option<String>,
+    /// The feed that the server also publishes the bundle on
+    #[arg(long, value_name = "NAME", default_value = "default", requires = "server")]
+    feed: String,
+    #[command(flatten)]
+    credentials: remote::Credentials,
     #[command(flatten)]
     limits: limits::Proving,
 }
@@ -100,7 +105,7 @@ impl Destination {
         context: &Context,
     ) -> Result<Job> {
         if let Some(url) = &self.server {
-            return context.runtime()?.block_on(remote::prove(url, checks, deadline));
+            return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.feed, checks, deadline));
         }
         let (limits, in_time) = (self.limits.limits(), || deadline.is_none_or(|deadline| SystemTime::now() < deadline));
         let screened: Vec<_> = checks.map(|check| limits.screen_for_proof(Ok(check))).collect();

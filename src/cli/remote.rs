@@ -1,5 +1,7 @@
 //! Checking and proving on a server.
 
+use std::net::IpAddr;
+use std::path::PathBuf;
 use std::task::{Poll, ready};
 use std::time::{Duration, SystemTime};
 
@@ -9,32 +11,85 @@ use indicatif::{ProgressBar, ProgressFinish};
 use proofhouse_batch::jobs::Name;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::{self, JobState};
-use proofhouse_proto::{Client, ClientOptions};
+use proofhouse_proto::{Client, ClientOptions, Connection, Token};
 use proofhouse_verifier::{Check, Claim, Refusal, Verdict};
 use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tonic::Status;
-use tonic::transport::Channel;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
 
 use super::check::Parsed;
-use super::io::Progress;
+use super::io::{Progress, read_text};
 use super::prove::{Job, LATE};
 
-pub async fn connect(url: &str) -> Result<Channel> {
-    let endpoint = Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
-    endpoint.connect().await.map_err(|error| anyhow!("cannot reach {url}: {}", anyhow!(error).root_cause()))
+/// Where a token is looked for if no file is given. An argument would show in every list of processes.
+const TOKEN_VARIABLE: &str = "PROOFHOUSE_TOKEN";
+
+/// How a server and its client know each other.
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Reaching a server")]
+pub struct Credentials {
+    /// A file that holds your token [default: the token in PROOFHOUSE_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Trust these certificates for an https:// server, in place of the system's
+    #[arg(long, global = true, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A certificate to show to the server
+    #[arg(long, global = true, value_name = "FILE", requires = "key")]
+    certificate: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, global = true, value_name = "FILE", requires = "certificate")]
+    key: Option<PathBuf>,
 }
 
-fn refused(status: Status) -> anyhow::Error {
+impl Credentials {
+    pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
+        let mut endpoint =
+            Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
+        let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        let is_encrypted = endpoint.uri().scheme_str() == Some("https");
+        ensure!(
+            is_encrypted || (self.ca.is_none() && self.key.is_none()),
+            "certificates need a URL that starts with https://"
+        );
+        if is_encrypted {
+            let mut tls = match &self.ca {
+                Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_text(ca)?)),
+                None => ClientTlsConfig::new().with_native_roots(),
+            };
+            if let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) {
+                tls = tls.identity(Identity::from_pem(read_text(certificate)?, read_text(key)?));
+            }
+            endpoint = endpoint.tls_config(tls).context("the certificates cannot be used")?;
+        }
+        let token =
+            self.token_file.as_deref().map(read_text).transpose()?.or_else(|| std::env::var(TOKEN_VARIABLE).ok());
+        ensure!(token.is_none() || is_encrypted || is_local, "a token is sent to another machine only over https://");
+        let token = token.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;
+        let channel =
+            endpoint.connect().await.map_err(|error| anyhow!("cannot reach {url}: {}", anyhow!(error).root_cause()))?;
+        Ok((channel, token.unwrap_or_default()))
+    }
+
+    pub async fn prove_service(&self, url: &str) -> Result<Service> {
+        let (channel, token) = self.connect(url).await?;
+        Ok(ProveServiceClient::new(token.on(channel)).max_decoding_message_size(usize::MAX))
+    }
+}
+
+pub fn refused(status: Status) -> anyhow::Error {
     anyhow!("the server answered {:?}: {}", status.code(), status.message())
 }
 
-pub async fn check(url: &str, checks: &[Parsed]) -> Result<Vec<Verdict>> {
+pub async fn check(url: &str, credentials: &Credentials, checks: &[Parsed]) -> Result<Vec<Verdict>> {
     /// Enough to keep a server busy, and far below what it will queue.
     const AT_ONCE: usize = 2048;
     // A dead link shows in the keepalives, so a long chain may take as long as it needs.
-    let client = Client::over(connect(url).await?, ClientOptions { timeout: Duration::MAX });
+    let (channel, token) = credentials.connect(url).await?;
+    let client = Client::over(channel, ClientOptions { token, timeout: Duration::MAX });
     let progress = Progress::counting("checking", checks.len() as u64);
     let verdict = async |check: &Parsed| match check {
         Ok(check) => client.verify(check).await,
@@ -43,14 +98,14 @@ pub async fn check(url: &str, checks: &[Parsed]) -> Result<Vec<Verdict>> {
     Ok(stream::iter(checks).map(verdict).buffered(AT_ONCE).inspect(|_| _ = progress.add(1)).collect().await)
 }
 
-type Service = ProveServiceClient<Channel>;
+pub type Service = ProveServiceClient<Connection>;
 
 /// Waits until a job is done.
 pub async fn wait_for(service: &mut Service, mut job: v1::Job) -> Result<v1::Job> {
     let spinner =
         ProgressBar::new_spinner().with_message("proving on the server").with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(100));
-    let request = v1::WatchJobRequest { job_id: job.job_id.clone() };
+    let request = v1::WatchJobRequest { job_id: job.job_id.clone(), ..Default::default() };
     let mut changes = service.watch_job(request).await.map_err(refused)?.into_inner();
     while let Some(change) = changes.message().await.map_err(refused)? {
         job = change.job.unwrap_or_default();
@@ -94,14 +149,20 @@ async fn upload(
 }
 
 /// Has a server prove the checks, and verifies its bundle here.
-pub async fn prove(url: &str, checks: impl Iterator<Item = Check>, deadline: Option<SystemTime>) -> Result<Job> {
+pub async fn prove(
+    url: &str,
+    credentials: &Credentials,
+    feed: &str,
+    checks: impl Iterator<Item = Check>,
+    deadline: Option<SystemTime>,
+) -> Result<Job> {
     let left =
         || deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
-    let channel = timeout(left(), connect(url)).await.map_err(|_| anyhow!(LATE))??;
-    let (mut service, job_id) =
-        (ProveServiceClient::new(channel).max_decoding_message_size(usize::MAX), Name::random().to_string());
+    let mut service = timeout(left(), credentials.prove_service(url)).await.map_err(|_| anyhow!(LATE))??;
+    let job_id = Name::random().to_string();
     let first = v1::SubmitJobRequest {
         job_id: job_id.clone(),
+        feed: feed.into(),
         deadline: deadline.map(Into::into),
         exclusive: true,
         ..Default::default()
@@ -111,7 +172,8 @@ pub async fn prove(url: &str, checks: impl Iterator<Item = Check>, deadline: Opt
         anyhow::Ok((wait_for(&mut service, job).await?, claims))
     };
     let Ok(done) = timeout(left(), run).await else {
-        _ = timeout(Duration::from_secs(2), service.cancel_job(v1::CancelJobRequest { job_id })).await;
+        _ = timeout(Duration::from_secs(2), service.cancel_job(v1::CancelJobRequest { job_id, ..Default::default() }))
+            .await;
         bail!(LATE);
     };
     let (job, claims) = done?;

@@ -1,16 +1,22 @@
-//! The gRPC server. Each service turns messages into calls of `proofhouse-batch`, and back.
+//! The gRPC service. It converts and reports; `proofhouse-batch` does the work.
 
+mod access;
+mod door;
 mod intake;
+mod jobs;
 mod prove;
 mod streams;
 mod verify;
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use proofhouse_batch::jobs::Proving;
+use anyhow::{Context, Result, anyhow};
+use futures_util::FutureExt;
+use proofhouse_batch::cluster::{Cluster, Link};
+use proofhouse_batch::jobs::{Bench, LocalBench, Proving};
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_batch::{Limits, pool};
 use proofhouse_hardware::Fleet;
@@ -18,58 +24,107 @@ use proofhouse_proto::v1::prove_service_server::{self, ProveServiceServer};
 use proofhouse_proto::v1::stream_service_server::{self, StreamServiceServer};
 use proofhouse_proto::v1::verify_service_server::{self, VerifyServiceServer};
 use proofhouse_proto::{DESCRIPTORS, v1};
+use proofhouse_prover::Prover;
 use proofhouse_verifier::{Judge, Verdict};
 use rayon::ThreadPool;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tonic::codegen::http::Request;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Code, Status};
 use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
 use tonic_types::{ErrorDetails, StatusExt};
-use tower::util::MapRequestLayer;
+use tower::ServiceBuilder;
 
+use self::access::Gate;
+pub use self::access::{Caller, Clients, Credential, Right, sha256};
+pub use self::door::Door;
 use self::intake::Intake;
+use crate::codec::Protobuf;
 
-/// A stream's window covers 1 Gbit/s at a round trip of 130 ms. It also bounds what a client can leave unread.
-const STREAM_WINDOW: u32 = 16 << 20;
-const CONNECTION_WINDOW: u32 = 4 * STREAM_WINDOW;
-const STREAMS_PER_CONNECTION: u32 = 1024;
 /// Verifying the largest segment takes about half a GiB, and claims of a few megabytes can ask for that.
 const PROOFS_AT_ONCE: usize = 4;
+/// How long calls that are under way get to end, once the server is asked to stop.
+const GRACE: Duration = Duration::from_secs(8);
 
-pub struct Settings {
+/// For gRPC health, where the empty name is the whole server.
+const SERVICES: [&str; 4] =
+    ["", verify_service_server::SERVICE_NAME, stream_service_server::SERVICE_NAME, prove_service_server::SERVICE_NAME];
+
+pub struct Settings<'a> {
     pub fleet: Fleet,
     pub threads: usize,
     pub limits: Limits,
+    pub data_dir: &'a Path,
+    pub retention: Option<Duration>,
+    /// The way to a cluster's workers.
+    pub link: Option<Link>,
+    pub proves_locally: bool,
 }
 
 /// A server whose port is open, and whose workers are ready.
 pub struct Server {
+    door: Door,
     listener: TcpListener,
     routes: Routes,
     intake: Intake,
+    proving: Arc<Proving>,
+    health: HealthReporter,
+    stopping: watch::Sender<bool>,
+}
+
+/// A prover for each proof that a machine makes at once, with equal shares of its memory for proving.
+pub fn provers(fleet: &Fleet, memory: u64) -> Vec<Prover> {
+    let engines = fleet.proving_engines();
+    let share = memory / engines.len() as u64;
+    engines.into_iter().map(|engine| Prover::new(engine, share)).collect()
+}
+
+fn start_proving(settings: &Settings<'_>, judge: Judge, cluster: Option<&Arc<Cluster>>) -> Result<Proving> {
+    let &Settings { ref fleet, threads, limits, data_dir: folder, retention, proves_locally, .. } = settings;
+    let (provers, mut benches) = (provers(fleet, limits.proving_bytes), Vec::from_iter(cluster.map(Cluster::bench)));
+    for prover in provers.iter().filter(|_| proves_locally) {
+        benches.push(Box::new(LocalBench::new(prover.clone(), threads)?) as Box<dyn Bench>);
+    }
+    let settings = proofhouse_batch::jobs::Settings {
+        folder,
+        retention,
+        codec: &Protobuf,
+        limits,
+        prover: provers[0].clone(),
+        judge,
+        threads,
+    };
+    Proving::start(settings, benches).with_context(|| format!("cannot use the data directory {}", folder.display()))
 }
 
 impl Server {
-    pub async fn bind(address: &str, Settings { fleet, threads, limits }: Settings) -> Result<Self> {
-        let resolved = tokio::net::lookup_host(address).await;
-        let addresses: Vec<_> =
-            resolved.with_context(|| format!("cannot listen on {address}: expected HOST:PORT"))?.collect();
-        ensure!(
-            addresses.iter().all(|address| address.ip().to_canonical().is_loopback()),
-            "{address} is not a loopback address, and this version has no encryption or authentication: \
-             listen on 127.0.0.1, and reach it through a tunnel"
-        );
-
-        let judge = Judge::new(fleet.engine());
+    pub async fn bind(door: Door, settings: Settings<'_>) -> Result<Self> {
+        let (fleet, threads, limits) = (&settings.fleet, settings.threads, settings.limits);
+        let cluster = match settings.link.clone() {
+            Some(link) => Some(
+                Cluster::join(link, &Protobuf, limits.message_bytes)
+                    .await
+                    .map_err(|error| anyhow!("cannot use NATS: {error}"))?,
+            ),
+            None => None,
+        };
+        let (judge, stopping) = (Judge::new(fleet.engine()), watch::Sender::new(false));
+        let proving = Arc::new(start_proving(&settings, judge.clone(), cluster.as_ref())?);
+        let prove = prove::Service {
+            proving: proving.clone(),
+            clients: door.clients.clone(),
+            limits,
+            stopping: stopping.subscribe(),
+        };
         let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
-        let batcher = Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits)?);
         let verify = verify::Service {
-            batcher,
+            batcher: Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits)?),
             fleet: fleet.clone(),
             proofs: Offload::new(pool::foreground("proof-verdicts", threads.min(PROOFS_AT_ONCE))?),
+            cluster,
             limits,
         };
         let streams = streams::Service {
@@ -77,17 +132,9 @@ impl Server {
             hashing: Offload::new(pool::background("streams", threads)?),
             limits,
         };
-        let prove = prove::Service {
-            proving: Arc::new(Proving::start(judge, fleet.proving_engines(), threads, limits)?),
-            limits,
-        };
 
         let (health, health_service) = tonic_health::server::health_reporter();
-        for name in [
-            verify_service_server::SERVICE_NAME,
-            stream_service_server::SERVICE_NAME,
-            prove_service_server::SERVICE_NAME,
-        ] {
+        for name in SERVICES {
             health.set_service_status(name, ServingStatus::Serving).await;
         }
         let reflection = || {
@@ -96,7 +143,7 @@ impl Server {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let bytes = usize::try_from(limits.message_bytes)?;
-        let routes = Routes::new(health_service)
+        let mut routes = Routes::new(health_service)
             .add_service(reflection().build_v1()?)
             .add_service(reflection().build_v1alpha()?)
             .add_service(
@@ -108,26 +155,39 @@ impl Server {
             .add_service(
                 ProveServiceServer::new(prove).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
             );
-        let listener =
-            TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {address}"))?;
-        Ok(Self { listener, routes, intake: Intake::new(&limits) })
+        // The port opens only when all else is ready, and closes first.
+        routes = routes.into_axum_router().route("/readyz", axum::routing::get(async || "ready\n")).into();
+        let listener = TcpListener::bind(&door.addresses[..])
+            .await
+            .with_context(|| format!("cannot listen on {}", door.addresses[0]))?;
+        Ok(Self { door, listener, routes, intake: Intake::new(&limits), proving, health, stopping })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
         Ok(self.listener.local_addr()?)
     }
 
-    /// Serves until it is dropped.
-    pub async fn run(self) -> Result<()> {
-        let mut server = tonic::transport::Server::builder()
-            .initial_stream_window_size(STREAM_WINDOW)
-            .initial_connection_window_size(CONNECTION_WINDOW)
-            .max_concurrent_streams(STREAMS_PER_CONNECTION)
-            .max_frame_size(1 << 18)
-            .http2_keepalive_interval(Some(Duration::from_secs(30)))
-            .layer(MapRequestLayer::new(move |request: Request<_>| request.map(|body| self.intake.meter(body))));
-        let incoming = TcpIncoming::from(self.listener).with_nodelay(Some(true));
-        Ok(server.add_routes(self.routes).serve_with_incoming(incoming).await?)
+    /// Serves until `stop`. It then takes no more calls, and gives those under way a few seconds.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let Self { door: Door { transport, clients, .. }, listener, routes, intake, proving, health, stopping } = self;
+        let stop = async {
+            stop.await;
+            tracing::info!("stopping");
+            for name in SERVICES {
+                health.set_service_status(name, ServingStatus::NotServing).await;
+            }
+            tokio::task::block_in_place(|| proving.stop());
+            stopping.send_replace(true);
+        };
+        let layers = ServiceBuilder::new()
+            .layer_fn(move |inner| Gate { clients: clients.clone(), inner })
+            .map_request(move |request: Request<_>| request.map(|body| intake.meter(body)));
+        let (incoming, stop) = (TcpIncoming::from(listener).with_nodelay(Some(true)), stop.shared());
+        let serve = transport.layer(layers).add_routes(routes).serve_with_incoming_shutdown(incoming, stop.clone());
+        tokio::select! {
+            served = serve => Ok(served?),
+            () = stop.then(|()| tokio::time::sleep(GRACE)) => Ok(()),
+        }
     }
 }
 

@@ -1,115 +1,75 @@
-//! `ProveService`: jobs and feeds.
+//! `ProveService`: jobs and feeds. Each call that waits for the disk steps aside for the verdicts that share its thread.
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use proofhouse_batch::Limits;
-use proofhouse_batch::jobs::{Bundle, Job, JobError, Name, Proving, State, Submission};
+use proofhouse_batch::jobs::{Job, JobError, Name, Proving};
+use proofhouse_proto::v1;
 use proofhouse_proto::v1::prove_service_server::ProveService;
-use proofhouse_proto::v1::{self, JobState};
-use proofhouse_verifier::{Check, Claim, Refusal};
-use prost::Message;
+use tokio::sync::watch;
 use tokio::task::block_in_place;
-use tonic::{Code, Request, Response, Status, Streaming};
+use tonic::{Request, Response, Status, Streaming};
 
-use super::{allow_count, come_back, verdict_messages};
+use super::access::{Caller, Clients};
+use super::jobs::{bundle_message, client, feed, job_message, status, terms};
+use crate::codec;
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
 /// An upload that stalls for longer gives up its room.
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+const USUAL_PAGE: u32 = 100;
+const LARGEST_PAGE: u32 = 1000;
 
 pub struct Service {
     pub proving: Arc<Proving>,
+    pub clients: Clients,
     pub limits: Limits,
+    /// Turns true when the server stops.
+    pub stopping: watch::Receiver<bool>,
 }
 
-fn status(error: JobError) -> Status {
-    let code = match error {
-        JobError::Name { .. } | JobError::TooLarge { .. } | JobError::Unprovable(_) => Code::InvalidArgument,
-        JobError::Conflict(_) => Code::AlreadyExists,
-        JobError::NoJob(_) | JobError::NoFeed(_) | JobError::NoBundle { .. } => Code::NotFound,
-        JobError::PastNext { .. } => Code::OutOfRange,
-        JobError::Diverged { .. } => Code::FailedPrecondition,
-        JobError::Full { .. } => return come_back(error.to_string()),
-    };
-    Status::new(code, error.to_string())
-}
-
-fn job_id(id: &str) -> Result<Name, Status> {
-    Name::parse("job_id", id).map_err(status)
-}
-
-fn feed(name: &str) -> Result<Name, Status> {
-    Name::parse("feed", if name.is_empty() { "default" } else { name }).map_err(status)
-}
-
-/// A job, read from one message or from several.
-struct Arriving {
-    submission: Submission,
-    fingerprint: blake3::Hasher,
-}
-
-impl Arriving {
-    /// Reads all but the checks.
-    fn new(request: &v1::SubmitJobRequest) -> Result<Self, Status> {
-        let deadline = request.deadline.map(SystemTime::try_from).transpose();
-        let submission = Submission {
-            deadline: deadline.map_err(|_| Status::invalid_argument("deadline is not a time"))?,
-            id: if request.job_id.is_empty() { Name::random() } else { job_id(&request.job_id)? },
-            feed: feed(&request.feed)?,
-            priority: request.priority.max(1),
-            exclusive: request.exclusive,
-            checks: Vec::new(),
-            claim_bytes: 0,
-            fingerprint: Default::default(),
+impl Service {
+    async fn take_job(
+        &self,
+        caller: &Caller,
+        parts: impl Stream<Item = Result<v1::SubmitJobRequest, Status>>,
+    ) -> Result<Option<v1::Job>, Status> {
+        let mut parts = std::pin::pin!(parts);
+        let mut next = async || {
+            let part = tokio::time::timeout(LONGEST_PAUSE, parts.next()).await;
+            part.map_err(|_| Status::deadline_exceeded("no part of the job came for ten minutes"))?.transpose()
         };
-        Ok(Self { submission, fingerprint: blake3::Hasher::new() })
+        let first = next().await?.ok_or_else(|| Status::invalid_argument("the upload has no part"))?;
+        let terms = terms(caller, &first)?;
+        let (mut upload, mut part) =
+            (block_in_place(|| self.proving.upload(terms, caller.quota)).map_err(status)?, Some(first));
+        while let Some(v1::SubmitJobRequest { checks, .. }) = part {
+            block_in_place(|| upload.add(codec::part(checks))).map_err(status)?;
+            part = next().await?;
+        }
+        let job = block_in_place(|| upload.finish(SystemTime::now())).map_err(status)?;
+        Ok(Some(job_message(&job, &self.limits)))
     }
 
-    /// Returns the checks that it added.
-    fn add(&mut self, checks: Vec<v1::Check>, limits: &Limits) -> Result<&[Result<Check, Refusal>], Status> {
-        let (before, all) = (self.submission.checks.len(), &mut self.submission.checks);
-        allow_count(before + checks.len(), limits)?;
-        checks.iter().for_each(|check| _ = self.fingerprint.update(&check.encode_length_delimited_to_vec()));
-        all.extend(checks.into_iter().map(Check::try_from));
-        let in_bundle =
-            |claim: Claim| v1::Bundle { claims: vec![(&claim).into()], ..v1::Bundle::default() }.encoded_len() as u64;
-        self.submission.claim_bytes +=
-            all[before..].iter().flatten().flat_map(Check::claim).map(in_bundle).sum::<u64>();
-        Ok(&all[before..])
+    /// Does something with the job that a request names.
+    fn with_job<T>(
+        &self,
+        caller: &Caller,
+        named: &str,
+        id: &str,
+        act: impl FnOnce(&Name, &Name) -> Result<T, JobError>,
+    ) -> Result<T, Status> {
+        let (client, id) = (client(caller, named)?, Name::parse("job_id", id).map_err(status)?);
+        block_in_place(|| act(&client, &id)).map_err(status)
     }
 
-    fn finish(self) -> Submission {
-        Submission { fingerprint: self.fingerprint.finalize().into(), ..self.submission }
+    fn message(&self, job: &Job) -> Option<v1::Job> {
+        Some(job_message(job, &self.limits))
     }
-}
-
-fn job_message(job: &Job, limits: &Limits) -> Option<v1::Job> {
-    let (state, published, error) = match &job.state {
-        State::Queued => (JobState::Queued, None, ""),
-        State::Proving => (JobState::Proving, None, ""),
-        State::Done(published) => (JobState::Done, *published, ""),
-        State::Failed(error) => (JobState::Failed, None, error.as_str()),
-        State::Cancelled => (JobState::Cancelled, None, ""),
-        State::Expired => (JobState::Expired, None, ""),
-    };
-    Some(v1::Job {
-        job_id: job.id.to_string(),
-        feed: job.feed.to_string(),
-        state: state.into(),
-        verdicts: verdict_messages(&job.verdicts, limits),
-        sequence: published.map(|published| published.sequence),
-        error: error.into(),
-        first_claim: published.map_or(0, |published| published.first_claim),
-    })
-}
-
-fn bundle_message(bundle: &Bundle) -> Option<v1::Bundle> {
-    let (feed, sequence, bundle_id) = (bundle.feed.to_string(), bundle.sequence, bundle.id.into());
-    Some(v1::Bundle { feed, sequence, bundle_id, ..v1::Bundle::standalone(&bundle.verified) })
 }
 
 #[tonic::async_trait]
@@ -121,88 +81,109 @@ impl ProveService for Service {
         &self,
         request: Request<v1::SubmitJobRequest>,
     ) -> Result<Response<v1::SubmitJobResponse>, Status> {
-        let mut job = Arriving::new(request.get_ref())?;
-        // Reading a large job would hold up the verdicts that share this thread.
-        let job = block_in_place(|| {
-            job.add(request.into_inner().checks, &self.limits)?;
-            self.proving.submit(job.finish()).map_err(status)
-        })?;
-        Ok(Response::new(v1::SubmitJobResponse { job: job_message(&job, &self.limits) }))
+        let job = self.take_job(&Caller::of(&request), stream::iter([Ok(request.into_inner())])).await?;
+        Ok(Response::new(v1::SubmitJobResponse { job }))
     }
 
     async fn upload_job(
         &self,
         request: Request<Streaming<v1::UploadJobRequest>>,
     ) -> Result<Response<v1::UploadJobResponse>, Status> {
-        let (mut parts, mut room) = (request.into_inner(), self.proving.upload());
-        let mut next = async || {
-            let message = tokio::time::timeout(LONGEST_PAUSE, parts.message()).await;
-            let message =
-                message.map_err(|_| Status::deadline_exceeded("no part of the job came for ten minutes"))??;
-            Ok::<_, Status>(message.map(|message| message.part.unwrap_or_default()))
-        };
-        let first = next().await?.ok_or_else(|| Status::invalid_argument("the upload has no part"))?;
-        let (mut job, mut part) = (Arriving::new(&first)?, Some(first));
-        while let Some(v1::SubmitJobRequest { checks, .. }) = part {
-            block_in_place(|| room.hold(job.add(checks, &self.limits)?).map_err(status))?;
-            part = next().await?;
-        }
-        let job = block_in_place(|| room.submit(job.finish())).map_err(status)?;
-        Ok(Response::new(v1::UploadJobResponse { job: job_message(&job, &self.limits) }))
+        let caller = Caller::of(&request);
+        let parts = request.into_inner().map(|message| Ok(message?.part.unwrap_or_default()));
+        Ok(Response::new(v1::UploadJobResponse { job: self.take_job(&caller, parts).await? }))
     }
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
-        let job = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?.borrow().clone();
-        Ok(Response::new(v1::GetJobResponse { job: job_message(&job, &self.limits) }))
+        let v1::GetJobRequest { job_id, client } = request.get_ref();
+        let job = self
+            .with_job(&Caller::of(&request), client, job_id, |client, id| self.proving.watch(client, id))?
+            .borrow()
+            .clone();
+        Ok(Response::new(v1::GetJobResponse { job: self.message(&job) }))
     }
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Result<Response<Self::WatchJobStream>, Status> {
-        let mut changes = self.proving.watch(&job_id(&request.get_ref().job_id)?).map_err(status)?;
+        let (v1::WatchJobRequest { job_id, client }, limits) = (request.get_ref(), self.limits);
+        let mut changes =
+            self.with_job(&Caller::of(&request), client, job_id, |client, id| self.proving.watch(client, id))?;
         changes.mark_changed();
-        let limits = self.limits;
-        Ok(Response::new(Box::pin(stream::unfold(Some(changes), move |changes| async move {
-            let mut changes = changes?;
-            changes.changed().await.ok()?;
+        let watched = stream::unfold(Some((changes, self.stopping.clone())), move |watching| async move {
+            let (mut changes, mut stopping) = watching?;
+            tokio::select! {
+                biased;
+                changed = changes.changed() => changed.ok()?,
+                _ = stopping.wait_for(|&stopping| stopping) => return Some((Err(status(JobError::Stopping)), None)),
+            }
             let job = changes.borrow_and_update().clone();
-            Some((
-                Ok(v1::WatchJobResponse { job: job_message(&job, &limits) }),
-                (!job.state.has_ended()).then_some(changes),
-            ))
-        }))))
+            let response = v1::WatchJobResponse { job: Some(job_message(&job, &limits)) };
+            Some((Ok(response), (!job.state.has_ended()).then_some((changes, stopping))))
+        });
+        Ok(Response::new(Box::pin(watched)))
     }
 
     async fn cancel_job(
         &self,
         request: Request<v1::CancelJobRequest>,
     ) -> Result<Response<v1::CancelJobResponse>, Status> {
-        let job = self.proving.cancel(&job_id(&request.get_ref().job_id)?).map_err(status)?;
-        Ok(Response::new(v1::CancelJobResponse { job: job_message(&job, &self.limits) }))
+        let v1::CancelJobRequest { job_id, client } = request.get_ref();
+        let job = self.with_job(&Caller::of(&request), client, job_id, |client, id| self.proving.cancel(client, id))?;
+        Ok(Response::new(v1::CancelJobResponse { job: self.message(&job) }))
+    }
+
+    async fn retry_job(&self, request: Request<v1::RetryJobRequest>) -> Result<Response<v1::RetryJobResponse>, Status> {
+        let v1::RetryJobRequest { job_id, client } = request.get_ref();
+        let quota = |client: &Name| {
+            self.clients.0.iter().find(|(_, known)| known.name == *client).map_or(u64::MAX, |(_, known)| known.quota)
+        };
+        let job = self.with_job(&Caller::of(&request), client, job_id, |client, id| {
+            self.proving.retry(client, id, quota(client))
+        })?;
+        Ok(Response::new(v1::RetryJobResponse { job: self.message(&job) }))
+    }
+
+    async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Result<Response<v1::ListJobsResponse>, Status> {
+        let (caller, v1::ListJobsRequest { client: named, page_size, page_token }) =
+            (Caller::of(&request), request.into_inner());
+        let sees_all = named.is_empty() && caller.rights.contains(&super::Right::Administer);
+        let whose = (!sees_all).then(|| client(&caller, &named)).transpose()?;
+        let page = (!page_token.is_empty()).then(|| page_token.parse()).transpose();
+        let page = page.map_err(|_| Status::invalid_argument("page_token is not one that this server gave"))?;
+        let count = if page_size == 0 { USUAL_PAGE } else { page_size.min(LARGEST_PAGE) };
+        let (jobs, next) = block_in_place(|| self.proving.list(whose.as_ref(), page, count)).map_err(status)?;
+        let (jobs, next_page_token) = (
+            jobs.iter().flat_map(|job| self.message(job)).collect(),
+            next.map(|next| next.to_string()).unwrap_or_default(),
+        );
+        Ok(Response::new(v1::ListJobsResponse { jobs, next_page_token }))
     }
 
     async fn get_feed(&self, request: Request<v1::GetFeedRequest>) -> Result<Response<v1::GetFeedResponse>, Status> {
-        let latest_sequence = self.proving.latest(&feed(&request.get_ref().feed)?).map_err(status)?;
-        Ok(Response::new(v1::GetFeedResponse { oldest_sequence: latest_sequence.min(1), latest_sequence }))
+        let name = feed(&request.get_ref().feed)?;
+        let feed = block_in_place(|| self.proving.feed(&name)).map_err(status)?;
+        let oldest_sequence = if feed.pruned < feed.latest { feed.pruned + 1 } else { 0 };
+        Ok(Response::new(v1::GetFeedResponse { oldest_sequence, latest_sequence: feed.latest }))
     }
 
     async fn get_bundle(
         &self,
         request: Request<v1::GetBundleRequest>,
     ) -> Result<Response<v1::GetBundleResponse>, Status> {
-        let request = request.into_inner();
-        let bundle = self.proving.bundle(&feed(&request.feed)?, request.sequence).map_err(status)?;
-        Ok(Response::new(v1::GetBundleResponse { bundle: bundle_message(&bundle) }))
+        let (name, sequence) = (feed(&request.get_ref().feed)?, request.get_ref().sequence);
+        let bundle = block_in_place(|| bundle_message(self.proving.bundle(&name, sequence).map_err(status)?))?;
+        Ok(Response::new(v1::GetBundleResponse { bundle }))
     }
 
     async fn subscribe(
         &self,
         request: Request<v1::SubscribeRequest>,
     ) -> Result<Response<Self::SubscribeStream>, Status> {
-        let request = request.into_inner();
-        let subscription =
-            self.proving.subscribe(feed(&request.feed)?, request.from_sequence, &request.after).map_err(status)?;
-        Ok(Response::new(Box::pin(stream::unfold(subscription, async |mut subscription| {
-            let bundle = subscription.next().await;
-            Some((Ok(v1::SubscribeResponse { bundle: bundle_message(&bundle) }), subscription))
+        let (name, v1::SubscribeRequest { from_sequence, after, .. }) =
+            (feed(&request.get_ref().feed)?, request.get_ref());
+        let subscription = block_in_place(|| self.proving.subscribe(name, *from_sequence, after)).map_err(status)?;
+        Ok(Response::new(Box::pin(stream::try_unfold(subscription, async |mut subscription| {
+            let bundle = subscription.next().await.map_err(status)?;
+            Ok(Some((v1::SubscribeResponse { bundle: block_in_place(|| bundle_message(bundle))? }, subscription)))
         }))))
     }
 }

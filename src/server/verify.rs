@@ -7,6 +7,7 @@ use std::task::Poll;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, Stream, StreamExt};
 use proofhouse_batch::Limits;
+use proofhouse_batch::cluster::{Cluster, Worker};
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_hardware::{DeviceReport, Fleet};
 use proofhouse_proto::v1::verify_service_server::VerifyService;
@@ -26,6 +27,7 @@ pub struct Service {
     pub batcher: Arc<Batcher>,
     pub fleet: Fleet,
     pub proofs: Offload,
+    pub cluster: Option<Arc<Cluster>>,
     pub limits: Limits,
 }
 
@@ -97,6 +99,12 @@ impl VerifyService for Service {
             kinds: Check::KINDS.iter().map(ToString::to_string).collect(),
             provable_kinds: Claim::KINDS.iter().map(ToString::to_string).collect(),
             devices: self.fleet.reports().into_iter().map(device_message).collect(),
+            workers: self
+                .cluster
+                .iter()
+                .flat_map(|cluster| cluster.workers())
+                .map(|Worker { name, hardware }| v1::Worker { name, hardware })
+                .collect(),
             proof_versions: vec![proof::VERSION],
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),
         }))

@@ -1,6 +1,8 @@
 //! The binary, run as users run it.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod jobs;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -15,7 +17,8 @@ pub fn proofhouse() -> Command {
 /// `proofhouse serve` on loopback, until it is dropped.
 pub struct Server {
     pub address: String,
-    process: Child,
+    pub process: Child,
+    _data: TempDir,
 }
 
 impl Server {
@@ -28,12 +31,16 @@ impl Server {
     }
 
     pub fn run(serve: &mut Command) -> Self {
+        let data = TempDir::new().unwrap();
+        if !serve.get_args().any(|option| option == "--data-dir") {
+            serve.arg("--data-dir").arg(data.path());
+        }
         let mut process = serve.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
         std::thread::spawn(move || log.for_each(drop));
-        Self { address, process }
+        Self { address, process, _data: data }
     }
 }
 
@@ -42,6 +49,10 @@ impl Drop for Server {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
     }
+}
+
+pub fn signal(process: &Child, signal: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", process.id())]).status().unwrap().success());
 }
 
 /// A working folder for commands.

@@ -1,134 +1,185 @@
-//! Proving jobs, and the feeds that carry their bundles. Both are held in memory.
+//! Durable proving jobs, and the feeds that carry their bundles.
+//!
+//! ```text
+//! Upload ─► store ─► judged ─► sealed into a bundle ─► proved on a Bench ─► published: one transaction ─► Subscription
+//! ```
+//!
+//! Every call here but [`Subscription::next`] may wait for the disk.
 
+mod bench;
 mod board;
+mod desk;
+mod store;
 #[cfg(test)]
 mod tests;
 mod types;
+mod upload;
 mod workers;
 
+use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use proofhouse_prover::Prover;
-use proofhouse_verifier::{Check, Engine, Judge, Refusal};
+use proofhouse_verifier::{Check, Claim, Judge, Refusal, VerifiedBundle};
 use tokio::sync::watch;
 
-pub use self::types::{Bundle, Job, JobError, Name, Published, State, Submission};
-use self::workers::Shared;
+pub use self::bench::{Bench, LocalBench, Setback, Wanted};
+use self::desk::{Desk, current};
+pub use self::store::StoreError;
+pub use self::types::{Bundle, Feed, Job, JobError, Name, Published, State, Terms};
+pub use self::upload::Upload;
+use self::workers::Workers;
 use crate::Limits;
 
-/// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
-pub struct Proving(Arc<Shared>);
+/// How checks and bundles are written, in the data directory and between machines.
+pub trait Codec: Send + Sync {
+    /// A part of a job. Two parts joined must be the part that has the checks of both.
+    fn encode(&self, checks: &[Check]) -> Vec<u8>;
 
-/// Room among the waiting jobs for one that is still arriving. It is given back if the job never does.
-pub struct Upload {
-    shared: Arc<Shared>,
-    bytes: u64,
+    /// Each check of a part, or why it cannot be read.
+    fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>>;
+
+    /// A bundle's claims and proof.
+    fn bundle(&self, bundle: &VerifiedBundle) -> Vec<u8>;
+
+    /// What one claim takes of that.
+    fn claim_bytes(&self, claim: &Claim) -> u64;
 }
+
+/// How to keep and judge jobs.
+pub struct Settings<'a> {
+    /// The data directory, which is made if need be.
+    pub folder: &'a Path,
+    /// How long bundles and ended jobs are kept, if not for good.
+    pub retention: Option<Duration>,
+    /// The form of what is stored.
+    pub codec: &'static dyn Codec,
+    /// What is taken on.
+    pub limits: Limits,
+    /// One like those of the benches, to foresee the lengths of proofs.
+    pub prover: Prover,
+    /// What gives checks their verdicts.
+    pub judge: Judge,
+    /// The threads that it does that on, at a low priority.
+    pub threads: usize,
+}
+
+/// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
+pub struct Proving(Arc<Workers>);
 
 /// A reader of one feed, at its own pace.
 pub struct Subscription {
-    shared: Arc<Shared>,
+    workers: Arc<Workers>,
     feed: Name,
     next: u64,
     published: watch::Receiver<()>,
 }
 
 impl Proving {
-    /// Starts the workers: one that judges, and one that proves on each of at least one engine. Each uses up to `threads`
-    /// threads, at a low priority, and those that prove have equal shares of the memory for it.
-    pub fn start(
-        judge: Judge,
-        engines: Vec<impl Engine + 'static>,
-        threads: usize,
-        limits: Limits,
-    ) -> std::io::Result<Self> {
-        let memory = limits.proving_bytes / engines.len() as u64;
-        let provers: Vec<_> = engines.into_iter().map(|engine| Prover::new(engine, memory)).collect();
-        Shared::start(board::Board::new(limits, provers[0].clone()), judge, provers, threads).map(Self)
+    /// Opens the data directory, and takes up the jobs that had not ended.
+    pub fn start(settings: Settings<'_>, benches: Vec<Box<dyn Bench>>) -> Result<Self, StoreError> {
+        let Settings { folder, retention, codec, limits, prover, judge, threads } = settings;
+        let desk = Desk::open(folder, codec, limits, prover, SystemTime::now())?;
+        let proving = Self(Workers::start(desk, judge, threads, retention)?);
+        benches.into_iter().try_for_each(|bench| proving.0.add(bench))?;
+        Ok(proving)
     }
 
-    /// Queues a job. The same id, feed and checks give the same job, queued again if it failed, expired or was cancelled.
-    pub fn submit(&self, submission: Submission) -> Result<Job, JobError> {
-        self.0.change(|board| board.submit(submission, SystemTime::now()))
+    /// Stops all work. Whatever was under way is taken up again at the next start.
+    pub fn stop(&self) {
+        self.0.stop();
     }
 
-    /// Starts on a job that arrives in parts.
-    pub fn upload(&self) -> Upload {
-        Upload { shared: self.0.clone(), bytes: 0 }
+    /// Starts on a job, whose client may have at most `quota` bytes of jobs waiting.
+    pub fn upload(&self, terms: Terms, quota: u64) -> Result<Upload, JobError> {
+        Upload::new(self.0.desk.clone(), terms, quota)
     }
 
     /// The job now and at each change.
-    pub fn watch(&self, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
-        self.0.board.lock().watch(id)
+    pub fn watch(&self, client: &Name, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
+        self.0.desk.watch(client, id)
     }
 
     /// Withdraws a job, unless it has ended.
-    pub fn cancel(&self, id: &Name) -> Result<Job, JobError> {
-        self.0.change(|board| board.cancel(id))
+    pub fn cancel(&self, client: &Name, id: &Name) -> Result<Job, JobError> {
+        self.0.desk.cancel(client, id, SystemTime::now())
     }
 
-    /// The number of the feed's last bundle; 0 while there is none.
-    pub fn latest(&self, feed: &Name) -> Result<u64, JobError> {
-        self.0.board.lock().feed(feed).map(|bundles| bundles.len() as u64).ok_or_else(|| JobError::NoFeed(feed.clone()))
+    /// Queues a job that failed, expired or was cancelled again, with no deadline. Any other stays as it is.
+    pub fn retry(&self, client: &Name, id: &Name, quota: u64) -> Result<Job, JobError> {
+        self.0.desk.retry(client, id, quota, SystemTime::now())
+    }
+
+    /// A page of one client's jobs or of everyone's, newest first and with no verdicts; and where the next page starts.
+    pub fn list(
+        &self,
+        client: Option<&Name>,
+        page: Option<i64>,
+        count: u32,
+    ) -> Result<(Vec<Job>, Option<i64>), JobError> {
+        let board = self.0.desk.board.lock();
+        let rows = self.0.desk.store.list(client, page.unwrap_or(i64::MAX), count)?;
+        let next = rows.last().filter(|_| rows.len() == count as usize).map(|&(attempt, _)| attempt);
+        Ok((rows.into_iter().map(|(_, job)| Job { verdicts: Arc::default(), ..current(&board, job) }).collect(), next))
+    }
+
+    /// A feed that has had a job.
+    pub fn feed(&self, feed: &Name) -> Result<Feed, JobError> {
+        self.0.desk.store.feed(feed)?.ok_or_else(|| JobError::NoFeed(feed.clone()))
     }
 
     /// One bundle of a feed.
-    pub fn bundle(&self, feed: &Name, sequence: u64) -> Result<Arc<Bundle>, JobError> {
-        self.latest(feed)?;
-        self.0.bundle(feed, sequence).ok_or_else(|| JobError::NoBundle { feed: feed.clone(), sequence })
+    pub fn bundle(&self, feed: &Name, sequence: u64) -> Result<Bundle, JobError> {
+        self.feed(feed)?;
+        stored(&self.0.desk, feed, sequence)?.ok_or_else(|| JobError::NoBundle { feed: feed.clone(), sequence })
     }
 
-    /// Reads a feed from bundle `from`, or from its first for 0. `after` is empty, or the id of the bundle before that.
+    /// Reads a feed from bundle `from`, or from its oldest for 0. `after` is empty, or the id of the bundle before that.
     pub fn subscribe(&self, feed: Name, from: u64, after: &[u8]) -> Result<Subscription, JobError> {
-        let (sequence, next) = (from.max(1), self.latest(&feed).unwrap_or(0) + 1);
-        if sequence > next {
-            return Err(JobError::PastNext { sequence, next });
+        let Desk { store, published, .. } = &*self.0.desk;
+        let (published, Feed { pruned, latest }) = (published.subscribe(), store.feed(&feed)?.unwrap_or_default());
+        let sequence = if from == 0 { pruned + 1 } else { from };
+        if sequence > latest + 1 {
+            return Err(JobError::PastNext { sequence, next: latest + 1 });
         }
-        if !after.is_empty() && self.0.bundle(&feed, sequence - 1).is_none_or(|before| before.id != after) {
+        if sequence <= pruned {
+            return Err(JobError::Pruned { sequence, oldest: pruned + 1 });
+        }
+        if !after.is_empty() && store.bundle_id(&feed, sequence - 1)?.is_none_or(|before| before != after) {
             return Err(JobError::Diverged { sequence });
         }
-        Ok(Subscription { shared: self.0.clone(), feed, next: sequence, published: self.0.published.subscribe() })
+        Ok(Subscription { workers: self.0.clone(), feed, next: sequence, published })
+    }
+}
+
+/// A bundle, unless it is still to come.
+fn stored(desk: &Desk, feed: &Name, sequence: u64) -> Result<Option<Bundle>, JobError> {
+    if !(1..=desk.store.feed(feed)?.unwrap_or_default().latest).contains(&sequence) {
+        return Ok(None);
+    }
+    match desk.store.bundle(feed, sequence)? {
+        None => Err(JobError::Pruned { sequence, oldest: desk.store.feed(feed)?.unwrap_or_default().pruned + 1 }),
+        bundle => Ok(bundle),
     }
 }
 
 impl Drop for Proving {
     fn drop(&mut self) {
-        self.0.stop();
-    }
-}
-
-impl Upload {
-    /// Takes room for one more part.
-    pub fn hold(&mut self, checks: &[Result<Check, Refusal>]) -> Result<(), JobError> {
-        let more = board::bytes(checks.iter().map(|check| check.as_ref().ok()));
-        self.shared.board.lock().hold(self.bytes, more).map(|()| self.bytes += more)
-    }
-
-    /// As [`Proving::submit`], in the room that its parts took.
-    pub fn submit(mut self, submission: Submission) -> Result<Job, JobError> {
-        self.shared.change(|board| {
-            board.release(std::mem::take(&mut self.bytes));
-            board.submit(submission, SystemTime::now())
-        })
-    }
-}
-
-impl Drop for Upload {
-    fn drop(&mut self) {
-        self.shared.board.lock().release(self.bytes);
+        self.stop();
     }
 }
 
 impl Subscription {
-    /// The next bundle, as soon as there is one.
-    pub async fn next(&mut self) -> Arc<Bundle> {
-        loop {
-            if let Some(bundle) = self.shared.bundle(&self.feed, self.next) {
+    /// The next bundle, as soon as there is one. It needs Tokio's runtime of several threads.
+    pub async fn next(&mut self) -> Result<Bundle, JobError> {
+        while !self.workers.is_stopped() {
+            if let Some(bundle) = tokio::task::block_in_place(|| stored(&self.workers.desk, &self.feed, self.next))? {
                 self.next += 1;
-                return bundle;
+                return Ok(bundle);
             }
-            self.published.changed().await.expect("`shared` holds the sender");
+            self.published.changed().await.expect("`workers` holds the sender");
         }
+        Err(JobError::Stopping)
     }
 }

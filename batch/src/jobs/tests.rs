@@ -1,16 +1,42 @@
-//! The board's rules, on a clock that the tests hold.
+//! The rules of jobs, over a real data directory and on a clock that the tests hold.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_bench::Workload;
+use proofhouse_proto::v1;
 use proofhouse_prover::Prover;
-use proofhouse_verifier::{Backend, Check, RefusalKind};
+use proofhouse_verifier::{Backend, Check, Claim, Refusal, VerifiedBundle};
+use prost::Message;
+use tempfile::TempDir;
 
-use super::board::{Board, Member};
-use super::{JobError, Name, Published, State, Submission};
+use super::board::{Attempt, Member, Size};
+use super::desk::Desk;
+use super::{Codec, Job, JobError, Name, Published, State, Terms, Upload, stored};
 use crate::Limits;
+use crate::verdicts::valid;
 
 const LIMITS: Limits = Limits::for_memory(1 << 32);
+
+struct Messages;
+
+impl Codec for Messages {
+    fn encode(&self, checks: &[Check]) -> Vec<u8> {
+        v1::VerifyRequest { checks: checks.iter().map(Into::into).collect() }.encode_to_vec()
+    }
+
+    fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>> {
+        v1::VerifyRequest::decode(part).unwrap().checks.into_iter().map(Check::try_from).collect()
+    }
+
+    fn bundle(&self, bundle: &VerifiedBundle) -> Vec<u8> {
+        bundle.proof().to_vec()
+    }
+
+    fn claim_bytes(&self, _: &Claim) -> u64 {
+        500
+    }
+}
 
 fn prover() -> Prover {
     Prover::new(Backend::detect(), 1 << 31)
@@ -24,157 +50,244 @@ fn name(name: &str) -> Name {
     Name::parse("name", name).unwrap()
 }
 
+fn job(id: &str, feed: &str) -> Terms {
+    Terms { client: name("me"), id: name(id), feed: name(feed), deadline: None, priority: 1, exclusive: false }
+}
+
 /// Two valid checks of ten hashes, and a malformed one between them.
-fn job(id: &str, feed: &str) -> Submission {
-    let mut workload = Workload::new(id.bytes().map(u64::from).sum());
-    let checks = vec![Ok(workload.chain(10)), Err(RefusalKind::Malformed.because("")), Ok(workload.walk(10))];
-    let (id, feed) = (name(id), name(feed));
-    Submission {
-        id,
-        feed,
-        checks,
-        fingerprint: [0; 32],
-        claim_bytes: 1000,
-        deadline: None,
-        priority: 1,
-        exclusive: false,
+fn checks(seed: u64) -> Vec<u8> {
+    let mut workload = Workload::new(seed);
+    let checks = vec![(&workload.chain(10)).into(), v1::Check::default(), (&workload.walk(10)).into()];
+    v1::VerifyRequest { checks }.encode_to_vec()
+}
+
+fn done(sequence: u64, first_claim: u64) -> State {
+    State::Done(Some(Published { sequence, first_claim }))
+}
+
+struct Office {
+    desk: Arc<Desk>,
+    folder: TempDir,
+}
+
+impl Office {
+    fn open(folder: TempDir, limits: Limits) -> Self {
+        Self { desk: Desk::open(folder.path(), &Messages, limits, prover(), at(0)).unwrap().into(), folder }
     }
-}
 
-fn board_with(limits: Limits, jobs: impl IntoIterator<Item = Submission>) -> Board {
-    let mut board = Board::new(limits, prover());
-    jobs.into_iter().for_each(|job| submit(&mut board, job));
-    board
-}
-
-fn submit(board: &mut Board, job: Submission) {
-    board.submit(job, at(0)).unwrap();
-    while let Some((attempt, checks)) = board.take_unjudged() {
-        let verdicts = checks
-            .iter()
-            .cloned()
-            .map(|check| check.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly()));
-        board.judged(attempt, Ok(verdicts.collect()));
+    fn with(limits: Limits, jobs: impl IntoIterator<Item = Terms>) -> Self {
+        let office = Self::open(TempDir::new().unwrap(), limits);
+        jobs.into_iter().for_each(|job| _ = office.submit(job, 0).unwrap());
+        office
     }
-}
 
-fn publish(board: &mut Board, members: &[Member], took: u64) -> Option<u64> {
-    let checks: Vec<&Check> = members.iter().flat_map(Member::valid_checks).collect();
-    let verified = prover().prove(&checks).unwrap();
-    board.publish(members, verified, Duration::from_secs(took)).map(|bundle| bundle.sequence)
-}
+    fn restart(self) -> Self {
+        drop(self.desk);
+        Self::open(self.folder, LIMITS)
+    }
 
-fn state(board: &Board, id: &str) -> State {
-    board.watch(&name(id)).unwrap().borrow().state.clone()
-}
+    fn upload(&self, terms: Terms, quota: u64, part: Vec<u8>, now: u64) -> Result<Job, JobError> {
+        let mut upload = Upload::new(self.desk.clone(), terms, quota)?;
+        upload.add(part)?;
+        upload.finish(at(now))
+    }
 
-fn sealed(board: &mut Board, now: u64) -> Vec<u64> {
-    board.seal(at(now)).unwrap_or_default().iter().map(|member| member.attempt).collect()
+    fn submit(&self, terms: Terms, now: u64) -> Result<Job, JobError> {
+        self.upload(terms, u64::MAX, checks(1), now)
+    }
+
+    fn seal(&self, now: u64) -> Option<Vec<Member>> {
+        let desk = &self.desk;
+        while let Some((attempt, evidence)) = desk.change(|board| board.take_unjudged()) {
+            let checks = desk.store.parts(evidence).flat_map(|part| Messages.decode(&part.unwrap()));
+            let screened: Vec<_> = checks.map(|check| desk.limits.screen_for_proof(check)).collect();
+            let judge = |screened: Result<(Check, u64), _>| {
+                screened.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly())
+            };
+            let verdicts: Vec<_> = screened.iter().cloned().map(judge).collect();
+            let size = valid(&screened, &verdicts).fold(Size::default(), |size, check| size + desk.size(check));
+            desk.judged(attempt, &verdicts.into(), size, at(now)).unwrap();
+        }
+        desk.change(|board| board.seal(at(now)))
+    }
+
+    fn sealed(&self, now: u64) -> Vec<Attempt> {
+        self.seal(now).unwrap_or_default().iter().map(|member| member.attempt).collect()
+    }
+
+    fn publish(&self, members: Vec<Member>, took: u64) -> Option<u64> {
+        let sequence = self.desk.publish(&members, b"bundle", Duration::from_secs(took), at(5)).unwrap();
+        self.desk.change(|board| board.unseal(members, false));
+        sequence
+    }
+
+    fn state(&self, id: &str) -> State {
+        self.desk.watch(&name("me"), &name(id)).unwrap().borrow().state.clone()
+    }
+
+    fn cancel(&self, id: &str) -> State {
+        self.desk.cancel(&name("me"), &name(id), at(1)).unwrap().state
+    }
 }
 
 #[test]
 fn jobs_of_one_feed_merge_and_each_feed_counts_its_own() {
-    let exclusive = Submission { exclusive: true, ..job("d", "one") };
-    let mut board = board_with(LIMITS, [job("a", "one"), job("b", "two"), job("c", "one"), exclusive]);
-    while let Some(members) = board.seal(at(1)) {
-        publish(&mut board, &members, 1);
+    let exclusive = Terms { exclusive: true, ..job("d", "one") };
+    let office = Office::with(LIMITS, [job("a", "one"), job("b", "two"), job("c", "one"), exclusive]);
+    while let Some(members) = office.seal(1) {
+        assert_eq!(office.desk.load(&members).unwrap().len(), 2 * members.len());
+        office.publish(members, 1);
     }
-    let done = |sequence, first_claim| State::Done(Some(Published { sequence, first_claim }));
-    assert_eq!(["a", "b", "c", "d"].map(|id| state(&board, id)), [done(1, 0), done(1, 0), done(1, 2), done(2, 0)]);
-    assert_eq!(board.feed(&name("one")).unwrap()[0].verified.claims().len(), 4);
+    let office = office.restart();
+    assert_eq!(["a", "b", "c", "d"].map(|id| office.state(id)), [done(1, 0), done(1, 0), done(1, 2), done(2, 0)]);
 }
 
 #[test]
 fn merging_stops_short_of_each_limit() {
     let message_bytes = prover().proof_bytes(Workload::new(1).chain(60).load()).unwrap() + 3000;
     for limits in [Limits { job_hashes: 59, ..LIMITS }, Limits { message_bytes, ..LIMITS }] {
-        let mut board = board_with(limits, ["a", "b", "c"].map(|id| job(id, "feed")));
-        assert_eq!([sealed(&mut board, 1), sealed(&mut board, 1)], [vec![0, 1], vec![2]]);
+        let office = Office::with(limits, ["a", "b", "c"].map(|id| job(id, "feed")));
+        assert_eq!([office.sealed(1), office.sealed(1)], [vec![1, 2], vec![3]]);
     }
 }
 
 #[test]
 fn merging_keeps_a_deadline() {
-    let mut board = board_with(LIMITS, [job("timed", "feed")]);
-    let members = board.seal(at(0)).unwrap();
-    publish(&mut board, &members, 2068);
-    submit(&mut board, Submission { deadline: Some(at(50)), ..job("a", "feed") });
-    ["b", "c"].into_iter().for_each(|id| submit(&mut board, job(id, "feed")));
-    assert_eq!(sealed(&mut board, 1), [1, 2]);
+    let office = Office::with(LIMITS, [job("timed", "feed")]);
+    office.publish(office.seal(0).unwrap(), 2068);
+    for terms in [Terms { deadline: Some(at(50)), ..job("a", "feed") }, job("b", "feed"), job("c", "feed")] {
+        office.submit(terms, 0).unwrap();
+    }
+    assert_eq!(office.sealed(1), [2, 3]);
 }
 
 #[test]
 fn priority_goes_first_but_waiting_catches_up() {
-    for (now, first) in [(101, 0), (200, 1)] {
-        let mut board = board_with(LIMITS, [job("old", "one")]);
-        board.submit(Submission { priority: 5, ..job("urgent", "two") }, at(100)).unwrap();
-        submit(&mut board, job("old", "one"));
-        assert_eq!(sealed(&mut board, now), [first]);
+    for (now, first) in [(101, 1), (200, 2)] {
+        let office = Office::with(LIMITS, [job("old", "one")]);
+        office.submit(Terms { priority: 5, ..job("urgent", "two") }, 100).unwrap();
+        assert_eq!(office.sealed(now), [first]);
     }
 }
 
 #[test]
 fn a_job_cancelled_while_proving_is_in_no_bundle_and_its_mates_go_on() {
-    let mut board = board_with(LIMITS, [job("a", "feed"), job("b", "feed")]);
-    let members = board.seal(at(1)).unwrap();
-    assert_eq!(board.cancel(&name("a")).unwrap().state, State::Cancelled);
-    // Submitting it again does not revive the attempt that is being proved.
-    submit(&mut board, job("a", "feed"));
-    assert_eq!(publish(&mut board, &members, 1), None);
-    let members = board.seal(at(2)).unwrap();
-    assert_eq!((publish(&mut board, &members, 1), members.len()), (Some(1), 2));
-    assert!(matches!(board.cancel(&name("a")).unwrap().state, State::Done(_)));
+    let office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
+    let members = office.seal(1).unwrap();
+    assert_eq!(office.cancel("a"), State::Cancelled);
+    // Retrying it does not revive the attempt that is being proved.
+    assert_eq!(office.desk.retry(&name("me"), &name("a"), u64::MAX, at(1)).unwrap().state, State::Queued);
+    assert_eq!(office.publish(members, 1), None);
+    let members = office.seal(2).unwrap();
+    assert_eq!((office.desk.load(&members).unwrap().len(), office.publish(members, 1)), (4, Some(1)));
+    assert_eq!(office.cancel("a"), done(1, 2));
 }
 
 #[test]
-fn a_failed_bundle_is_retried_a_job_at_a_time() {
-    let mut board = board_with(LIMITS, [job("a", "feed"), job("b", "feed")]);
-    for _ in 0..2 {
-        let members = board.seal(at(1)).unwrap();
-        board.fail(&members, "fault".into());
-    }
-    assert_eq!([state(&board, "a"), state(&board, "b")], [State::Failed("fault".into()), State::Queued]);
+fn the_jobs_of_a_failed_bundle_are_tried_apart() {
+    let office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
+    let members = office.seal(1).unwrap();
+    office.desk.change(|board| board.unseal(members, true));
+    assert_eq!([office.sealed(1), office.sealed(1)], [[1], [2]]);
+}
+
+#[test]
+fn a_job_that_keeps_killing_the_server_is_set_apart_and_then_fails() {
+    let mut office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
+    office.desk.store.count_interruption([1].into_iter(), 2).unwrap();
+    office = office.restart();
+    assert_eq!(office.sealed(1), [1]);
+    office.desk.store.count_interruption([1].into_iter(), 8).unwrap();
+    office = office.restart();
+    assert!(matches!(office.state("a"), State::Failed(_)) && office.sealed(1) == [2]);
 }
 
 #[test]
 fn only_a_waiting_job_expires_and_it_can_be_submitted_again() {
-    let due = |id, feed| Submission { deadline: Some(at(10)), ..job(id, feed) };
-    let mut board = board_with(LIMITS, [due("a", "one"), due("b", "two")]);
-    board.seal(at(1));
-    assert_eq!([board.expire(at(9)), board.expire(at(10))], [Some(at(10)), None]);
-    assert_eq!([state(&board, "a"), state(&board, "b")], [State::Proving, State::Expired]);
-    assert_eq!(board.submit(due("b", "two"), at(11)).unwrap().state, State::Expired);
-    assert_eq!(board.submit(job("b", "two"), at(11)).unwrap().state, State::Queued);
+    let due = |id, feed| Terms { deadline: Some(at(10)), ..job(id, feed) };
+    let office = Office::with(LIMITS, [due("a", "one"), due("b", "two")]);
+    office.seal(1);
+    for (now, waiting) in [(9, State::Queued), (10, State::Expired)] {
+        office.desk.change(|board| office.desk.expire(board, at(now))).unwrap();
+        assert_eq!([office.state("a"), office.state("b")], [State::Proving, waiting]);
+    }
+    assert_eq!(office.submit(due("b", "two"), 11).unwrap().state, State::Expired);
+    assert_eq!(office.submit(job("b", "two"), 11).unwrap().state, State::Queued);
 }
 
 #[test]
-fn an_id_names_one_job() {
-    let mut board = board_with(LIMITS, [job("a", "feed")]);
-    assert_eq!(board.submit(job("a", "feed"), at(1)).unwrap().verdicts.len(), 3);
-    for other in [job("a", "other"), Submission { fingerprint: [1; 32], ..job("a", "feed") }] {
-        assert_eq!(board.submit(other, at(1)), Err(JobError::Conflict(name("a"))));
+fn an_id_names_one_job_of_one_client() {
+    let office = Office::with(LIMITS, [job("a", "feed")]);
+    office.seal(1);
+    assert_eq!(office.submit(job("a", "feed"), 1).unwrap().verdicts.len(), 3);
+    for other in [office.submit(job("a", "other"), 1), office.upload(job("a", "feed"), u64::MAX, checks(2), 1)] {
+        assert!(matches!(other, Err(JobError::Conflict(_))));
     }
+    assert!(office.desk.watch(&name("you"), &name("a")).is_err());
+    office.submit(Terms { client: name("you"), ..job("a", "other") }, 1).unwrap();
 }
 
 #[test]
 fn each_limit_is_refused_by_name_and_leaves_nothing() {
     let cases = [
-        (Limits { job_hashes: 19, ..LIMITS }, "max-job-hashes"),
-        (Limits { job_bytes: 100, ..LIMITS }, "max-job-bytes"),
-        (Limits { message_bytes: 100_000, ..LIMITS }, "max-message-bytes"),
-        (Limits { waiting_job_bytes: 100, ..LIMITS }, "max-waiting-job-bytes"),
+        (Limits { job_hashes: 19, ..LIMITS }, u64::MAX, "max-job-hashes"),
+        (Limits { job_bytes: 100, ..LIMITS }, u64::MAX, "max-job-bytes"),
+        (Limits { message_bytes: 100_000, ..LIMITS }, u64::MAX, "max-message-bytes"),
+        (Limits { waiting_job_bytes: 100, ..LIMITS }, u64::MAX, "max-waiting-job-bytes"),
+        (LIMITS, 100, "quota"),
     ];
-    for (limits, option) in cases {
-        let mut board = Board::new(limits, prover());
-        assert!(board.submit(job("a", "feed"), at(0)).unwrap_err().to_string().contains(option));
-        assert!(board.watch(&name("a")).is_err() && board.feed(&name("feed")).is_none());
+    for (limits, quota, option) in cases {
+        let office = Office::with(limits, []);
+        assert!(office.upload(job("a", "feed"), quota, checks(1), 0).unwrap_err().to_string().contains(option));
+        assert!(
+            office.desk.watch(&name("me"), &name("a")).is_err()
+                && office.desk.store.feed(&name("feed")).unwrap().is_none()
+        );
     }
 
-    let mut board = Board::new(Limits { waiting_job_bytes: 10_000, ..LIMITS }, prover());
-    let full = (0..).find(|id| board.submit(job(&id.to_string(), "feed"), at(0)).is_err()).unwrap().to_string();
-    assert_eq!(board.submit(job(&full, "feed"), at(0)), Err(JobError::Full { allowed: 10_000 }));
-    board.cancel(&name("0")).unwrap();
-    board.submit(job(&full, "feed"), at(0)).unwrap();
+    let office = Office::with(Limits { waiting_job_bytes: 10_000, ..LIMITS }, []);
+    let full = (0..).find(|id| office.submit(job(&id.to_string(), "feed"), 0).is_err()).unwrap().to_string();
+    assert!(matches!(office.submit(job(&full, "feed"), 0), Err(JobError::Full { allowed: 10_000, .. })));
+    office.cancel("0");
+    office.submit(job(&full, "feed"), 0).unwrap();
+}
+
+#[test]
+fn a_full_disk_refuses_new_jobs_and_damages_nothing() {
+    let office = Office::with(LIMITS, [job("a", "feed")]);
+    let large = || office.upload(job("b", "feed"), u64::MAX, checks(2).repeat(500), 1);
+    office.desk.store.fill(true);
+    assert!(matches!(large(), Err(JobError::Store(_))));
+    office.desk.store.fill(false);
+    large().unwrap();
+    let office = office.restart();
+    assert_eq!(office.desk.load(&office.seal(2).unwrap()).unwrap().len(), 1002);
+}
+
+#[test]
+fn evidence_goes_once_proved_and_a_bundle_only_with_a_retention() {
+    let office = Office::with(LIMITS, [job("a", "feed")]);
+    let members = office.seal(1).unwrap();
+    let (evidence, desk) = (members[0].evidence, &office.desk);
+    desk.sweep(None, at(1 << 30)).unwrap();
+    assert_eq!(desk.store.parts(evidence).count(), 1);
+    office.publish(members, 1);
+    for retention in [None, Some(Duration::from_secs(96))] {
+        desk.sweep(retention, at(100)).unwrap();
+        assert_eq!(stored(desk, &name("feed"), 1).unwrap().unwrap().message, b"bundle");
+    }
+    assert_eq!(desk.store.parts(evidence).count(), 0);
+    desk.sweep(Some(Duration::from_secs(90)), at(100)).unwrap();
+    assert!(matches!(stored(desk, &name("feed"), 1), Err(JobError::Pruned { sequence: 1, oldest: 2 })));
+    office.submit(job("b", "feed"), 101).unwrap();
+    assert_eq!(office.publish(office.seal(102).unwrap(), 1), Some(2));
+}
+
+#[test]
+fn a_directory_in_use_is_refused() {
+    let office = Office::with(LIMITS, []);
+    let error = Desk::open(office.folder.path(), &Messages, LIMITS, prover(), at(0)).err().unwrap();
+    assert!(error.to_string().contains("another"), "{error}");
 }
 
 #[test]

@@ -4,10 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use proofhouse_verifier::{Check, Digest, Refusal, Verdict, VerifiedBundle};
+use proofhouse_verifier::Verdict;
 use thiserror::Error;
 
-/// A job's id or a feed's name: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
+use super::StoreError;
+
+/// The name of a job, a feed or a client: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name(Arc<str>);
 
@@ -17,6 +19,11 @@ impl Name {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-:/".contains(&byte);
         let well_formed = (1..=128).contains(&name.len()) && name.bytes().all(allowed);
         well_formed.then(|| Self(name.into())).ok_or(JobError::Name { field })
+    }
+
+    /// Its text.
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 
     /// A name that no one else has.
@@ -37,19 +44,15 @@ pub(super) fn random_id() -> [u8; 16] {
     id
 }
 
-/// A job as it is handed in.
+/// All of a job but its checks.
 #[derive(Clone, Debug)]
-pub struct Submission {
-    /// The client's idempotency key.
+pub struct Terms {
+    /// Whose it is.
+    pub client: Name,
+    /// That client's idempotency key.
     pub id: Name,
     /// Where its bundle is published.
     pub feed: Name,
-    /// Each check, or why it could not be read.
-    pub checks: Vec<Result<Check, Refusal>>,
-    /// A hash of the checks as they were sent, which tells a repeat from another job.
-    pub fingerprint: Digest,
-    /// The bytes that the claims would take in a bundle, if all were valid.
-    pub claim_bytes: u64,
     /// When it expires if it is still waiting.
     pub deadline: Option<SystemTime>,
     /// What it is worth beside others, from 1.
@@ -61,6 +64,8 @@ pub struct Submission {
 /// A job at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
+    /// Whose it is.
+    pub client: Name,
     /// Its id.
     pub id: Name,
     /// Its feed.
@@ -93,6 +98,28 @@ impl State {
     pub fn has_ended(&self) -> bool {
         !matches!(self, Self::Queued | Self::Proving)
     }
+
+    /// Whether the job ended with no proof that it should have had.
+    pub fn can_be_retried(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Cancelled | Self::Expired)
+    }
+
+    /// Where its claims are, if it has any in a bundle.
+    pub fn published(&self) -> Option<Published> {
+        if let Self::Done(published) = self { *published } else { None }
+    }
+
+    /// As it is stored.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Proving => "proving",
+            Self::Done(_) => "done",
+            Self::Failed(_) => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Expired => "expired",
+        }
+    }
 }
 
 /// Where a job's claims are.
@@ -113,12 +140,21 @@ pub struct Bundle {
     pub sequence: u64,
     /// Random: tells it from a bundle of the same number on a replaced server.
     pub id: [u8; 16],
-    /// The claims and their proof.
-    pub verified: VerifiedBundle,
+    /// The claims and their proof, which was verified, in the [`Codec`](super::Codec)'s form.
+    pub message: Vec<u8>,
+}
+
+/// The bundles that a feed has had.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Feed {
+    /// The number of the last that has been deleted, or 0.
+    pub pruned: u64,
+    /// The number of its last, or 0.
+    pub latest: u64,
 }
 
 /// Why a call about jobs or feeds fails.
-#[derive(Clone, Debug, PartialEq, Eq, Error)]
+#[derive(Debug, Error)]
 #[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum JobError {
     #[error("{field} must be 1 to 128 letters, digits and ._-:/")]
@@ -127,8 +163,8 @@ pub enum JobError {
     TooLarge { limit: &'static str, needed: u64, allowed: u64 },
     #[error("the job cannot be proved within max-proving-bytes: {0}")]
     Unprovable(#[from] proofhouse_prover::ProveError),
-    #[error("the jobs waiting are at max-waiting-job-bytes, {allowed}; send this one again later")]
-    Full { allowed: u64 },
+    #[error("the jobs waiting are at {limit}, {allowed}; send this one again later")]
+    Full { limit: &'static str, allowed: u64 },
     #[error("job {0} exists with another feed or other checks")]
     Conflict(Name),
     #[error("there is no job {0}")]
@@ -141,4 +177,14 @@ pub enum JobError {
     PastNext { sequence: u64, next: u64 },
     #[error("`after` is not the id of this feed's bundle before {sequence}: the server may have been replaced")]
     Diverged { sequence: u64 },
+    #[error("bundle {sequence} has been pruned; the feed now starts at {oldest}")]
+    Pruned { sequence: u64, oldest: u64 },
+    #[error("the checks of job {0} are no longer kept: submit it again")]
+    EvidenceGone(Name),
+    #[error("job {0} ended while it was being sent again: send it once more")]
+    EndedMeanwhile(Name),
+    #[error("the server is stopping")]
+    Stopping,
+    #[error("the server's data directory cannot be used: {0}")]
+    Store(#[from] StoreError),
 }

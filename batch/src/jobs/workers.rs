@@ -1,4 +1,4 @@
-//! The threads that move jobs along: one judges, some prove, and one keeps deadlines behind them all.
+//! The threads that move jobs along: one judges, some prove, one keeps deadlines behind them all, and one sweeps.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -7,131 +7,204 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::{Condvar, Mutex};
-use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::Judge;
-use rayon::ThreadPool;
-use tokio::sync::watch;
+use parking_lot::Mutex;
+use proofhouse_verifier::{Judge, Verdict};
 
-use super::board::{Attempt, Board, Member};
-use super::types::{Bundle, Name};
+use super::board::{Attempt, Board, Member, Size};
+use super::desk::Desk;
+use super::store::{Evidence, StoreError};
+use super::{Bench, Setback};
 use crate::pool;
-use crate::verdicts::judge_watched;
+use crate::verdicts::{judge_watched, valid};
 
-pub(super) struct Shared {
-    pub board: Mutex<Board>,
-    /// Signals a new bundle on any feed.
-    pub published: watch::Sender<()>,
-    changed: Condvar,
-    /// Set only while the board is locked, so that no worker misses it between a look and a wait.
+/// No wait is longer: deadlines follow a clock that may be set forward, and a cluster's workers come unannounced.
+const TICK: Duration = Duration::from_millis(500);
+
+pub(super) struct Workers {
+    pub desk: Arc<Desk>,
+    /// Set only while the board is locked, so that no thread misses it between a look and a wait.
     stopped: AtomicBool,
+    /// The jobs whose work is counted as interrupted until it is seen to end.
+    under_way: Mutex<Vec<Attempt>>,
 }
 
-impl Shared {
-    pub fn start(board: Board, judge: Judge, provers: Vec<Prover>, threads: usize) -> io::Result<Arc<Self>> {
-        let (published, stopped) = (watch::Sender::new(()), AtomicBool::new(false));
-        let shared = Arc::new(Self { board: Mutex::new(board), published, changed: Condvar::new(), stopped });
-        let judging = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
-        shared.spawn(move |shared| shared.judge_jobs(&judge, &judging))?;
-        for prover in provers {
-            // In a shared pool, a thread that waits in one proof could take up the whole of another.
-            let proving = pool::background("proving", threads).map_err(io::Error::other)?;
-            shared.spawn(move |shared| shared.prove_bundles(&prover, &proving))?;
-        }
-        shared.spawn(Self::keep_deadlines)?;
-        Ok(shared)
+impl Workers {
+    pub fn start(desk: Desk, judge: Judge, threads: usize, retention: Option<Duration>) -> io::Result<Arc<Self>> {
+        let workers = Arc::new(Self { desk: desk.into(), stopped: false.into(), under_way: Mutex::default() });
+        let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
+        workers.spawn(move |workers| pool.install(|| workers.judge_jobs(&judge)))?;
+        workers.spawn(|workers| workers.keep_deadlines())?;
+        workers.spawn(move |workers| workers.sweep(retention))?;
+        Ok(workers)
     }
 
-    fn spawn(self: &Arc<Self>, work: impl FnOnce(&Self) + Send + 'static) -> io::Result<()> {
-        let shared = self.clone();
-        std::thread::Builder::new().name("jobs".into()).spawn(move || work(&shared)).map(drop)
+    fn spawn(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<()> {
+        let workers = self.clone();
+        std::thread::Builder::new().name("jobs".into()).spawn(move || work(workers)).map(drop)
     }
 
-    pub fn change<T>(&self, change: impl FnOnce(&mut Board) -> T) -> T {
-        let result = change(&mut self.board.lock());
-        self.changed.notify_all();
-        result
+    /// Proves bundles on a bench, and on each that follows it once that is needed.
+    pub fn add(self: &Arc<Self>, bench: Box<dyn Bench>) -> io::Result<()> {
+        self.spawn(move |workers| {
+            let mut next = bench.next();
+            while let Some(members) = workers.next(|board| bench.is_open().then(|| board.seal(SystemTime::now()))?) {
+                if let Some(Err(error)) = next.take().map(|next| workers.add(next)) {
+                    tracing::error!(%error, "cannot prove more bundles at once");
+                }
+                let attempts: Vec<_> = members.iter().map(|member| member.attempt).collect();
+                let apart = workers.counted(&attempts, || workers.prove(&*bench, &members, &attempts));
+                workers.desk.change(|board| board.unseal(members, apart));
+            }
+        })
     }
 
+    /// Stops all work, none of which counts as interrupted. It is taken up again at the next start.
     pub fn stop(&self) {
-        self.change(|_| self.stopped.store(true, Ordering::Relaxed));
+        self.desk.change(|_| self.stopped.store(true, Ordering::Relaxed));
+        _ = self.desk.store.count_interruption(self.under_way.lock().drain(..), -1);
+        self.desk.published.send_replace(());
     }
 
-    pub fn bundle(&self, feed: &Name, sequence: u64) -> Option<Arc<Bundle>> {
-        self.board.lock().feed(feed)?.get(usize::try_from(sequence.checked_sub(1)?).ok()?).cloned()
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed)
     }
 
     /// Waits until the board has something to take, or the service stops.
     fn next<T>(&self, mut take: impl FnMut(&mut Board) -> Option<T>) -> Option<T> {
-        let mut board = self.board.lock();
-        while !self.stopped.load(Ordering::Relaxed) {
+        let mut board = self.desk.board.lock();
+        while !self.is_stopped() {
             if let Some(taken) = take(&mut board) {
                 return Some(taken);
             }
-            self.changed.wait(&mut board);
+            self.desk.changed.wait_for(&mut board, TICK);
         }
         None
     }
 
-    fn still_wanted(&self, mut attempts: impl Iterator<Item = Attempt>) -> ControlFlow<()> {
-        let board = self.board.lock();
-        let wanted = !self.stopped.load(Ordering::Relaxed) && attempts.all(|attempt| board.is_open(attempt));
+    /// Does work that would be held against these jobs if the process died in it. The count is only a guard, so work goes on without it.
+    fn counted<T>(&self, attempts: &[Attempt], work: impl FnOnce() -> T) -> T {
+        let mut under_way = self.under_way.lock();
+        if !self.is_stopped() && self.desk.store.count_interruption(attempts.iter().copied(), 1).is_ok() {
+            under_way.extend(attempts);
+        }
+        drop(under_way);
+        let result = work();
+        _ = self
+            .desk
+            .store
+            .count_interruption(self.under_way.lock().extract_if(.., |attempt| attempts.contains(attempt)), -1);
+        result
+    }
+
+    fn still_wanted(&self, attempts: &[Attempt]) -> ControlFlow<()> {
+        let board = self.desk.board.lock();
+        let wanted = !self.is_stopped() && attempts.iter().all(|&attempt| board.is_open(attempt));
         if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
-    fn judge_jobs(&self, judge: &Judge, pool: &ThreadPool) {
-        while let Some((attempt, checks)) = self.next(Board::take_unjudged) {
-            let verdicts =
-                isolated(pool, || judge_watched(judge, &checks, &mut |_| self.still_wanted([attempt].into_iter())));
-            if let Some(verdicts) = verdicts.transpose() {
-                self.change(|board| board.judged(attempt, verdicts));
+    /// Finished work is not thrown away for a full or failing disk: this tries until the disk takes it.
+    fn insist<T>(&self, write: impl Fn(SystemTime) -> Result<T, StoreError>) -> Option<T> {
+        for failures in 0_u64.. {
+            match write(SystemTime::now()) {
+                Ok(written) => return Some(written),
+                Err(_) if self.is_stopped() => break,
+                Err(error) if failures.is_multiple_of(120) => {
+                    tracing::error!("cannot write to the data directory, and will keep trying: {error}")
+                }
+                Err(_) => {}
             }
+            std::thread::sleep(TICK);
+        }
+        None
+    }
+
+    fn judge_jobs(&self, judge: &Judge) {
+        while let Some((attempt, evidence)) = self.next(Board::take_unjudged) {
+            match self.counted(&[attempt], || isolated(|| self.judge(judge, attempt, evidence))) {
+                Ok((verdicts, size)) => self.insist(|now| self.desk.judged(attempt, &verdicts, size, now)),
+                Err(Setback::Failed(error)) => self.insist(|now| self.desk.fail(attempt, &error, now)),
+                Err(Setback::Stopped) => None,
+            };
         }
     }
 
-    fn prove_bundles(&self, prover: &Prover, pool: &ThreadPool) {
-        while let Some(members) = self.next(|board| board.seal(SystemTime::now())) {
-            let checks: Vec<_> = members.iter().flat_map(Member::valid_checks).collect();
-            let started = Instant::now();
-            let attempts = || members.iter().map(|member| member.attempt);
-            let error = match isolated(pool, || prover.prove_watched(&checks, &mut |_| self.still_wanted(attempts()))) {
-                Ok(Ok(verified)) => {
-                    let took = started.elapsed();
-                    if let Some(bundle) = self.change(|board| board.publish(&members, verified, took)) {
-                        self.published.send_replace(());
-                        let (jobs, claims, bytes) = (members.len(), checks.len(), bundle.verified.proof().len());
-                        tracing::info!(feed = %bundle.feed, bundle.sequence, jobs, claims, bytes, ?took, "published a bundle");
-                    }
-                    continue;
+    /// A part at a time, so that a job of any size takes little memory.
+    fn judge(&self, judge: &Judge, attempt: Attempt, evidence: Evidence) -> Result<(Arc<[Verdict]>, Size), Setback> {
+        let (desk, mut verdicts, mut size) = (&self.desk, Vec::new(), Size::default());
+        for part in desk.store.parts(evidence) {
+            let screened: Vec<_> =
+                desk.codec.decode(&part?).into_iter().map(|check| desk.limits.screen_for_proof(check)).collect();
+            let given =
+                judge_watched(judge, &screened, &mut |_| self.still_wanted(&[attempt])).ok_or(Setback::Stopped)?;
+            size = valid(&screened, &given).fold(size, |size, check| size + desk.size(check));
+            verdicts.extend(given);
+        }
+        Ok((verdicts.into(), size))
+    }
+
+    /// Returns whether the jobs that are left are each to be tried alone. A job that fails alone has failed.
+    fn prove(&self, bench: &dyn Bench, members: &[Member], attempts: &[Attempt]) -> bool {
+        let (started, claims) = (Instant::now(), members.iter().map(|member| member.size.claims).sum::<u64>());
+        let made = isolated(|| {
+            let checks = self.desk.load(members)?;
+            // A job that has just been cancelled may have lost its evidence.
+            self.still_wanted(attempts).continue_value().ok_or(Setback::Stopped)?;
+            if checks.len() as u64 != claims {
+                return Err(Setback::Failed("its checks are no longer whole in the data directory".into()));
+            }
+            let message = self.desk.codec.bundle(&bench.prove(checks, &mut || self.still_wanted(attempts))?);
+            self.desk.allow(&message).map_err(|error| Setback::Failed(error.to_string())).map(|()| message)
+        });
+        let (took, jobs) = (started.elapsed(), members.len());
+        match made {
+            Ok(message) => {
+                if let Some(Some(sequence)) = self.insist(|now| self.desk.publish(members, &message, took, now)) {
+                    tracing::info!(feed = %members[0].feed, sequence, jobs, claims, bytes = message.len(), ?took, "published a bundle");
                 }
-                Ok(Err(ProveError::Stopped)) => {
-                    self.change(|board| board.requeue(&members, false));
-                    continue;
+                false
+            }
+            Err(Setback::Stopped) => false,
+            Err(Setback::Failed(error)) => {
+                tracing::error!(jobs, error, "proving failed");
+                if let &[alone] = attempts {
+                    self.insist(|now| self.desk.fail(alone, &error, now));
                 }
-                Ok(Err(error)) => error.to_string(),
-                Err(panic) => panic,
-            };
-            tracing::error!(jobs = members.len(), error, "proving failed");
-            self.change(|board| board.fail(&members, error));
+                true
+            }
         }
     }
 
     fn keep_deadlines(&self) {
-        /// Deadlines follow the wall clock, which may be set forward during a wait.
-        const LONGEST_WAIT: Duration = Duration::from_secs(1);
-        let mut board = self.board.lock();
-        while !self.stopped.load(Ordering::Relaxed) {
+        let mut board = self.desk.board.lock();
+        while !self.is_stopped() {
             let now = SystemTime::now();
-            match board.expire(now).and_then(|next| next.duration_since(now).ok()) {
-                Some(wait) => _ = self.changed.wait_for(&mut board, wait.min(LONGEST_WAIT)),
-                None => self.changed.wait(&mut board),
+            let next =
+                self.desk.expire(&mut board, now).ok().and_then(|()| board.next_deadline()?.duration_since(now).ok());
+            self.desk.changed.wait_for(&mut board, next.unwrap_or(TICK).min(TICK));
+        }
+    }
+
+    fn sweep(&self, retention: Option<Duration>) {
+        let mut was_failing = false;
+        while !self.is_stopped() {
+            let swept = self.desk.sweep(retention, SystemTime::now());
+            if let (Err(error), false) = (&swept, was_failing) {
+                tracing::error!("cannot delete from the data directory: {error}");
             }
+            was_failing = swept.is_err();
+            std::thread::sleep(2 * TICK);
         }
     }
 }
 
-/// Runs work on a pool. A panic fails that work alone.
-fn isolated<T: Send>(pool: &ThreadPool, work: impl FnOnce() -> T + Send) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(|| pool.install(work)))
-        .map_err(|_| "the server failed on this job; see its log".to_owned())
+impl From<StoreError> for Setback {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(format!("the data directory cannot be read: {error}"))
+    }
+}
+
+/// A panic fails that work alone.
+pub(super) fn isolated<T>(work: impl FnOnce() -> Result<T, Setback>) -> Result<T, Setback> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Setback::Failed("Proofhouse failed on this job; see its log".into())))
 }

@@ -30,7 +30,7 @@ enum Command {
     /// Write a round's answers as a checks file, on standard output
     Answer(round::Round),
     /// Prove a round's answers in one bundle
-    Prove(round::Prove),
+    Prove(Box<round::Prove>),
 }
 
 pub fn run(Args { command, store }: Args, context: &Context) -> Result<Status> {

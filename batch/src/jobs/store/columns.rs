@@ -1,0 +1,118 @@
+//! How values are kept in columns.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use proofhouse_verifier::proof::segments::Load;
+use proofhouse_verifier::{RefusalKind, Rejection, Verdict};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Result, Row, ToSql};
+
+use crate::jobs::board::{Entry, Size};
+use crate::jobs::{Job, Name, Published, State, Terms};
+
+impl ToSql for Name {
+    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
+        column.assign_transient_text(self.as_str())
+    }
+}
+
+impl FromSql for Name {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Self::parse("a name", value.as_str()?).map_err(FromSqlError::other)
+    }
+}
+
+/// A time before 1970 is kept as 1970.
+pub(super) struct Time(pub SystemTime);
+
+impl ToSql for Time {
+    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
+        let since = self.0.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        column.assign_int(i64::try_from(since.as_micros()).unwrap_or(i64::MAX))
+    }
+}
+
+impl FromSql for Time {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Ok(Self(SystemTime::UNIX_EPOCH + Duration::from_micros(value.as_i64()?.unsigned_abs())))
+    }
+}
+
+/// A list of a code and a reason each, in bincode. Valid is 0, invalid is 1, and the refusals follow.
+pub(super) struct Verdicts(pub Arc<[Verdict]>);
+
+const REFUSALS: [RefusalKind; 4] =
+    [RefusalKind::Malformed, RefusalKind::Unsupported, RefusalKind::Limit, RefusalKind::Busy];
+
+impl ToSql for Verdicts {
+    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
+        let code = |verdict: &Verdict| match verdict {
+            Verdict::Valid => 0,
+            Verdict::Invalid(_) => 1,
+            Verdict::Refused(refusal) => 2 + REFUSALS.iter().take_while(|&&kind| kind != refusal.kind).count(),
+        };
+        let coded: Vec<_> = self.0.iter().map(|verdict| (code(verdict), verdict.reason())).collect();
+        column.assign_transient_blob(
+            bincode::serde::encode_to_vec(coded, bincode::config::standard()).expect("a vector takes any bytes"),
+        )
+    }
+}
+
+impl FromSql for Verdicts {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let decoded = bincode::serde::borrow_decode_from_slice(value.as_blob()?, bincode::config::standard());
+        let (coded, _): (Vec<(usize, &str)>, _) = decoded.map_err(FromSqlError::other)?;
+        let verdict = |(code, reason): (usize, &str)| match code {
+            0 => Ok(Verdict::Valid),
+            1 => Ok(Verdict::Invalid(Rejection(reason.to_owned().into()))),
+            _ => Ok(Verdict::Refused(REFUSALS.get(code - 2).ok_or(FromSqlError::InvalidType)?.because(reason))),
+        };
+        coded.into_iter().map(verdict).collect::<FromSqlResult<_>>().map(Self)
+    }
+}
+
+/// The `outcome` and `error` of a job that has ended.
+pub(super) fn outcome(state: &State) -> (&'static str, Option<&str>) {
+    (state.name(), if let State::Failed(error) = state { Some(error) } else { None })
+}
+
+/// A row of `jobs`, without its verdicts. One that has not ended reads as queued.
+pub(super) fn job(row: &Row<'_>) -> Result<Job> {
+    let published = row.get::<_, Option<_>>("sequence")?.zip(row.get("first_claim")?);
+    let state = match row.get_ref("outcome")?.as_str_or_null()? {
+        None => State::Queued,
+        Some("done") => State::Done(published.map(|(sequence, first_claim)| Published { sequence, first_claim })),
+        Some("cancelled") => State::Cancelled,
+        Some("expired") => State::Expired,
+        Some(_) => State::Failed(row.get("error")?),
+    };
+    Ok(Job { client: row.get("client")?, id: row.get("id")?, feed: row.get("feed")?, state, verdicts: Arc::default() })
+}
+
+/// A row of `jobs` that has its evidence.
+pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
+    let load = Load { rows: row.get("rows")?, cells: row.get("cells")?, hints: row.get("hints")? };
+    Ok(Entry {
+        terms: Terms {
+            client: row.get("client")?,
+            id: row.get("id")?,
+            feed: row.get("feed")?,
+            deadline: row.get::<_, Option<Time>>("deadline")?.map(|Time(deadline)| deadline),
+            priority: row.get("priority")?,
+            exclusive: row.get("exclusive")?,
+        },
+        fingerprint: row.get("fingerprint")?,
+        arrived: row.get::<_, Time>("arrived")?.0,
+        evidence: row.get("evidence")?,
+        size: Size {
+            bytes: row.get("bytes")?,
+            claims: row.get("claims")?,
+            claim_bytes: row.get("claim_bytes")?,
+            hashes: row.get("hashes")?,
+            load,
+        },
+        is_judged: row.get("judged")?,
+        interruptions: row.get("interruptions")?,
+    })
+}

@@ -1,0 +1,36 @@
+//! A bearer token, sent with every call.
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::metadata::errors::InvalidMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::Channel;
+use tonic::{Request, Status};
+
+/// A channel that any of the API's clients can be made on.
+pub type Connection = InterceptedService<Channel, Token>;
+
+/// A bearer token, or by default none. It is never shown by `Debug`.
+#[derive(Clone, Debug, Default)]
+pub struct Token(Option<AsciiMetadataValue>);
+
+impl Token {
+    /// Space around it is dropped.
+    pub fn new(token: &str) -> Result<Self, InvalidMetadataValue> {
+        let mut value: AsciiMetadataValue = format!("Bearer {}", token.trim()).parse()?;
+        value.set_sensitive(true);
+        Ok(Self(Some(value)))
+    }
+
+    /// The channel, with this token on every call.
+    pub fn on(self, channel: Channel) -> Connection {
+        InterceptedService::new(channel, self)
+    }
+}
+
+impl Interceptor for Token {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        self.0.clone().map(|value| request.metadata_mut().insert("authorization", value));
+        Ok(request)
+    }
+}

@@ -1,0 +1,134 @@
+//! A server's configuration file. Its paths are relative to the folder that it is in.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use bytesize::ByteSize;
+use proofhouse_batch::Limits;
+use proofhouse_batch::jobs::Name;
+use proofhouse_proto::forms::Hex;
+use proofhouse_verifier::Digest;
+use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
+use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+
+use super::io;
+use super::nats::Nats;
+use crate::server::{Caller, Clients, Credential, Right};
+
+#[serde_as]
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub listen: Option<String>,
+    pub data_dir: Option<PathBuf>,
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    retention: Option<humantime::Duration>,
+    pub local_proving: Option<bool>,
+    /// By the names of their options.
+    #[serde(default)]
+    limits: BTreeMap<String, ByteSize>,
+    pub tls: Option<Tls>,
+    #[serde(default, rename = "client")]
+    pub clients: Vec<Client>,
+    #[serde(default)]
+    pub nats: Nats,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Tls {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+    /// With this, every connection must show a certificate that it has signed.
+    pub client_ca: Option<PathBuf>,
+}
+
+#[serde_as]
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Client {
+    pub name: String,
+    #[serde_as(as = "Option<Hex>")]
+    pub token_sha256: Option<Digest>,
+    #[serde_as(as = "Option<Hex>")]
+    pub certificate_sha256: Option<Digest>,
+    pub rights: Vec<Right>,
+    pub feeds: Option<Vec<String>>,
+    pub quota: Option<ByteSize>,
+    pub highest_priority: Option<u32>,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut config = Self::parse(&io::read_text(path)?).with_context(|| format!("in {}", path.display()))?;
+        let (Self { data_dir, tls, nats, .. }, folder) = (&mut config, path.parent().unwrap_or(Path::new("")));
+        let tls =
+            tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key].into_iter().chain(&mut tls.client_ca));
+        tls.chain(data_dir).chain(nats.paths()).for_each(|path| *path = folder.join(&*path));
+        Ok(config)
+    }
+
+    /// An error gives the key and the line. It does not show that line, where a token may have been pasted by mistake.
+    pub fn parse(text: &str) -> Result<Self> {
+        let line =
+            |error: &toml::de::Error| error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        let document =
+            toml::Deserializer::parse(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        let config: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| anyhow!("{}, line {}: {}", error.path(), line(error.inner()), error.inner().message()))?;
+        config.limits(Limits::for_memory(0))?;
+        config.clients().map(|_| config)
+    }
+
+    pub fn retention(&self) -> Option<Duration> {
+        self.retention.map(Into::into)
+    }
+
+    pub fn limits(&self, mut limits: Limits) -> Result<Limits> {
+        for (name, size) in &self.limits {
+            let known = limits.by_name().map(|(name, _)| name).join(", ");
+            *limits.named(name).with_context(|| format!("limits.{name} is none of {known}"))? = size.0;
+        }
+        Ok(limits)
+    }
+
+    pub fn clients(&self) -> Result<Clients> {
+        let mut shown = HashSet::new();
+        let known = |(index, client): (usize, &Client)| {
+            let key = |field: &str| format!("client[{index}].{field}");
+            let (credential, digest) = match (client.token_sha256, client.certificate_sha256) {
+                (Some(token), None) => (Credential::Token(token), token),
+                (None, Some(certificate)) => (Credential::Certificate(certificate), certificate),
+                _ => bail!("client[{index}] needs either token-sha256 or certificate-sha256"),
+            };
+            ensure!(shown.insert(digest), "client[{index}] has the token or certificate of an earlier one");
+            let feeds =
+                client.feeds.as_ref().map(|feeds| feeds.iter().map(|feed| Name::parse("a feed", feed)).collect());
+            let caller = Caller {
+                name: Name::parse("it", &client.name).with_context(|| key("name"))?,
+                rights: client.rights.clone(),
+                feeds: feeds.transpose().with_context(|| key("feeds"))?,
+                quota: client.quota.map_or(u64::MAX, |quota| quota.0),
+                highest_priority: client.highest_priority.unwrap_or(1).max(1),
+            };
+            Ok((credential, caller.into()))
+        };
+        self.clients.iter().enumerate().map(known).collect::<Result<_>>().map(Clients)
+    }
+
+    pub fn tls(&self) -> Result<Option<ServerTlsConfig>> {
+        let Some(Tls { certificate, key, client_ca }) = &self.tls else { return Ok(None) };
+        let identity = Identity::from_pem(
+            io::read_text(certificate).context("tls.certificate")?,
+            io::read_text(key).context("tls.key")?,
+        );
+        let tls = ServerTlsConfig::new().identity(identity).timeout(Duration::from_secs(10));
+        Ok(Some(match client_ca {
+            Some(ca) => tls.client_ca_root(Certificate::from_pem(io::read_text(ca).context("tls.client-ca")?)),
+            None => tls,
+        }))
+    }
+}

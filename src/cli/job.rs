@@ -1,0 +1,106 @@
+//! `proofhouse job`: a server's jobs, for operators.
+
+use anyhow::Result;
+use proofhouse_proto::v1::{self, JobState};
+use proofhouse_verifier::Verdict;
+use serde_json::json;
+
+use super::remote::{Credentials, refused};
+use super::report::{print, print_json, printable};
+use super::{Context, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The server
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
+    server: String,
+    /// Whose jobs, for one who may administer [default: your own; in a list, everyone's]
+    #[arg(long, global = true, value_name = "NAME", default_value = "", hide_default_value = true)]
+    client: String,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List jobs, newest first
+    List {
+        /// How many, at most 1000
+        #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
+        limit: u32,
+        /// Where to go on, as the page before said
+        #[arg(long, value_name = "TOKEN")]
+        page: Option<String>,
+    },
+    /// Show a job, and each of its checks that is not valid
+    Show { id: String },
+    /// Show a job at each change, until it ends
+    Watch { id: String },
+    /// Withdraw a job, unless it has ended
+    Cancel { id: String },
+    /// Queue a job that failed, expired or was cancelled again, with no deadline
+    Retry { id: String },
+}
+
+pub fn run(Args { command, server, client, credentials }: Args, context: &Context) -> Result<Status> {
+    context.runtime()?.block_on(async {
+        let mut service = credentials.prove_service(&server).await?;
+        let job = match command {
+            Command::List { limit, page } => {
+                let request = v1::ListJobsRequest { client, page_size: limit, page_token: page.unwrap_or_default() };
+                let v1::ListJobsResponse { jobs, next_page_token: next } =
+                    service.list_jobs(request).await.map_err(refused)?.into_inner();
+                jobs.iter().try_for_each(|job| show(job, context))?;
+                match &*next {
+                    "" => Ok(()),
+                    _ if context.json => print_json(&json!({ "next_page": next })),
+                    _ => print(format!("there may be more: --page {}", printable(&next))),
+                }?;
+                return Ok(Status::Valid);
+            }
+            Command::Watch { id: job_id } => {
+                let (request, mut last) = (v1::WatchJobRequest { job_id, client }, v1::Job::default());
+                let mut changes = service.watch_job(request).await.map_err(refused)?.into_inner();
+                while let Some(change) = changes.message().await.map_err(refused)? {
+                    last = change.job.unwrap_or_default();
+                    show(&last, context)?;
+                }
+                let worst = last.verdicts.iter().map(|verdict| Status::from(&Verdict::from(verdict.clone()))).max();
+                return Ok(if last.state() == JobState::Done { worst.unwrap_or_default() } else { Status::Refused });
+            }
+            Command::Show { id: job_id } => {
+                service.get_job(v1::GetJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+            }
+            Command::Cancel { id: job_id } => {
+                service.cancel_job(v1::CancelJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+            }
+            Command::Retry { id: job_id } => {
+                service.retry_job(v1::RetryJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+            }
+        };
+        show(&job.unwrap_or_default(), context).map(|()| Status::Valid)
+    })
+}
+
+fn show(job: &v1::Job, context: &Context) -> Result<()> {
+    let (v1::Job { job_id, client, feed, sequence, error, first_claim, .. }, state) =
+        (job, format!("{:?}", job.state()).to_lowercase());
+    let verdicts =
+        job.verdicts.iter().cloned().map(Verdict::from).enumerate().filter(|(_, verdict)| *verdict != Verdict::Valid);
+    if context.json {
+        let others: Vec<_> = verdicts
+            .map(|(check, verdict)| json!({ "check": check, "outcome": verdict.outcome(), "reason": verdict.reason() }))
+            .collect();
+        return print_json(&json!({
+            "job_id": job_id, "client": client, "feed": feed, "state": state, "sequence": sequence, "first_claim": first_claim,
+            "error": error, "not_valid": others,
+        }));
+    }
+    let detail = sequence.map_or(error.clone(), |sequence| format!("bundle {sequence}, from claim {first_claim}"));
+    print(printable(format!("{job_id}  {client}  {feed}  {state}  {detail}").trim_end()))?;
+    { verdicts }.try_for_each(|(check, verdict)| {
+        print(format!("  check {check}: {}: {}", verdict.outcome(), printable(verdict.reason())))
+    })
+}

@@ -1,0 +1,72 @@
+//! How a server or a worker reaches NATS, as options or as the `[nats]` table.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use proofhouse_batch::cluster::{Access, Link};
+use serde::Deserialize;
+
+use super::io;
+
+#[derive(Default, clap::Args, Deserialize)]
+#[command(next_help_heading = "Cluster")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Nats {
+    /// NATS with JetStream, such as tls://nats.example:4222. Several URLs take commas
+    #[arg(long = "nats", value_name = "URL")]
+    pub url: Option<String>,
+    /// A NATS credentials file
+    #[arg(long = "nats-credentials", value_name = "FILE")]
+    credentials: Option<PathBuf>,
+    /// A file that holds a NATS token
+    #[arg(long = "nats-token-file", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Trust these certificates for NATS, in place of the system's
+    #[arg(long = "nats-ca", value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A certificate to show to NATS
+    #[arg(long = "nats-certificate", value_name = "FILE")]
+    certificate: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long = "nats-key", value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Reach NATS on another machine without TLS. Jobs' evidence then crosses the network in the clear
+    #[arg(long = "nats-plaintext")]
+    #[serde(default)]
+    plaintext: bool,
+}
+
+impl Nats {
+    pub fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [&mut self.credentials, &mut self.token_file, &mut self.ca, &mut self.certificate, &mut self.key]
+            .into_iter()
+            .flatten()
+    }
+
+    /// These options, and the file's where there are none.
+    pub fn or(self, file: Self) -> Self {
+        Self {
+            url: self.url.or(file.url),
+            credentials: self.credentials.or(file.credentials),
+            token_file: self.token_file.or(file.token_file),
+            ca: self.ca.or(file.ca),
+            certificate: self.certificate.or(file.certificate),
+            key: self.key.or(file.key),
+            plaintext: self.plaintext || file.plaintext,
+        }
+    }
+
+    pub async fn connect(self) -> Result<Option<Link>> {
+        let Self { url: Some(url), credentials, token_file, ca, certificate, key, plaintext } = self else {
+            return Ok(None);
+        };
+        ensure!(
+            certificate.is_some() == key.is_some(),
+            "a certificate for NATS needs its key, and a key its certificate"
+        );
+        let token = token_file.map(|file| io::read_text(&file).map(|token| token.trim().to_owned())).transpose()?;
+        let access = Access { url, credentials, token, ca, identity: certificate.zip(key), allow_plaintext: plaintext };
+        let advice = "It must run with JetStream, and off this machine with TLS unless --nats-plaintext is given";
+        Link::connect(access).await.map(Some).map_err(|error| anyhow!("cannot use NATS: {error}. {advice}"))
+    }
+}

@@ -1,0 +1,127 @@
+//! Who a server lets in.
+
+mod support;
+
+use std::io::{Read, Write};
+
+use proofhouse_bench::Workload;
+use proofhouse_proto::v1;
+use prost::Message;
+use support::{Folder, Server};
+use tonic::Code;
+use tonic::codegen::http::Request;
+
+const RIGHTS: [&str; 5] = ["verify", "streams", "submit", "subscribe", "administer"];
+
+fn serve(folder: &Folder) -> Server {
+    Server::start(&["--config", folder.0.path().join("proofhouse.toml").to_str().unwrap()])
+}
+
+/// The status that a call with no message is refused with from its head alone, if it is.
+async fn refusal(server: &Server, path: &str, token: Option<&str>) -> Option<Code> {
+    let (mut client, connection) =
+        h2::client::handshake(tokio::net::TcpStream::connect(&server.address).await.unwrap()).await.unwrap();
+    tokio::spawn(connection);
+    let call = Request::post(format!("http://{}{path}", server.address)).header("content-type", "application/grpc");
+    let call = token.into_iter().fold(call, |call, token| call.header("authorization", format!("Bearer {token}")));
+    let response = client.send_request(call.body(()).unwrap(), true).unwrap().0.await.unwrap();
+    let code = tonic::Status::from_header_map(response.headers()).map(|status| status.code());
+    code.filter(|code| matches!(code, Code::Unauthenticated | Code::PermissionDenied))
+}
+
+fn http_status(server: &Server, path: &str, header: &str) -> String {
+    let (mut connection, mut response) = (std::net::TcpStream::connect(&server.address).unwrap(), String::new());
+    write!(connection, "GET {path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n{header}\r\n").unwrap();
+    connection.read_to_string(&mut response).unwrap();
+    response[9..12].into()
+}
+
+#[tokio::test]
+async fn every_call_needs_a_known_token_with_its_right() {
+    let folder = Folder::new();
+    let tokens = RIGHTS.map(|right| folder.run(&format!("grant {right} --rights {right}")).ok().trim().to_owned());
+    assert!(!String::from_utf8(folder.read("proofhouse.toml")).unwrap().contains(&tokens[0]));
+    let server = serve(&folder);
+    let files = prost_types::FileDescriptorSet::decode(proofhouse_proto::DESCRIPTORS).unwrap().file;
+    let services = files.iter().flat_map(|file| &file.service);
+    let calls: Vec<_> =
+        services.flat_map(|service| service.method.iter().map(|method| (service.name(), method.name()))).collect();
+    assert_eq!(calls.len(), 16);
+    for (service, method) in calls {
+        let allowed: &[_] = match (service, method) {
+            ("VerifyService", _) => &["verify"],
+            ("StreamService", _) => &["streams"],
+            (_, "SubmitJob" | "UploadJob") => &["submit"],
+            _ if method.contains("Job") => &["submit", "administer"],
+            _ => &["subscribe"],
+        };
+        let path = format!("/proofhouse.v1.{service}/{method}");
+        for stranger in [None, Some("ph_wrong"), Some("")] {
+            assert_eq!(refusal(&server, &path, stranger).await, Some(Code::Unauthenticated), "{path}");
+        }
+        for (right, token) in RIGHTS.iter().zip(&tokens) {
+            let expected = (!allowed.contains(right)).then_some(Code::PermissionDenied);
+            assert_eq!(refusal(&server, &path, Some(token)).await, expected, "{path} for {right}");
+        }
+    }
+    for (path, expected) in [
+        ("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", Some(Code::Unauthenticated)),
+        ("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", Some(Code::Unauthenticated)),
+        ("/grpc.health.v1.Health/Check", None),
+    ] {
+        assert_eq!(refusal(&server, path, None).await, expected, "{path}");
+    }
+    let lesser = format!("authorization: Bearer {}\r\n", tokens[0]);
+    let statuses =
+        [("/readyz", ""), ("/", ""), ("/", &lesser)].map(|(path, header)| http_status(&server, path, header));
+    assert_eq!(statuses, ["200", "401", "403"]);
+}
+
+#[test]
+fn over_tls_a_client_has_its_own_feeds_and_sees_its_own_jobs() {
+    let folder = Folder::new();
+    for (name, options) in
+        [("a", "--hosts 127.0.0.1 --feeds mine"), ("b", "--quota 1MiB"), ("operator", "--rights administer")]
+    {
+        folder.write(name, folder.run(&format!("grant {name} {options}")).ok());
+    }
+    folder.write("checks", serde_json::to_string(&v1::Check::from(&Workload::new(1).chain(9))).unwrap());
+    let server = serve(&folder);
+    let run = |client: &str, command: &str| {
+        folder.run(&format!("{command} --server https://{} --ca proofhouse.crt --token-file {client}", server.address))
+    };
+    run("a", "prove checks --out refused --feed theirs").fails(2, "theirs");
+    run("a", "prove checks --out bundle --feed mine").ok();
+    let listed = |client| run(client, "job list --json").json();
+    assert_eq!(["a", "b", "operator"].map(|client| listed(client).len()), [1, 0, 1]);
+    let id = listed("a")[0]["job_id"].as_str().unwrap().to_owned();
+    run("b", &format!("job show {id}")).fails(2, "no job");
+    run("b", &format!("job cancel {id} --client a")).fails(2, "administer");
+    assert!(run("operator", &format!("job watch {id} --client a")).ok().contains("bundle 1"));
+    assert_eq!(folder.run(&format!("job list --server http://{} --token-file a", server.address)).status, 2);
+
+    // With a client CA, a token alone is not enough.
+    folder.run("grant c --config other.toml --hosts client").ok();
+    let config = String::from_utf8(folder.read("proofhouse.toml")).unwrap();
+    folder.write("proofhouse.toml", config.replace("[tls]", "[tls]\nclient-ca = 'other.crt'"));
+    let server = serve(&folder);
+    let list = format!("job list --server https://{} --ca proofhouse.crt --token-file a", server.address);
+    assert_eq!(folder.run(&list).status, 2);
+    folder.run(&format!("{list} --certificate other.crt --key other.key")).ok();
+}
+
+#[test]
+fn a_fault_in_the_configuration_is_named_by_its_key() {
+    let folder = Folder::new();
+    for (text, key) in [
+        ("retention = 'soon'", "retention"),
+        ("[limits]\nmax-jobs = '1MiB'", "limits.max-jobs"),
+        ("[[client]]\nname = 'a'\nrights = ['all']", "client[0].rights"),
+        ("[[client]]\nname = 'a'\nrights = []\ntoken = 'ph_secret'", "client[0].token"),
+    ] {
+        folder.write("config", text);
+        let ran = folder.run("serve --config config --data-dir data --listen 127.0.0.1:0");
+        assert!(!ran.err.contains("ph_secret"));
+        ran.fails(2, key);
+    }
+}
