@@ -54,3 +54,15 @@ async fn sigterm_stops_a_server_in_mid_proof_and_the_next_takes_the_job_up() {
     let server = Server::start(&options);
     assert_eq!(audit(&mut service(&server), &jobs).await, 1);
 }
+
+#[tokio::test]
+async fn a_version_1_data_directory_keeps_its_bundle_and_finishes_its_job() {
+    let data = TempDir::new().unwrap();
+    std::fs::write(data.path().join("proofhouse.sqlite"), include_bytes!("stored/version-1.sqlite")).unwrap();
+    let server = Server::start(&["--data-dir", data.path().to_str().unwrap()]);
+    let mut service = service(&server);
+    for (id, sequence) in [("proved", 1), ("waiting", 2)] {
+        assert_eq!(watch_until(&mut service, id, JobState::Done).await.sequence, Some(sequence));
+    }
+    assert_eq!(audit(&mut service, &[]).await, 2);
+}
