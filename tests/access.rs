@@ -125,3 +125,18 @@ fn a_fault_in_the_configuration_is_named_by_its_key() {
         ran.fails(2, key);
     }
 }
+
+#[tokio::test]
+async fn health_checks_cannot_take_the_room_for_arriving_messages() {
+    let server = Server::start(&["--max-message-bytes", "1MiB"]);
+    let connection = tokio::net::TcpStream::connect(&server.address).await.unwrap();
+    let (mut client, connection) = h2::client::handshake(connection).await.unwrap();
+    tokio::spawn(connection);
+    let call = Request::post(format!("http://{}/grpc.health.v1.Health/Check", server.address));
+    let (response, mut body) =
+        client.send_request(call.header("content-type", "application/grpc").body(()).unwrap(), false).unwrap();
+    body.send_data([&[0][..], &(1_u32 << 20).to_be_bytes()].concat().into(), false).unwrap();
+    let response =
+        tokio::time::timeout(std::time::Duration::from_secs(10), response).await.expect("it waits for the message");
+    assert_eq!(tonic::Status::from_header_map(response.unwrap().headers()).unwrap().code(), Code::OutOfRange);
+}

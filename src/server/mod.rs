@@ -143,7 +143,7 @@ impl Server {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let bytes = usize::try_from(limits.message_bytes)?;
-        let mut routes = Routes::new(health_service)
+        let mut routes = Routes::new(health_service.max_decoding_message_size(1024))
             .add_service(reflection().build_v1()?)
             .add_service(reflection().build_v1alpha()?)
             .add_service(
@@ -179,9 +179,13 @@ impl Server {
             tokio::task::block_in_place(|| proving.stop());
             stopping.send_replace(true);
         };
-        let layers = ServiceBuilder::new()
-            .layer_fn(move |inner| Gate { clients: clients.clone(), inner })
-            .map_request(move |request: Request<_>| request.map(|body| intake.meter(body)));
+        let layers = ServiceBuilder::new().layer_fn(move |inner| Gate { clients: clients.clone(), inner }).map_request(
+            move |request: Request<_>| {
+                // Strangers reach only routes that take small messages, and must not be able to reserve room.
+                let is_client = request.extensions().get::<Arc<Caller>>().is_some();
+                request.map(|body| if is_client { intake.meter(body) } else { body })
+            },
+        );
         let (incoming, stop) = (TcpIncoming::from(listener).with_nodelay(Some(true)), stop.shared());
         let serve = transport.layer(layers).add_routes(routes).serve_with_incoming_shutdown(incoming, stop.clone());
         tokio::select! {

@@ -48,6 +48,8 @@ impl Service {
         let (mut upload, mut part) =
             (block_in_place(|| self.proving.upload(terms, caller.quota)).map_err(status)?, Some(first));
         while let Some(v1::SubmitJobRequest { checks, .. }) = part {
+            super::allow_count(checks.len(), &self.limits)
+                .map_err(|refusal| Status::invalid_argument(refusal.message()))?;
             block_in_place(|| upload.add(codec::part(checks))).map_err(status)?;
             part = next().await?;
         }

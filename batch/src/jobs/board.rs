@@ -54,6 +54,8 @@ pub(super) struct Entry {
 struct Open {
     entry: Entry,
     job: watch::Sender<Job>,
+    /// How many bundles it has lost to a bundle-mate's cancellation.
+    desertions: u32,
 }
 
 /// `bytes` are of all of a job's checks. The rest counts every hashed check until the verdicts are known, and then the valid ones.
@@ -136,7 +138,7 @@ impl Board {
         self.unjudged.extend((!entry.is_judged).then_some(attempt));
         self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
         let (job, receiver) = watch::channel(Job { client, id, feed, state: State::Queued, verdicts });
-        self.open.insert(attempt, Open { entry, job });
+        self.open.insert(attempt, Open { entry, job, desertions: 0 });
         receiver
     }
 
@@ -164,7 +166,7 @@ impl Board {
 
     /// Ends a job whose end has been stored.
     pub fn end(&mut self, attempt: Attempt, state: State) {
-        let Some(Open { entry: Entry { terms, size, .. }, job }) = self.open.remove(&attempt) else { return };
+        let Some(Open { entry: Entry { terms, size, .. }, job, .. }) = self.open.remove(&attempt) else { return };
         self.release(&terms.client, size.bytes);
         self.by_name.remove(&(terms.client, terms.id));
         self.unjudged.remove(&attempt);
@@ -178,7 +180,7 @@ impl Board {
 
     /// Takes verdicts that have been stored, and the size of the valid checks.
     pub fn judged(&mut self, attempt: Attempt, verdicts: Arc<[Verdict]>, valid: Size) {
-        let Some(Open { entry, job }) = self.open.get_mut(&attempt) else { return };
+        let Some(Open { entry, job, .. }) = self.open.get_mut(&attempt) else { return };
         (entry.size, entry.is_judged) = (Size { bytes: entry.size.bytes, ..valid }, true);
         job.send_modify(|job| job.verdicts = verdicts);
         if valid.claims == 0 {
@@ -224,7 +226,7 @@ impl Board {
 
         self.loaded += total.bytes;
         let member = |attempt| {
-            let Open { entry: Entry { terms, evidence, size, .. }, job } = &self.open[&attempt];
+            let Open { entry: Entry { terms, evidence, size, .. }, job, .. } = &self.open[&attempt];
             terms.deadline.map(|deadline| self.deadlines.remove(&(deadline, attempt)));
             job.send_modify(|job| job.state = State::Proving);
             Member {
@@ -240,10 +242,13 @@ impl Board {
 
     /// Ends the work on a sealed bundle. Those of its jobs that have not ended wait again, each for a bundle of its own if `apart`.
     pub fn unseal(&mut self, members: Vec<Member>, apart: bool) {
+        let is_deserted = !members.iter().all(|member| self.is_open(member.attempt));
         for Member { attempt, size, .. } in members {
             self.loaded -= size.bytes;
-            let Some(Open { entry, job }) = self.open.get_mut(&attempt) else { continue };
-            entry.terms.exclusive |= apart;
+            let Some(Open { entry, job, desertions }) = self.open.get_mut(&attempt) else { continue };
+            *desertions += u32::from(is_deserted);
+            // Or another client could keep it from ever being proved, by joining its bundle and cancelling.
+            entry.terms.exclusive |= apart || *desertions >= 2;
             job.send_modify(|job| job.state = State::Queued);
             self.deadlines.extend(entry.terms.deadline.map(|deadline| (deadline, attempt)));
         }

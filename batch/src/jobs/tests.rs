@@ -184,6 +184,36 @@ fn a_job_cancelled_while_proving_is_in_no_bundle_and_its_mates_go_on() {
 }
 
 #[test]
+fn mates_that_keep_cancelling_cannot_starve_a_job() {
+    let office = Office::with(LIMITS, [job("victim", "feed")]);
+    for bundled in [2, 2, 1] {
+        office.submit(job("fickle", "feed"), 1).unwrap();
+        let members = office.seal(2).unwrap();
+        assert_eq!(members.len(), bundled);
+        office.cancel("fickle");
+        office.publish(members, 1);
+    }
+    assert_eq!(office.state("victim"), done(1, 0));
+}
+
+#[test]
+fn a_job_too_large_to_keep_for_a_retry_costs_no_other_its_evidence() {
+    let office = Office::with(Limits { waiting_job_bytes: 100_000, ..LIMITS }, [job("small", "feed")]);
+    office.upload(job("large", "feed"), u64::MAX, checks(2).repeat(30), 0).unwrap();
+    ["small", "large"].into_iter().for_each(|id| _ = office.cancel(id));
+    office.desk.sweep(None, at(2)).unwrap();
+    let retry = |id| office.desk.retry(&name("me"), &name(id), u64::MAX, at(3));
+    assert!(retry("small").is_ok() && matches!(retry("large"), Err(JobError::EvidenceGone(_))));
+}
+
+#[test]
+fn jobs_with_no_checks_count_against_a_quota() {
+    let office = Office::with(LIMITS, []);
+    let refusal = (0..100).find_map(|id| office.upload(job(&id.to_string(), "feed"), 2000, Vec::new(), 0).err());
+    assert!(matches!(refusal, Some(JobError::Full { allowed: 2000, .. })));
+}
+
+#[test]
 fn the_jobs_of_a_failed_bundle_are_tried_apart() {
     let office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
     let members = office.seal(1).unwrap();
@@ -194,10 +224,11 @@ fn the_jobs_of_a_failed_bundle_are_tried_apart() {
 #[test]
 fn a_job_that_keeps_killing_the_server_is_set_apart_and_then_fails() {
     let mut office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
-    office.desk.store.count_interruption([1].into_iter(), 2).unwrap();
+    office.desk.store.count_interruption([1], 2).unwrap();
     office = office.restart();
     assert_eq!(office.sealed(1), [1]);
-    office.desk.store.count_interruption([1].into_iter(), 8).unwrap();
+    // Getting its verdicts has cleared its record.
+    office.desk.store.count_interruption([1], 10).unwrap();
     office = office.restart();
     assert!(matches!(office.state("a"), State::Failed(_)) && office.sealed(1) == [2]);
 }

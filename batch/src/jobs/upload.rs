@@ -76,6 +76,12 @@ impl Upload {
 
     /// Returns once the job is on disk. The same id, feed and checks give the same job, queued again if it ended unproved.
     pub fn finish(mut self, now: SystemTime) -> Result<Job, JobError> {
+        if !self.is_repeat && self.checks == 0 {
+            // It takes room too, or any number could wait.
+            let size = Size { bytes: size_of::<Entry>() as u64, ..Size::default() };
+            self.desk.board.lock().hold(&self.terms.client, self.quota, self.size, size)?;
+            self.size = size;
+        }
         let (desk, fingerprint) = (self.desk.clone(), self.fingerprint.finalize().into());
         desk.change(|board| {
             match desk.store.find(&self.terms.client, &self.terms.id)? {

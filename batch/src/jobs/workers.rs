@@ -164,6 +164,8 @@ impl Workers {
                 false
             }
             Err(Setback::Stopped) => false,
+            // Stopping may itself break the work, which is no fault of the jobs.
+            Err(_) if self.is_stopped() => false,
             Err(Setback::Failed(error)) => {
                 tracing::error!(jobs, error, "proving failed");
                 if let &[alone] = attempts {

@@ -192,9 +192,9 @@ impl Store {
     pub fn disown_evidence(&self, cutoff: SystemTime, most_bytes: u64) -> Result<(), StoreError> {
         let update = "UPDATE jobs SET evidence = NULL WHERE attempt IN (
             SELECT attempt FROM (
-                SELECT attempt, ended, sum(bytes) OVER (ORDER BY ended DESC, attempt DESC) AS newer
+                SELECT attempt, ended, bytes, sum(iif(bytes > ?2, 0, bytes)) OVER (ORDER BY ended DESC, attempt DESC) AS newer
                 FROM jobs INDEXED BY jobs_by_evidence WHERE evidence IS NOT NULL AND ended IS NOT NULL)
-            WHERE ended < ? OR newer > ?)";
+            WHERE ended < ?1 OR bytes > ?2 OR newer > ?2)";
         let most_bytes = i64::try_from(most_bytes).unwrap_or(i64::MAX);
         self.write(Written, |connection| {
             connection.prepare_cached(update)?.execute((Time(cutoff), most_bytes)).map(drop)
