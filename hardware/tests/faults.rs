@@ -100,8 +100,12 @@ impl Slot for Ailing<Box<dyn Slot>> {
         let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
         match illness {
             Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
-            // It may have been cured meanwhile.
-            Some(Illness::Lost(left)) => self.illness.lock().iter_mut().for_each(|now| *now = Illness::Lost(left - 1)),
+            // Another launch may have counted, or the device been cured, meanwhile.
+            Some(Illness::Lost(_)) => {
+                if let Some(Illness::Lost(left)) = &mut *self.illness.lock() {
+                    *left = left.saturating_sub(1);
+                }
+            }
             Some(Illness::ZeroedOutput) => output.fill(0),
             Some(Illness::StaleOutput) => output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old),
             Some(forced @ (Illness::EveryVerdictValid | Illness::EveryVerdictInvalid)) if verdicts => {
@@ -152,8 +156,13 @@ fn survives(illness: Illness, checks: &[Check]) {
     let judge = || assert_eq!(Judge::new(fleet.engine()).judge(checks), expected, "{illness:?}");
 
     *switch.lock() = Some(illness);
-    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(judge)));
-    assert!(fleet.reports()[0].faults > 0, "{illness:?}");
+    // Callers that meet share launches, so an illness that waits for several may need more than one round.
+    let rounds = if let Illness::Lost(launches) = illness { launches + 1 } else { 1 };
+    let noticed = (0..rounds).any(|_| {
+        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(judge)));
+        fleet.reports()[0].faults > 0
+    });
+    assert!(noticed, "{illness:?}");
 
     *switch.lock() = None;
     wait_for_recovery(&fleet);
