@@ -6,7 +6,7 @@ use crate::ml_dsa::{KeyCache, MlDsa};
 use crate::slh_dsa::SlhDsa;
 use crate::{Backend, Signed};
 
-/// A signature scheme.
+/// A signature scheme. Its number enters the digest of a proof's claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the standards' own names")]
 pub enum Scheme {

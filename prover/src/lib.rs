@@ -18,6 +18,7 @@ mod cheats;
 pub mod deal;
 mod engine;
 mod prove;
+mod records;
 pub mod stream;
 mod witness;
 

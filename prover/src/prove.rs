@@ -12,13 +12,18 @@ use proofhouse_verifier::ascent::Evidence;
 use proofhouse_verifier::proof::commitment::log_inv_rate;
 use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::{LARGEST_TASK, Load, SEGMENT_BITS, Segments, Task};
+use proofhouse_verifier::proof::segments::{LARGEST_PATH, Load, SEGMENT_BITS, Segments, Task};
+use proofhouse_verifier::proof::signatures::{HiddenSignature, SignatureTask};
 use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::{Check, Claim, Digest, Engine, Judge, Refusal, Rejection, Verdict, VerifiedBundle};
+use proofhouse_verifier::{
+    Backend, Check, Claim, Digest, Engine, Judge, Refusal, Rejection, Scheme, Verdict, VerifiedBundle,
+};
+use rayon::prelude::*;
 use thiserror::Error;
 
 use crate::engine::{Watch, Writer, prove_on_cpu, prove_on_device};
+use crate::records::{Records, effort};
 use crate::witness;
 
 /// Makes proofs. Their bytes depend only on the claims and their witness, unless too little memory forces segments.
@@ -34,6 +39,7 @@ struct Statement<'a> {
     hints: Vec<u8>,
     tasks: Vec<Task>,
     evidence: Vec<Evidence<'a>>,
+    signatures: Vec<HiddenSignature<'a>>,
     load: Load,
     header: Header,
 }
@@ -54,24 +60,43 @@ pub enum ProveError {
     Unverified(#[from] ProofError),
 }
 
-/// The most rows and the most cells in any segment of this size.
-fn largest(tasks: &[Task], segment_bits: u8) -> [u64; 2] {
+/// The most rows, cells and gates in any segment of this size, unless a task would not fit in one.
+fn largest(tasks: &[Task], segment_bits: u8) -> Option<Load> {
     // Sizes do not depend on what a cut is.
-    let mut segments = Segments::new(tasks, segment_bits);
+    let mut segments = Segments::new(tasks, segment_bits)?;
     let all = std::iter::from_fn(|| segments.next(|value, _| Ok::<_, Infallible>(value)).ok()?);
     let loads = all.map(|segment| segment.iter().map(Task::load).sum::<Load>());
-    loads.fold([0; 2], |[rows, cells], load| [rows.max(load.rows), cells.max(load.cells)])
+    Some(loads.fold(Load::default(), |most, load| Load {
+        rows: most.rows.max(load.rows),
+        cells: most.cells.max(load.cells),
+        gates: most.gates.max(load.gates),
+        hints: 0,
+    }))
 }
 
 /// An upper estimate of the memory that a segment takes.
-fn memory_for([rows, cells]: [u64; 2]) -> u64 {
+fn memory_for(Load { rows, cells, gates, .. }: Load) -> u64 {
     const FIXED: u64 = 64 << 20;
+    // The chips' netlists and a sheet of each; then their operands, a stage's tables, and the bus.
+    let chips = if gates == 0 { 0 } else { (160 << 20) + gates * 9 / 16 };
     // States and stored tables; cells; and the commitment, which is padded to a power of two.
-    FIXED + 750 * rows + 90 * cells + 340 * cells.next_power_of_two()
+    FIXED + chips + 750 * rows + 90 * cells + 340 * cells.next_power_of_two()
+}
+
+/// Appends a check's hints, and returns the signatures that they measure.
+pub(crate) fn write_hints<'a>(
+    backend: Backend,
+    check: &'a Check,
+    written: &mut Vec<u8>,
+) -> Result<Vec<HiddenSignature<'a>>, Rejection> {
+    let signatures = check.hidden_signatures()?;
+    hints::write(check, written);
+    written.extend(signatures.iter().flat_map(|signature| effort(backend, signature).0));
+    Ok(signatures)
 }
 
 impl Prover {
-    /// A prover that works on this engine, usually [`Backend::detect`](proofhouse_verifier::Backend::detect), and the current
+    /// A prover that works on this engine, usually [`Backend::detect`], and the current
     /// rayon pool. It takes at most `memory` bytes besides the checks and the proof: a larger job is proved in segments.
     pub fn new(engine: impl Engine + 'static, memory: u64) -> Self {
         Self { engine: Arc::new(engine), memory }
@@ -111,38 +136,48 @@ impl Prover {
     }
 
     fn statement<'a>(&self, checks: &[&'a Check]) -> Result<Statement<'a>, ProveError> {
-        let (mut claims, mut hints, mut evidence) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, check) in checks.iter().enumerate() {
-            claims.push(check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?);
-            evidence.extend(check.evidence().map_err(|rule| ProveError::Invalid { index, rule })?);
-            hints::write(check, &mut hints);
+        let parts = checks.par_iter().enumerate().map(|(index, check)| {
+            let (invalid, mut hints) = (|rule| ProveError::Invalid { index, rule }, Vec::new());
+            let claim = check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?;
+            let (evidence, signatures) = (check.evidence(), write_hints(self.engine.cpu(), check, &mut hints));
+            Ok((claim, hints, evidence.map_err(invalid)?, signatures.map_err(invalid)?))
+        });
+        let (mut claims, mut hints, mut evidence, mut signatures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for part in parts.collect::<Vec<Result<_, ProveError>>>() {
+            let part = part?;
+            claims.push(part.0);
+            hints.extend(part.1);
+            evidence.extend(part.2);
+            signatures.extend(part.3);
         }
         let tasks = hints::tasks(&claims, &mut hints.as_slice())?;
         let load = tasks.iter().map(Task::load).sum();
         let header =
             Header { segment_bits: self.segment_bits(|bits| largest(&tasks, bits))?, claims: header::digest(&claims) };
-        Ok(Statement { claims, hints, tasks, evidence, load, header })
+        Ok(Statement { claims, hints, tasks, evidence, signatures, load, header })
     }
 
     /// Proves every segment on the device, or else on the CPU, and verifies the whole.
     fn attempt(
         &self,
-        Statement { claims, hints, tasks, evidence, load, header }: &Statement<'_>,
+        Statement { claims, hints, tasks, evidence, signatures, load, header }: &Statement<'_>,
         device: Option<&dyn ProvingDevice>,
         watch: Watch<'_>,
     ) -> Result<VerifiedBundle, ProveError> {
         let (cpu, mut evidence, mut done) = (self.engine.cpu(), evidence.iter(), 0.0);
-        let (mut writer, mut segments) = (Writer::new(*header), Segments::new(tasks, header.segment_bits));
+        let (mut writer, mut segments) =
+            (Writer::new(*header), Segments::new(tasks, header.segment_bits).expect("they were sized"));
         writer.message(hints);
         while let Ok(Some(segment)) =
             segments.next(|value, steps| Ok::<_, Infallible>(self.cut(value, steps, &mut writer)))
         {
             let layout = Layout::new(&segment);
-            let (circuit, cells) = (&layout.circuit, witness::cells(cpu, &layout, &segment, &mut evidence));
+            let (circuit, mut cells) = (&layout.circuit, witness::cells(cpu, &layout, &segment, &mut evidence));
+            Records::of_segment(cpu, &segment, signatures).fill(cpu, circuit, &mut cells);
             let share = circuit.cells as f64 / load.cells as f64;
             let mut watch = |part: f64| watch((done + part * share).min(1.0));
             let flow = match device {
-                Some(device) => prove_on_device(device, circuit, &cells, &mut writer, &mut watch),
+                Some(device) => prove_on_device(cpu, device, circuit, &cells, &mut writer, &mut watch),
                 None => prove_on_cpu(cpu, circuit, &cells, &mut writer, &mut watch),
             };
             flow.continue_value().ok_or(ProveError::Stopped)?;
@@ -153,16 +188,31 @@ impl Prover {
 
     /// An upper estimate of the length of a proof of checks that have this [`Check::load`].
     pub fn proof_bytes(&self, load: Load) -> Result<u64, ProveError> {
-        const SEGMENT_BYTES: u64 = 330 << 10;
-        let bits = self.segment_bits(|bits| [load.rows, load.cells].map(|all| all.min(1 << bits)))?;
-        let segments = load.cells.div_ceil((1 << bits) - LARGEST_TASK);
-        Ok(segments.saturating_mul(SEGMENT_BYTES).saturating_add(load.hints))
+        // Of signatures, SLH-DSA has the most cells, and ML-DSA the most gates for each.
+        let signature = |scheme| if load.gates == 0 { Load::default() } else { SignatureTask::largest_load(scheme) };
+        let (lattice, hash) = (signature(Scheme::MlDsa44), signature(Scheme::SlhDsa128f));
+        let (unfilled, density) =
+            (hash.cells.min(load.cells).max(LARGEST_PATH), 2 * lattice.gates / lattice.cells.max(1));
+        let bits = self.segment_bits(|bits| {
+            let [rows, cells] = [load.rows, load.cells].map(|all| all.min(1 << bits));
+            (unfilled <= 1 << bits).then_some(Load { rows, cells, gates: load.gates.min(density * cells), hints: 0 })
+        })?;
+        // Any two segments in a row hold more than one could.
+        let segments = load.cells.div_ceil((1 << bits) - unfilled.min(1 << (bits - 1)));
+        let segment_bytes: u64 = if load.gates == 0 { 330 << 10 } else { 420 << 10 };
+        Ok(segments.saturating_mul(segment_bytes).saturating_add(load.hints))
     }
 
-    fn segment_bits(&self, largest: impl Fn(u8) -> [u64; 2]) -> Result<u8, ProveError> {
-        let needed = |bits: u8| memory_for(largest(bits));
-        let fits = SEGMENT_BITS.rev().find(|&bits| needed(bits) <= self.memory);
-        fits.ok_or(ProveError::Memory { needed: memory_for([1 << SEGMENT_BITS.start(); 2]), limit: self.memory })
+    /// The largest size of segment that fits the memory.
+    fn segment_bits(&self, largest: impl Fn(u8) -> Option<Load>) -> Result<u8, ProveError> {
+        let mut sizes = SEGMENT_BITS.filter_map(|bits| Some((bits, largest(bits)?)));
+        if let Some((bits, _)) = sizes.clone().rfind(|&(_, load)| memory_for(load) <= self.memory) {
+            return Ok(bits);
+        }
+        // With no chips, the memory named is enough for any job.
+        let (bits, load) = sizes.next().expect("every task fits in the largest segment");
+        let full = Load { rows: 1 << bits, cells: 1 << bits, ..load };
+        Err(ProveError::Memory { needed: memory_for(if load.gates == 0 { full } else { load }), limit: self.memory })
     }
 
     /// Sends the element where a segment cuts a walk.
@@ -176,7 +226,8 @@ impl Prover {
 
 impl Statement<'_> {
     fn size(&self) -> Size {
-        let [rows, cells] = largest(&self.tasks, self.header.segment_bits).map(|count| count as usize);
+        let largest = largest(&self.tasks, self.header.segment_bits).expect("they were sized");
+        let (rows, cells) = (largest.rows as usize, largest.cells as usize);
         // A smaller segment, at the end, may have the longer codeword.
         let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
         let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);

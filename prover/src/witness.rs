@@ -12,7 +12,7 @@ use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
-/// The cells for a segment. `evidence` yields that of each task with a path in turn.
+/// The cells for a segment, but for its chips'. `evidence` yields that of each task with a path in turn.
 pub(crate) fn cells<'a>(
     backend: Backend,
     layout: &Layout,
@@ -80,6 +80,7 @@ fn climb(task: &Task, place: &Place, evidence: &Evidence<'_>, cells: &[Digest]) 
             let hidden = evidence.start.try_into().ok().filter(|_| ascent.start == Start::HiddenNode);
             (hidden.unwrap_or(cells[place.leaf.expect("it has a path")]), &ascent.way)
         }
+        Task::Signature(_) => unreachable!("a signature has no path"),
         Task::Descent(descent) => {
             let End::Checkpoint { index, turns, .. } = descent.end else { unreachable!("a walk has no path") };
             (checkpoint_leaf(index, cells[place.steps.clone()].last().unwrap_or(&descent.value)), &Way::list(turns))

@@ -6,7 +6,7 @@ use proofhouse_bench::Workload;
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::header::{Header, digest};
-use proofhouse_verifier::proof::segments::{LARGEST_TASK, Load, Task};
+use proofhouse_verifier::proof::segments::{LARGEST_PATH, Load, Task};
 use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::SettlementClaim;
@@ -60,7 +60,7 @@ fn trees_of_every_shape_are_proved_and_covered() {
         let tasks = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap();
         let (load, bound): (Load, _) = (tasks.iter().map(Task::load).sum(), check.load());
         assert!(load.rows <= bound.rows && load.cells <= bound.cells, "{check:?}");
-        assert!(tasks.iter().all(|task| task.load().cells <= LARGEST_TASK));
+        assert!(tasks.iter().all(|task| task.load().cells <= LARGEST_PATH));
     }
     let bundle = prover().prove(&checks).unwrap();
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));

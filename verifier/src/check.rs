@@ -4,18 +4,19 @@ use crate::ascent::{Evidence, TreeCheck};
 use crate::descent::{Descent, End};
 use crate::proof::hints;
 use crate::proof::segments::{Load, Task};
-use crate::rules::authorization::AuthorizationCheck;
-use crate::rules::batch::BatchCheck;
+use crate::proof::signatures::{HiddenSignature, LONGEST_MESSAGE, SignatureTask};
+use crate::rules::authorization::{AuthorizationCheck, AuthorizationClaim};
+use crate::rules::batch::{BatchCheck, BatchClaim};
 use crate::rules::chain::ChainClaim;
 use crate::rules::cohort::{CohortCheck, CohortClaim};
 use crate::rules::inclusion::{InclusionCheck, InclusionClaim};
 use crate::rules::log::{LogCheck, LogClaim};
 use crate::rules::settlement::{SettlementCheck, SettlementClaim};
-use crate::rules::signature::SignatureCheck;
+use crate::rules::signature::{SignatureCheck, SignatureClaim};
 use crate::rules::state::{StateCheck, StateClaim};
 use crate::rules::storage::{StorageCheck, StorageClaim};
-use crate::signatures::Signatures;
-use crate::{Digest, Refusal, RefusalKind, Rejection, Verdict};
+use crate::signatures::{Leg, Signatures, screen_context, screen_key};
+use crate::{Backend, Digest, Refusal, RefusalKind, Rejection, Scheme, Verdict};
 
 /// What a proof can vouch for: what a validator knows from its own state and a transaction's body.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,9 @@ use crate::{Digest, Refusal, RefusalKind, Rejection, Verdict};
 pub enum Claim {
     Chain(ChainClaim),
     Settlement(SettlementClaim),
+    Signature(SignatureClaim),
+    Authorization(AuthorizationClaim),
+    Batch(BatchClaim),
     Storage(StorageClaim),
     Inclusion(InclusionClaim),
     Log(LogClaim),
@@ -56,14 +60,14 @@ pub(crate) enum Work<'a> {
 }
 
 impl Claim {
-    /// The kinds that can be proved, by their names in the API.
-    pub const KINDS: &[&str] = &["chain", "settlement", "storage", "inclusion", "log", "cohort", "state"];
-
     /// Applies every rule that needs neither hashing nor evidence.
     pub fn screen(&self) -> Result<(), Rejection> {
         match self {
             Self::Chain(_) | Self::State(_) => Ok(()),
             Self::Settlement(claim) => claim.descent().map(drop),
+            Self::Signature(claim) => screen_key(claim.scheme, &claim.public_key).and(screen_context(&claim.context)),
+            Self::Authorization(claim) => claim.policy.screen().and(screen_context(&claim.context)),
+            Self::Batch(claim) => claim.screen_members().and(claim.policy.screen()).and(screen_context(&claim.context)),
             Self::Storage(claim) => claim.screen(),
             Self::Inclusion(claim) => claim.turns().map(drop),
             Self::Log(claim) => claim.ascent().map(drop),
@@ -71,14 +75,26 @@ impl Claim {
         }
     }
 
-    /// The refusal for any other kind.
-    pub fn unprovable() -> Refusal {
-        RefusalKind::Unsupported.because(format!("this version proves only these kinds: {}", Self::KINDS.join(", ")))
+    /// Refuses the few that no proof can hold: ML-DSA-65 and -87, and long messages.
+    pub(crate) fn is_provable(&self) -> Result<(), Refusal> {
+        let refuse = |reason: String| Err(RefusalKind::Unsupported.because(reason));
+        match self {
+            Self::Signature(SignatureClaim { scheme: scheme @ (Scheme::MlDsa65 | Scheme::MlDsa87), .. }) => {
+                refuse(format!("{scheme} signatures get verdicts, but cannot be proved"))
+            }
+            Self::Signature(SignatureClaim { message, .. })
+            | Self::Authorization(AuthorizationClaim { message, .. })
+                if message.len() > LONGEST_MESSAGE =>
+            {
+                refuse(format!("a signature on more than {LONGEST_MESSAGE} bytes gets a verdict, but cannot be proved"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
 impl Check {
-    /// The kinds that get verdicts, by their names in the API.
+    /// The kinds, by their names in the API.
     pub const KINDS: &[&str] = &[
         "chain",
         "settlement",
@@ -92,21 +108,34 @@ impl Check {
         "state",
     ];
 
-    /// The check without its evidence, if it is of a kind that can be proved.
+    /// The check without its evidence, if it can be proved.
     pub fn claim(&self) -> Result<Claim, Refusal> {
-        match self {
-            Self::Chain(claim) => Ok(Claim::Chain(*claim)),
-            Self::Settlement(check) => Ok(Claim::Settlement(*check.claim())),
-            Self::Storage(check) => Ok(Claim::Storage(check.claim)),
-            Self::Inclusion(check) => Ok(Claim::Inclusion(check.claim.clone())),
-            Self::Log(check) => Ok(Claim::Log(check.claim)),
-            Self::Cohort(check) => Ok(Claim::Cohort(check.claim)),
-            Self::State(check) => Ok(Claim::State(check.claim)),
-            Self::Signature(_) | Self::Authorization(_) | Self::Batch(_) => Err(Claim::unprovable()),
-        }
+        let claim = match self {
+            Self::Chain(claim) => Claim::Chain(*claim),
+            Self::Settlement(check) => Claim::Settlement(*check.claim()),
+            Self::Signature(check) => Claim::Signature(check.claim.clone()),
+            Self::Authorization(check) => Claim::Authorization(check.claim.clone()),
+            Self::Batch(check) => Claim::Batch(check.claim.clone()),
+            Self::Storage(check) => Claim::Storage(check.claim),
+            Self::Inclusion(check) => Claim::Inclusion(check.claim.clone()),
+            Self::Log(check) => Claim::Log(check.claim),
+            Self::Cohort(check) => Claim::Cohort(check.claim),
+            Self::State(check) => Claim::State(check.claim),
+        };
+        claim.is_provable().map(|()| claim)
     }
 
-    /// What a proof of it hides: an entry for each of its tasks that has a path, which it fits.
+    /// The signatures that a proof of it hides, in the order of their keys.
+    pub fn hidden_signatures(&self) -> Result<Vec<HiddenSignature<'_>>, Rejection> {
+        let Work::Signatures(Signatures { context, message, mut legs }) = self.work()? else { return Ok(Vec::new()) };
+        let message = SignatureTask::message([context, &message.bytes(&Backend::detect())]);
+        legs.sort_by_key(|leg| leg.key_index);
+        let hidden =
+            |Leg { scheme, key, signature, .. }| HiddenSignature { scheme, key, message: message.clone(), signature };
+        Ok(legs.into_iter().map(hidden).collect())
+    }
+
+    /// What a proof of it hides of trees: an entry for each of its tasks that has a path, which it fits.
     pub fn evidence(&self) -> Result<Vec<Evidence<'_>>, Rejection> {
         Ok(match self.work()? {
             Work::Descent(Descent { end: End::Checkpoint { .. }, .. }, path) => {
@@ -126,9 +155,14 @@ impl Check {
                 hints::write(self, &mut hints);
                 // A public leaf is no part of the circuit. No row takes more than seven cells, nor any ascent three more.
                 let rows = if let Self::Inclusion(check) = self { check.path.len() as u64 } else { hashes };
-                Load { rows, cells: 7 * rows + 3, hints: hints.len() as u64 }
+                Load { rows, cells: 7 * rows + 3, gates: 0, hints: hints.len() as u64 }
             }
-            Ok(Work::Signatures(_)) | Err(_) => Load::default(),
+            Ok(Work::Signatures(Signatures { legs, .. })) => {
+                hints::write(self, &mut hints);
+                let signatures = legs.iter().map(|leg| SignatureTask::largest_load(leg.scheme));
+                signatures.sum::<Load>() + Load { hints: hints.len() as u64, ..Load::default() }
+            }
+            Err(_) => Load::default(),
         }
     }
 

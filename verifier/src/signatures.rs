@@ -28,6 +28,8 @@ impl<'a> Message<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leg<'a> {
     pub scheme: Scheme,
+    /// The key's place in its policy.
+    pub key_index: u8,
     pub key: &'a [u8],
     pub signature: &'a [u8],
 }
@@ -41,16 +43,26 @@ pub(crate) struct Signatures<'a> {
     pub legs: Vec<Leg<'a>>,
 }
 
+fn screen_length(scheme: Scheme, what: &str, bytes: &[u8], expected: usize) -> Result<(), Rejection> {
+    match bytes.len() {
+        found if found == expected => Ok(()),
+        found => Err(Rejection(format!("the {scheme} {what} has {found} bytes where {expected} belong").into())),
+    }
+}
+
+pub(crate) fn screen_key(scheme: Scheme, key: &[u8]) -> Result<(), Rejection> {
+    screen_length(scheme, "key", key, scheme.lengths().0)
+}
+
+pub(crate) fn screen_context(context: &[u8]) -> Result<(), Rejection> {
+    require(context.len() <= 255, "the context is longer than 255 bytes")
+}
+
 impl<'a> Leg<'a> {
     pub fn new(scheme: Scheme, key: &'a [u8], signature: &'a [u8]) -> Result<Self, Rejection> {
-        let (key_bytes, signature_bytes) = scheme.lengths();
-        for (what, found, expected) in [("key", key.len(), key_bytes), ("signature", signature.len(), signature_bytes)]
-        {
-            if found != expected {
-                return Err(Rejection(format!("the {scheme} {what} has {found} bytes where {expected} belong").into()));
-            }
-        }
-        Ok(Self { scheme, key, signature })
+        screen_key(scheme, key)?;
+        screen_length(scheme, "signature", signature, scheme.lengths().1)?;
+        Ok(Self { scheme, key_index: 0, key, signature })
     }
 
     pub fn signed(self, context: &'a [u8], message: &'a [u8]) -> Signed<'a> {
@@ -65,7 +77,7 @@ pub(crate) fn forged(scheme: Scheme) -> Rejection {
 
 impl<'a> Signatures<'a> {
     pub fn new(context: &'a [u8], message: Message<'a>, mut legs: Vec<Leg<'a>>) -> Result<Self, Rejection> {
-        require(context.len() <= 255, "the context is longer than 255 bytes")?;
+        screen_context(context)?;
         legs.sort_by_key(|leg| leg.scheme as u8);
         Ok(Self { context, message, legs })
     }

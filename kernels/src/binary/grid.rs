@@ -5,7 +5,8 @@
 //! every product on the grid is an AND, and the field is needed only to weigh the results.
 
 use super::packed::{Field, ZERO_SUMS, tile};
-use super::states::{Block, Blocks};
+use super::states::Blocks;
+use super::transpose::transpose_bytes;
 use super::{Gf192, States, eq_table};
 use crate::backend::dispatch_binary;
 use crate::keccak::permutation::{load, store, undo_chi};
@@ -43,7 +44,7 @@ fn sum_grid<S: Field>(
 ) -> Vec<Gf192> {
     let mut sums = vec![ZERO_SUMS; GRID_POINTS];
     let mut maps = Vec::with_capacity(gates.len());
-    let mut operands = Operands::new();
+    let mut operands = Operands::<25>::new();
     let mut products = [Line::ZERO; 25];
     for (block, block_weight) in blocks {
         for octet in block.iter_mut() {
@@ -57,7 +58,9 @@ fn sum_grid<S: Field>(
         for gate in gates {
             maps.push(simd.scaled_map(gate, block_weight));
         }
-        operands.load(simd, block);
+        for lane in 0..25 {
+            operands.load(simd, lane, |index| &block[index][lane]);
+        }
         for (point, sums) in sums.iter_mut().enumerate() {
             let Some(lanes) = operands.step_to(simd, point) else { continue };
             for at in simd.offsets() {
@@ -80,44 +83,30 @@ fn sum_grid<S: Field>(
 ///
 /// Level `d` is the 2ᵈ entries left when bits `d..6` of `z` are fixed. Fixing a bit to 0 or 1 takes half of the level
 /// above, and only ∞ computes anything, into entries `2ᵈ..2ᵈ⁺¹`.
-struct Operands {
-    entries: Vec<[Line; 25]>,
+pub(super) struct Operands<const LANES: usize> {
+    entries: Vec<[Line; LANES]>,
     /// Where each level starts in `entries`.
     levels: [usize; 7],
 }
 
-impl Operands {
-    fn new() -> Self {
-        Self { entries: vec![[Line::ZERO; 25]; 128], levels: [64; 7] }
+impl<const LANES: usize> Operands<LANES> {
+    pub fn new() -> Self {
+        Self { entries: vec![[Line::ZERO; LANES]; 128], levels: [64; 7] }
     }
 
+    /// Sets a lane from its 64 octets.
     #[inline(always)]
-    fn load<S: Field>(&mut self, simd: S, block: &Block) {
-        for lane in 0..25 {
-            let mut lines = [Line::ZERO; 64];
-            for index in 0..64 {
-                lines[index] = simd.slice_bits(&block[index][lane]);
-            }
-            // A 64 × 64 byte transposition, as two rounds of 8 lines at a time so that each stays in registers.
-            let mut halfway = [[Line::ZERO; 8]; 8];
-            for (index, &group) in lines.as_chunks::<8>().0.iter().enumerate() {
-                let group = simd.unzip_words_by_byte(group);
-                for low in 0..8 {
-                    halfway[low][index] = group[low];
-                }
-            }
-            for (low, &group) in halfway.iter().enumerate() {
-                let group = simd.unzip_words_by_byte(group);
-                for high in 0..8 {
-                    self.entries[64 + 8 * high + low][lane] = group[high];
-                }
-            }
+    pub fn load<'a, S: Field>(&mut self, simd: S, lane: usize, octet: impl Fn(usize) -> &'a Line) {
+        let mut lines = [Line::ZERO; 64];
+        for index in 0..64 {
+            lines[index] = simd.slice_bits(octet(index));
         }
+        transpose_bytes(simd, &lines, |z, line| self.entries[64 + z][lane] = line);
     }
 
     /// Moves on from `point − 1`, and returns the lanes unless the point has no ∞.
     #[inline(always)]
-    fn step_to<S: Field>(&mut self, simd: S, point: usize) -> Option<&[Line; 25]> {
+    pub fn step_to<S: Field>(&mut self, simd: S, point: usize) -> Option<&[Line; LANES]> {
         let changed = DIGITS[point].iter().position(|&digit| digit != 0).unwrap_or(5);
         for level in (0..=changed).rev() {
             let (above, size) = (self.levels[level + 1], 1 << level);

@@ -1,4 +1,4 @@
-//! GF(2¹⁹²), and the passes that prove Keccak-f one round at a time.
+//! GF(2¹⁹²), and the passes that prove Keccak-f one round at a time, and Boolean circuits one stage at a time.
 //!
 //! The passes know no transcript: each takes challenges and returns a few field elements. In the order that one round
 //! of the permutation calls them, going backwards through it:
@@ -9,23 +9,34 @@
 //! | [`States::undo_chi`] | packed bits | χ's products on a grid, which holds six rounds of its sumcheck |
 //! | [`RowRounds`] | packed bits, then field elements | the sumcheck's rounds over the rows |
 //!
-//! A [`ProvingDevice`] does the same passes, and the rest of a proof's heavy work, on data that stays in its own memory.
+//! A [`Netlist`] runs any Boolean circuit on many instances. [`Gates`] and [`GateRounds`] are the same passes for one
+//! stage of its ANDs.
+//!
+//! A [`ProvingDevice`] does Keccak's passes, and the rest of a proof's heavy work, on data that stays in its own memory.
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
 mod columns;
 mod device;
 mod field;
+mod gate_rounds;
+mod gates;
 mod grid;
+mod instance_sums;
+mod netlist;
 mod packed;
 mod quadratic;
 mod rows;
 mod states;
+mod transpose;
 mod wiring;
 
 pub use device::{Message, ProvingDevice, Respond, Size};
 pub use field::{Gf192, eq_table};
+pub use gate_rounds::GateRounds;
+pub use gates::Gates;
 pub use grid::GRID_POINTS;
+pub use netlist::{Netlist, Run, Stage, Wire};
 pub use quadratic::{Form, Quadratic};
 pub use rows::RowRounds;
 pub use states::{BLOCK_ROWS, States};

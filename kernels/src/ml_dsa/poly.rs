@@ -5,7 +5,8 @@
 
 use crate::simd::Dwords;
 
-pub(super) const Q: u32 = (1 << 23) - (1 << 13) + 1;
+/// The modulus.
+pub const Q: u32 = (1 << 23) - (1 << 13) + 1;
 
 /// 256 coefficients, signed, and reduced only as far as each function says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +37,19 @@ struct Twiddles([[[u32; 128]; 2]; 8]);
 /// A primitive 512th root of unity.
 const ZETA: u32 = 1753;
 
-/// FIPS 204's table of twiddles, each times 2³² for Montgomery's multiplication.
+/// FIPS 204's table of twiddles.
+pub const ZETAS: [u32; 256] = {
+    let (mut table, mut k) = ([0; 256], 0);
+    while k < 256 {
+        table[k] = power(ZETA, (k as u8).reverse_bits() as u32);
+        k += 1;
+    }
+    table
+};
+
+/// [`ZETAS`], each times 2³² for Montgomery's multiplication.
 pub fn zetas() -> [u32; 256] {
-    let zeta = |k: usize| u64::from(power(ZETA, (k as u8).reverse_bits().into()));
-    std::array::from_fn(|k| ((zeta(k) << 32) % u64::from(Q)) as u32)
+    ZETAS.map(|zeta| ((u64::from(zeta) << 32) % u64::from(Q)) as u32)
 }
 
 const fn twiddles(inverse: bool) -> Twiddles {

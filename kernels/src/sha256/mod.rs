@@ -41,6 +41,13 @@ pub const INITIAL: [u32; 8] = root_fractions(2);
 /// What each round adds.
 pub const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
 
+/// The state after one more block of 64 bytes. A state is written as a digest is.
+pub fn compress_once(state: &[u8; 32], block: &[u8]) -> [u8; 32] {
+    let mut words: State = std::array::from_fn(|word| u32::from_be_bytes(state.as_chunks().0[word]));
+    sha2::block_api::compress256(&mut words, &[block.try_into().expect("a whole block")]);
+    std::array::from_fn(|byte| words[byte / 4].to_be_bytes()[byte % 4])
+}
+
 /// A way to run many compressions.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sha256 {

@@ -85,12 +85,15 @@ impl TryFrom<v1::Claim> for Claim {
         match claim.kind {
             Some(claim::Kind::Chain(claim)) => Ok(Self::Chain((*claim).try_into()?)),
             Some(claim::Kind::Settlement(claim)) => Ok(Self::Settlement((*claim).try_into()?)),
+            Some(claim::Kind::Signature(claim)) => Ok(Self::Signature((*claim).try_into()?)),
+            Some(claim::Kind::Authorization(claim)) => Ok(Self::Authorization((*claim).try_into()?)),
+            Some(claim::Kind::Batch(claim)) => Ok(Self::Batch((*claim).try_into()?)),
             Some(claim::Kind::Storage(claim)) => Ok(Self::Storage((*claim).try_into()?)),
             Some(claim::Kind::Inclusion(claim)) => Ok(Self::Inclusion((*claim).try_into()?)),
             Some(claim::Kind::Log(claim)) => Ok(Self::Log((*claim).try_into()?)),
             Some(claim::Kind::Cohort(claim)) => Ok(Self::Cohort((*claim).try_into()?)),
             Some(claim::Kind::State(claim)) => Ok(Self::State((*claim).try_into()?)),
-            _ => Err(Claim::unprovable()),
+            None => Err(unsupported()),
         }
     }
 }
@@ -100,6 +103,9 @@ impl From<&Claim> for v1::Claim {
         let kind = match claim {
             Claim::Chain(claim) => claim::Kind::Chain(Box::new(claim.into())),
             Claim::Settlement(claim) => claim::Kind::Settlement(Box::new(claim.into())),
+            Claim::Signature(claim) => claim::Kind::Signature(Box::new(claim.into())),
+            Claim::Authorization(claim) => claim::Kind::Authorization(Box::new(claim.into())),
+            Claim::Batch(claim) => claim::Kind::Batch(Box::new(claim.into())),
             Claim::Storage(claim) => claim::Kind::Storage(Box::new(claim.into())),
             Claim::Inclusion(claim) => claim::Kind::Inclusion(Box::new(claim.into())),
             Claim::Log(claim) => claim::Kind::Log(Box::new(claim.into())),
@@ -116,12 +122,17 @@ impl v1::Check {
         match self.kind {
             Some(check::Kind::Chain(check)) => Ok(Claim::Chain(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Settlement(check)) => Ok(Claim::Settlement(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Signature(check)) => Ok(Claim::Signature(required("claim", check.claim)?.try_into()?)),
+            Some(check::Kind::Authorization(check)) => {
+                Ok(Claim::Authorization(required("claim", check.claim)?.try_into()?))
+            }
+            Some(check::Kind::Batch(check)) => Ok(Claim::Batch(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Storage(check)) => Ok(Claim::Storage(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Inclusion(check)) => Ok(Claim::Inclusion(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Log(check)) => Ok(Claim::Log(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::Cohort(check)) => Ok(Claim::Cohort(required("claim", check.claim)?.try_into()?)),
             Some(check::Kind::State(check)) => Ok(Claim::State(required("claim", check.claim)?.try_into()?)),
-            _ => Err(Claim::unprovable()),
+            None => Err(unsupported()),
         }
     }
 }

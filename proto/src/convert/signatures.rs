@@ -38,25 +38,33 @@ fn byte(field: &str, number: u32) -> Result<u8, Refusal> {
     number.try_into().map_err(|_| malformed(format!("{field} is {number}, and the ledger holds it in one byte")))
 }
 
+impl TryFrom<v1::SignatureClaim> for SignatureClaim {
+    type Error = Refusal;
+
+    fn try_from(claim: v1::SignatureClaim) -> Result<Self, Refusal> {
+        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(exact);
+        Ok(Self { scheme: scheme(claim.scheme)?, public_key, context, message })
+    }
+}
+
+impl From<&SignatureClaim> for v1::SignatureClaim {
+    fn from(claim: &SignatureClaim) -> Self {
+        let SignatureClaim { scheme, public_key, context, message } = claim.clone();
+        Self { scheme: scheme_number(scheme), public_key, context, message }
+    }
+}
+
 impl TryFrom<v1::SignatureCheck> for SignatureCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::SignatureCheck) -> Result<Self, Refusal> {
-        let claim = required("claim", check.claim)?;
-        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(exact);
-        let claim = SignatureClaim { scheme: scheme(claim.scheme)?, public_key, context, message };
-        Ok(Self { claim, signature: exact(check.signature) })
+        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signature: exact(check.signature) })
     }
 }
 
 impl From<&SignatureCheck> for v1::SignatureCheck {
-    fn from(check: &SignatureCheck) -> Self {
-        let SignatureCheck { claim: SignatureClaim { scheme, public_key, context, message }, signature } =
-            check.clone();
-        Self {
-            claim: Some(v1::SignatureClaim { scheme: scheme_number(scheme), public_key, context, message }),
-            signature,
-        }
+    fn from(SignatureCheck { claim, signature }: &SignatureCheck) -> Self {
+        Self { claim: Some(claim.into()), signature: signature.clone() }
     }
 }
 
@@ -96,25 +104,47 @@ impl From<&KeySignature> for v1::KeySignature {
     }
 }
 
+impl TryFrom<v1::AuthorizationClaim> for AuthorizationClaim {
+    type Error = Refusal;
+
+    fn try_from(claim: v1::AuthorizationClaim) -> Result<Self, Refusal> {
+        Ok(Self { policy: policy(claim.policy)?, context: exact(claim.context), message: exact(claim.message) })
+    }
+}
+
+impl From<&AuthorizationClaim> for v1::AuthorizationClaim {
+    fn from(claim: &AuthorizationClaim) -> Self {
+        Self { policy: Some((&claim.policy).into()), context: claim.context.clone(), message: claim.message.clone() }
+    }
+}
+
 impl TryFrom<v1::AuthorizationCheck> for AuthorizationCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::AuthorizationCheck) -> Result<Self, Refusal> {
-        let claim = required("claim", check.claim)?;
-        let claim = AuthorizationClaim {
-            policy: policy(claim.policy)?,
-            context: exact(claim.context),
-            message: exact(claim.message),
-        };
-        Ok(Self { claim, signatures: signatures(check.signatures)? })
+        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signatures: signatures(check.signatures)? })
     }
 }
 
 impl From<&AuthorizationCheck> for v1::AuthorizationCheck {
     fn from(AuthorizationCheck { claim, signatures }: &AuthorizationCheck) -> Self {
-        let (context, message) = (claim.context.clone(), claim.message.clone());
-        let claim = v1::AuthorizationClaim { policy: Some((&claim.policy).into()), context, message };
-        Self { claim: Some(claim), signatures: signatures.iter().map(Into::into).collect() }
+        Self { claim: Some(claim.into()), signatures: signatures.iter().map(Into::into).collect() }
+    }
+}
+
+impl TryFrom<v1::BatchClaim> for BatchClaim {
+    type Error = Refusal;
+
+    fn try_from(claim: v1::BatchClaim) -> Result<Self, Refusal> {
+        let (signer, digests) = (digest("signer", &claim.signer)?, digests("digests", &claim.digests)?);
+        Ok(Self { policy: policy(claim.policy)?, context: exact(claim.context), signer, digests })
+    }
+}
+
+impl From<&BatchClaim> for v1::BatchClaim {
+    fn from(claim: &BatchClaim) -> Self {
+        let (signer, digests) = (claim.signer.into(), claim.digests.iter().map(Vec::from).collect());
+        Self { policy: Some((&claim.policy).into()), context: claim.context.clone(), signer, digests }
     }
 }
 
@@ -122,18 +152,12 @@ impl TryFrom<v1::BatchCheck> for BatchCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::BatchCheck) -> Result<Self, Refusal> {
-        let claim = required("claim", check.claim)?;
-        let (signer, digests) = (digest("signer", &claim.signer)?, digests("digests", &claim.digests)?);
-        let claim = BatchClaim { policy: policy(claim.policy)?, context: exact(claim.context), signer, digests };
-        Ok(Self { claim, signatures: signatures(check.signatures)? })
+        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signatures: signatures(check.signatures)? })
     }
 }
 
 impl From<&BatchCheck> for v1::BatchCheck {
     fn from(BatchCheck { claim, signatures }: &BatchCheck) -> Self {
-        let (context, signer, digests) =
-            (claim.context.clone(), claim.signer.into(), claim.digests.iter().map(Vec::from).collect());
-        let claim = v1::BatchClaim { policy: Some((&claim.policy).into()), context, signer, digests };
-        Self { claim: Some(claim), signatures: signatures.iter().map(Into::into).collect() }
+        Self { claim: Some(claim.into()), signatures: signatures.iter().map(Into::into).collect() }
     }
 }

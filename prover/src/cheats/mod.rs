@@ -21,7 +21,7 @@ use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
 
 use crate::engine::plain::PlainLayers;
-use crate::engine::{Committed, Layers, PackedLayers, Writer, reduce};
+use crate::engine::{Committed, Layers, PackedLayers, Writer, gates, reduce};
 use crate::{Prover, witness};
 
 /// Claims, and the witness that a prover brings for them.
@@ -71,7 +71,9 @@ impl Forgery {
         writer.lie_at = self.lie_at;
         let scheme = Commitment::new(circuit.cell_variables()).0;
         let committed = Committed::new(scheme, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
-        let point = reduce(circuit, self.cells.as_slice(), layers, &mut writer, &mut |_| ControlFlow::Continue(()));
+        let watch = &mut |_| ControlFlow::Continue(());
+        let chips = gates::prove(Backend::detect(), circuit, &self.cells, &mut writer, watch).continue_value().unwrap();
+        let point = reduce(circuit, self.cells.as_slice(), chips, layers, &mut writer, watch);
         committed.open(&point.continue_value().unwrap(), &mut writer);
         writer.proof
     }

@@ -25,10 +25,11 @@ pub(super) fn prove(
     circuit: &Circuit,
     cells: &(impl Cells + ?Sized),
     outputs: CellClaim<'_>,
+    chips: Option<CellClaim<'_>>,
     inputs: &StateClaim,
     writer: &mut Writer,
 ) -> Vec<Gf192> {
-    let readings = merge(circuit, outputs, inputs, &mut writer.transcript).readings;
+    let readings = merge(circuit, outputs, chips, inputs, &mut writer.transcript).readings;
 
     // The bits go first, while each reading is still only as large as its links.
     let by_reading = readings.iter().zip(cells.sums_by_bit(&readings));

@@ -24,7 +24,7 @@ impl Layers for OnDevice<'_> {
 
     fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
         let grid = self.0.undo_chi(ROUND_CONSTANTS[sum.round], sum.weights, sum.rows());
-        let z = bit_rounds(sum, grid, respond);
+        let z = bit_rounds(sum.z(), &sum.by_bit, grid, respond);
         self.0.row_rounds(&Quadratic::chi(sum.weights), &z, sum.rows(), respond);
     }
 

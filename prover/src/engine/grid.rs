@@ -1,17 +1,15 @@
-//! The first six rounds of χ's sumcheck, from the grid that the tuned passes give.
+//! The first six rounds of a sumcheck over packed bits, from the grid that the tuned passes give.
 
 use proofhouse_kernels::binary::{Gf192, Respond, eq_table};
 use proofhouse_verifier::proof::layers::LANE_VARIABLES;
 
-use super::layers::ChiSum;
-
-/// Runs the rounds over `z` from the grid of χ's products, and returns their challenges.
-pub(super) fn bit_rounds(sum: &ChiSum<'_>, mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {
-    sum.by_bit.iter().enumerate().for_each(|(corner, &value)| grid[ternary(corner)] = value);
+/// Runs the rounds over `z` from the whole sum at each corner and the grid of its products, and returns their challenges.
+pub(super) fn bit_rounds(z: &[Gf192], by_bit: &[Gf192; 64], mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {
+    by_bit.iter().enumerate().for_each(|(corner, &value)| grid[ternary(corner)] = value);
 
     let mut bound = Vec::with_capacity(LANE_VARIABLES);
     for variable in 0..LANE_VARIABLES {
-        let corners = eq_table(&sum.point[variable + 1..LANE_VARIABLES]);
+        let corners = eq_table(&z[variable + 1..]);
         let at = |digit| corners.iter().enumerate().map(|(corner, &eq)| eq * grid[3 * ternary(corner) + digit]).sum();
         let r = respond([at(1), at(2)]);
         let bend = r * (r + Gf192::ONE);

@@ -20,6 +20,10 @@ pub(crate) struct ChiSum<'a> {
 }
 
 impl ChiSum<'_> {
+    pub fn z(&self) -> &[Gf192] {
+        &self.point[..LANE_VARIABLES]
+    }
+
     pub fn rows(&self) -> &[Gf192] {
         &self.point[LANE_VARIABLES..]
     }
@@ -61,20 +65,9 @@ pub(super) fn prove(
         let outputs: Gf192 = (0..25).map(|lane| weights[lane] * columns[64 * lane + z]).sum();
         if ROUND_CONSTANTS[round] >> z & 1 == 1 { outputs + iota } else { outputs }
     });
-    let mut value = dot(&by_bit, &eq_table(&z));
-    let (point, mut bound) = ([z, claim.point].concat(), Vec::new());
-    layers.chi(&ChiSum { round, weights: &weights, point: &point, by_bit }, &mut |[at_one, leading]| {
-        // The value is (1 + r)·q(0) + r·q(1). At r = 1, once in 2¹⁹², the proof fails its own verification.
-        let r = point[bound.len()];
-        let at_zero = (value + r * at_one) * (Gf192::ONE + r).inverse();
-        let linear = at_zero + at_one + leading;
-        writer.element(linear);
-        writer.element(leading);
-        let challenge = writer.transcript.challenge();
-        value = at_zero + challenge * (linear + challenge * leading);
-        bound.push(challenge);
-        challenge
-    });
+    let (value, point) = (dot(&by_bit, &eq_table(&z)), [z, claim.point].concat());
+    let sum = ChiSum { round, weights: &weights, point: &point, by_bit };
+    let (bound, _) = writer.eq_sumcheck(value, &point, |respond| layers.chi(&sum, respond));
 
     let (z, rows) = bound.split_at(LANE_VARIABLES);
     let columns = layers.input_columns(round, rows);

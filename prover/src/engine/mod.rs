@@ -1,9 +1,11 @@
 //! The prover's side of the protocol for one circuit. A module named like one of the verifier's answers it.
 
+mod bus;
 mod cells;
 mod commitment;
 mod device;
 mod device_commitment;
+pub(crate) mod gates;
 mod grid;
 mod layers;
 mod outputs;
@@ -16,6 +18,7 @@ mod writer;
 use std::ops::ControlFlow;
 
 use proofhouse_kernels::binary::{Gf192, ProvingDevice};
+use proofhouse_verifier::proof::cells::CellClaim;
 use proofhouse_verifier::proof::circuit::Circuit;
 use proofhouse_verifier::proof::commitment::{Commitment, scheme};
 use proofhouse_verifier::{Backend, Digest};
@@ -40,13 +43,16 @@ pub(crate) fn prove_on_cpu(
     watch: Watch<'_>,
 ) -> ControlFlow<()> {
     let committed = Committed::new(Commitment::new(circuit.cell_variables()).0, cells, writer);
+    let chips = prove_chips(backend, circuit, cells, writer, watch)?;
     let layers = PackedLayers::new(circuit.live_inputs().states(backend, cells));
-    committed.open(&reduce(circuit, cells, layers, writer, watch)?, writer);
+    committed.open(&reduce(circuit, cells, chips, layers, writer, watch)?, writer);
     watch(1.0)
 }
 
-/// Writes the same bytes as [`prove_on_cpu`], if the device is sound. It stops early if the device fails.
+/// Writes the same bytes as [`prove_on_cpu`], if the device is sound. It stops early if the device fails. Chips stay on
+/// the CPU.
 pub(crate) fn prove_on_device(
+    cpu: Backend,
     device: &dyn ProvingDevice,
     circuit: &Circuit,
     cells: &[Digest],
@@ -57,15 +63,33 @@ pub(crate) fn prove_on_device(
     device.clear();
     let commitment = DeviceCommitment::new(device);
     let committed = Committed::new(scheme(circuit.cell_variables(), &commitment, &commitment), cells, writer);
+    let chips = prove_chips(cpu, circuit, cells, writer, &mut watch)?;
     device.load(&circuit.live_inputs(), cells);
-    committed.open(&reduce(circuit, &OnDevice(device), OnDevice(device), writer, &mut watch)?, writer);
+    committed.open(&reduce(circuit, &OnDevice(device), chips, OnDevice(device), writer, &mut watch)?, writer);
     watch(1.0)
 }
 
-/// Everything between the commitment and its opening. Returns the point to open.
+/// About what share of the work lies behind when the chips are done.
+fn share_of_chips(circuit: &Circuit) -> f64 {
+    let in_chips: usize = circuit.chips.iter().map(|instances| instances.cells().len()).sum();
+    0.7 * in_chips as f64 / (circuit.cells + 10 * circuit.rows).max(1) as f64
+}
+
+fn prove_chips(
+    backend: Backend,
+    circuit: &Circuit,
+    cells: &[Digest],
+    writer: &mut Writer,
+    watch: Watch<'_>,
+) -> ControlFlow<(), Option<CellClaim<'static>>> {
+    gates::prove(backend, circuit, cells, writer, &mut |done| watch(share_of_chips(circuit) * (1.0 + done) / 2.0))
+}
+
+/// Everything between the chips and the opening. Returns the point to open.
 pub(crate) fn reduce(
     circuit: &Circuit,
     cells: &(impl Cells + ?Sized),
+    chips: Option<CellClaim<'_>>,
     mut layers: impl Layers,
     writer: &mut Writer,
     watch: Watch<'_>,
@@ -73,9 +97,9 @@ pub(crate) fn reduce(
     let (outputs, mut state) = outputs::prove(circuit, &layers, writer);
     let mut columns = layers.output_columns(&state.point);
     for round in (0..24).rev() {
-        watch((25 - round) as f64 / 28.0)?;
+        watch(1.0 - (1.0 - share_of_chips(circuit)) * (3 + round) as f64 / 28.0)?;
         (state, columns) = layers::prove(circuit, round, state, columns, &mut layers, writer);
     }
     drop(layers);
-    ControlFlow::Continue(cells::prove(circuit, cells, outputs, &state, writer))
+    ControlFlow::Continue(cells::prove(circuit, cells, outputs, chips, &state, writer))
 }

@@ -31,7 +31,7 @@ impl Layers for PackedLayers {
 
     fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
         let grid = self.states.undo_chi(ROUND_CONSTANTS[sum.round], sum.weights, sum.rows());
-        let z = bit_rounds(sum, grid, respond);
+        let z = bit_rounds(sum.z(), &sum.by_bit, grid, respond);
         self.row_rounds.run(&self.states, Quadratic::chi(sum.weights), &z, sum.rows(), respond);
     }
 

@@ -16,7 +16,7 @@ pub(crate) trait Products {
 pub(super) type Factors = [Vec<Gf192>; 2];
 
 /// Pairs of entries below which a round stays on one thread.
-const PAIRS_PER_TASK: usize = 2048;
+pub(super) const PAIRS_PER_TASK: usize = 2048;
 
 impl Products for Vec<Factors> {
     fn sum(&self) -> Gf192 {
@@ -27,7 +27,7 @@ impl Products for Vec<Factors> {
         for _ in 0..variables {
             let challenge = respond(self.iter().map(round_coefficients).fold([Gf192::ZERO; 2], add_both));
             for table in self.as_flattened_mut() {
-                let halves = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(ends);
+                let halves = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(padded);
                 *table = halves.map(|[low, high]| challenge.between(low, high)).collect();
             }
         }
@@ -38,16 +38,18 @@ impl Products for Vec<Factors> {
 fn round_coefficients([left, right]: &Factors) -> [Gf192; 2] {
     let pairs = left.par_chunks(2).zip(right.par_chunks(2)).with_min_len(PAIRS_PER_TASK);
     let terms = pairs.map(|(left, right)| {
-        let ([left_low, left_high], [right_low, right_high]) = (ends(left), ends(right));
+        let ([left_low, left_high], [right_low, right_high]) = (padded(left), padded(right));
         [left_low * right_low, (left_low + left_high) * (right_low + right_high)]
     });
     terms.reduce(|| [Gf192::ZERO; 2], add_both)
 }
 
-fn ends(pair: &[Gf192]) -> [Gf192; 2] {
-    [pair[0], pair.get(1).copied().unwrap_or(Gf192::ZERO)]
+/// A table's chunk, with zeros if it is a short last one.
+#[inline]
+pub(super) fn padded<const N: usize>(chunk: &[Gf192]) -> [Gf192; N] {
+    std::array::from_fn(|at| chunk.get(at).copied().unwrap_or(Gf192::ZERO))
 }
 
-fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
+pub(super) fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
     [a[0] + b[0], a[1] + b[1]]
 }

@@ -1,6 +1,6 @@
 //! Writing a proof.
 
-use proofhouse_kernels::binary::Gf192;
+use proofhouse_kernels::binary::{Gf192, Respond};
 use proofhouse_verifier::proof::header::Header;
 use proofhouse_verifier::proof::transcript::Transcript;
 
@@ -43,5 +43,28 @@ impl Writer {
             *point.push_mut(self.transcript.challenge())
         });
         (point, ends)
+    }
+
+    /// Runs the eq sumcheck, whose `rounds` give their value at 1 and their leading coefficient. Returns its point, and the
+    /// value there.
+    pub(super) fn eq_sumcheck(
+        &mut self,
+        mut value: Gf192,
+        point: &[Gf192],
+        rounds: impl FnOnce(Respond<'_>),
+    ) -> (Vec<Gf192>, Gf192) {
+        let mut bound = Vec::with_capacity(point.len());
+        rounds(&mut |[at_one, leading]| {
+            // The value is (1 + r)·q(0) + r·q(1). At r = 1, once in 2¹⁹², the proof fails its own verification.
+            let r = point[bound.len()];
+            let at_zero = (value + r * at_one) * (Gf192::ONE + r).inverse();
+            let linear = at_zero + at_one + leading;
+            self.element(linear);
+            self.element(leading);
+            let challenge = self.transcript.challenge();
+            value = at_zero + challenge * (linear + challenge * leading);
+            *bound.push_mut(challenge)
+        });
+        (bound, value)
     }
 }

@@ -1,7 +1,7 @@
-//! From the inputs, the outputs and the pins, each a weighted sum of committed bits, to the cells' value at one point.
+//! From the inputs, the outputs, the pins and any chips, each a weighted sum of committed bits, to the cells' value at one point.
 //!
 //! ```text
-//! inputs + λ·outputs + μ·pins  =  Σ_bit Σ_cell weight(bit, cell)·cells(bit, cell)   ─ sumcheck ─►  cells(point)
+//! inputs + λ·outputs + μ·pins + ν·chips  =  Σ_bit Σ_cell weight(bit, cell)·cells(bit, cell)   ─ sumcheck ─►  cells(point)
 //! ```
 
 use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
@@ -50,11 +50,12 @@ fn pin_claim(circuit: &Circuit, transcript: &mut Transcript) -> CellClaim<'stati
 pub fn merge<'a>(
     circuit: &'a Circuit,
     outputs: CellClaim<'a>,
+    chips: Option<CellClaim<'a>>,
     inputs: &StateClaim,
     transcript: &mut Transcript,
 ) -> CellClaim<'a> {
     let mut merged = input_claim(circuit, inputs);
-    for claim in [outputs, pin_claim(circuit, transcript)] {
+    for claim in [outputs, pin_claim(circuit, transcript)].into_iter().chain(chips) {
         let factor = transcript.challenge();
         merged.value += factor * claim.value;
         merged.readings.extend(claim.readings.into_iter().map(|reading| reading.scaled(factor)));
@@ -66,10 +67,11 @@ pub fn merge<'a>(
 pub(super) fn verify(
     circuit: &Circuit,
     outputs: CellClaim<'_>,
+    chips: Option<CellClaim<'_>>,
     inputs: &StateClaim,
     reader: &mut Reader<'_>,
 ) -> Result<(Vec<Gf192>, Gf192), ProofError> {
-    let CellClaim { readings, mut value } = merge(circuit, outputs, inputs, &mut reader.transcript);
+    let CellClaim { readings, mut value } = merge(circuit, outputs, chips, inputs, &mut reader.transcript);
     let point = reader.sumcheck(&mut value, CELL_BIT_VARIABLES + circuit.cell_variables())?;
     let opened = reader.element()?;
 

@@ -1,4 +1,4 @@
-//! What one segment proves: rows of Keccak-f, wired to committed cells of 256 bits.
+//! What one segment proves: rows of Keccak-f and instances of [chips](super::chips), wired to committed cells of 256 bits.
 //!
 //! ```text
 //!                 constants ─┐                      ┌─ output window == cell
@@ -14,12 +14,14 @@ use std::ops::Range;
 use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
 pub use proofhouse_kernels::binary::{Links, Port};
 
+use super::chips::{Chip, Flow, Kind, Posts};
+use super::sponges::PIECES;
 use crate::Digest;
 
 /// Log₂ of the bits in a cell.
 pub const CELL_BIT_VARIABLES: usize = 8;
 
-/// A statement: the prover knows cells such that every output link and every pin holds.
+/// A statement: the prover knows cells such that every output link, pin and chip holds, and the bus is balanced.
 #[derive(Clone, Debug, Default)]
 pub struct Circuit {
     /// Permutations. Rows that pad this count get the zero state, and no link reads them.
@@ -34,6 +36,37 @@ pub struct Circuit {
     pub outputs: Vec<Port>,
     /// Cells that must equal public values.
     pub pins: Vec<(usize, Digest)>,
+    /// The chips that have any instances.
+    pub chips: Vec<Instances>,
+    /// The verifier's own messages on their bus.
+    pub posts: Posts,
+}
+
+/// The instances of one chip. Their cells go slot by slot.
+#[derive(Clone, Copy, Debug)]
+pub struct Instances {
+    /// Which chip.
+    pub kind: Kind,
+    /// How many.
+    pub count: usize,
+    first_cell: usize,
+}
+
+impl Instances {
+    /// Their constraints.
+    pub fn chip(&self) -> &'static Chip {
+        self.kind.chip()
+    }
+
+    /// The first instance's cell in a slot.
+    pub fn cell(&self, slot: usize) -> usize {
+        self.first_cell + slot * self.count
+    }
+
+    /// All of their cells.
+    pub fn cells(&self) -> Range<usize> {
+        self.first_cell..self.cell(self.chip().slots)
+    }
 }
 
 impl Circuit {
@@ -50,6 +83,31 @@ impl Circuit {
     /// The output port of this window.
     pub(super) fn output(&mut self, window: Range<usize>) -> &mut Port {
         port(&mut self.outputs, window)
+    }
+
+    /// Appends cells for these instances, and rows for their permutations.
+    pub(super) fn add_chip(&mut self, kind: Kind, count: usize) {
+        let instances = Instances { kind, count, first_cell: self.cells };
+        for &slot in &instances.chip().permutations {
+            let row = self.rows;
+            for (piece, window) in PIECES.into_iter().enumerate() {
+                self.input(window.clone()).link(row, instances.cell(slot + piece), count);
+                self.output(window).link(row, instances.cell(slot + PIECES.len() + piece), count);
+            }
+            self.rows += count;
+        }
+        self.cells = instances.cells().end;
+        self.chips.push(instances);
+    }
+
+    /// The flows of every chip in turn.
+    pub fn flows(&self) -> impl Iterator<Item = &'static Flow> {
+        self.chips.iter().flat_map(|instances| &instances.chip().flows)
+    }
+
+    /// Bits in an instance's index.
+    pub fn instance_variables(&self) -> usize {
+        index_bits(self.chips.iter().map(|instances| instances.count).fold(BLOCK_ROWS, usize::max))
     }
 
     /// What makes the input of each live row.
@@ -76,6 +134,6 @@ fn port(ports: &mut Vec<Port>, window: Range<usize>) -> &mut Port {
 }
 
 /// The bits that index `count` things.
-pub(super) fn index_bits(count: usize) -> usize {
+pub fn index_bits(count: usize) -> usize {
     count.next_power_of_two().ilog2() as usize
 }

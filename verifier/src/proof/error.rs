@@ -18,14 +18,24 @@ pub enum ProofError {
     TrailingBytes { found: usize },
     #[error("the proof's segments have 2^{found} cells, outside 2^{} to 2^{}", SEGMENT_BITS.start(), SEGMENT_BITS.end())]
     SegmentSize { found: u8 },
+    #[error("the proof's segments have no room for one of its signatures")]
+    SegmentsTooSmall,
     #[error("there are no claims")]
     NoClaims,
     #[error("the proof was made for other claims")]
     OtherClaims,
     #[error("claim {index}, counting from 0, breaks a rule: {rule}")]
     Claim { index: usize, rule: Rejection },
+    #[error("claim {index}, counting from 0, is not one that this format can prove")]
+    Unprovable { index: usize },
     #[error("the hint for claim {index}, counting from 0, is not in its one encoding")]
     Hint { index: usize },
+    #[error("the steps of the signatures' verification do not join up")]
+    Unbalanced,
+    #[error("the proof fails in the products that join those steps")]
+    Products,
+    #[error("the proof fails at stage {depth} of the signatures' gates")]
+    Stage { depth: usize },
     #[error("the proof fails at round {round} of Keccak-f")]
     Round { round: usize },
     #[error("the proof's hashes are not wired as the claims require")]

@@ -4,14 +4,17 @@
 //! le32 version ‖ u8 log₂ of a segment's cells ‖ digest of the claims
 //! ```
 
+use crate::rules::authorization::{AuthorizationClaim, Policy, PublicKey};
+use crate::rules::batch::BatchClaim;
 use crate::rules::chain::ChainClaim;
 use crate::rules::cohort::{CohortClaim, Member, SumNode};
 use crate::rules::inclusion::InclusionClaim;
 use crate::rules::log::LogClaim;
 use crate::rules::settlement::{SettlementClaim, Stream};
+use crate::rules::signature::SignatureClaim;
 use crate::rules::state::StateClaim;
 use crate::rules::storage::StorageClaim;
-use crate::{Claim, Digest};
+use crate::{Claim, Digest, Scheme};
 
 /// The proof format. It fixes the protocol, the layout and every parameter.
 pub const VERSION: u32 = 1;
@@ -59,8 +62,17 @@ fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
         Claim::Storage(StorageClaim { deal_id, root, size, challenges, round, beacon }) => {
             put(&[&[3], deal_id, root, &size.to_le_bytes(), &[*challenges], &round.to_le_bytes(), beacon]);
         }
+        Claim::Signature(SignatureClaim { scheme, public_key, context, message }) => {
+            put(&[&[4, *scheme as u8], &sized(public_key), &sized(context), &sized(message)]);
+        }
+        Claim::Authorization(AuthorizationClaim { policy, context, message }) => {
+            put(&[&[5], &encode_policy(policy), &sized(context), &sized(message)]);
+        }
+        Claim::Batch(BatchClaim { policy, context, signer, digests }) => {
+            put(&[&[6], &encode_policy(policy), &sized(context), signer, &sized(digests.as_flattened())]);
+        }
         Claim::Inclusion(InclusionClaim { root, size, index, data }) => {
-            put(&[&[7], root, &size.to_le_bytes(), &index.to_le_bytes(), &(data.len() as u64).to_le_bytes(), data]);
+            put(&[&[7], root, &size.to_le_bytes(), &index.to_le_bytes(), &sized(data)]);
         }
         Claim::Log(LogClaim { old_size, old_root, new_size, new_root }) => {
             put(&[&[8], &old_size.to_le_bytes(), old_root, &new_size.to_le_bytes(), new_root]);
@@ -80,4 +92,17 @@ fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
             put(&[&[10], root, key, &[value.is_some().into()], &value.unwrap_or_default()]);
         }
     }
+}
+
+fn encode_policy(Policy { keys, min_signatures, min_families }: &Policy) -> Vec<u8> {
+    let mut bytes = [&[*min_signatures, *min_families][..], &(keys.len() as u64).to_le_bytes()].concat();
+    for PublicKey { scheme, key } in keys {
+        bytes.push(Scheme::from(*scheme) as u8);
+        bytes.extend(sized(key));
+    }
+    bytes
+}
+
+fn sized(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u64).to_le_bytes(), bytes].concat()
 }

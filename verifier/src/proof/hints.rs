@@ -1,22 +1,31 @@
 //! What claims leave open about their hashing, and the tasks that claims come to once that is known.
 //!
 //! ```text
-//! storage   le16 with a bit for each leaf that is not full ‖ le16 length of each such leaf
-//! cohort    le128 burst ‖ le128 rate, for each sibling
-//! state     le16 depth; then for an absent key 0x00, or 0x01 ‖ the key and value of the entry in its place
+//! signature       the effort of its verification, in two bytes
+//! authorization   a bit for each key of the policy, set if it signed ‖ the effort of each such key; likewise a batch
+//! storage         le16 with a bit for each leaf that is not full ‖ le16 length of each such leaf
+//! cohort          le128 burst ‖ le128 rate, for each sibling
+//! state           le16 depth; then for an absent key 0x00, or 0x01 ‖ the key and value of the entry in its place
 //! ```
 
 use super::ProofError;
 use super::reader::take;
 use super::segments::Task;
+use super::signatures::{Effort, SignatureTask};
+use crate::rules::authorization::{AuthorizationCheck, KeySignature, Policy};
+use crate::rules::batch::{BatchCheck, batch_message};
 use crate::rules::cohort::Sums;
 use crate::rules::state::Entry;
 use crate::rules::storage::LEAF_BYTES;
-use crate::{Check, Claim, Rejection};
+use crate::{Backend, Check, Claim, Rejection, Scheme};
 
-/// Appends the hints for a check that [`Check::hashes`] accepts.
+/// Appends the hints for a check that [`Check::hashes`] accepts, up to the efforts of its [`Check::hidden_signatures`].
 pub fn write(check: &Check, hints: &mut Vec<u8>) {
     match check {
+        Check::Authorization(AuthorizationCheck { claim, signatures }) => {
+            hints.extend(signers(&claim.policy, signatures))
+        }
+        Check::Batch(BatchCheck { claim, signatures }) => hints.extend(signers(&claim.policy, signatures)),
         Check::Storage(check) => {
             let short = || check.lengths().enumerate().filter(|&(_, length)| length < LEAF_BYTES);
             hints.extend(short().map(|(leaf, _)| 1_u16 << leaf).sum::<u16>().to_le_bytes());
@@ -34,13 +43,67 @@ pub fn write(check: &Check, hints: &mut Vec<u8>) {
     }
 }
 
+fn signers(policy: &Policy, signatures: &[KeySignature]) -> Vec<u8> {
+    let mut bits = vec![0; policy.keys.len().div_ceil(8)];
+    signatures.iter().for_each(|entry| bits[usize::from(entry.key_index / 8)] |= 1 << (entry.key_index % 8));
+    bits
+}
+
+/// Takes the hint of which keys signed. A set cannot name one twice.
+fn signing_keys<'a>(
+    policy: &'a Policy,
+    hints: &mut &[u8],
+    index: usize,
+) -> Result<Vec<(Scheme, &'a [u8])>, ProofError> {
+    let mut keys = Vec::new();
+    for first in (0..policy.keys.len()).step_by(8) {
+        let [bits] = take(hints)?;
+        for key in (0..8).filter(|bit| bits >> bit & 1 == 1).map(|bit| policy.keys.get(first + bit)) {
+            keys.push(key.map(|key| (key.scheme.into(), &key.key[..])).ok_or(ProofError::Hint { index })?);
+        }
+    }
+    policy.is_met_by(&keys).map_err(|rule| ProofError::Claim { index, rule })?;
+    Ok(keys)
+}
+
+/// Takes the effort of each key's signature on a context and message.
+fn add_signatures(
+    tasks: &mut Vec<SignatureTask>,
+    keys: &[(Scheme, &[u8])],
+    signed: [&[u8]; 2],
+    hints: &mut &[u8],
+) -> Result<(), ProofError> {
+    let message = SignatureTask::message(signed);
+    for &(scheme, key) in keys {
+        let (effort, message) = (Effort(take(hints)?), message.clone());
+        tasks.push(SignatureTask { scheme, key: key.into(), message, effort, shares_key: false, ordinal: tasks.len() });
+    }
+    Ok(())
+}
+
 /// Takes the hints for these claims from the front of `hints`, and applies every rule that needs no evidence.
+///
+/// Signatures come last, by scheme and key, so that those which can share an expansion are together.
 pub fn tasks(claims: &[Claim], hints: &mut &[u8]) -> Result<Vec<Task>, ProofError> {
-    let mut tasks = Vec::with_capacity(claims.len());
+    let (mut tasks, mut signatures) = (Vec::with_capacity(claims.len()), Vec::new());
     for (index, claim) in claims.iter().enumerate() {
         let (broken, malformed) = (|rule: Rejection| ProofError::Claim { index, rule }, ProofError::Hint { index });
         claim.screen().map_err(broken)?;
+        claim.is_provable().map_err(|_| ProofError::Unprovable { index })?;
         match claim {
+            Claim::Signature(claim) => {
+                let key = (claim.scheme, &claim.public_key[..]);
+                add_signatures(&mut signatures, &[key], [&claim.context, &claim.message], hints)?;
+            }
+            Claim::Authorization(claim) => {
+                let keys = signing_keys(&claim.policy, hints, index)?;
+                add_signatures(&mut signatures, &keys, [&claim.context, &claim.message], hints)?;
+            }
+            Claim::Batch(claim) => {
+                let keys = signing_keys(&claim.policy, hints, index)?;
+                let message = batch_message(&Backend::detect(), &claim.signer, &claim.digests);
+                add_signatures(&mut signatures, &keys, [&claim.context, &message], hints)?;
+            }
             Claim::Chain(claim) => tasks.push(Task::Descent(claim.descent())),
             Claim::Settlement(claim) => tasks.push(Task::Descent(claim.descent().map_err(broken)?)),
             Claim::Inclusion(claim) => tasks.push(Task::Ascent(claim.ascent().map_err(broken)?)),
@@ -76,5 +139,7 @@ pub fn tasks(claims: &[Claim], hints: &mut &[u8]) -> Result<Vec<Task>, ProofErro
             }
         }
     }
+    signatures.sort_by(|a, b| (a.scheme as u8, &a.key).cmp(&(b.scheme as u8, &b.key)));
+    tasks.extend(signatures.into_iter().map(Task::Signature));
     Ok(tasks)
 }

@@ -1,8 +1,8 @@
 //! Lays tasks out as a circuit.
 //!
 //! ```text
-//! rows    │ chain steps │ checkpoint leaves │ list nodes │ state nodes │ cohort nodes │ hidden leaves, by length │
-//! cells   │ the digest of each of those rows, in the same order        │ their slots                             │ each task's own │
+//! rows    │ chain steps │ checkpoint leaves │ list nodes │ state nodes │ cohort nodes │ hidden leaves, by length │                 │ chips │
+//! cells   │ the digest of each of those rows, in the same order        │ their slots                             │ each task's own │ chips │
 //! ```
 //!
 //! A step so reads the cell just before its own, except where a chain starts.
@@ -10,9 +10,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::chips::Posts;
 use super::circuit::{Circuit, Port};
 use super::sections::Section;
-use super::segments::Task;
+use super::segments::{Load, Task};
 use super::sponges::{RATE, Sponges};
 use crate::Digest;
 use crate::ascent::{Ascent, COHORT_NODE, STATE_NODE, Start, Way};
@@ -57,15 +58,15 @@ fn cohort_node() -> Sponges {
 /// A cohort node's sums are two cells, and one more for the bytes that fall in its second block.
 const SUM_CELLS: usize = 3;
 
-/// The rows and the cells that a task takes.
-pub(super) fn size(task: &Task) -> (u64, u64) {
-    let (Ascent { start, way, .. }, node) = match task {
-        Task::Descent(descent) => {
-            let public = if matches!(descent.end, End::Head(_)) { 1 } else { 2 };
-            return (descent.hashes(), descent.hashes().saturating_add(public + descent.depth() as u64));
-        }
-        Task::Ascent(ascent) => (ascent, cohort_node()),
-    };
+/// The rows and the cells that a descent takes.
+pub(super) fn descent_size(descent: &Descent) -> (u64, u64) {
+    let public = if matches!(descent.end, End::Head(_)) { 1 } else { 2 };
+    (descent.hashes(), descent.hashes().saturating_add(public + descent.depth() as u64))
+}
+
+/// The rows and the cells that an ascent takes.
+pub(super) fn ascent_size(Ascent { start, way, .. }: &Ascent) -> (u64, u64) {
+    let node = cohort_node();
     let (rows, cells) = match start {
         &Start::HiddenLeaf(length) => {
             (Sponges::one(LEAF, length, true).blocks(), Sponges::one(LEAF, length, true).slots())
@@ -101,6 +102,7 @@ impl Layout {
         let place = |task: &Task| match task {
             Task::Descent(descent) => builder.descend(descent),
             Task::Ascent(ascent) => builder.ascend(ascent),
+            Task::Signature(_) => Place::default(),
         };
         let places = tasks.iter().map(place).collect();
 
@@ -110,10 +112,19 @@ impl Layout {
         let leaves: BTreeMap<_, _> = leaves.into_iter().map(|(length, (sponges, _))| (length, sponges)).collect();
         let all = [&cohort_nodes.0].into_iter().chain(leaves.values());
         all.filter(|sponges| sponges.count > 0).for_each(|sponges| sponges.wire(&mut circuit));
-        debug_assert_eq!(
-            (circuit.rows as u64, circuit.cells as u64),
-            tasks.iter().map(size).fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1))
-        );
+
+        let signatures: Vec<_> = tasks.iter().filter_map(Task::signature).collect();
+        let mut counts = BTreeMap::new();
+        for (kind, count) in
+            signatures.iter().flat_map(|signature| signature.instances()).filter(|(_, count)| *count > 0)
+        {
+            *counts.entry(kind).or_default() += count;
+        }
+        counts.into_iter().for_each(|(kind, count)| circuit.add_chip(kind, count));
+        circuit.posts = Posts::of(&signatures);
+
+        let load = || tasks.iter().map(Task::load).sum::<Load>();
+        debug_assert_eq!((circuit.rows as u64, circuit.cells as u64), (load().rows, load().cells));
         Self { circuit, places, cohort_nodes: cohort_nodes.0, leaves }
     }
 }
@@ -129,6 +140,7 @@ impl Builder {
                     checkpoints += usize::from(matches!(descent.end, End::Checkpoint { .. }));
                     list_nodes += descent.depth();
                 }
+                Task::Signature(_) => {}
                 Task::Ascent(Ascent { start, way, .. }) => {
                     *match way {
                         Way::List { .. } => &mut list_nodes,

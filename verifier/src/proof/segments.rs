@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::{Add, RangeInclusive};
 
 use super::layout;
+use super::signatures::SignatureTask;
 use crate::Digest;
 use crate::ascent::Ascent;
 use crate::descent::{Descent, End};
@@ -11,8 +12,8 @@ use crate::descent::{Descent, End};
 /// The sizes that a prover may choose from, as log₂ of a segment's cells. Each has the full security level.
 pub const SEGMENT_BITS: RangeInclusive<u8> = 12..=24;
 
-/// No task but a walk takes more cells, so a segment leaves fewer unfilled.
-pub const LARGEST_TASK: u64 = 513;
+/// No path takes more cells, so a segment with no signature after it leaves fewer unfilled.
+pub const LARGEST_PATH: u64 = 513;
 
 /// Hashing that a proof must show.
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub const LARGEST_TASK: u64 = 513;
 pub enum Task {
     Descent(Descent),
     Ascent(Ascent),
+    Signature(SignatureTask),
 }
 
 /// The size of some hashing in a proof.
@@ -29,6 +31,8 @@ pub struct Load {
     pub rows: u64,
     /// Committed cells.
     pub cells: u64,
+    /// ANDs in chips.
+    pub gates: u64,
     /// Bytes of [hints](super::hints).
     pub hints: u64,
 }
@@ -42,10 +46,19 @@ pub struct Segments<'a> {
 }
 
 impl Task {
+    /// The signature, if it is one.
+    pub fn signature(&self) -> Option<&SignatureTask> {
+        if let Self::Signature(signature) = self { Some(signature) } else { None }
+    }
+
     /// What it takes in one segment.
     pub fn load(&self) -> Load {
-        let (rows, cells) = layout::size(self);
-        Load { rows, cells, hints: 0 }
+        let (rows, cells) = match self {
+            Self::Descent(descent) => layout::descent_size(descent),
+            Self::Ascent(ascent) => layout::ascent_size(ascent),
+            Self::Signature(signature) => return signature.load(),
+        };
+        Load { rows, cells, ..Load::default() }
     }
 }
 
@@ -56,6 +69,7 @@ impl Add for Load {
         Self {
             rows: self.rows.saturating_add(other.rows),
             cells: self.cells.saturating_add(other.cells),
+            gates: self.gates + other.gates,
             hints: self.hints + other.hints,
         }
     }
@@ -68,10 +82,11 @@ impl Sum for Load {
 }
 
 impl<'a> Segments<'a> {
-    /// `bits` is within [`SEGMENT_BITS`].
-    pub fn new(tasks: &'a [Task], bits: u8) -> Self {
+    /// `bits` is within [`SEGMENT_BITS`]. There are none if a signature would not fit in a segment by itself.
+    pub fn new(tasks: &'a [Task], bits: u8) -> Option<Self> {
         debug_assert!(SEGMENT_BITS.contains(&bits));
-        Self { carried: None, rest: tasks.iter(), capacity: 1 << bits }
+        let fit = tasks.iter().filter_map(Task::signature).all(|signature| signature.load().cells <= 1 << bits);
+        fit.then(|| Self { carried: None, rest: tasks.iter(), capacity: 1 << bits })
     }
 
     /// The next segment. If it ends inside a walk, `cut(value, steps)` supplies the element there: this segment must
@@ -79,6 +94,10 @@ impl<'a> Segments<'a> {
     pub fn next<E>(&mut self, cut: impl FnOnce(Digest, u64) -> Result<Digest, E>) -> Result<Option<Vec<Task>>, E> {
         let (mut segment, mut room) = (Vec::new(), self.capacity as u64);
         while let Some(mut task) = self.carried.take().or_else(|| self.rest.next().cloned()) {
+            if let Task::Signature(signature) = &mut task {
+                signature.shares_key =
+                    segment.last().and_then(Task::signature).is_some_and(|last| signature.follows(last));
+            }
             if let Some(left) = room.checked_sub(task.load().cells) {
                 segment.push(task);
                 room = left;
@@ -95,8 +114,8 @@ impl<'a> Segments<'a> {
             self.carried = Some(task);
             break;
         }
-        // An empty segment has room for any path, so it stays empty only when nothing is left.
-        debug_assert!(!segment.is_empty() || self.carried.is_none());
+        // An empty segment has room for any task, so it stays empty only when nothing is left.
+        assert!(!segment.is_empty() || self.carried.is_none());
         Ok((!segment.is_empty()).then_some(segment))
     }
 }

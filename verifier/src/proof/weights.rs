@@ -11,6 +11,17 @@ pub fn dot(a: &[Gf192], b: &[Gf192]) -> Gf192 {
     a.iter().zip(b).map(|(&a, &b)| a * b).sum()
 }
 
+/// `factor·eq(point, i)` for each `i` below `count`, at one product each.
+pub fn eq_prefix(point: &[Gf192], count: usize, factor: Gf192) -> Vec<Gf192> {
+    let (low, high) = point.split_at(point.len() / 2);
+    let (low, mut table) = (eq_table(low), Vec::with_capacity(count));
+    for high in eq_table(high) {
+        let (high, wanted) = (factor * high, low.len().min(count - table.len()));
+        table.extend(low[..wanted].iter().map(|&low| high * low));
+    }
+    table
+}
+
 /// `eq(point, ·)` at single indices, from a small table for each ten bits.
 pub struct EqLookup(Vec<Vec<Gf192>>);
 
@@ -77,16 +88,22 @@ pub fn sum_below(point: &[Gf192], end: usize) -> Gf192 {
 pub fn sum_linked(links: impl IntoIterator<Item = Links>, rows: &[Gf192], cells: &[Gf192]) -> Gf192 {
     /// Up to this many pairs cost less one by one than by [`sum_shifted_below`].
     const FEW: usize = 32;
+    let mut links = links.into_iter().peekable();
+    let Some(first) = links.next() else { return Gf192::ZERO };
+    let edges_of = |Links { row, cell, count }| [row, row + count].map(|edge| (cell.wrapping_sub(row), edge));
+    // A lone run does not pay for the lookups.
+    if links.peek().is_none() {
+        return edges_of(first).into_iter().map(|(shift, row)| sum_shifted_below(rows, cells, shift, row)).sum();
+    }
+
     let (row_weights, cell_weights) = (EqLookup::new(rows), EqLookup::new(cells));
     let one_by_one = |links: Links| links.pairs().map(|(row, cell)| row_weights.at(row) * cell_weights.at(cell)).sum();
-
     let (mut sum, mut edges) = (Gf192::ZERO, Vec::new());
-    for links in links {
+    for links in std::iter::once(first).chain(links) {
         if links.count <= FEW {
             sum += one_by_one(links);
         } else {
-            let shift = links.cell.wrapping_sub(links.row);
-            edges.extend([(shift, links.row), (shift, links.row + links.count)]);
+            edges.extend(edges_of(links));
         }
     }
     // A run is the sum below its end plus the sum below its start, so edges may be paired in any way. Where one run
@@ -104,6 +121,9 @@ pub fn sum_linked(links: impl IntoIterator<Item = Links>, rows: &[Gf192], cells:
 
 /// `Σ eq(rows, i)·eq(cells, i + shift)` over `i < end`, where a sum past the cells' range weighs nothing.
 fn sum_shifted_below(rows: &[Gf192], cells: &[Gf192], shift: usize, end: usize) -> Gf192 {
+    if end == 0 {
+        return Gf192::ZERO;
+    }
     let factors = |point: &[Gf192], bit: usize| {
         let coordinate = point.get(bit).copied().unwrap_or(Gf192::ZERO);
         [Gf192::ONE + coordinate, coordinate]
@@ -160,6 +180,7 @@ mod tests {
                     (row, cell) = (row + advance, cell + advance);
                 }
             }
+            links.drain(..if rng.random() { links.len() - 1 } else { 0 });
             let pairs = links.iter().flat_map(Links::pairs);
             let expected: Gf192 = pairs.map(|(row, cell)| row_table[row] * cell_table[cell]).sum();
             assert_eq!(sum_linked(links, &rows, &cells), expected);

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::mem::discriminant;
 
-use crate::signatures::{Leg, Message, Signatures};
+use crate::signatures::{Leg, Message, Signatures, screen_key};
 use crate::verdict::require;
 use crate::{Refusal, RefusalKind, Rejection, Scheme};
 
 /// A scheme that the ledger allows in a policy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PolicyScheme(Scheme);
 
 impl PolicyScheme {
@@ -40,7 +40,7 @@ impl From<PolicyScheme> for Scheme {
 }
 
 /// A key in a policy. It is never parsed unless a signature names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PublicKey {
     /// Its scheme.
     pub scheme: PolicyScheme,
@@ -50,7 +50,7 @@ pub struct PublicKey {
 
 /// Who may sign for an account. By default that is one ML-DSA-44 key and one SLH-DSA-SHA2-128f key, with thresholds of 2
 /// and 2: the **dual signature**.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Policy {
     /// From 1 to 255 keys.
     pub keys: Vec<PublicKey>,
@@ -72,7 +72,7 @@ pub struct KeySignature {
 }
 
 /// The policy authorized the message in this context.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AuthorizationClaim {
     /// The account's policy.
     pub policy: Policy,
@@ -92,28 +92,37 @@ pub struct AuthorizationCheck {
 }
 
 impl Policy {
-    /// Applies every rule that needs no cryptography, and returns the signatures that must verify.
-    pub(crate) fn legs<'a>(&'a self, signatures: &'a [KeySignature]) -> Result<Vec<Leg<'a>>, Rejection> {
+    /// Applies every rule about the policy alone.
+    pub(crate) fn screen(&self) -> Result<(), Rejection> {
         require((1..=255).contains(&self.keys.len()), "a policy must have 1 to 255 keys")?;
         let mut keys: Vec<_> = self.keys.iter().map(|key| &key.key).collect();
         keys.sort_unstable();
         require(keys.is_sorted_by(|a, b| a < b), "two of the policy's keys have equal bytes")?;
         require(self.min_signatures >= 1, "a policy must ask for at least one signature")?;
-        require(self.min_families >= 2, "a policy must ask for at least two families")?;
+        require(self.min_families >= 2, "a policy must ask for at least two families")
+    }
 
+    /// Whether valid signatures by these of its keys, all different, would do.
+    pub(crate) fn is_met_by(&self, keys: &[(Scheme, &[u8])]) -> Result<(), Rejection> {
+        keys.iter().try_for_each(|&(scheme, key)| screen_key(scheme, key))?;
+        require(keys.len() >= self.min_signatures.into(), "there are too few signatures")?;
+        let families: HashSet<_> = keys.iter().map(|(scheme, _)| discriminant(&scheme.family())).collect();
+        require(families.len() >= self.min_families.into(), "the signatures are from too few families")
+    }
+
+    /// Applies every rule that needs no cryptography, and returns the signatures that must verify.
+    pub(crate) fn legs<'a>(&'a self, signatures: &'a [KeySignature]) -> Result<Vec<Leg<'a>>, Rejection> {
+        self.screen()?;
         let mut named = [false; 256];
         let leg = |KeySignature { key_index, scheme, signature }: &'a KeySignature| {
             let index = usize::from(*key_index);
             require(index < self.keys.len(), "a signature names a key that the policy lacks")?;
             require(!std::mem::replace(&mut named[index], true), "two signatures name the same key")?;
             require(*scheme == self.keys[index].scheme, "a signature's scheme is not its key's")?;
-            Leg::new(scheme.0, &self.keys[index].key, signature)
+            Ok(Leg { key_index: *key_index, ..Leg::new(scheme.0, &self.keys[index].key, signature)? })
         };
-        let legs = signatures.iter().map(leg).collect::<Result<Vec<_>, _>>()?;
-
-        require(legs.len() >= self.min_signatures.into(), "there are too few signatures")?;
-        let families: HashSet<_> = legs.iter().map(|leg| discriminant(&leg.scheme.family())).collect();
-        require(families.len() >= self.min_families.into(), "the signatures are from too few families")?;
+        let legs = signatures.iter().map(leg).collect::<Result<Vec<_>, Rejection>>()?;
+        self.is_met_by(&Vec::from_iter(legs.iter().map(|leg| (leg.scheme, leg.key))))?;
         Ok(legs)
     }
 

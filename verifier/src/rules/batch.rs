@@ -8,7 +8,7 @@ use crate::verdict::require;
 use crate::{Digest, Engine, Rejection};
 
 /// The policy authorized these transactions under one root.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BatchClaim {
     /// The signer's policy.
     pub policy: Policy,
@@ -36,11 +36,17 @@ pub fn batch_message(engine: &dyn Engine, signer: &Digest, digests: &[Digest]) -
     Domain("sion/tx/batch").hash(&[signer, &(digests.len() as u64).to_le_bytes(), &root])
 }
 
+impl BatchClaim {
+    pub(crate) fn screen_members(&self) -> Result<(), Rejection> {
+        require((1..=256).contains(&self.digests.len()), "a batch must have 1 to 256 members")
+    }
+}
+
 impl BatchCheck {
     /// Applies every rule that needs no cryptography.
     pub(crate) fn signatures(&self) -> Result<Signatures<'_>, Rejection> {
         let BatchClaim { policy, context, signer, digests } = &self.claim;
-        require((1..=256).contains(&digests.len()), "a batch must have 1 to 256 members")?;
+        self.claim.screen_members()?;
         Signatures::new(context, Message::Batch { signer, digests }, policy.legs(&self.signatures)?)
     }
 }

@@ -4,7 +4,7 @@ use crate::signatures::{Leg, Message, Signatures};
 use crate::{Rejection, Scheme};
 
 /// The key signed the message in this context.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SignatureClaim {
     /// The key's scheme.
     pub scheme: Scheme,

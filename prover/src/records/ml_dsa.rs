@@ -1,0 +1,227 @@
+//! The records of an ML-DSA-44 signature.
+
+use std::ops::Range;
+
+use proofhouse_kernels::keccak::{Sponge, permute_many};
+use proofhouse_kernels::ml_dsa::{self, ZETAS};
+use proofhouse_verifier::Backend;
+use proofhouse_verifier::proof::chips::Kind;
+use proofhouse_verifier::proof::chips::ml_dsa::{
+    C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, key_coefficient, matrix_seed, representatives,
+};
+use proofhouse_verifier::proof::signatures::HiddenSignature;
+
+use super::{Record, Records, Turn};
+
+const Q: usize = ml_dsa::Q as usize;
+
+/// Canonical residues.
+type Poly = [usize; 256];
+type State = [u8; 200];
+
+/// A verification under way.
+struct Recorder<'a> {
+    backend: Backend,
+    turn: Turn,
+    records: &'a mut Records,
+}
+
+pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, turn: Turn, records: &mut Records) {
+    let mut recorder = Recorder { backend, turn, records };
+    let (seed, rest) = signed.signature.split_at(32);
+    let (packed_z, hints) = rest.split_at(rest.len() - OMEGA - 4);
+
+    let squeezed = recorder.permuted(&Sponge::SHAKE256.pad(seed));
+    let ball = recorder.sample_ball(&squeezed);
+    let c = recorder.transform(C, ball.challenge);
+    let z: [_; 4] = std::array::from_fn(|at| {
+        let z = recorder.response(at, std::array::from_fn(|i| unpack(packed_z, 18, 256 * at + i)));
+        recorder.transform(Z + at, z)
+    });
+    let t: [_; 4] = std::array::from_fn(|row| {
+        let t = std::array::from_fn(|at| key_coefficient(signed.key, row, at) as usize);
+        recorder.with_key(|recorder| recorder.transform(T + row, t))
+    });
+    let a: [_; 16] =
+        std::array::from_fn(|entry| recorder.with_key(|recorder| recorder.sample_entry(signed.key, entry)));
+
+    let mut high_parts = Vec::new();
+    let w: [_; 4] = std::array::from_fn(|row| {
+        let products =
+            |n: usize| (0..4).map(|at| a[4 * row + at][n] * z[at][n]).sum::<usize>() + c[n] * (Q - t[row][n]);
+        let w = inverse(std::array::from_fn(|n| products(n) % Q));
+        high_parts.extend(recorder.commitment(row, &w, &hinted(hints, row)));
+        recorder.transform(W + row, w)
+    });
+    for n in 0..256 {
+        let values = z.iter().chain(&w).chain(&t).chain([&c]).chain(&a).map(|polynomial| polynomial[n]);
+        recorder
+            .records
+            .add(Record::new(Kind::Product).numbers([turn.id, n, turn.hands_key_on.into()]).numbers(values));
+    }
+
+    let (representative, high_parts) =
+        (representatives(backend, &[(signed.key, &signed.message)])[0], pack(6, high_parts));
+    let record = recorder.start(Kind::LatticeSignature).bytes(&representative).bytes(&high_parts);
+    let record = recorder.absorb(record, &[&representative[..], &high_parts].concat());
+    let record = record.bytes(&Sponge::SHAKE256.pad(seed)).bytes(&squeezed).numbers([ball.read]);
+    recorder.records.add(ball.rest(record, &squeezed).bytes(hints));
+}
+
+/// Algorithm 29, part of the way.
+struct Ball {
+    placed: usize,
+    read: usize,
+    challenge: Poly,
+}
+
+impl Ball {
+    /// The unread bytes and the challenge so far.
+    fn rest(&self, record: Record, squeezed: &State) -> Record {
+        let [nonzero, negative] = [1, Q - 1].map(|least| pack(1, self.challenge.map(|value| (value >= least).into())));
+        record.bytes(&squeezed[8 + self.read..Sponge::SHAKE256.rate]).bytes(&nonzero).bytes(&negative)
+    }
+}
+
+impl Recorder<'_> {
+    fn start(&self, kind: Kind) -> Record {
+        Record::new(kind).numbers([self.turn.id])
+    }
+
+    /// Work on the key, which only its first signature records.
+    fn with_key(&mut self, work: impl FnOnce(&mut Recorder<'_>) -> Poly) -> Poly {
+        if self.turn.shares_key {
+            work(&mut Recorder { records: &mut Records::default(), ..*self })
+        } else {
+            work(self)
+        }
+    }
+
+    fn permuted(&self, state: &State) -> State {
+        let mut lanes = [std::array::from_fn(|lane| u64::from_le_bytes(state.as_chunks().0[lane]))];
+        permute_many(self.backend, &mut lanes);
+        std::array::from_fn(|byte| lanes[0][byte / 8].to_le_bytes()[byte % 8])
+    }
+
+    fn absorb(&self, record: Record, message: &[u8]) -> Record {
+        let blocks = message.chunks_exact(Sponge::SHAKE256.rate);
+        let last = Sponge::SHAKE256.pad(blocks.remainder());
+        let absorb = |(record, mut state): (Record, State), block: &[u8]| {
+            state.iter_mut().zip(block).for_each(|(byte, added)| *byte ^= added);
+            let after = self.permuted(&state);
+            (record.bytes(&state).bytes(&after), after)
+        };
+        blocks.chain([&last[..]]).fold((record, [0; 200]), absorb).0
+    }
+
+    fn sample_ball(&mut self, squeezed: &State) -> Ball {
+        let (signs, mut ball) = (unpack(squeezed, TAU, 0), Ball { placed: 0, read: 0, challenge: [0; 256] });
+        while ball.placed < TAU && 8 + ball.read < Sponge::SHAKE256.rate {
+            let record = self.start(Kind::BallStep).numbers([1 << ball.placed, ball.read, signs >> ball.placed]);
+            self.records.add(ball.rest(record, squeezed));
+            let (i, j) = (256 - TAU + ball.placed, usize::from(squeezed[8 + ball.read]));
+            if j <= i {
+                ball.challenge[i] = ball.challenge[j];
+                ball.challenge[j] = [1, Q - 1][signs >> ball.placed & 1];
+                ball.placed += 1;
+            }
+            ball.read += 1;
+        }
+        ball
+    }
+
+    fn sample_entry(&mut self, key: &[u8], entry: usize) -> Poly {
+        let (mut state, mut found) = (matrix_seed(key, entry), Vec::new());
+        while found.len() < 256 {
+            let after = self.permuted(&state);
+            self.records.add(self.start(Kind::MatrixBlock).numbers([entry, found.len()]).bytes(&state).bytes(&after));
+            let candidates = (0..Sponge::SHAKE128.rate / 3).map(|at| unpack(&after, 24, at) % (1 << 23));
+            found.extend(candidates.filter(|&candidate| candidate < Q));
+            state = after;
+        }
+        std::array::from_fn(|at| found[at])
+    }
+
+    fn response(&mut self, number: usize, encoded: Poly) -> Poly {
+        for x in 0..16 {
+            self.records.add(self.start(Kind::Response).numbers([number, x]).numbers(column(&encoded, x)));
+        }
+        encoded.map(|encoded| (Q + GAMMA1 - encoded) % Q)
+    }
+
+    /// Returns the high parts.
+    fn commitment(&mut self, row: usize, w: &Poly, hinted: &Poly) -> Poly {
+        for x in 0..16 {
+            let record = self.start(Kind::Commitment).numbers([row, x]).numbers(column(w, x));
+            self.records.add(record.bytes(&pack(1, column(hinted, x))));
+        }
+        std::array::from_fn(|at| {
+            let (high, low) = ((w[at] + GAMMA2 - 1) / (2 * GAMMA2), (w[at] + GAMMA2 - 1) % (2 * GAMMA2));
+            (high + hinted[at] * if low < GAMMA2 { 43 } else { 1 }) % 44
+        })
+    }
+
+    fn transform(&mut self, number: usize, mut values: Poly) -> Poly {
+        for x in 0..16 {
+            self.records.add(self.start(Kind::EarlyTransform).numbers([number, x]).numbers(column(&values, x)));
+        }
+        butterflies(&mut values, 0..4);
+        for (j, block) in values.chunks(16).enumerate() {
+            self.records.add(self.start(Kind::LateTransform).numbers([number, j]).numbers(block.iter().copied()));
+        }
+        butterflies(&mut values, 4..8);
+        values
+    }
+}
+
+fn column(values: &Poly, x: usize) -> impl Iterator<Item = usize> {
+    values[x..].iter().step_by(16).copied()
+}
+
+/// Some layers of algorithm 41.
+fn butterflies(values: &mut Poly, layers: Range<usize>) {
+    for layer in layers {
+        for (block, &zeta) in values.chunks_mut(256 >> layer).zip(&ZETAS[1 << layer..]) {
+            let (low, high) = block.split_at_mut(128 >> layer);
+            for (a, b) in low.iter_mut().zip(high) {
+                let product = zeta as usize * *b % Q;
+                (*a, *b) = ((*a + product) % Q, (*a + Q - product) % Q);
+            }
+        }
+    }
+}
+
+/// Algorithm 42.
+fn inverse(mut values: Poly) -> Poly {
+    const ONE_256TH: usize = 8_347_681;
+    for layer in (0..8).rev() {
+        for (block, &zeta) in values.chunks_mut(256 >> layer).zip(ZETAS[..2 << layer].iter().rev()) {
+            let (low, high) = block.split_at_mut(128 >> layer);
+            for (a, b) in low.iter_mut().zip(high) {
+                (*a, *b) = ((*a + *b) % Q, zeta as usize * (*b + Q - *a) % Q);
+            }
+        }
+    }
+    values.map(|value| value * ONE_256TH % Q)
+}
+
+/// Ones where a row has hints, however badly they are encoded.
+fn hinted(hints: &[u8], row: usize) -> Poly {
+    let ((positions, ends), mut hinted) = (hints.split_at(OMEGA), [0; 256]);
+    for (at, &position) in positions.iter().enumerate() {
+        hinted[usize::from(position)] |= usize::from(ends.iter().filter(|&&end| usize::from(end) <= at).count() == row);
+    }
+    hinted
+}
+
+fn unpack(bytes: &[u8], width: usize, index: usize) -> usize {
+    let window =
+        bytes[width * index / 8..].iter().take(8).rev().fold(0, |window, &byte| window << 8 | usize::from(byte));
+    (window >> (width * index % 8)) % (1 << width)
+}
+
+fn pack(width: usize, numbers: impl IntoIterator<Item = usize>) -> Vec<u8> {
+    let bits: Vec<_> =
+        numbers.into_iter().flat_map(|number| (0..width).map(move |bit| (number >> bit & 1) as u8)).collect();
+    bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| 2 * byte + bit)).collect()
+}

@@ -1,0 +1,152 @@
+//! The records of an SLH-DSA signature.
+
+use proofhouse_kernels::sha256::compress_once;
+use proofhouse_kernels::slh_dsa::SlhDsa;
+use proofhouse_verifier::proof::chips::Kind;
+use proofhouse_verifier::proof::chips::sha256::{initial_state, padding};
+use proofhouse_verifier::proof::chips::slh_dsa::{AddressType, after_randomizer, digest_parts, seeded_state};
+use proofhouse_verifier::proof::signatures::HiddenSignature;
+
+use super::{Record, Records};
+
+type Node = [u8; 16];
+type State = [u8; 32];
+
+/// A verification under way.
+struct Walker<'a> {
+    set: SlhDsa,
+    id: usize,
+    seeded: State,
+    /// What is unread of the signature.
+    nodes: std::slice::Iter<'a, Node>,
+    layer: usize,
+    tree: usize,
+    leaf: usize,
+    records: &'a mut Records,
+}
+
+pub(super) fn record(set: SlhDsa, signed: &HiddenSignature<'_>, id: usize, records: &mut Records) {
+    let (seeded, nodes) = (seeded_state(signed.key), signed.signature.as_chunks().0.iter());
+    let mut walker = Walker { set, id, seeded, nodes, layer: 0, tree: 0, leaf: 0, records };
+    let fors_key = walker.signature(&after_randomizer(signed.key, &signed.message));
+    (0..set.d).fold(fors_key, |signed, _| walker.layer(signed));
+}
+
+fn big_endian(bytes: &[u8], bits: std::ops::Range<usize>) -> usize {
+    bits.fold(0, |number, bit| 2 * number + usize::from(bytes[bit / 8] >> (7 - bit % 8) & 1))
+}
+
+fn truncated(state: State) -> Node {
+    state.as_chunks().0[0]
+}
+
+impl Walker<'_> {
+    fn next_node(&mut self) -> Node {
+        *self.nodes.next().expect("the signature has the right length")
+    }
+
+    /// Adds a compression, and its result to the record that asks for it.
+    fn delegate(&mut self, record: Record, state: &State, block: &[u8]) -> (Record, State) {
+        self.records.add(Record::new(Kind::Compression).bytes(state).bytes(block));
+        let next = compress_once(state, block);
+        (record.bytes(&next), next)
+    }
+
+    fn blocks(&self, kind: AddressType, words: [usize; 3], data: &[u8]) -> Vec<u8> {
+        let (tree, words) = ((self.tree as u64).to_be_bytes(), words.map(|word| (word as u32).to_be_bytes()));
+        [&[self.layer as u8][..], &tree, &[kind as u8], words.as_flattened(), data, &padding(64 + 22 + data.len())]
+            .concat()
+    }
+
+    fn hash(&mut self, record: Record, kind: AddressType, words: [usize; 3], data: &[u8]) -> (Record, Node) {
+        let (blocks, start) = (self.blocks(kind, words, data), (record, self.seeded));
+        let (record, state) =
+            blocks.chunks(64).fold(start, |(record, state), block| self.delegate(record, &state, block));
+        (record, truncated(state))
+    }
+
+    /// Ends a record with the path from a leaf, and returns the root.
+    fn climb(&mut self, leaf: (Record, Node), kind: AddressType, [key_pair, index, height]: [usize; 3]) -> Node {
+        let (record, root) = (0..height).fold(leaf, |(record, node), level| {
+            let sibling = self.next_node();
+            let children = if index >> level & 1 == 0 { [node, sibling] } else { [sibling, node] };
+            self.hash(
+                record.bytes(&sibling),
+                kind,
+                [key_pair, level + 1, index >> (level + 1)],
+                children.as_flattened(),
+            )
+        });
+        self.records.add(record);
+        root
+    }
+
+    fn signature(&mut self, hashed: &[u8]) -> Node {
+        let (set, randomizer, (opening, blocks)) = (self.set, self.next_node(), hashed.split_at(48));
+        let record = Record::new(Kind::of_set(set)[0]).numbers([self.id]).bytes(&self.seeded).bytes(opening);
+        let record = record.numbers([blocks.len() / 64]).bytes(&randomizer);
+
+        let (record, mut inner) = self.delegate(record, &initial_state(), &[&randomizer, opening].concat());
+        for (block, after) in blocks.chunks(64).zip((0..blocks.len() / 64).rev()) {
+            let own = Record::new(Kind::MessageBlock).numbers([self.id, after + 1, after]).bytes(block).bytes(&inner);
+            let (own, next) = self.delegate(own, &inner, block);
+            self.records.add(own);
+            inner = next;
+        }
+        let seed = [&randomizer, &opening[..16], &inner].concat();
+        let (mut record, seeded) = self.delegate(record.bytes(&inner), &initial_state(), &seed);
+        let ([indices, tree, leaf], mut digest) = (digest_parts(set), Vec::new());
+        while digest.len() < indices + tree + leaf {
+            let counter = (digest.len() as u32 / 32).to_be_bytes();
+            let mask;
+            (record, mask) = self.delegate(record, &seeded, &[&counter[..], &padding(68)].concat());
+            digest.extend(mask);
+        }
+        let last_bits = |end: usize, bits: usize| big_endian(&digest, 8 * end - bits..8 * end);
+        self.tree = last_bits(indices + tree, (set.d - 1) * set.h_prime);
+        self.leaf = last_bits(indices + tree + leaf, set.h_prime);
+
+        let index = |number: usize| big_endian(&digest, set.a * number..set.a * (number + 1));
+        let roots: Vec<_> = (0..set.k).map(|number| self.fors_tree(number, index(number))).collect();
+        let record = roots.iter().fold(record, |record, root| record.bytes(root));
+        let (record, key) = self.hash(record, AddressType::ForsRoots, [self.leaf, 0, 0], roots.as_flattened());
+        self.records.add(record);
+        key
+    }
+
+    fn fors_tree(&mut self, number: usize, index: usize) -> Node {
+        let (secret, among_all) = (self.next_node(), number << self.set.a | index);
+        let record = Record::new(Kind::of_set(self.set)[1]).bytes(&self.seeded);
+        let record = record.numbers([self.tree, self.leaf, number, index]).bytes(&secret);
+        let leaf = self.hash(record, AddressType::ForsTree, [self.leaf, 0, among_all], &secret);
+        self.climb(leaf, AddressType::ForsTree, [self.leaf, among_all, self.set.a])
+    }
+
+    fn layer(&mut self, signed: Node) -> Node {
+        let height = self.set.h_prime;
+        let position = (self.tree as u128) << height | self.leaf as u128;
+        let record = Record::new(Kind::of_set(self.set)[2]).numbers([self.id]).bytes(&self.seeded);
+        let mut record = record.numbers([self.layer]).bytes(&position.to_le_bytes()).bytes(&signed);
+
+        let mut digits: Vec<_> = (0..32).map(|digit| big_endian(&signed, 4 * digit..4 * digit + 4)).collect();
+        let checksum = 32 * 15 - digits.iter().sum::<usize>();
+        digits.extend([8, 4, 0].map(|shift| checksum >> shift & 15));
+        let mut ends = Vec::new();
+        for (chain, digit) in digits.into_iter().enumerate() {
+            let start = self.next_node();
+            let end = (digit..15).fold(start, |value, step| self.chain_step(chain, step, value));
+            record = record.bytes(&start).bytes(&end);
+            ends.extend(end);
+        }
+        let key = self.hash(record, AddressType::WotsPk, [self.leaf, 0, 0], &ends);
+        let root = self.climb(key, AddressType::Tree, [0, self.leaf, height]);
+        (self.layer, self.tree, self.leaf) = (self.layer + 1, self.tree >> height, self.tree % (1 << height));
+        root
+    }
+
+    fn chain_step(&mut self, chain: usize, step: usize, value: Node) -> Node {
+        let record = Record::new(Kind::ChainStep).numbers([self.id]).bytes(&self.seeded);
+        self.records.add(record.numbers([self.layer, self.tree, self.leaf, chain, step]).bytes(&value));
+        truncated(compress_once(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, chain, step], &value)))
+    }
+}
