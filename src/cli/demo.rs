@@ -32,6 +32,8 @@ use crate::server::{Clients, Door, Server, Settings};
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;
 const SPACING: u64 = 1024;
+/// The settlements that are also proved together with their signatures.
+const SIGNED: usize = 4;
 const DEALS: usize = 100;
 const DEAL_BYTES: usize = 256 << 10;
 
@@ -106,16 +108,22 @@ async fn demo(context: &Context) -> Result<Status> {
     say(format!("           {payments} payments covered; the forgery is not"))?;
 
     let started = Instant::now();
+    let whole = [&checks[..SIGNED], &signed[..SIGNED]].concat();
+    let whole_bytes = prove_and_cover(channel.clone(), "signed", &whole).await?;
+    let signing = started.elapsed();
+    say(format!("operator   proved {SIGNED} of them again, with their dual signatures, in {signing:.2?}"))?;
+    say(format!("validator  verified a proof of {whole_bytes}, and needed no signature"))?;
+
+    let started = Instant::now();
     let answers = answer_round(backend, folder.path())?;
     let raw_bytes: usize = answers.iter().map(|check| v1::Check::from(check).encoded_len()).sum();
-    let (_, storage) = prove(channel, "storage", &answers).await?;
+    let storage_bytes = prove_and_cover(channel, "storage", &answers).await?;
     let storing = started.elapsed();
     say(format!("provider   added {DEALS} files as deals, and proved a round of 4 challenges each, in {storing:.2?}"))?;
-    let storage = storage.verify().map_err(|verdict| anyhow!("the provider's bundle fails: {}", verdict.reason()))?;
-    let is_covered = |check: &Check| check.claim().is_ok_and(|claim| storage.covers(&claim) == Coverage::Proved);
-    ensure!(answers.iter().all(is_covered), "the provider's bundle leaves a deal out");
-    let [storage_bytes, raw] = [storage.proof().len(), raw_bytes].map(|bytes| ByteSize(bytes as u64));
-    say(format!("validator  verified a proof of {storage_bytes} in place of {raw} of answers"))?;
+    say(format!(
+        "validator  verified a proof of {storage_bytes} in place of {} of answers",
+        ByteSize(raw_bytes as u64)
+    ))?;
 
     if json {
         print_json(&json!({
@@ -123,6 +131,7 @@ async fn demo(context: &Context) -> Result<Status> {
             "build_seconds": building.as_secs_f64(), "signature_seconds": authorizing.as_secs_f64(),
             "prove_seconds": proving.as_secs_f64(),
             "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
+            "signed_settlements": SIGNED, "signed_seconds": signing.as_secs_f64(), "signed_proof_bytes": whole_bytes.0,
             "deals": DEALS, "storage_seconds": storing.as_secs_f64(), "storage_proof_bytes": storage_bytes.0,
         }))?;
     }
@@ -189,6 +198,15 @@ fn sign(checks: &[Check]) -> Result<Vec<Check>> {
     forged.claim.message = digest(&checks[STREAMS]).into();
     signed.push(forged);
     Ok(signed.into_iter().map(Check::Authorization).collect())
+}
+
+/// Has valid checks proved, asks the bundle about each as a validator would, and returns the size of its proof.
+async fn prove_and_cover(channel: Channel, name: &str, checks: &[Check]) -> Result<ByteSize> {
+    let (_, bundle) = prove(channel, name, checks).await?;
+    let bundle = bundle.verify().map_err(|verdict| anyhow!("the {name} bundle fails: {}", verdict.reason()))?;
+    let is_covered = |check: &Check| check.claim().is_ok_and(|claim| bundle.covers(&claim) == Coverage::Proved);
+    ensure!(checks.iter().all(is_covered), "the {name} bundle leaves a claim out");
+    Ok(ByteSize(bundle.proof().len() as u64))
 }
 
 /// Submits one job, and returns its verdicts and the bundle that a subscriber receives.

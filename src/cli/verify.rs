@@ -75,6 +75,14 @@ fn describe(claim: &Claim) -> String {
                 claim.position
             )
         }
+        Claim::Signature(claim) => {
+            format!("signature: {} key {} on {}", claim.scheme, start_of(&claim.public_key), start_of(&claim.message))
+        }
+        Claim::Authorization(claim) => {
+            let (least, keys) = (claim.policy.min_signatures, claim.policy.keys.len());
+            format!("authorization: {least} of {keys} keys on {}", start_of(&claim.message))
+        }
+        Claim::Batch(claim) => format!("batch: {} transactions of {}", claim.digests.len(), hex::encode(claim.signer)),
         Claim::Storage(claim) => {
             format!(
                 "storage: deal {}, round {}, {} challenges",
@@ -96,6 +104,15 @@ fn describe(claim: &Claim) -> String {
             let found = if claim.value.is_some() { "present" } else { "absent" };
             format!("state: key {} is {found} under {}", hex::encode(claim.key), hex::encode(claim.root))
         }
+    }
+}
+
+/// As much as a digest, in hex.
+fn start_of(bytes: &[u8]) -> String {
+    match bytes.split_at_checked(32) {
+        Some((start, [_, ..])) => format!("{}…", hex::encode(start)),
+        _ if bytes.is_empty() => "no bytes".into(),
+        _ => hex::encode(bytes),
     }
 }
 

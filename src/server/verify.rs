@@ -12,7 +12,7 @@ use proofhouse_batch::verdicts::Batcher;
 use proofhouse_hardware::{DeviceReport, Fleet};
 use proofhouse_proto::v1::verify_service_server::VerifyService;
 use proofhouse_proto::v1::{self, VerifyStreamRequest, VerifyStreamResponse};
-use proofhouse_verifier::{Check, Claim, LEDGER_VERSION, Verdict, proof};
+use proofhouse_verifier::{Check, LEDGER_VERSION, Verdict, proof};
 use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
@@ -97,7 +97,7 @@ impl VerifyService for Service {
             version: env!("CARGO_PKG_VERSION").into(),
             ledger_version: LEDGER_VERSION.into(),
             kinds: Check::KINDS.iter().map(ToString::to_string).collect(),
-            provable_kinds: Claim::KINDS.iter().map(ToString::to_string).collect(),
+            provable_kinds: Check::KINDS.iter().map(ToString::to_string).collect(),
             devices: self.fleet.reports().into_iter().map(device_message).collect(),
             workers: self
                 .cluster

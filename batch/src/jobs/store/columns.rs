@@ -92,7 +92,8 @@ pub(super) fn job(row: &Row<'_>) -> Result<Job> {
 
 /// A row of `jobs` that has its evidence.
 pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
-    let load = Load { rows: row.get("rows")?, cells: row.get("cells")?, hints: row.get("hints")? };
+    let load =
+        Load { rows: row.get("rows")?, cells: row.get("cells")?, gates: row.get("gates")?, hints: row.get("hints")? };
     Ok(Entry {
         terms: Terms {
             client: row.get("client")?,

@@ -72,8 +72,8 @@ impl Store {
                 .execute([&terms.client, &terms.id])?;
             let mut insert = connection.prepare_cached(
                 "INSERT INTO jobs (client, id, feed, fingerprint, arrived, deadline, priority, exclusive, evidence,
-                     bytes, claims, claim_bytes, hashes, rows, cells, hints)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     bytes, claims, claim_bytes, hashes, rows, cells, gates, hints)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             insert.insert(params![
                 terms.client,
@@ -91,6 +91,7 @@ impl Store {
                 size.hashes,
                 size.load.rows,
                 size.load.cells,
+                size.load.gates,
                 size.load.hints,
             ])
         })
@@ -116,10 +117,10 @@ impl Store {
         self.write(if size.claims == 0 { Synced } else { Written }, |connection| {
             connection.prepare_cached("INSERT INTO verdicts VALUES (?, ?)")?.execute((attempt, Verdicts(verdicts)))?;
             let mut update = connection.prepare_cached(
-                "UPDATE jobs SET judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?, rows = ?, cells = ?, hints = ?
+                "UPDATE jobs SET judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?, rows = ?, cells = ?, gates = ?, hints = ?
                  WHERE attempt = ?",
             )?;
-            update.execute((size.claims, size.claim_bytes, size.hashes, size.load.rows, size.load.cells, size.load.hints, attempt))?;
+            update.execute((size.claims, size.claim_bytes, size.hashes, size.load.rows, size.load.cells, size.load.gates, size.load.hints, attempt))?;
             if size.claims == 0 { end(connection, attempt, &State::Done(None), now) } else { Ok(()) }
         })
     }

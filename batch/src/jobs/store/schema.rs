@@ -30,7 +30,7 @@ pub(super) const MIGRATIONS: &[&str] = &["
         number INTEGER PRIMARY KEY, feed TEXT NOT NULL, sequence INTEGER NOT NULL, id BLOB NOT NULL, published INTEGER NOT NULL,
         message BLOB NOT NULL, UNIQUE (feed, sequence)
     ) STRICT;
-"];
+", "ALTER TABLE jobs ADD COLUMN gates INTEGER NOT NULL DEFAULT 0;"];
 
 /// Brings the tables up to date, wholly or not at all.
 pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), StoreError> {
