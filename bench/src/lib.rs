@@ -1,6 +1,21 @@
-//! Seeded workloads for Proofhouse's benchmarks and tests. The benchmarks themselves are under `benches/`, and
-//! the load generator under `examples/`.
+//! Seeded workloads for Proofhouse's tests, and all that `proofhouse bench` and `proofhouse plan` do.
+//!
+//! ```text
+//! Workload ─► measure ─► results (JSON) ─┬─► report: tables, a page of charts, a comparison
+//!                                        └─► plan:   machines, memory, bandwidth and cost for a load
+//! ```
+//!
+//! A [`Workload`] makes valid checks of every kind. The rest needs the feature `measure`, which brings the prover, the
+//! devices, the client and the peers. The criterion benches under `benches/` are for tuning single kernels.
 
+#[cfg(feature = "measure")]
+pub mod measure;
+#[cfg(feature = "measure")]
+pub mod plan;
+#[cfg(feature = "measure")]
+pub mod report;
+#[cfg(feature = "measure")]
+pub mod results;
 mod signer;
 mod trees;
 mod workload;

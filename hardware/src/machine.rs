@@ -1,6 +1,6 @@
 //! What this machine offers.
 
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 /// The bytes of memory that the machine, or this process's cgroup, has.
 pub fn memory() -> u64 {
@@ -25,4 +25,27 @@ pub fn cpu() -> String {
 /// The host's name.
 pub fn name() -> String {
     System::host_name().unwrap_or_else(|| "unknown".into())
+}
+
+/// The operating system's name and version.
+pub fn system() -> String {
+    System::long_os_version().unwrap_or_else(|| "unknown".into())
+}
+
+/// Something that reads how many bytes of this process are resident.
+pub fn resident_gauge() -> impl FnMut() -> u64 {
+    let (mut system, own) = (System::new(), Pid::from_u32(std::process::id()));
+    move || {
+        let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
+        system.process(own).map_or(0, sysinfo::Process::memory)
+    }
+}
+
+/// The CPU time that the operating system has spent for this process, in steps of 10 ms. Only Linux says.
+pub fn kernel_seconds() -> Option<f64> {
+    // `stime` is the 15th field, and the second is a name in brackets that may hold anything.
+    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
+    let ticks: f64 = status.rsplit_once(')')?.1.split_whitespace().nth(12)?.parse().ok()?;
+    Some(ticks / 100.0)
 }

@@ -62,6 +62,11 @@ impl Context {
         Ok(Self { json, threads, backend, api, devices, cpu_is_pinned, fleet: OnceLock::new() })
     }
 
+    /// Whether `--backend` names one.
+    pub fn is_pinned(&self) -> bool {
+        self.cpu_is_pinned || self.api.is_some()
+    }
+
     pub fn runtime(&self) -> Result<Runtime> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(self.threads).enable_all().build();
         runtime.context("cannot start the network threads")

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
+mod bench;
 mod check;
 mod config;
 mod context;
@@ -7,10 +8,12 @@ mod demo;
 mod doctor;
 mod gpu_check;
 mod grant;
+mod install;
 mod io;
 mod job;
 mod limits;
 mod nats;
+mod plan;
 mod prove;
 mod remote;
 mod report;
@@ -71,6 +74,20 @@ enum Command {
     Doctor,
     /// Test every GPU against the CPU, measure it, and write its profile
     GpuCheck(gpu_check::Args),
+    /// Measure every workload on every backend beside its peers, or load a server
+    Bench(bench::Args),
+    /// Work out the machines, bandwidth and cost that a load needs, from a benchmark
+    Plan(plan::Args),
+    /// Print a shell's script for completing commands
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    Man {
+        /// The folder for them, such as ~/.local/share/man/man1
+        folder: std::path::PathBuf,
+    },
 }
 
 impl Cli {
@@ -94,6 +111,10 @@ impl Cli {
             Command::Store(args) => store::run(args, context),
             Command::Doctor => doctor::run(context),
             Command::GpuCheck(args) => gpu_check::run(&args, context),
+            Command::Bench(args) => bench::run(args, context),
+            Command::Plan(args) => plan::run(args, context),
+            Command::Completions { shell } => install::completions(shell),
+            Command::Man { folder } => install::man(&folder),
         };
         context.log_devices();
         status

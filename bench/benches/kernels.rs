@@ -1,43 +1,12 @@
-//! The Keccak kernels beside their peers. Throughput is in permutations.
-
-mod support;
-#[path = "support/yardstick.rs"]
-mod yardstick;
+//! The Keccak kernels beside their peers, on one core, for tuning them. Throughput is in permutations.
 
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
 use p3_symmetric::Permutation;
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::keccak::{Sponge, Walk, permute_many};
-use proofhouse_verifier::rules::chain::{CHAIN, walk};
-use rand::prelude::*;
+use proofhouse_kernels::keccak::{Sponge, permute_many};
 use shake::ExtendableOutput;
-use yardstick::keccak_asm_walk;
-
-fn chains(criterion: &mut Criterion, name: &str, count: usize) {
-    let mut rng = StdRng::seed_from_u64(1);
-    let chains: Vec<([u8; 32], u64)> = (0..count).map(|_| (rng.random(), rng.random_range(1..4096))).collect();
-    let by = |walk: fn([u8; 32], u64) -> [u8; 32]| {
-        chains.iter().map(|&(value, steps)| walk(value, steps)).collect::<Vec<_>>()
-    };
-    let expected = by(walk);
-
-    let mut group = criterion.benchmark_group(name);
-    group.throughput(Throughput::Elements(chains.iter().map(|(_, steps)| steps).sum()));
-    group.bench_function("keccak-asm", |bencher| bencher.iter(|| assert!(by(keccak_asm_walk) == expected)));
-    group.bench_function("sha3", |bencher| bencher.iter(|| by(walk)));
-    for backend in Backend::available() {
-        group.bench_function(backend.name(), |bencher| {
-            bencher.iter(|| {
-                let mut ends = vec![[0; 32]; count];
-                let walks = chains.iter().zip(&mut ends).map(|(&(value, steps), end)| Walk::to(value, steps, end));
-                CHAIN.walk(backend, walks.collect());
-                assert!(ends == expected);
-            });
-        });
-    }
-}
 
 fn permutations(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("keccak-f");
@@ -81,10 +50,10 @@ fn sponges(criterion: &mut Criterion) {
 }
 
 fn main() {
-    support::on_one_core(|criterion| {
-        chains(criterion, "64 chains", 64);
-        chains(criterion, "lone chain", 1);
-        permutations(criterion);
-        sponges(criterion);
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        let mut criterion = Criterion::default().configure_from_args();
+        permutations(&mut criterion);
+        sponges(&mut criterion);
+        criterion.final_summary();
     });
 }

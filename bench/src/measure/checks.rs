@@ -1,0 +1,77 @@
+//! The checks that workloads are made of. Each depends only on its seed, so they are distinct and made in parallel.
+
+use proofhouse_proto::v1;
+use proofhouse_verifier::rules::settlement::SettlementCheck;
+use proofhouse_verifier::{Check, Scheme};
+use prost::Message;
+use rand::RngExt;
+use rayon::prelude::*;
+
+use crate::Workload;
+
+/// From a seed to a valid check.
+pub type Make = fn(u64) -> Check;
+
+/// The keys that [`known_key`] signs with.
+pub const KNOWN_KEYS: u64 = 64;
+
+/// The checks of the seeds from `first` on.
+pub fn make(make: Make, first: u64, count: usize) -> Vec<Check> {
+    (0..count as u64).into_par_iter().map(|index| make(first.wrapping_add(index))).collect()
+}
+
+/// What they take in a request.
+pub fn wire_bytes(checks: &[Check]) -> u64 {
+    checks.iter().map(|check| v1::Check::from(check).encoded_len() as u64).sum()
+}
+
+/// Of 1 to 1,023 steps.
+pub fn chain(seed: u64) -> Check {
+    let mut workload = Workload::new(seed);
+    let steps = workload.0.random_range(1..1024);
+    workload.chain(steps)
+}
+
+/// A jump of 524 hashes.
+pub fn settlement(seed: u64) -> Check {
+    Workload::new(seed).typical_jump(512)
+}
+
+pub fn deal(seed: u64) -> Check {
+    Workload::new(seed).typical_deal()
+}
+
+pub fn dual(seed: u64) -> Check {
+    Workload::new(seed).dual_signature()
+}
+
+pub fn new_key(scheme: Scheme, seed: u64) -> Check {
+    let mut workload = Workload::new(seed);
+    let signer = workload.signer(scheme);
+    workload.signature(&signer)
+}
+
+pub fn known_key(seed: u64) -> Check {
+    Workload::new(seed).signature(&Workload::new(seed % KNOWN_KEYS).signer(Scheme::MlDsa44))
+}
+
+/// One check in 97 is forged, and so is one of any two or more. A verifier that accepts everything then fails.
+pub fn is_forged(index: usize) -> bool {
+    index % 97 == 1
+}
+
+/// Spoils a check in a way that only its last hash shows.
+pub fn forge(check: &mut Check) {
+    match check {
+        Check::Chain(claim) => claim.head[0] ^= 1,
+        Check::Settlement(check) => {
+            let mut claim = *check.claim();
+            claim.value[0] ^= 1;
+            *check = SettlementCheck::new(claim, check.path().to_vec()).expect("its shape is unchanged");
+        }
+        Check::Signature(check) => check.claim.message[0] ^= 1,
+        Check::Authorization(check) => check.signatures.last_mut().expect("it is signed").signature[99] ^= 1,
+        Check::Storage(check) => check.leaves.last_mut().expect("it was challenged").data[0] ^= 1,
+        _ => unreachable!("no workload of verdicts has this kind"),
+    }
+}

@@ -1,0 +1,61 @@
+//! Proving through gRPC: from submitting jobs to holding their bundles.
+
+use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
+use proofhouse_proto::{Connection, v1};
+use proofhouse_verifier::Check;
+use tokio::task::JoinSet;
+
+use super::timing::Lap;
+use super::{MeasureError, Result, Rig, Server, checks, expect_right};
+use crate::results::Row;
+
+pub const NAME: &str = "jobs";
+const FEED: &str = "bench";
+
+pub fn measure(rig: &Rig, server: &Server) -> Result<Row> {
+    // Two for each prover, so that none waits for its next.
+    let jobs = 2 * server.devices()?.len().max(1);
+    let each = rig.size.pick([7, 62, 125]) * (rig.width / 2).clamp(1, 8);
+    let (checks, count) = (checks::make(checks::settlement, 0, jobs * each), (jobs * each) as u64);
+
+    let (before, mut proved) = (server.device_results("proofs")?, 0);
+    let time = rig.size.pace().time(count, || {
+        let submit = |job: &[Check]| prove(server.connections[0].clone(), job.to_vec());
+        let all = async { checks.chunks(each).map(submit).collect::<JoinSet<_>>().join_all().await };
+        let (answers, lap) = Lap::of(|| server.runtime.block_on(all));
+        for answer in answers {
+            let (job, bundle) = answer?;
+            let claims: Vec<_> = job.iter().flat_map(Check::claim).collect();
+            expect_right(bundle.verify().is_ok_and(|bundle| bundle.claims() == claims), "the server")?;
+            proved += 1;
+        }
+        Ok(lap)
+    })?;
+    Ok(Row {
+        workload: NAME.into(),
+        unit: "settlement".into(),
+        count,
+        check_bytes: checks::wire_bytes(&checks) as f64 / count as f64,
+        device_share: (server.device_results("proofs")?.saturating_sub(before) as f64 / f64::from(proved)).min(1.0),
+        ..server.row(time)
+    })
+}
+
+async fn prove(connection: Connection, checks: Vec<Check>) -> Result<(Vec<Check>, v1::Bundle)> {
+    let mut service = ProveServiceClient::new(connection);
+    let request = v1::SubmitJobRequest {
+        feed: FEED.into(),
+        checks: checks.iter().map(Into::into).collect(),
+        exclusive: true,
+        ..Default::default()
+    };
+    let mut job = service.submit_job(request).await?.into_inner().job.unwrap_or_default();
+    let request = v1::WatchJobRequest { job_id: job.job_id.clone(), ..Default::default() };
+    let mut changes = service.watch_job(request).await?.into_inner();
+    while let Some(change) = changes.message().await? {
+        job = change.job.unwrap_or_default();
+    }
+    let failure = || MeasureError::Server(format!("ended a job as {:?}. {}", job.state(), job.error));
+    let request = v1::GetBundleRequest { feed: FEED.into(), sequence: job.sequence.ok_or_else(failure)? };
+    Ok((checks, service.get_bundle(request).await?.into_inner().bundle.unwrap_or_default()))
+}

@@ -1,0 +1,194 @@
+//! The machines that a load needs, from what one machine was measured to do.
+//!
+//! The rate, memory and bytes of one machine are measured. All else takes machines to add up, which is extrapolation.
+
+use serde::Serialize;
+
+use crate::report::Table;
+use crate::report::units::{bytes, figure, whole};
+use crate::results::{Group, Results, Row};
+
+const HOURS_A_MONTH: f64 = 730.0;
+
+/// What the ledger asks, each a second.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Load {
+    /// Each has 524 hashes and a dual signature.
+    pub settlements: f64,
+    /// Each is a round of four challenges.
+    pub deals: f64,
+    /// Dual signatures besides the settlements'.
+    pub signatures: f64,
+}
+
+/// The needs of a load, for each way to carry it.
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    load: Load,
+    utilization: f64,
+    price_per_hour: Option<f64>,
+    measured: Vec<Basis>,
+    extrapolated: Vec<Needs>,
+    /// The workloads for lack of which a way is left out.
+    pub unmeasured: Vec<String>,
+}
+
+/// What one machine did.
+#[derive(Debug, PartialEq, Serialize)]
+struct Basis {
+    workload: String,
+    runner: String,
+    count: u64,
+    per_second: f64,
+    check_bytes: f64,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+struct Needs {
+    way: &'static str,
+    machines: u64,
+    threads: u64,
+    /// For proving, on each machine.
+    memory_bytes: u64,
+    /// Into all the machines together.
+    inbound_bits_per_second: f64,
+    /// Bundles, and the checks that no bundle covers.
+    validator_bits_per_second: f64,
+    /// To verify every bundle.
+    validator_cores: f64,
+    monthly_cost: Option<f64>,
+}
+
+/// A workload, and how much of it comes each second.
+type Demand = (Group, &'static str, f64);
+
+impl Load {
+    fn ways(self) -> [(&'static str, Vec<Demand>); 3] {
+        let Self { settlements, deals, signatures } = self;
+        let (duals, storage) = ((Group::Service, "dual", settlements + signatures), (Group::Proofs, "storage", deals));
+        [
+            ("Verdicts", vec![(Group::Service, "settlement", settlements), (Group::Service, "storage", deals), duals]),
+            ("Hashing proved, signatures by verdict", vec![(Group::Proofs, "settlement", settlements), storage, duals]),
+            // A dual signature alone is planned as one with a settlement, which is a small part of it.
+            ("All proved", vec![(Group::Proofs, "signed-settlement", settlements + signatures), storage]),
+        ]
+    }
+}
+
+impl Plan {
+    /// `utilization` is the share of each machine's measured rate that the plan counts on.
+    pub fn new(results: &Results, load: Load, utilization: f64) -> Self {
+        let price_per_hour = results.price_per_hour;
+        let (measured, extrapolated, unmeasured) = Default::default();
+        let mut plan = Self { load, utilization, price_per_hour, measured, extrapolated, unmeasured };
+        for (way, demands) in load.ways() {
+            let find = |&(group, workload, rate): &Demand| match results.best_of_machine(group, workload) {
+                Some(row) => Ok((row, rate)),
+                None => Err(format!("{group}/{workload}")),
+            };
+            match demands.iter().filter(|(.., rate)| *rate > 0.0).map(find).collect::<Result<Vec<_>, _>>() {
+                Ok(rows) => plan.add(way, &rows, results.machine.threads as u64),
+                Err(workload) if plan.unmeasured.contains(&workload) => {}
+                Err(workload) => plan.unmeasured.push(workload),
+            }
+        }
+        plan
+    }
+
+    fn add(&mut self, way: &'static str, rows: &[(&Row, f64)], threads_each: u64) {
+        let (mut needs, mut busy_machines) = (Needs { way, ..Needs::default() }, 0.0);
+        for &(row, rate) in rows {
+            let (bundles, bits) = (rate / row.count as f64, 8.0 * rate * row.check_bytes);
+            busy_machines += rate * row.time.median;
+            needs.inbound_bits_per_second += bits;
+            if let Some(proof) = &row.proof {
+                needs.memory_bytes = needs.memory_bytes.max(proof.peak_bytes);
+                needs.validator_bits_per_second += 8.0 * bundles * (proof.proof_bytes + proof.claim_bytes) as f64;
+                needs.validator_cores += bundles * proof.verify_seconds;
+            } else {
+                needs.validator_bits_per_second += bits;
+            }
+            let Row { runner, count, check_bytes, .. } = row.clone();
+            let basis = Basis { workload: row.name(), runner, count, per_second: 1.0 / row.time.median, check_bytes };
+            if !self.measured.contains(&basis) {
+                self.measured.push(basis);
+            }
+        }
+        needs.machines = (busy_machines / self.utilization).ceil() as u64;
+        needs.threads = needs.machines.saturating_mul(threads_each);
+        needs.monthly_cost = self.price_per_hour.map(|price| price * HOURS_A_MONTH * needs.machines as f64);
+        self.extrapolated.push(needs);
+    }
+
+    /// Whether no way could be planned.
+    pub fn is_empty(&self) -> bool {
+        self.extrapolated.is_empty()
+    }
+
+    /// What was measured, and what follows from it.
+    pub fn tables(&self) -> [Table; 2] {
+        let basis = |Basis { workload, runner, count, per_second, check_bytes }: &Basis| {
+            vec![workload.clone(), runner.clone(), whole(*count as f64), figure(*per_second), bytes(*check_bytes)]
+        };
+        let bandwidth = |bits: f64| format!("{} Mbit/s", figure(bits / 1e6));
+        let needs = |needs: &Needs| {
+            vec![
+                needs.way.into(),
+                whole(needs.machines as f64),
+                whole(needs.threads as f64),
+                if needs.memory_bytes == 0 { "none".into() } else { bytes(needs.memory_bytes as f64) },
+                bandwidth(needs.inbound_bits_per_second),
+                bandwidth(needs.validator_bits_per_second),
+                figure(needs.validator_cores),
+                needs.monthly_cost.map_or("no price".into(), whole),
+            ]
+        };
+        let measured = ["Workload", "Backend", "Count", "A second", "Each"];
+        let extrapolated =
+            ["Way", "Machines", "Threads", "Proving memory", "Inbound", "To a validator", "Its cores", "A month"];
+        [
+            Table::new("Measured, on one machine", &measured, self.measured.iter().map(basis))
+                .with_note("The best that the whole machine did. For a proof, the count is that of one bundle."),
+            Table::new("Extrapolated", &extrapolated, self.extrapolated.iter().map(needs)).with_note(
+                "Machines are taken to add up. Each validator needs its own for verdicts, while all share those that \
+                 prove. Memory is measured, for each machine; a validator's cores verify every bundle.",
+            ),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::tests::row;
+    use crate::results::{Machine, Proof, Scope};
+
+    #[test]
+    fn a_plan_adds_up_its_workloads_and_names_those_it_lacks() {
+        let proof =
+            Proof { proof_bytes: 900, claim_bytes: 100, peak_bytes: 7, verify_seconds: 0.5, ..Proof::default() };
+        let proving = row(Group::Proofs, "settlement", Scope::Machine, 0.25);
+        let rows = vec![
+            Row { count: 50, check_bytes: 100.0, proof: Some(proof), ..proving },
+            row(Group::Proofs, "settlement", Scope::OneCore, 0.001),
+            Row { check_bytes: 1000.0, ..row(Group::Service, "dual", Scope::Machine, 0.125) },
+        ];
+        let machine = Machine { threads: 4, ..Machine::default() };
+        let results = Results { rows, machine, price_per_hour: Some(2.0), ..Results::default() };
+        let plan = Plan::new(&results, Load { settlements: 100.0, deals: 0.0, signatures: 20.0 }, 0.5);
+
+        // 25 machines' worth of proving and 15 of verdicts, at half their rate; two bundles a second.
+        let needs = Needs {
+            way: "Hashing proved, signatures by verdict",
+            machines: 80,
+            threads: 320,
+            memory_bytes: 7,
+            inbound_bits_per_second: 8.0 * (10_000.0 + 120_000.0),
+            validator_bits_per_second: 8.0 * (2_000.0 + 120_000.0),
+            validator_cores: 1.0,
+            monthly_cost: Some(80.0 * 2.0 * 730.0),
+        };
+        assert_eq!(plan.extrapolated, [needs]);
+        assert_eq!(plan.unmeasured, ["service/settlement", "proofs/signed-settlement"]);
+    }
+}

@@ -1,0 +1,139 @@
+//! One page that needs no other file, no script and no network.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::units::{bytes, figure, percent, seconds, whole};
+use super::{Table, circumstances, ladders, of, runner, tables};
+use crate::results::{Group, Proof, Results, Row, Scope};
+
+/// One bar of a chart.
+struct Bar {
+    label: String,
+    class: &'static str,
+    value: f64,
+    /// The least and the most of several runs.
+    range: Option<[f64; 2]>,
+    text: String,
+}
+
+/// The report.
+pub fn page(results: &Results) -> String {
+    let groups =
+        [(Group::Verdicts, "Verdicts a second"), (Group::Proofs, "Proving a second"), (Group::Service, "Through gRPC")];
+    let ladders = ladders(results);
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Proofhouse on " (results.machine.cpu) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { "Proofhouse benchmark" }
+                dl { @for (name, text) in circumstances(results) { dt { (name) } dd { (text) } } }
+                p.legend {
+                    span.peer { "A peer, one core" } span.core { "Proofhouse, one core" }
+                    span.machine { "Proofhouse, every thread" } span.gpu { "With a GPU" }
+                    "A whisker spans the slowest to the quickest run."
+                }
+                @for (group, title) in groups {
+                    @let rows: Vec<_> = of(results, group).collect();
+                    @if !rows.is_empty() {
+                        h2 { (title) }
+                        .charts { @for rows in rows.chunk_by(|a, b| a.workload == b.workload) { (rates(results, rows)) } }
+                    }
+                }
+                @if !ladders.is_empty() {
+                    h2 { "A validator, with a proof and without" }
+                    p.note { "For the largest bundle of each kind. Here shorter is better." }
+                    .charts {
+                        @for ladder in ladders.chunk_by(|a, b| a.0.workload == b.0.workload) {
+                            (savings(ladder[ladder.len() - 1]))
+                        }
+                    }
+                }
+                @for each in tables(results) { (table(&each)) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn rates(results: &Results, rows: &[&Row]) -> Markup {
+    let bar = |row: &&Row| Bar {
+        label: match row.group {
+            Group::Proofs => format!("{}: {}", runner(results, row), whole(row.count as f64)),
+            _ => runner(results, row),
+        },
+        class: match row.scope {
+            _ if row.device_share > 0.0 => "gpu",
+            Scope::Peer => "peer",
+            Scope::OneCore => "core",
+            Scope::Machine | Scope::Remote => "machine",
+        },
+        value: 1.0 / row.time.median,
+        range: Some([1.0 / row.time.most, 1.0 / row.time.least]),
+        text: figure(1.0 / row.time.median),
+    };
+    html! {
+        figure {
+            figcaption { (rows[0].workload) small { "by the " (rows[0].unit) } }
+            (bars(&Vec::from_iter(rows.iter().map(bar))))
+        }
+    }
+}
+
+fn savings((row, proof): (&Row, &Proof)) -> Markup {
+    let bar = |label: &str, class, value, unit: fn(f64) -> String| Bar {
+        label: label.into(),
+        class,
+        value,
+        range: None,
+        text: unit(value),
+    };
+    html! {
+        figure {
+            figcaption { (row.workload) small { "a bundle of " (whole(row.count as f64)) } }
+            (bars(&[bar("evidence", "peer", row.evidence_bytes(proof), bytes), bar("proof", "core", proof.proof_bytes as f64, bytes)]))
+            (bars(&[
+                bar(&proof.peer, "peer", proof.peer_seconds, seconds),
+                bar("our verdicts", "core", proof.verdict_seconds, seconds),
+                bar("verifying the proof", "core", proof.verify_seconds, seconds),
+            ]))
+        }
+    }
+}
+
+fn bars(bars: &[Bar]) -> Markup {
+    let longest = bars.iter().map(|bar| bar.range.map_or(bar.value, |[_, most]| most)).fold(0.0, f64::max);
+    let at = |value: f64| percent(value / longest);
+    html! {
+        .bars {
+            @for bar in bars {
+                span { (bar.label) }
+                svg role="img" aria-label=(bar.text) {
+                    rect class=(bar.class) width=(at(bar.value)) height="100%" {}
+                    @if let Some([least, most]) = bar.range { line x1=(at(least)) x2=(at(most)) y1="50%" y2="50%" {} }
+                }
+                b { (bar.text) }
+            }
+        }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        h2 { (table.title) }
+        p.note { (table.note) }
+        .wide {
+            table {
+                thead { tr { @for name in &table.header { th { (name) } } } }
+                @for rows in table.rows.chunk_by(|a, b| a[0] == b[0]) {
+                    tbody { @for row in rows { tr { @for cell in row { td { (cell) } } } } }
+                }
+            }
+        }
+    }
+}

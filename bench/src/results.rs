@@ -1,0 +1,193 @@
+//! What a run measured, and on what. This is the JSON file, which `docs/bench.md` describes field by field.
+#![expect(missing_docs, reason = "the manual describes the format")]
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use thiserror::Error;
+
+/// The version of the format.
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Results {
+    pub bench_version: u32,
+    pub started: String,
+    pub size: String,
+    pub build: Build,
+    pub machine: Machine,
+    pub server: Option<String>,
+    pub price_per_hour: Option<f64>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Build {
+    pub version: String,
+    pub commit: String,
+    pub compiler: String,
+    pub target: String,
+    pub profile: String,
+    pub flags: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Machine {
+    pub cpu: String,
+    pub threads: usize,
+    pub memory_bytes: u64,
+    pub system: String,
+    pub devices: Vec<Device>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Device {
+    pub id: String,
+    pub name: String,
+    pub driver: String,
+}
+
+/// One workload on one backend or peer. Times and sizes are for each `unit`.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Row {
+    pub group: Group,
+    pub workload: String,
+    pub runner: String,
+    pub scope: Scope,
+    pub unit: String,
+    pub count: u64,
+    pub check_bytes: f64,
+    pub time: Time,
+    pub device_share: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Latency>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    #[default]
+    Verdicts,
+    Proofs,
+    Service,
+}
+
+/// What a row had the use of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Another project's code, on one core.
+    Peer,
+    #[default]
+    OneCore,
+    /// Every thread, and the runner's GPUs.
+    Machine,
+    /// A server of which nothing is known.
+    Remote,
+}
+
+/// Seconds by the clock over several runs, and the process's mean CPU seconds, of which some were the kernel's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Time {
+    pub median: f64,
+    pub least: f64,
+    pub most: f64,
+    pub runs: usize,
+    pub cpu: f64,
+    pub kernel: f64,
+}
+
+/// Of the whole bundle. A validator's times are on one core.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Proof {
+    pub yardstick: String,
+    pub overhead: f64,
+    pub proof_bytes: u64,
+    pub claim_bytes: u64,
+    pub peak_bytes: u64,
+    pub verify_seconds: f64,
+    pub verdict_seconds: f64,
+    pub peer: String,
+    pub peer_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Latency {
+    pub median: f64,
+    pub p99: f64,
+    pub refused: u64,
+    pub refusal_p99: f64,
+}
+
+/// Why a file holds no results.
+#[derive(Debug, Error)]
+pub enum FormatError {
+    #[error("it is not the JSON that `proofhouse bench` writes: {0}")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("it is in format {0}, and this Proofhouse reads format {VERSION}")]
+    Version(u32),
+    #[error("its row for {0} has no count or no time")]
+    Empty(String),
+}
+
+impl Results {
+    pub fn from_json(json: &str) -> Result<Self, FormatError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            bench_version: u32,
+        }
+        let results: Self = match serde_json::from_str(json)? {
+            Versioned { bench_version: VERSION } => serde_json::from_str(json)?,
+            Versioned { bench_version } => return Err(FormatError::Version(bench_version)),
+        };
+        match results.rows.iter().find(|row| row.count == 0 || row.time.median <= 0.0) {
+            Some(row) => Err(FormatError::Empty(row.name())),
+            None => Ok(results),
+        }
+    }
+
+    /// The quickest peer at this workload's verdicts.
+    pub fn best_peer(&self, workload: &str) -> Option<&Row> {
+        quickest(self.rows.iter().filter(|row| row.scope == Scope::Peer && row.workload == workload))
+    }
+
+    /// An hour buys the whole machine, so one core's rate has no price.
+    pub fn cost_of_a_million(&self, row: &Row) -> Option<f64> {
+        let price = self.price_per_hour.filter(|_| matches!(row.scope, Scope::Machine | Scope::Remote))?;
+        Some(price / 3600.0 * 1e6 * row.time.median)
+    }
+
+    /// The most that the whole machine did of a workload.
+    pub fn best_of_machine(&self, group: Group, workload: &str) -> Option<&Row> {
+        let is_it = |row: &&Row| (row.scope, row.group, &*row.workload) == (Scope::Machine, group, workload);
+        quickest(self.rows.iter().filter(is_it))
+    }
+}
+
+fn quickest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<&'a Row> {
+    rows.min_by(|a, b| a.time.median.total_cmp(&b.time.median))
+}
+
+impl Row {
+    /// As `--only` knows it.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.group, self.workload)
+    }
+
+    /// The bytes that a proof takes the place of.
+    pub fn evidence_bytes(&self, proof: &Proof) -> f64 {
+        self.check_bytes * self.count as f64 - proof.claim_bytes as f64
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Verdicts => "verdicts",
+            Self::Proofs => "proofs",
+            Self::Service => "service",
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! `proofhouse plan`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use proofhouse_bench::plan::{Load, Plan};
+
+use super::bench::{Price, amount, print_circumstances, print_tables};
+use super::report::{print, print_json};
+use super::{Context, Status};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The JSON file that `bench` wrote on the kind of machine to plan with
+    profile: PathBuf,
+    /// Settlements a second, each with its dual signature
+    #[arg(long, value_name = "N", default_value_t = 0.0, value_parser = amount)]
+    settlements: f64,
+    /// Other dual signatures a second
+    #[arg(long, value_name = "N", default_value_t = 0.0, value_parser = amount)]
+    signatures: f64,
+    /// Storage deals in each round
+    #[arg(long, value_name = "N", requires = "round", value_parser = amount)]
+    deals: Option<f64>,
+    /// The time in which a round must be proved, such as 1h
+    #[arg(long, value_name = "SPAN", requires = "deals")]
+    round: Option<humantime::Duration>,
+    /// How busy the machines may be, in percent
+    #[arg(long, value_name = "PERCENT", default_value_t = 70, value_parser = clap::value_parser!(u8).range(1..=100))]
+    utilization: u8,
+    #[command(flatten)]
+    price: Price,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Status> {
+    let Args { settlements, signatures, utilization, .. } = args;
+    ensure!(args.round.is_none_or(|round| !round.is_zero()), "a --round takes some time");
+    let deals = args.deals.zip(args.round).map_or(0.0, |(deals, round)| deals / round.as_secs_f64());
+    ensure!(
+        settlements + signatures + deals > 0.0,
+        "give a load: --settlements, --signatures, or --deals with --round"
+    );
+
+    let results = args.price.read(&args.profile)?;
+    let plan = Plan::new(&results, Load { settlements, deals, signatures }, f64::from(utilization) / 100.0);
+    let lack = format!("the profile has no local run of {}", plan.unmeasured.join(", "));
+    ensure!(!plan.is_empty(), lack);
+    if !plan.unmeasured.is_empty() {
+        tracing::warn!("a way is left out, as {lack}");
+    }
+    if context.json {
+        print_json(&plan)?;
+    } else {
+        print_circumstances(&results)?;
+        print(format!(
+            "Load      {settlements} settlements, {signatures} other signatures and {deals:.1} deals a second, on \
+             machines that are {utilization}% busy"
+        ))?;
+        print_tables(&plan.tables())?;
+    }
+    Ok(Status::Valid)
+}
