@@ -115,6 +115,7 @@ fn a_fault_in_the_configuration_is_named_by_its_key() {
     let folder = Folder::new();
     for (text, key) in [
         ("retention = 'soon'", "retention"),
+        ("retention\u{a0}= '1d'", "a no-break space"),
         ("[limits]\nmax-jobs = '1MiB'", "limits.max-jobs"),
         ("[[client]]\nname = 'a'\nrights = ['all']", "client[0].rights"),
         ("[[client]]\nname = 'a'\nrights = []\ntoken = 'ph_secret'", "client[0].token"),

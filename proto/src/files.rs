@@ -56,6 +56,12 @@ fn cause(error: &serde_json::Error) -> String {
     error.to_string().replace(&format!(" at line {} column {}", error.line(), error.column()), "")
 }
 
+/// What people leave between entries, of which the parser would say only that it expected a value.
+fn stray(text: &str) -> Option<&'static str> {
+    let marks = [("```", "a Markdown fence"), ("#", "a comment"), ("//", "a comment"), ("/*", "a comment")];
+    marks.into_iter().find(|(mark, _)| text.starts_with(mark)).map(|(_, name)| name)
+}
+
 fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Entry<T>> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
     let (mut line, mut counted) = (1, 0);
@@ -83,7 +89,7 @@ fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Ent
             Some(Err(error)) => {
                 let line = line_of(rest);
                 let place = format!("line {}, column {}", line + error.line().saturating_sub(1), error.column());
-                let reason = format!("not JSON at {place}: {}", cause(&error));
+                let reason = format!("not JSON at {place}: {}", stray(rest).map_or_else(|| cause(&error), Into::into));
                 entries.push(Entry { line, value: Err(RefusalKind::Malformed.because(reason)) });
                 // The next entry is the next object that starts a line. A broken array is refused whole.
                 let next = rest.find("\n{").filter(|_| !rest.starts_with('['));

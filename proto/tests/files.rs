@@ -93,7 +93,8 @@ fn a_bad_entry_is_refused_alone_by_line_and_field() {
         ("{\"log\":{}}".into(), "claim is missing"),
         (good[..40].into(), "not JSON at line"),
         (good[..good.len() - 1].into(), "not JSON at line"),
-        ("# a comment".into(), "not JSON at line 3"),
+        ("# a comment".into(), "not JSON at line 3, column 1: a comment"),
+        ("```json".into(), "a Markdown fence"),
         ("7".into(), "not a JSON object"),
         ("2026 settlements".into(), "not"),
     ];

@@ -61,6 +61,13 @@ pub struct Client {
     pub highest_priority: Option<u32>,
 }
 
+/// What comes along when text is copied from a page, and is hard to see or easy to take for TOML.
+fn pasted_mark(line: &str) -> Option<&'static str> {
+    let marks =
+        [("\u{a0}", "a no-break space"), ("“", "curly quotes"), ("‘", "curly quotes"), ("```", "a Markdown fence")];
+    marks.into_iter().find(|(mark, _)| line.contains(mark)).map(|(_, name)| name)
+}
+
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config = Self::parse(&io::read_text(path)?).with_context(|| format!("in {}", path.display()))?;
@@ -75,8 +82,11 @@ impl Config {
     pub fn parse(text: &str) -> Result<Self> {
         let line =
             |error: &toml::de::Error| error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        let document =
-            toml::Deserializer::parse(text).map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        let document = toml::Deserializer::parse(text).map_err(|error| {
+            let pasted = text.lines().nth(line(&error) - 1).and_then(pasted_mark);
+            let hint = pasted.map(|mark| format!(" (the line has {mark})")).unwrap_or_default();
+            anyhow!("line {}: {}{hint}", line(&error), error.message())
+        })?;
         let config: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| anyhow!("{}, line {}: {}", error.path(), line(error.inner()), error.inner().message()))?;
         config.limits(Limits::for_memory(0))?;

@@ -98,8 +98,8 @@ fn p3_keccak(checks: &[Check]) -> Vec<bool> {
 /// `verify` gives `None` for what it cannot even decode. A check that has no signature is left to the plain rule.
 fn signatures(checks: &[Check], verify: fn(Scheme, Signed<'_>) -> Option<bool>) -> Vec<bool> {
     let holds = |scheme, signed| verify(scheme, signed) == Some(true);
-    let judge = |check| match check {
-        &Check::Signature(ref check) => {
+    let judge = |check: &Check| match check {
+        Check::Signature(check) => {
             let (claim, signature) = (&check.claim, &check.signature);
             let (key, context, message) = (&claim.public_key, &claim.context, &claim.message);
             holds(claim.scheme, Signed { key, context, message, signature })

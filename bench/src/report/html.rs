@@ -6,6 +6,12 @@ use super::units::{bytes, figure, percent, seconds, whole};
 use super::{Table, circumstances, ladders, of, runner, tables};
 use crate::results::{Group, Proof, Results, Row, Scope};
 
+const TITLES: [(Group, &str); 3] = [
+    (Group::Verdicts, "Verdicts each second"),
+    (Group::Proofs, "Proved each second"),
+    (Group::Service, "Through gRPC, each second"),
+];
+
 /// One bar of a chart.
 struct Bar {
     label: String,
@@ -18,8 +24,6 @@ struct Bar {
 
 /// The report.
 pub fn page(results: &Results) -> String {
-    let groups =
-        [(Group::Verdicts, "Verdicts a second"), (Group::Proofs, "Proving a second"), (Group::Service, "Through gRPC")];
     let ladders = ladders(results);
     let page = html! {
         (DOCTYPE)
@@ -38,11 +42,11 @@ pub fn page(results: &Results) -> String {
                     span.machine { "Proofhouse, every thread" } span.gpu { "With a GPU" }
                     "A whisker spans the slowest to the quickest run."
                 }
-                @for (group, title) in groups {
+                @for (group, title) in TITLES {
                     @let rows: Vec<_> = of(results, group).collect();
                     @if !rows.is_empty() {
                         h2 { (title) }
-                        .charts { @for rows in rows.chunk_by(|a, b| a.workload == b.workload) { (rates(results, rows)) } }
+                        .charts { @for rows in rows.chunk_by(|a, b| topic(a) == topic(b)) { (rates(results, rows)) } }
                     }
                 }
                 @if !ladders.is_empty() {
@@ -61,11 +65,17 @@ pub fn page(results: &Results) -> String {
     page.into_string()
 }
 
+/// What a row's chart is of. The service has one runner, so its workloads that count the same thing share a chart.
+fn topic(row: &Row) -> &str {
+    if row.group == Group::Service { &row.unit } else { &row.workload }
+}
+
 fn rates(results: &Results, rows: &[&Row]) -> Markup {
     let bar = |row: &&Row| Bar {
         label: match row.group {
-            Group::Proofs => format!("{}: {}", runner(results, row), whole(row.count as f64)),
-            _ => runner(results, row),
+            Group::Verdicts => runner(results, row),
+            Group::Proofs => format!("{} on {}", whole(row.count as f64), runner(results, row)),
+            Group::Service => row.workload.clone(),
         },
         class: match row.scope {
             _ if row.device_share > 0.0 => "gpu",
@@ -79,7 +89,7 @@ fn rates(results: &Results, rows: &[&Row]) -> Markup {
     };
     html! {
         figure {
-            figcaption { (rows[0].workload) small { "by the " (rows[0].unit) } }
+            figcaption { (topic(rows[0])) small { "by the " (rows[0].unit) } }
             (bars(&Vec::from_iter(rows.iter().map(bar))))
         }
     }

@@ -1,0 +1,171 @@
+//! The README and the manual: their commands work, their links lead somewhere, and their figures are the recorded ones.
+#![cfg(unix)]
+
+mod support;
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// These build, install, or need a GPU or another machine.
+const NOT_RUN: [&str; 7] = ["cargo", ".ci/run", "hardware/gpu-check", "release/tarball", "tar", "ssh", "scp"];
+
+/// What stands in for the reader's own hosts and files.
+const STAND_INS: [(&str, &str); 2] = [("prover.example", "127.0.0.1"), ("/srv/deals", "deals")];
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let files = ["", "docs", "hardware", "hardware/profiles"].map(|folder| Path::new(ROOT).join(folder).read_dir());
+    let pages = files.into_iter().flatten().flatten().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+/// The text of each fenced block in this language.
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// A command goes on past a line that ends in a backslash, or inside a quotation.
+fn commands(page: &str) -> Vec<String> {
+    let mut commands: Vec<String> = Vec::new();
+    for line in blocks(page, "sh").into_iter().flat_map(str::lines) {
+        let line = format!(" {line}").split(" # ").next().unwrap().trim().to_owned();
+        match commands.last_mut() {
+            Some(open) if open.ends_with('\\') || open.matches('\'').count() % 2 == 1 => *open += &format!("\n{line}"),
+            _ if line.is_empty() => {}
+            _ => commands.push(line),
+        }
+    }
+    commands
+}
+
+/// Someone who follows one page from the top, in a new folder. Servers get free ports on loopback.
+struct Reader {
+    workers: Vec<Process>,
+    server: Option<Server>,
+    nats: Option<Nats>,
+    folder: Folder,
+}
+
+impl Reader {
+    fn new() -> Self {
+        let folder = Folder::new();
+        for name in ["hardware", "proto"] {
+            std::os::unix::fs::symlink(Path::new(ROOT).join(name), folder.0.path().join(name)).unwrap();
+        }
+        fs::create_dir(folder.0.path().join("deals")).unwrap();
+        folder.write("deals/file", [7; 20_000]);
+        let root = &folder.run("store add deals --store scratch --json").json()[0]["root"];
+        folder.write("due.jsonl", format!(r#"{{"deal_id": "{}", "root": {root}}}"#, "a1".repeat(32)));
+        Self { workers: Vec::new(), server: None, nats: None, folder }
+    }
+
+    fn localized(&mut self, text: &str) -> String {
+        let mut text = STAND_INS.iter().fold(text.to_owned(), |text, (theirs, ours)| text.replace(theirs, ours));
+        if let Some(nats) = &self.nats {
+            text = text.replace(":4222", &format!(":{}", nats.port));
+        }
+        if text.contains("127.0.0.1:7420") {
+            text = text.replace("127.0.0.1:7420", &self.server.get_or_insert_with(|| Server::start(&[])).address);
+        }
+        text
+    }
+
+    /// `None` if a program is missing, so that the rest of the page cannot be followed.
+    fn follow(&mut self, command: &str) -> Option<()> {
+        let command = self.localized(&command.replace(" --listen 0.0.0.0:7420", ""));
+        let (words, mut daemon) = (Vec::from_iter(command.split_whitespace()), proofhouse());
+        daemon.current_dir(&self.folder.0).args(&words[1..]);
+        match words[..] {
+            [program, ..] if NOT_RUN.contains(&program) => {}
+            ["nats-server", "--jetstream"] => self.nats = Some(unless_missing("nats-server", Nats::start("-1"))?),
+            ["proofhouse", "serve", ..] => self.server = Some(Server::run(daemon.args(["--listen", "127.0.0.1:0"]))),
+            ["proofhouse", "worker", ..] => {
+                let mut worker = Process(daemon.stderr(Stdio::piped()).spawn().unwrap());
+                let mut log = BufReader::new(worker.0.stderr.as_mut().unwrap()).lines().map_while(Result::ok);
+                assert!(log.any(|line| line.contains("INFO")), "{command}");
+                self.workers.push(worker);
+            }
+            // A test of its own runs every workload.
+            ["proofhouse", "bench", option, ..] if option.starts_with("--") && !words.contains(&"--only") => {
+                self.run("sh", &format!("{command} --only chain-alone"));
+            }
+            ["proofhouse", ..] => self.run("sh", &command),
+            [program, ..] => {
+                unless_missing(program, Command::new(program).arg("--help").output())?;
+                self.run("sh", &command);
+            }
+            [] => unreachable!("empty lines are dropped"),
+        }
+        Some(())
+    }
+
+    fn run(&self, interpreter: &str, script: &str) {
+        let ours = Path::new(env!("CARGO_BIN_EXE_proofhouse")).parent().unwrap();
+        let path = format!("{}:{}", ours.display(), env::var("PATH").unwrap());
+        let mut command = Command::new(interpreter);
+        command.args(["-c", script]).current_dir(&self.folder.0).env("PATH", path).env("PYTHONDONTWRITEBYTECODE", "1");
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[test]
+fn every_command_works() {
+    let mut followed = 0;
+    for (_, page) in pages() {
+        let mut reader = Reader::new();
+        followed += commands(&page).iter().map_while(|command| reader.follow(command)).count();
+    }
+    assert!(followed > 30, "only {followed} commands were found");
+}
+
+#[test]
+fn the_python_example_works() {
+    let imported = Command::new("python3").args(["-c", "import grpc, grpc_tools"]).output();
+    let imported = imported.and_then(|it| it.status.success().then_some(()).ok_or(std::io::ErrorKind::NotFound.into()));
+    let Some(()) = unless_missing("python3 with grpcio-tools", imported) else { return };
+    let (page, mut reader) = (fs::read_to_string(Path::new(ROOT).join("docs/api.md")).unwrap(), Reader::new());
+    let script = reader.localized(blocks(&page, "python")[0]);
+    reader.run("python3", &script);
+}
+
+#[test]
+fn the_performance_page_has_only_the_tables_that_its_commands_print() {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/performance.md")).unwrap();
+    let (reader, mut printed) = (Reader::new(), String::new());
+    for command in commands(&page).iter().filter(|command| command.contains("hardware/profiles/")) {
+        printed += &reader.folder.run(command.strip_prefix("proofhouse ").unwrap()).ok();
+    }
+    let cells = |line: &str| Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '-']).to_owned()));
+    let [stated, printed] =
+        [&page, &printed].map(|text| Vec::from_iter(text.lines().filter(|line| line.starts_with('|')).map(cells)));
+    assert!(stated.len() > 100);
+    stated.iter().for_each(|row| assert!(printed.contains(row), "{row:?}"));
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -".contains(*c));
+        kept.collect::<String>().replace(' ', "-").to_lowercase()
+    };
+    for (path, page) in pages() {
+        let prose = page.split('`').step_by(2).collect::<String>();
+        for link in
+            prose.split("](").skip(1).filter_map(|rest| rest.split(')').next()).filter(|link| !link.contains("://"))
+        {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_heading = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+            let leads =
+                if heading.is_empty() { target.exists() } else { fs::read_to_string(target).is_ok_and(has_heading) };
+            assert!(leads, "{link} in {}", path.display());
+        }
+    }
+}
