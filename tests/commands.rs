@@ -58,10 +58,17 @@ fn check_and_prove_agree_here_and_on_a_server() {
 }
 
 #[test]
-fn a_signature_gets_a_verdict_but_no_proof() {
-    let (folder, check) = (Folder::new(), line(&Workload::new(2).dual_signature()));
+fn a_dual_signature_is_proved_and_a_larger_key_gets_a_verdict_alone() {
+    let (folder, mut workload) = (Folder::new(), Workload::new(2));
+    let dual = line(&workload.dual_signature());
+    folder.pipe(&dual, "prove - --out bundle").ok();
+    assert!(folder.pipe("", "verify bundle").ok().contains("authorization: 2 of 2 keys"));
+    assert_eq!(folder.pipe(&dual, "verify bundle --claims -").ok(), "line 1: covered\n");
+
+    let (folder, signer) = (Folder::new(), workload.signer(proofhouse_verifier::Scheme::MlDsa65));
+    let check = line(&workload.signature(&signer));
     assert_eq!(folder.pipe(&check, "check -").ok(), "line 1: valid\n");
-    folder.pipe(&check, "prove - --out bundle").fails(2, "proves only");
+    folder.pipe(&check, "prove - --out bundle").fails(2, "cannot be proved");
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 0);
 }
 

@@ -32,7 +32,9 @@ impl Trials {
         size: Size,
         prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct,
     ) -> Result<Option<(Conduct, PassTimes)>, Fault> {
-        if size.rows < FEWEST_ROWS && !pinned {
+        // A cell of a chip is about a tenth of the work of a row.
+        let work = size.rows.max(size.cells / 10);
+        if work < FEWEST_ROWS && !pinned {
             return Ok(None);
         }
         if !gpu.has_room_for(size) {
@@ -42,12 +44,13 @@ impl Trials {
             );
             return Ok(None);
         }
-        let rows = if pinned { BLOCK_ROWS } else { 1 << size.rows.min(MOST_TRIAL_ROWS).ilog2() };
+        let rows = if pinned { BLOCK_ROWS } else { 1 << work.min(MOST_TRIAL_ROWS).ilog2() };
         let known = self.0.lock().get(&rows).copied();
         if known == Some(false) && !pinned {
             return Ok(None);
         }
-        let Some(workspace) = gpu.workspace(size)? else { return Ok(None) };
+        let for_both = Size { rows: size.rows.max(rows), ..size };
+        let Some(workspace) = gpu.workspace(for_both)? else { return Ok(None) };
         if known.is_none() {
             let verdict = trial(&workspace, cpu, rows);
             workspace.take_times()?;

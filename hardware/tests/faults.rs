@@ -63,6 +63,10 @@ impl<T> Drop for Ailing<T> {
 }
 
 impl Device for Ailing<Box<dyn Device>> {
+    fn proves_chips(&self) -> bool {
+        self.inner.proves_chips()
+    }
+
     fn capacity(&self, program: Program) -> Footprint {
         self.inner.capacity(program)
     }

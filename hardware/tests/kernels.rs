@@ -122,7 +122,7 @@ fn nvrtc_builds_a_cubin_with_no_spills() {
         let compiled = cuda::nvrtc::compile(program, "sm_90").unwrap();
         assert!(compiled.cubin.starts_with(b"\x7fELF"));
         let frames: Vec<_> = compiled.log.lines().filter(|line| line.contains("spill")).collect();
-        assert_eq!(frames.len(), program.entry_points().len(), "{}", compiled.log);
+        assert_eq!(frames.len(), program.cuda_entry_points().len(), "{}", compiled.log);
         let clean = |line: &&str| line.ends_with(" 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
         assert!(frames.iter().all(clean), "{}", compiled.log);
     }

@@ -7,9 +7,9 @@ use proofhouse_gpu::{Found, Gpu};
 use proofhouse_hardware::Fleet;
 use proofhouse_kernels::binary::{Gf192, Inputs, Port, ProvingDevice, Size};
 use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::{Backend, Check, Digest};
+use proofhouse_verifier::{Backend, Check, Digest, Scheme};
 use rand::prelude::*;
-use support::{QUICK, host, vulkan};
+use support::{QUICK, host, host_with_room, vulkan};
 
 fn gives_the_cpus_bytes(found: Found) {
     let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
@@ -47,6 +47,37 @@ fn gives_the_cpus_bytes(found: Found) {
     assert_eq!(report.proving_seconds.len(), 9, "{report:?}");
 }
 
+/// `steps` counts the kinds of step that the device has, which for wgpu leaves the chips to the CPU.
+fn gives_the_cpus_bytes_for_signatures(found: Found, schemes: &[Scheme], steps: usize) {
+    let (cpu, mut workload) = (Backend::detect(), Workload::new(4));
+    let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
+    let mut checks = vec![workload.typical_jump(9)];
+    for &scheme in schemes {
+        let signer = workload.signer(scheme);
+        checks.push(workload.signature(&signer));
+    }
+    let [found, expected] =
+        [Prover::new(fleet.engine(), u64::MAX), Prover::new(cpu, u64::MAX)].map(|prover| prover.prove(&checks));
+    assert!(found.unwrap().proof() == expected.unwrap().proof());
+    let report = &fleet.reports()[0];
+    assert_eq!(
+        (report.faults, report.results.get("proofs"), report.proving_seconds.len()),
+        (0, Some(&1), steps),
+        "{report:?}"
+    );
+}
+
+#[test]
+fn the_cuda_source_proves_signatures() {
+    let schemes = [Scheme::MlDsa44, Scheme::SlhDsa128s];
+    host_with_room(1 << 27).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &schemes, 12));
+}
+
+#[test]
+fn wgpu_proves_signatures_but_for_their_chips() {
+    vulkan().into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &[Scheme::MlDsa44], 9));
+}
+
 /// Cells and links that take several launches, rows that take several shares, and windows of every alignment.
 fn wires_as_the_cpu_does(found: Found) {
     let (rows, mut rng) = (73 * 512, StdRng::seed_from_u64(2));
@@ -69,8 +100,12 @@ fn wires_as_the_cpu_does(found: Found) {
     states.permute();
 
     let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-    let device = gpu.workspace(Size { rows, cells: cells.len(), codeword: 0 }).unwrap().unwrap();
-    assert!(gpu.workspace(Size { rows: 1, cells: 1, codeword: 0 }).unwrap().is_none(), "it is in use");
+    let device =
+        gpu.workspace(Size { rows, cells: cells.len(), codeword: 0, chips: Default::default() }).unwrap().unwrap();
+    assert!(
+        gpu.workspace(Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() }).unwrap().is_none(),
+        "it is in use"
+    );
     device.load(&inputs, &cells);
     assert!(device.columns(&point) == states.columns(&point));
 }

@@ -6,13 +6,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use proofhouse_kernels::Conduct;
-use proofhouse_kernels::binary::{BLOCK_ROWS, ProvingDevice, Size};
+use proofhouse_kernels::binary::{BLOCK_ROWS, ChipSize, ProvingDevice, Size};
 use proofhouse_kernels::keccak::Walk;
 use proofhouse_verifier::ascent::Evidence;
+use proofhouse_verifier::proof::circuit::Circuit;
 use proofhouse_verifier::proof::commitment::log_inv_rate;
 use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::{LARGEST_PATH, Load, SEGMENT_BITS, Segments, Task};
+use proofhouse_verifier::proof::segments::{GATES_PER_CELL, LARGEST_PATH, Load, SEGMENT_BITS, Segments, Task};
 use proofhouse_verifier::proof::signatures::{HiddenSignature, SignatureTask};
 use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::CHAIN;
@@ -22,7 +23,7 @@ use proofhouse_verifier::{
 use rayon::prelude::*;
 use thiserror::Error;
 
-use crate::engine::{Watch, Writer, prove_on_cpu, prove_on_device};
+use crate::engine::{Watch, Writer, chip_cells, prove_on_cpu, prove_on_device};
 use crate::records::{Records, effort};
 use crate::witness;
 
@@ -60,12 +61,15 @@ pub enum ProveError {
     Unverified(#[from] ProofError),
 }
 
+/// The segments of this size, with no true cuts, as their sizes do not depend on those.
+fn outlines(tasks: &[Task], segment_bits: u8) -> Option<impl Iterator<Item = Vec<Task>>> {
+    let mut segments = Segments::new(tasks, segment_bits)?;
+    Some(std::iter::from_fn(move || segments.next(|value, _| Ok::<_, Infallible>(value)).ok()?))
+}
+
 /// The most rows, cells and gates in any segment of this size, unless a task would not fit in one.
 fn largest(tasks: &[Task], segment_bits: u8) -> Option<Load> {
-    // Sizes do not depend on what a cut is.
-    let mut segments = Segments::new(tasks, segment_bits)?;
-    let all = std::iter::from_fn(|| segments.next(|value, _| Ok::<_, Infallible>(value)).ok()?);
-    let loads = all.map(|segment| segment.iter().map(Task::load).sum::<Load>());
+    let loads = outlines(tasks, segment_bits)?.map(|segment| segment.iter().map(Task::load).sum::<Load>());
     Some(loads.fold(Load::default(), |most, load| Load {
         rows: most.rows.max(load.rows),
         cells: most.cells.max(load.cells),
@@ -188,14 +192,17 @@ impl Prover {
 
     /// An upper estimate of the length of a proof of checks that have this [`Check::load`].
     pub fn proof_bytes(&self, load: Load) -> Result<u64, ProveError> {
-        // Of signatures, SLH-DSA has the most cells, and ML-DSA the most gates for each.
-        let signature = |scheme| if load.gates == 0 { Load::default() } else { SignatureTask::largest_load(scheme) };
-        let (lattice, hash) = (signature(Scheme::MlDsa44), signature(Scheme::SlhDsa128f));
-        let (unfilled, density) =
-            (hash.cells.min(load.cells).max(LARGEST_PATH), 2 * lattice.gates / lattice.cells.max(1));
+        let largest_task =
+            if load.gates == 0 { LARGEST_PATH } else { SignatureTask::largest_load(Scheme::SlhDsa128f).cells };
+        let unfilled = largest_task.min(load.cells);
         let bits = self.segment_bits(|bits| {
             let [rows, cells] = [load.rows, load.cells].map(|all| all.min(1 << bits));
-            (unfilled <= 1 << bits).then_some(Load { rows, cells, gates: load.gates.min(density * cells), hints: 0 })
+            (unfilled <= 1 << bits).then_some(Load {
+                rows,
+                cells,
+                gates: load.gates.min(GATES_PER_CELL << bits),
+                hints: 0,
+            })
         })?;
         // Any two segments in a row hold more than one could.
         let segments = load.cells.div_ceil((1 << bits) - unfilled.min(1 << (bits - 1)));
@@ -231,6 +238,12 @@ impl Statement<'_> {
         // A smaller segment, at the end, may have the longer codeword.
         let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
         let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);
-        Size { rows, cells, codeword }
+        let cover = |size: ChipSize, segment: Vec<Task>| {
+            let mut circuit = Circuit::default();
+            circuit.add_chips(&Vec::from_iter(segment.iter().filter_map(Task::signature)));
+            size.covering(&chip_cells(&circuit), circuit.instance_variables())
+        };
+        let segments = outlines(&self.tasks, self.header.segment_bits).into_iter().flatten();
+        Size { rows, cells, codeword, chips: segments.fold(ChipSize::default(), cover) }
     }
 }

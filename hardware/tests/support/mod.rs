@@ -8,15 +8,18 @@ use proofhouse_hardware::Timing;
 /// Small enough that ordinary batches take several launches.
 pub const CRAMPED: Footprint = Footprint { input: 1 << 17, scratch: 1 << 18, output: 1 << 15, threads: 1 << 12 };
 
-/// Room for some 40,000 rows, whose cells take several launches.
-const FOR_PROOFS: Footprint = Footprint { input: 1 << 18, scratch: 1 << 25, output: 1 << 17, threads: 1 << 31 };
-
 pub const QUICK: Timing =
     Timing { patience: Duration::from_secs(120), pause: Duration::from_millis(50), calibration: Duration::ZERO };
 
-/// The CUDA source on the CPU.
+/// The CUDA source on the CPU, with room for some 40,000 rows.
 pub fn host() -> Option<Found> {
-    cuda::host::find([CRAMPED, FOR_PROOFS]).map_err(skipped).ok()
+    host_with_room(1 << 25)
+}
+
+/// The same with this many words of scratch for proofs, whose cells take several launches.
+pub fn host_with_room(scratch: usize) -> Option<Found> {
+    let for_proofs = Footprint { input: 1 << 18, scratch, output: 1 << 17, threads: 1 << 31 };
+    cuda::host::find([CRAMPED, for_proofs]).map_err(skipped).ok()
 }
 
 #[allow(dead_code, reason = "faults are injected into the host's device alone")]

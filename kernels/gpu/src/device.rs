@@ -54,6 +54,9 @@ pub trait Device: Send + Sync {
     /// The most that one slot may hold: nothing, if the device cannot run the program.
     fn capacity(&self, program: Program) -> Footprint;
 
+    /// Whether its [`Program::Proofs`] has the kernels for chips, which are written in CUDA alone.
+    fn proves_chips(&self) -> bool;
+
     /// Buffers for one launch at a time. Launches in different slots overlap.
     fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault>;
 }

@@ -116,7 +116,12 @@ impl Gpu {
     }
 
     fn room_for(&self, size: Size) -> Option<Footprint> {
-        Workspace::footprint(size, self.device().capacity(Program::Proofs))
+        let chips = if self.proves_chips() { size.chips } else { Default::default() };
+        Workspace::footprint(Size { chips, ..size }, self.device().capacity(Program::Proofs))
+    }
+
+    pub(crate) fn proves_chips(&self) -> bool {
+        self.device().proves_chips()
     }
 
     /// The device's memory and kernels for one proof, unless another proof has them or there is no room.

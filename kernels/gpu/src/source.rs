@@ -26,6 +26,16 @@ impl Program {
         }
     }
 
+    /// Those, and the ones that only CUDA has.
+    #[rustfmt::skip]
+    pub fn cuda_entry_points(self) -> Vec<&'static str> {
+        const FOR_CHIPS: &[&str] = &[
+            "read_inputs", "apply_gates", "weigh_terms", "gather_operands", "tabulate_operands",
+            "merge_rows", "weigh_row", "measure_rows",
+        ];
+        [self.entry_points(), if self == Self::Proofs { FOR_CHIPS } else { &[] }].concat()
+    }
+
     /// Threads in a workgroup or block. Small ones spread a small batch over a device; in large ones, warps that read
     /// the same words share a cache.
     pub(crate) fn workgroup(self) -> u32 {
@@ -45,7 +55,8 @@ pub fn cuda(programs: &[Program]) -> String {
     let kernels = programs.iter().map(|program| match program {
         Program::Verdicts => joined!("cuda/verdicts": "hashing.cu", "ml_dsa.cu", "slh_dsa.cu"),
         Program::Proofs => {
-            joined!("cuda/proofs": "warp.h", "field.cu", "memory.cu", "states.cu", "bits.cu", "tables.cu", "codewords.cu")
+            joined!("cuda/proofs": "warp.h", "field.cu", "memory.cu", "states.cu", "bits.cu", "tables.cu", "codewords.cu",
+                "chips.cu", "matrices.cu")
         }
     });
     layout + joined!("cuda": "platform.h", "keccak.cu") + &kernels.collect::<String>()

@@ -165,6 +165,10 @@ fn bytes(words: usize) -> u64 {
 }
 
 impl Device for Wgpu {
+    fn proves_chips(&self) -> bool {
+        false
+    }
+
     fn capacity(&self, program: Program) -> Footprint {
         let limits = self.device.limits();
         // A kernel's offsets are 32 bits of bytes.

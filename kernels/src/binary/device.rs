@@ -1,6 +1,6 @@
 //! A device that holds a segment's data, and does a proof's heavy work on it.
 
-use super::{Gf192, Inputs, Port, Quadratic, Reading};
+use super::{ChipCells, ChipPasses, ChipSize, Gf192, Inputs, Port, Quadratic, Reading};
 use crate::Digest;
 
 /// Takes two numbers of a sumcheck's round, and gives the round's challenge.
@@ -15,6 +15,8 @@ pub struct Size {
     pub cells: usize,
     /// Symbols in the cells' codeword.
     pub codeword: usize,
+    /// Boolean circuits.
+    pub chips: ChipSize,
 }
 
 /// A matrix over GF(2⁶⁴), each column of which is a polynomial in the Lin–Chung–Han basis.
@@ -51,6 +53,15 @@ pub trait ProvingDevice: Sync {
 
     /// Takes the cells, makes each row's input, and applies Keccak-f.
     fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]);
+
+    /// Runs chips on the loaded cells, if the device has kernels for that. An instance's index has `variables` bits, and
+    /// `bits` weighs those of a message. Nothing else may be asked of the device until the passes are dropped.
+    fn chips<'a>(
+        &'a self,
+        chips: &'a [ChipCells<'a>],
+        variables: usize,
+        bits: &[Gf192],
+    ) -> Option<Box<dyn ChipPasses + 'a>>;
 
     /// As [`States::columns`](super::States::columns).
     fn columns(&self, point: &[Gf192]) -> Vec<Gf192>;

@@ -19,6 +19,7 @@ pub(super) type Bank = [[Line; 64]; 2];
 /// The operands of some ANDs, in every instance.
 pub struct Gates {
     pub(super) backend: Backend,
+    pub(super) count: usize,
     pub(super) instances: usize,
     /// The banks of each sheet.
     pub(super) sheets: Vec<Vec<Bank>>,
@@ -35,6 +36,11 @@ pub(super) fn bank_weights(weights: &[Gf192]) -> [Tile; 8] {
 }
 
 impl Gates {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Adds `Σ_gate weights[gate]·left·right` to each instance's entry.
     pub fn add_products(&self, weights: &[Gf192], table: &mut [Gf192]) {
         self.add_weighed(&[weights], table);

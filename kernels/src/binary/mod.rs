@@ -12,10 +12,11 @@
 //! A [`Netlist`] runs any Boolean circuit on many instances. [`Gates`] and [`GateRounds`] are the same passes for one
 //! stage of its ANDs.
 //!
-//! A [`ProvingDevice`] does Keccak's passes, and the rest of a proof's heavy work, on data that stays in its own memory.
+//! A [`ProvingDevice`] does all those passes, and the rest of a proof's heavy work, on data that stays in its own memory.
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
+mod chips;
 mod columns;
 mod device;
 mod field;
@@ -31,6 +32,7 @@ mod states;
 mod transpose;
 mod wiring;
 
+pub use chips::{ChipCells, ChipPasses, ChipSize};
 pub use device::{Message, ProvingDevice, Respond, Size};
 pub use field::{Gf192, eq_table};
 pub use gate_rounds::GateRounds;

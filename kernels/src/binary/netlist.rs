@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::Gf192;
 use super::gates::{Bank, Gates};
 use super::instance_sums::{InstanceSums, byte_maps};
 use super::packed::Field;
 use super::states::share_out;
 use super::transpose::transpose_bits;
+use super::{ChipCells, Gf192};
 use crate::backend::{dispatch, dispatch_binary};
 use crate::simd::{Line, Simd};
 use crate::{Backend, Digest};
@@ -45,7 +45,7 @@ pub struct Netlist {
 pub struct Run {
     /// The operands of each stage's ANDs.
     pub stages: Vec<Gates>,
-    /// For each list of wires, each instance's weighted sum of them.
+    /// For each flow, each instance's weighted sum of its wires.
     pub sums: Vec<Vec<Gf192>>,
 }
 
@@ -81,40 +81,6 @@ impl Netlist {
         });
     }
 
-    /// Runs on the instances whose inputs are `cells`. Wire `j` of each of the `lists` weighs `weights[j]`.
-    pub fn run(&self, backend: Backend, cells: &[Digest], lists: &[&[Wire]], weights: &[Gf192]) -> Run {
-        let instances = cells.len() / self.inputs.div_ceil(256);
-        let mut sums: Vec<_> = lists.par_iter().map(|_| vec![Gf192::ZERO; instances]).collect();
-        let mut sheets: Vec<Vec<&mut [Gf192]>> = (0..instances.div_ceil(SHEET)).map(|_| Vec::new()).collect();
-        for list in &mut sums {
-            sheets.iter_mut().zip(list.chunks_mut(SHEET)).for_each(|(lists, part)| lists.push(part));
-        }
-        let mut banks = vec![Vec::new(); sheets.len()];
-        share_out(sheets.into_iter().zip(&mut banks).enumerate(), |sheets| {
-            let mut wires = vec![Line::ZERO; self.wires()];
-            dispatch_binary!(backend, |simd| {
-                let maps = byte_maps(simd, weights);
-                for (sheet, (sums, banks)) in sheets {
-                    let (first, count) = (SHEET * sheet, SHEET.min(instances - SHEET * sheet));
-                    self.evaluate(simd, &mut wires, count, |at, word| {
-                        u64::from_le_bytes(cells[word / 4 * instances + first + at].as_chunks().0[word % 4])
-                    });
-                    for stage in &self.stages {
-                        banks.push(operands(&wires, &stage.ands));
-                    }
-                    for (list, sums) in lists.iter().zip(sums) {
-                        weigh_wires(simd, &wires, list, &maps).add_to(simd, sums);
-                    }
-                }
-            });
-        });
-        let stages = (0..self.stages.len()).map(|stage| {
-            let sheets = banks.iter_mut().map(|stages: &mut Vec<_>| std::mem::take(&mut stages[stage])).collect();
-            Gates { backend, instances, sheets }
-        });
-        Run { stages: stages.collect(), sums }
-    }
-
     /// Sets every wire of a sheet of `count` instances. `input` gives a word of an instance's inputs.
     #[inline(always)]
     fn evaluate<S: Simd>(&self, simd: S, wires: &mut [Line], count: usize, input: impl Fn(usize, usize) -> u64) {
@@ -137,6 +103,44 @@ impl Netlist {
                 }
             }
         }
+    }
+}
+
+impl ChipCells<'_> {
+    /// Runs the chip on its part of these cells. Wire `j` of a message weighs `weights[j]`.
+    pub fn run(&self, backend: Backend, cells: &[Digest], weights: &[Gf192]) -> Run {
+        let &Self { netlist, ref flows, first_cell, instances } = self;
+        let mut sums: Vec<_> = flows.par_iter().map(|_| vec![Gf192::ZERO; instances]).collect();
+        let mut sheets: Vec<Vec<&mut [Gf192]>> = (0..instances.div_ceil(SHEET)).map(|_| Vec::new()).collect();
+        for list in &mut sums {
+            sheets.iter_mut().zip(list.chunks_mut(SHEET)).for_each(|(lists, part)| lists.push(part));
+        }
+        let mut banks = vec![Vec::new(); sheets.len()];
+        share_out(sheets.into_iter().zip(&mut banks).enumerate(), |sheets| {
+            let mut wires = vec![Line::ZERO; netlist.wires()];
+            dispatch_binary!(backend, |simd| {
+                let maps = byte_maps(simd, weights);
+                for (sheet, (sums, banks)) in sheets {
+                    let (first, count) = (SHEET * sheet, SHEET.min(instances - SHEET * sheet));
+                    netlist.evaluate(simd, &mut wires, count, |at, word| {
+                        u64::from_le_bytes(
+                            cells[first_cell + word / 4 * instances + first + at].as_chunks().0[word % 4],
+                        )
+                    });
+                    for stage in &netlist.stages {
+                        banks.push(operands(&wires, &stage.ands));
+                    }
+                    for (list, sums) in flows.iter().zip(sums) {
+                        weigh_wires(simd, &wires, list, &maps).add_to(simd, sums);
+                    }
+                }
+            });
+        });
+        let stages = (0..netlist.stages.len()).map(|stage| {
+            let sheets = banks.iter_mut().map(|stages: &mut Vec<_>| std::mem::take(&mut stages[stage])).collect();
+            Gates { backend, count: netlist.stages[stage].ands.len(), instances, sheets }
+        });
+        Run { stages: stages.collect(), sums }
     }
 }
 

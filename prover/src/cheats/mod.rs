@@ -3,6 +3,8 @@
 
 mod messages;
 mod openings;
+mod signatures;
+mod simulator;
 mod sponges;
 mod trees;
 mod witnesses;
@@ -16,12 +18,14 @@ use proofhouse_verifier::proof::circuit::Circuit;
 use proofhouse_verifier::proof::commitment::Commitment;
 use proofhouse_verifier::proof::header::{Header, digest};
 use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::Task;
+use proofhouse_verifier::proof::segments::{Segments, Task};
 use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
 
 use crate::engine::plain::PlainLayers;
-use crate::engine::{Committed, Layers, PackedLayers, Writer, gates, reduce};
+use crate::engine::{Committed, Layers, PackedLayers, Writer, prove_chips, reduce};
+use crate::prove::write_hints;
+use crate::records::Records;
 use crate::{Prover, witness};
 
 /// Claims, and the witness that a prover brings for them.
@@ -32,26 +36,41 @@ struct Forgery {
     /// The statement that the claims give.
     layout: Layout,
     cells: Vec<Digest>,
+    /// What the chips' cells come from.
+    records: Records,
     /// The wiring that the input states really follow.
     wiring: Circuit,
     /// The cells that are really committed, if not `cells`.
     committed: Option<Vec<Digest>>,
+    /// The cells that the chips really run on, likewise.
+    seen_by_chips: Option<Vec<Digest>>,
     lie_at: Option<usize>,
 }
 
 impl Forgery {
     fn honest(checks: &[Check]) -> Self {
         let (claims, mut hints): (Vec<_>, _) = (checks.iter().flat_map(Check::claim).collect(), Vec::new());
-        checks.iter().for_each(|check| hints::write(check, &mut hints));
+        let signatures: Vec<_> =
+            checks.iter().flat_map(|check| write_hints(Backend::detect(), check, &mut hints).unwrap()).collect();
         let tasks = hints::tasks(&claims, &mut hints.as_slice()).unwrap();
-        Self::of(claims, hints, &tasks, &Vec::from_iter(checks.iter().flat_map(|check| check.evidence().unwrap())))
+        let tasks = Segments::new(&tasks, 24).unwrap().next(|_, _| Err(())).unwrap().unwrap();
+        let evidence: Vec<_> = checks.iter().flat_map(|check| check.evidence().unwrap()).collect();
+        let mut forgery = Self::of(claims, hints, &tasks, &evidence);
+        forgery.records = Records::of_segment(Backend::detect(), &tasks, &signatures);
+        forgery.records.fill(Backend::detect(), &forgery.wiring, &mut forgery.cells);
+        forgery
     }
 
     /// The honest witness for some tasks, which need not be those that the claims and hints give.
     fn of(claims: Vec<Claim>, hints: Vec<u8>, tasks: &[Task], evidence: &[Evidence<'_>]) -> Self {
         let layout = Layout::new(tasks);
         let cells = witness::cells(Backend::detect(), &layout, tasks, &mut evidence.iter());
-        Self { claims, hints, wiring: layout.circuit.clone(), layout, cells, committed: None, lie_at: None }
+        Self::new(claims, hints, layout, cells)
+    }
+
+    fn new(claims: Vec<Claim>, hints: Vec<u8>, layout: Layout, cells: Vec<Digest>) -> Self {
+        let (wiring, records) = (layout.circuit.clone(), Records::default());
+        Self { claims, hints, wiring, layout, cells, records, committed: None, seen_by_chips: None, lie_at: None }
     }
 
     /// Changes the claims, and with them the statement, but not the witness.
@@ -72,7 +91,15 @@ impl Forgery {
         let scheme = Commitment::new(circuit.cell_variables()).0;
         let committed = Committed::new(scheme, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
         let watch = &mut |_| ControlFlow::Continue(());
-        let chips = gates::prove(Backend::detect(), circuit, &self.cells, &mut writer, watch).continue_value().unwrap();
+        let chips = prove_chips(
+            (Backend::detect(), None),
+            circuit,
+            self.seen_by_chips.as_ref().unwrap_or(&self.cells),
+            &mut writer,
+            watch,
+        )
+        .continue_value()
+        .unwrap();
         let point = reduce(circuit, self.cells.as_slice(), chips, layers, &mut writer, watch);
         committed.open(&point.continue_value().unwrap(), &mut writer);
         writer.proof

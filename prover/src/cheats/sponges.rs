@@ -44,7 +44,7 @@ fn shake(message: &[u8; 2 * RATE], output: Digest) -> Forgery {
 
     settle(&circuit, &mut cells);
     let layout = Layout { circuit: circuit.clone(), ..Layout::new(&[]) };
-    Forgery { claims: Vec::new(), hints: Vec::new(), layout, cells, wiring: circuit, committed: None, lie_at: None }
+    Forgery::new(Vec::new(), Vec::new(), layout, cells)
 }
 
 #[test]

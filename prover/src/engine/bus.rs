@@ -1,6 +1,6 @@
-//! The trees of products over the bus's messages, and the sumchecks down them.
+//! The sumchecks down the trees of products over the bus's messages.
 
-use proofhouse_kernels::binary::{Gf192, Respond, eq_table};
+use proofhouse_kernels::binary::{ChipPasses, Gf192, Respond, eq_table};
 use proofhouse_verifier::proof::bus::{LevelClaim, parent};
 use rayon::prelude::*;
 
@@ -10,23 +10,16 @@ use super::products::{PAIRS_PER_TASK, add_both, padded};
 /// Each flow's nodes at one height. Those past a flow's end are zero.
 pub(super) type Level = Vec<Vec<Gf192>>;
 
-/// Sends the roots above these leaves, and returns the claim on the leaves.
-pub(super) fn prove(leaves: &Level, height: usize, writer: &mut Writer) -> LevelClaim {
-    let mut levels: Vec<Level> = Vec::with_capacity(height);
-    while levels.len() < height {
-        let above = |nodes: &Vec<_>| {
-            nodes.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(padded).map(|[a, b]| parent(a, b)).collect()
-        };
-        levels.push(levels.last().unwrap_or(leaves).par_iter().map(above).collect());
-    }
-    let roots = levels.pop().expect("a tree has a root").concat();
+/// Sends the roots of trees of this height, and returns the claim on their leaves.
+pub(super) fn prove(passes: &mut dyn ChipPasses, height: usize, writer: &mut Writer) -> LevelClaim {
+    let roots = passes.roots();
     roots.iter().for_each(|&root| writer.element(root));
 
     let mut claim = LevelClaim::at_roots(&roots, &mut writer.transcript);
     for _ in 0..height {
-        let (level, mut children) = (levels.pop(), [Gf192::ZERO; 2]);
+        let mut children = [Gf192::ZERO; 2];
         let (bound, _) = writer.eq_sumcheck(claim.value, &[&claim.nodes[..], &claim.flows].concat(), |respond| {
-            let by_flow = rounds(level.as_ref().unwrap_or(leaves), &eq_table(&claim.flows), &claim.nodes, respond);
+            let by_flow = passes.level_rounds(&eq_table(&claim.flows), &claim.nodes, respond);
             children = rounds(&vec![by_flow.concat()], &[Gf192::ONE], &claim.flows, respond)[0];
         });
         children.into_iter().for_each(|child| writer.element(child));
@@ -36,7 +29,7 @@ pub(super) fn prove(leaves: &Level, height: usize, writer: &mut Writer) -> Level
 }
 
 /// The rounds for `Σ_table weight·Σᵢ eq(point, i)·parent(table[2i], table[2i + 1])`. Returns each table's last two entries.
-fn rounds(tables: &Level, weights: &[Gf192], point: &[Gf192], respond: Respond<'_>) -> Vec<[Gf192; 2]> {
+pub(super) fn rounds(tables: &Level, weights: &[Gf192], point: &[Gf192], respond: Respond<'_>) -> Vec<[Gf192; 2]> {
     let mut folded = None;
     for variable in 0..point.len() {
         let (tables, eq) = (folded.as_ref().unwrap_or(tables), eq_table(&point[variable + 1..]));

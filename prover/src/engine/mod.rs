@@ -5,11 +5,12 @@ mod cells;
 mod commitment;
 mod device;
 mod device_commitment;
-pub(crate) mod gates;
+mod gates;
 mod grid;
 mod layers;
 mod outputs;
 mod packed;
+mod packed_chips;
 #[cfg(test)]
 pub(crate) mod plain;
 mod products;
@@ -27,8 +28,10 @@ use self::cells::Cells;
 pub(crate) use self::commitment::Committed;
 use self::device::OnDevice;
 use self::device_commitment::DeviceCommitment;
+pub(crate) use self::gates::chip_cells;
 pub(crate) use self::layers::Layers;
 pub(crate) use self::packed::PackedLayers;
+use self::packed_chips::PackedChips;
 pub(crate) use self::writer::Writer;
 
 /// Is told the share of the work done every so often, and may stop it.
@@ -43,14 +46,13 @@ pub(crate) fn prove_on_cpu(
     watch: Watch<'_>,
 ) -> ControlFlow<()> {
     let committed = Committed::new(Commitment::new(circuit.cell_variables()).0, cells, writer);
-    let chips = prove_chips(backend, circuit, cells, writer, watch)?;
+    let chips = prove_chips((backend, None), circuit, cells, writer, watch)?;
     let layers = PackedLayers::new(circuit.live_inputs().states(backend, cells));
     committed.open(&reduce(circuit, cells, chips, layers, writer, watch)?, writer);
     watch(1.0)
 }
 
-/// Writes the same bytes as [`prove_on_cpu`], if the device is sound. It stops early if the device fails. Chips stay on
-/// the CPU.
+/// Writes the same bytes as [`prove_on_cpu`], if the device is sound. It stops early if the device fails.
 pub(crate) fn prove_on_device(
     cpu: Backend,
     device: &dyn ProvingDevice,
@@ -63,8 +65,8 @@ pub(crate) fn prove_on_device(
     device.clear();
     let commitment = DeviceCommitment::new(device);
     let committed = Committed::new(scheme(circuit.cell_variables(), &commitment, &commitment), cells, writer);
-    let chips = prove_chips(cpu, circuit, cells, writer, &mut watch)?;
     device.load(&circuit.live_inputs(), cells);
+    let chips = prove_chips((cpu, Some(device)), circuit, cells, writer, &mut watch)?;
     committed.open(&reduce(circuit, &OnDevice(device), chips, OnDevice(device), writer, &mut watch)?, writer);
     watch(1.0)
 }
@@ -75,14 +77,20 @@ fn share_of_chips(circuit: &Circuit) -> f64 {
     0.7 * in_chips as f64 / (circuit.cells + 10 * circuit.rows).max(1) as f64
 }
 
-fn prove_chips(
-    backend: Backend,
+/// Proves the chips on the device if there is one that can, and otherwise from these cells.
+pub(crate) fn prove_chips(
+    (cpu, device): (Backend, Option<&dyn ProvingDevice>),
     circuit: &Circuit,
     cells: &[Digest],
     writer: &mut Writer,
     watch: Watch<'_>,
 ) -> ControlFlow<(), Option<CellClaim<'static>>> {
-    gates::prove(backend, circuit, cells, writer, &mut |done| watch(share_of_chips(circuit) * (1.0 + done) / 2.0))
+    let (chips, variables) = (chip_cells(circuit), circuit.instance_variables());
+    let start = |bits: &[Gf192]| {
+        let on_device = device.and_then(|device| device.chips(&chips, variables, bits));
+        on_device.unwrap_or_else(|| Box::new(PackedChips::new(cpu, &chips, variables, bits, cells)))
+    };
+    gates::prove(circuit, start, writer, &mut |done| watch(share_of_chips(circuit) * (1.0 + done) / 2.0))
 }
 
 /// Everything between the chips and the opening. Returns the point to open.

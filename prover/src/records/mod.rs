@@ -94,7 +94,15 @@ impl Records {
         self.0.entry(record.kind).or_default().extend(record.words);
     }
 
-    pub fn count(&self, kind: Kind) -> usize {
+    /// The effort of the one signature that these are of.
+    pub fn effort(&self) -> Effort {
+        Effort(match self.count(Kind::LatticeSignature) {
+            0 => (self.count(Kind::ChainStep) as u16).to_le_bytes(),
+            _ => [Kind::BallStep, Kind::MatrixBlock].map(|kind| self.count(kind) as u8),
+        })
+    }
+
+    fn count(&self, kind: Kind) -> usize {
         self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.inputs.div_ceil(64))
     }
 
@@ -110,9 +118,5 @@ impl Records {
 
 /// The hint for a signature.
 pub(crate) fn effort(backend: Backend, signature: &HiddenSignature<'_>) -> Effort {
-    let records = Records::of(backend, signature, Turn::default());
-    Effort(match signature.scheme.family() {
-        Family::Hash(_) => (records.count(Kind::ChainStep) as u16).to_le_bytes(),
-        Family::Lattice(_) => [Kind::BallStep, Kind::MatrixBlock].map(|kind| records.count(kind) as u8),
-    })
+    Records::of(backend, signature, Turn::default()).effort()
 }

@@ -9,12 +9,14 @@
 //! Any SHA3 or SHAKE call, chained or in a path, is such a wiring: a longer message passes the state from row to row
 //! through cells.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
 pub use proofhouse_kernels::binary::{Links, Port};
 
 use super::chips::{Chip, Flow, Kind, Posts};
+use super::signatures::SignatureTask;
 use super::sponges::PIECES;
 use crate::Digest;
 
@@ -85,8 +87,16 @@ impl Circuit {
         port(&mut self.outputs, window)
     }
 
-    /// Appends cells for these instances, and rows for their permutations.
-    pub(super) fn add_chip(&mut self, kind: Kind, count: usize) {
+    /// Appends cells for the instances that these signatures take, and rows for their permutations.
+    pub fn add_chips(&mut self, signatures: &[&SignatureTask]) {
+        let mut counts = BTreeMap::new();
+        for (kind, count) in signatures.iter().flat_map(|signature| signature.instances()) {
+            *counts.entry(kind).or_default() += count;
+        }
+        counts.into_iter().filter(|(_, count)| *count > 0).for_each(|(kind, count)| self.add_chip(kind, count));
+    }
+
+    fn add_chip(&mut self, kind: Kind, count: usize) {
         let instances = Instances { kind, count, first_cell: self.cells };
         for &slot in &instances.chip().permutations {
             let row = self.rows;

@@ -114,13 +114,7 @@ impl Layout {
         all.filter(|sponges| sponges.count > 0).for_each(|sponges| sponges.wire(&mut circuit));
 
         let signatures: Vec<_> = tasks.iter().filter_map(Task::signature).collect();
-        let mut counts = BTreeMap::new();
-        for (kind, count) in
-            signatures.iter().flat_map(|signature| signature.instances()).filter(|(_, count)| *count > 0)
-        {
-            *counts.entry(kind).or_default() += count;
-        }
-        counts.into_iter().for_each(|(kind, count)| circuit.add_chip(kind, count));
+        circuit.add_chips(&signatures);
         circuit.posts = Posts::of(&signatures);
 
         let load = || tasks.iter().map(Task::load).sum::<Load>();

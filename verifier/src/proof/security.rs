@@ -1,5 +1,6 @@
 //! The soundness error of a proof, term by term. `docs/protocol.md` derives each.
 
+use super::bus::MESSAGE_VARIABLES;
 use super::circuit::{CELL_BIT_VARIABLES, Circuit};
 use super::commitment::Commitment;
 use super::layers::LANE_VARIABLES;
@@ -7,6 +8,12 @@ use super::segments::SEGMENT_BITS;
 
 /// The level that every proof meets: all algebraic and query terms sum to at most 2 to the minus this.
 pub const LEVEL: u32 = 128;
+
+/// Bounds on the chips together, which a test holds them to: messages for each cell, and log₂ of flows, zeros and a
+/// stage's ANDs.
+const MESSAGES_PER_CELL: usize = 16;
+const CHIP_VARIABLES: usize = 17;
+const STAGES: usize = 16;
 
 /// A source of error.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +29,11 @@ pub fn terms(cell_variables: usize) -> Vec<Term> {
     let opening = Commitment::new(cell_variables).0.readings_security(1, false).expect("every size is tested");
     // Each row has a cell, and no cell has more than two pins.
     let (rows, pins, bits) = (cell_variables, cell_variables + 1, CELL_BIT_VARIABLES);
+    // Each instance has a cell.
+    let (instances, messages) = (cell_variables, MESSAGES_PER_CELL << cell_variables);
     let degrees = [
+        ("bus", MESSAGE_VARIABLES * messages + CHIP_VARIABLES + instances * (2 * (instances + CHIP_VARIABLES) + 1)),
+        ("gates", (instances + CHIP_VARIABLES + 1) + STAGES * (2 * (instances + CHIP_VARIABLES) + 1)),
         ("outputs", (rows + bits + 1) + 2 * rows),
         ("layers", 24 * (2 * LANE_VARIABLES + 2 * (LANE_VARIABLES + rows) + 1)),
         ("cells", (pins + bits + 1) + 2 * (bits + cell_variables)),
@@ -41,7 +52,25 @@ pub fn proven_bits() -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use super::super::chips::Kind;
     use super::*;
+
+    #[test]
+    fn the_chips_are_within_their_bounds() {
+        let chips = Kind::ALL.map(Kind::chip);
+        for chip in chips {
+            assert!(chip.netlist.stages.len() <= STAGES);
+            assert!(chip.flows.iter().all(|flow| flow.wires.len() <= 1 << MESSAGE_VARIABLES));
+            // That leaves one a cell for the verifier's own.
+            assert!(chip.flows.len() <= (MESSAGES_PER_CELL - 1) * chip.slots);
+        }
+        let mut counts = vec![chips.map(|chip| chip.flows.len()), chips.map(|chip| chip.zeros.len())];
+        counts.extend(
+            (0..STAGES)
+                .map(|depth| chips.map(|chip| chip.netlist.stages.get(depth).map_or(0, |stage| stage.ands.len()))),
+        );
+        assert!(counts.iter().all(|counts| counts.iter().sum::<usize>() <= 1 << CHIP_VARIABLES));
+    }
 
     #[test]
     fn every_size_meets_the_level() {
@@ -49,7 +78,7 @@ mod tests {
         let largest: Vec<_> = terms(24).iter().map(|term| format!("{} {:.1}", term.name, term.bits)).collect();
         assert_eq!(
             format!("{:.1}: {}", proven_bits(), largest.join(", ")),
-            "129.8: whir-opening 129.8, bit-ring-switch 180.8, outputs 180.3, layers 175.9, cells 180.1"
+            "129.8: whir-opening 129.8, bit-ring-switch 180.8, bus 155.2, gates 176.2, outputs 180.3, layers 175.9, cells 180.1"
         );
     }
 }

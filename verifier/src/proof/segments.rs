@@ -15,7 +15,10 @@ pub const SEGMENT_BITS: RangeInclusive<u8> = 12..=24;
 /// No path takes more cells, so a segment with no signature after it leaves fewer unfilled.
 pub const LARGEST_PATH: u64 = 513;
 
-/// Hashing that a proof must show.
+/// The ANDs that take the room of a cell, so that a segment's size bounds a prover's memory.
+pub const GATES_PER_CELL: u64 = 1024;
+
+/// What a proof must show.
 #[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "each variant is its type")]
 pub enum Task {
@@ -62,6 +65,13 @@ impl Task {
     }
 }
 
+impl Load {
+    /// What it takes of a segment's capacity.
+    pub fn room(self) -> u64 {
+        self.cells.max(self.gates.div_ceil(GATES_PER_CELL))
+    }
+}
+
 impl Add for Load {
     type Output = Self;
 
@@ -85,7 +95,7 @@ impl<'a> Segments<'a> {
     /// `bits` is within [`SEGMENT_BITS`]. There are none if a signature would not fit in a segment by itself.
     pub fn new(tasks: &'a [Task], bits: u8) -> Option<Self> {
         debug_assert!(SEGMENT_BITS.contains(&bits));
-        let fit = tasks.iter().filter_map(Task::signature).all(|signature| signature.load().cells <= 1 << bits);
+        let fit = tasks.iter().filter_map(Task::signature).all(|signature| signature.load().room() <= 1 << bits);
         fit.then(|| Self { carried: None, rest: tasks.iter(), capacity: 1 << bits })
     }
 
@@ -98,7 +108,7 @@ impl<'a> Segments<'a> {
                 signature.shares_key =
                     segment.last().and_then(Task::signature).is_some_and(|last| signature.follows(last));
             }
-            if let Some(left) = room.checked_sub(task.load().cells) {
+            if let Some(left) = room.checked_sub(task.load().room()) {
                 segment.push(task);
                 room = left;
                 continue;

@@ -96,7 +96,7 @@ impl SignatureTask {
         ]
     }
 
-    /// The most that a signature of this scheme adds to a proof.
+    /// The most that a signature of this scheme adds to a proof, with all the room that it takes counted as cells.
     pub fn largest_load(scheme: Scheme) -> Load {
         let effort = Effort(match scheme.family() {
             Family::Hash(set) => ((set.d * CHAINS * 15) as u16).to_le_bytes(),
@@ -104,7 +104,8 @@ impl SignatureTask {
         });
         let (key, message) = (vec![0; scheme.lengths().0].into(), Self::message([&[0; 255], &[0; LONGEST_MESSAGE]]));
         let largest = Self { scheme, key, message, effort, shares_key: false, ordinal: 0 };
-        Load { hints: size_of::<Effort>() as u64, ..largest.load() }
+        let load = largest.load();
+        Load { cells: load.room(), hints: size_of::<Effort>() as u64, ..load }
     }
 
     pub(super) fn load(&self) -> Load {

@@ -1,5 +1,16 @@
 // Sums of bits that each weigh a field element, as products of bit matrices. src/proofs/bits.rs has the layout.
 
+INLINE void transpose(u32* x) {
+    UNROLL for (int stage = 0; stage < 5; stage++) {
+        const u32 half = 1 << stage, lows = 0xFFFFFFFFu / ((1u << half) + 1);
+        UNROLL for (int pair = 0; pair < 16; pair++) {
+            u32 i = pair / half * 2 * half + pair % half, low = x[i], high = x[i + half];
+            x[i] = (low & lows) | (high << half & ~lows);
+            x[i + half] = (low >> half & lows) | (high & ~lows);
+        }
+    }
+}
+
 // Transposes 32 rows of one word, so that a word holds one bit of each.
 KERNEL(slice) {
     Arguments from = arguments(at);
@@ -9,14 +20,7 @@ KERNEL(slice) {
     u32* sliced = take_place(from) + (u64)BLOCK * (thread / 16);
     u32 x[32];
     UNROLL for (int i = 0; i < 32; i++) x[i] = rows[16 * i];
-    UNROLL for (int stage = 0; stage < 5; stage++) {
-        const u32 half = 1 << stage, lows = 0xFFFFFFFFu / ((1u << half) + 1);
-        UNROLL for (int pair = 0; pair < 16; pair++) {
-            u32 i = pair / half * 2 * half + pair % half, low = x[i], high = x[i + half];
-            x[i] = (low & lows) | (high << half & ~lows);
-            x[i + half] = (low >> half & lows) | (high & ~lows);
-        }
-    }
+    transpose(x);
     if (plane >= 6) {
         UNROLL for (int i = 0; i < 32; i++) sliced[16 * i + part] = x[i];
         return;

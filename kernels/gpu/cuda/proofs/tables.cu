@@ -1,5 +1,9 @@
 // Tables of field elements, six planes each, and the rounds of sumchecks over them. src/proofs/tables.rs calls these.
 
+INLINE void add_to_entry(Planes table, u32 entry, Element element) {
+    UNROLL for (int i = 0; i < 6; i++) add_atomically(cell_of(table, i, entry), word_of(element, i));
+}
+
 // Adds the weight of one link's row to the entry of its row or of its cell.
 KERNEL(spread_eq) {
     Arguments from = arguments(at);
@@ -7,12 +11,20 @@ KERNEL(spread_eq) {
     bool by_cell = take_word(from);
     Eq eq = take_eq(from);
     Link link = link_at(take_runs(from), thread);
-    Element weight = eq_at(eq, link.row);
-    UNROLL for (int i = 0; i < 6; i++) add_atomically(cell_of(table, i, by_cell ? link.cell : link.row), word_of(weight, i));
+    add_to_entry(table, by_cell ? link.cell : link.row, eq_at(eq, link.row));
 }
 
-// One entry of one table: a weighted sum of the bits of some words of a record. Each such term has its plane, and for
-// each nibble and limb the 16 sums that the nibble can give.
+// A weighted sum of a word's bits. `sums` has, for each nibble and limb, the 16 sums that the nibble can give.
+INLINE Element weigh_word(const u32* sums, u32 word) {
+    Element element = {};
+    UNROLL for (int nibble = 0; nibble < 8; nibble++) UNROLL for (int i = 0; i < 3; i++) {
+        Words<2> limb = load<2>(sums + 96 * nibble + 32 * i + 2 * (word >> (4 * nibble) & 15));
+        element.limbs[i] ^= joined(limb.at[0], limb.at[1]);
+    }
+    return element;
+}
+
+// One entry of one table: a weighted sum of the bits of some words of a record. Each such term has its plane and its sums.
 KERNEL(make_tables) {
     Arguments from = arguments(at);
     Planes tables = take_planes(from), records = take_planes(from);
@@ -20,14 +32,7 @@ KERNEL(make_tables) {
     const u32 *first_terms = take_words(from), *planes = take_words(from), *sums = take_words(from);
     Element element = {};
     ROLLED for (u32 term = first_terms[table]; term < first_terms[table + 1]; term++) {
-        u32 word = *cell_of(records, planes[term], entry);
-        UNROLL for (int nibble = 0; nibble < 8; nibble++) {
-            const u32* sum = sums + TERM_WORDS * term + 96 * nibble + 2 * (word >> (4 * nibble) & 15);
-            UNROLL for (int i = 0; i < 3; i++) {
-                Words<2> limb = load<2>(sum + 32 * i);
-                element.limbs[i] ^= joined(limb.at[0], limb.at[1]);
-            }
-        }
+        element = element ^ weigh_word(sums + TERM_WORDS * term, *cell_of(records, planes[term], entry));
     }
     write_element(cell_of(tables, 6 * table, entry), tables.stride, element);
 }

@@ -67,6 +67,10 @@ fn littered(words: usize) -> Aligned {
 }
 
 impl Device for Host {
+    fn proves_chips(&self) -> bool {
+        true
+    }
+
     fn capacity(&self, program: Program) -> Footprint {
         self.capacities[program as usize]
     }

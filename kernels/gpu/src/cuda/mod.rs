@@ -93,12 +93,16 @@ impl Cuda {
     fn compile(&self, program: Program) -> Result<Kernels, Fault> {
         let cubin = nvrtc::compile(program, &format!("sm_{}", self.architecture))?.cubin;
         let module = self.context.load_module(cudarc::nvrtc::Ptx::from_binary(cubin))?;
-        let kernels = program.entry_points().iter().map(|&name| Ok((name, module.load_function(name)?)));
+        let kernels = program.cuda_entry_points().into_iter().map(|name| Ok((name, module.load_function(name)?)));
         kernels.collect::<Result<_, Fault>>().map(Arc::new)
     }
 }
 
 impl Device for Cuda {
+    fn proves_chips(&self) -> bool {
+        true
+    }
+
     /// Verdicts take at most a quarter of the device, and proofs five eighths.
     fn capacity(&self, program: Program) -> Footprint {
         /// The first with tensor cores that multiply bits.

@@ -57,14 +57,14 @@ pub(super) fn words(lanes: usize, rows: usize) -> usize {
 }
 
 /// Rows of lanes, each row with a weight.
-struct Weighing {
-    records: Planes,
-    weights: Planes,
+pub(super) struct Weighing {
+    pub records: Planes,
+    pub weights: Planes,
     free: Free,
 }
 
 impl Weighing {
-    fn new(records: Planes, mut free: Free) -> Self {
+    pub fn new(records: Planes, mut free: Free) -> Self {
         Self { records, weights: free.planes(ELEMENT, records.stride), free }
     }
 
@@ -113,11 +113,24 @@ impl Segment<'_> {
         let (states, weighing) = (self.states, Weighing::new(self.states, self.free));
         // The last round's claim reads only the first few lanes.
         let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
-        elements_of(&self.launch("grid", GRID_POINTS * ELEMENT, |launch| {
+        self.grid("grid", weighing, &weights[..lanes], |launch, weighing| {
             let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
             launch.pass("undo_chi", states.stride).planes(states).word(low).word(high);
             weighing.weigh_by_eq(launch, point);
-            weighing.finish(launch, &GRID, &weights[..lanes], lanes);
+        })
+    }
+
+    /// The grid of the product of the two lanes after each that has a factor, once `prepare` has made rows and weights.
+    pub(super) fn grid(
+        &mut self,
+        step: &'static str,
+        weighing: Weighing,
+        factors: &[Gf192],
+        prepare: impl FnOnce(&mut Launch<'_>, &Weighing),
+    ) -> Vec<Gf192> {
+        elements_of(&self.launch(step, GRID_POINTS * ELEMENT, |launch| {
+            prepare(launch, &weighing);
+            weighing.finish(launch, &GRID, factors, factors.len());
         }))
     }
 

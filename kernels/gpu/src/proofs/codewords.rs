@@ -81,10 +81,7 @@ impl Segment<'_> {
         let row_words = rows.iter().flat_map(|&row| record(codeword.rows, codeword.height, row, codeword.row_words));
         let node_words =
             nodes.iter().flat_map(|&(level, at)| record(codeword.levels[level], codeword.height >> level, at, 8));
-        let (places, mut words): (Vec<_>, _) = (row_words.chain(node_words).collect(), Vec::new());
-        for places in places.chunks(self.piece(2).min(self.room.output)) {
-            words.extend(self.launch(STEP, places.len(), |launch| launch.fetch(places)));
-        }
+        let words = self.fetch(STEP, &row_words.chain(node_words).collect::<Vec<_>>());
         let (rows, nodes) = words.split_at(words.len() - 8 * nodes.len());
         (bytemuck::pod_collect_to_vec(rows), bytemuck::pod_collect_to_vec(nodes))
     }

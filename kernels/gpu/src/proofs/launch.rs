@@ -27,8 +27,8 @@ fn narrow(number: usize) -> u32 {
     number.try_into().expect("a segment's counts have 32 bits")
 }
 
-pub(super) fn words_of(elements: &[Gf192]) -> Vec<u32> {
-    elements.iter().flat_map(|element| bytemuck::cast::<_, [u32; 6]>(element.0)).collect()
+pub(super) fn words_of(element: Gf192) -> [u32; 6] {
+    bytemuck::cast(element.0)
 }
 
 pub(super) fn elements_of(words: &[u32]) -> Vec<Gf192> {
@@ -71,9 +71,18 @@ impl<'a> Launch<'a> {
     }
 
     pub fn words(&mut self, words: &[u32]) -> &mut Self {
+        let start = self.store(words);
+        self.word(start)
+    }
+
+    fn store(&mut self, words: &[u32]) -> usize {
         let start = self.append(words.len());
         self.input[start..self.length].copy_from_slice(words);
-        self.word(start)
+        start
+    }
+
+    fn store_elements(&mut self, elements: &[Gf192]) -> usize {
+        self.store(&Vec::from_iter(elements.iter().copied().flat_map(words_of)))
     }
 
     /// Appends pairs of words, on every thread if they are many, and returns the argument that points to them.
@@ -85,17 +94,28 @@ impl<'a> Launch<'a> {
     }
 
     pub fn elements(&mut self, elements: &[Gf192]) -> &mut Self {
-        self.words(&words_of(elements))
+        let start = self.store_elements(elements);
+        self.word(start)
     }
 
     /// `factor · eq(point, ·)`.
     pub fn eq(&mut self, point: &[Gf192], factor: Gf192) -> &mut Self {
+        let eq = self.store_eq(point, factor);
+        self.stored_eq(eq)
+    }
+
+    pub fn stored_eq(&mut self, eq: [usize; 3]) -> &mut Self {
+        eq.into_iter().fold(self, Self::word)
+    }
+
+    /// The same, for several passes to share.
+    pub fn store_eq(&mut self, point: &[Gf192], factor: Gf192) -> [usize; 3] {
         let (low, high) = point.split_at(point.len().div_ceil(2));
         let mut high = eq_table(high);
         if factor != Gf192::ONE {
             high.iter_mut().for_each(|weight| *weight *= factor);
         }
-        self.word(low.len()).elements(&eq_table(low)).elements(&high)
+        [low.len(), self.store_elements(&eq_table(low)), self.store_elements(&high)]
     }
 
     pub fn runs(&mut self, runs: &[Links]) -> &mut Self {

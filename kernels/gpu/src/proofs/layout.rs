@@ -1,6 +1,6 @@
 //! The sizes that the proving kernels share with the host, and places in scratch.
 
-use proofhouse_kernels::binary::BLOCK_ROWS;
+use proofhouse_kernels::binary::{BLOCK_ROWS, Netlist};
 
 use crate::kernels::layout::shared;
 
@@ -15,6 +15,15 @@ shared! {
     BIT_COLUMNS = 32;
     /// For eight nibbles and three limbs, 16 sums of two words.
     TERM_WORDS = 8 * 3 * 16 * 2;
+    FIRST_INPUT = Netlist::FIRST_INPUT;
+    /// The terms that one thread weighs in one instance.
+    SHARE_TERMS = 256;
+    /// The most columns of a matrix that one thread multiplies.
+    STRAND = 16;
+    /// What a row of a matrix adds to a sum: its one entry, its factors' products, or their parents in a tree.
+    FORM_LINEAR = 0;
+    FORM_PRODUCT = 1;
+    FORM_PARENT = 2;
     /// The workgroups in one dimension that every wgpu device takes. A wider pass is dispatched in rows of this many.
     DISPATCH_WIDTH = 65535;
 }

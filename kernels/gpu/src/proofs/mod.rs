@@ -1,17 +1,20 @@
 //! The host's half of the proving kernels: one segment after another, in one slot's scratch.
 //!
 //! ```text
-//! scratch  │ first codeword, its tree │ cells │ states │ each step's sliced bits or tables; at last, later codewords │
+//! scratch  │ first codeword, its tree │ cells │ states │ the chips; each step's sliced bits or tables; at last, later codewords │
 //! ```
 //!
 //! Only the witness, challenges and small tables go in, and only a round's few elements or an opening come out.
 
 mod bits;
+mod chips;
 mod codewords;
 mod launch;
 pub(crate) mod layout;
+mod matrices;
 mod states;
 mod tables;
+mod wires;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -19,9 +22,11 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use proofhouse_kernels::Digest;
 use proofhouse_kernels::binary::{
-    BLOCK_ROWS, Gf192, Inputs, Links, Message, Port, ProvingDevice, Quadratic, Reading, Respond, Size,
+    BLOCK_ROWS, ChipCells, ChipPasses, Gf192, Inputs, Links, Message, Port, ProvingDevice, Quadratic, Reading, Respond,
+    Size,
 };
 
+use self::chips::Chips;
 use self::codewords::Codeword;
 use self::launch::Launch;
 use self::layout::{Free, Planes};
@@ -65,7 +70,8 @@ impl<'a> Workspace<'a> {
         let [rows, cells] = [size.rows, size.cells].map(|count| count.max(1).next_multiple_of(BLOCK_ROWS));
         let first = Codeword::words(2 * size.codeword);
         // The later codewords together are smaller than the first.
-        let work = [bits::words(25, rows), bits::words(4, cells), tables::words(rows, cells), first];
+        let work =
+            [bits::words(25, rows), bits::words(4, cells), tables::words(rows, cells), chips::words(size.chips), first];
         let scratch = first + 8 * cells + 50 * rows + work.into_iter().max().unwrap_or(0);
         let input = capacity.input.clamp(LEAST_INPUT, MOST_INPUT).min((16 * cells).max(LEAST_INPUT));
         Some(Footprint { input, scratch, output: OUTPUT, threads: capacity.threads }).filter(|room| room.fits(capacity))
@@ -115,6 +121,23 @@ impl Segment<'_> {
         self.room.input / 2 / words
     }
 
+    /// Copies records of `width` words to scratch.
+    fn send(&mut self, step: &'static str, words: &[u32], width: usize, free: &mut Free) -> Planes {
+        let (planes, piece) = (free.planes(width, words.len() / width), self.piece(width));
+        for (index, words) in words.chunks(piece * width).enumerate() {
+            self.launch(step, 0, |launch| {
+                launch.pass("store_records", words.len()).planes(planes).word(index * piece).word(width).words(words);
+            });
+        }
+        planes
+    }
+
+    /// These words of scratch.
+    fn fetch(&mut self, step: &'static str, places: &[usize]) -> Vec<u32> {
+        let pieces = places.chunks(self.piece(2).min(self.room.output));
+        pieces.flat_map(|places| self.launch(step, places.len(), |launch| launch.fetch(places))).collect()
+    }
+
     /// Kernels follow links unchecked.
     fn check_links(runs: &[Links], rows: usize, cells: usize) {
         let fits = |run: &Links| run.count > 0 && run.row + run.count <= rows && run.cell + run.count <= cells;
@@ -149,6 +172,16 @@ impl ProvingDevice for Workspace<'_> {
 
     fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]) {
         self.segment.lock().load(inputs, cells);
+    }
+
+    fn chips<'a>(
+        &'a self,
+        chips: &'a [ChipCells<'a>],
+        variables: usize,
+        bits: &[Gf192],
+    ) -> Option<Box<dyn ChipPasses + 'a>> {
+        let has_kernels = self.segment.lock().gpu.proves_chips();
+        has_kernels.then(|| Box::new(Chips::new(&self.segment, chips, variables, bits)) as _)
     }
 
     fn columns(&self, point: &[Gf192]) -> Vec<Gf192> {

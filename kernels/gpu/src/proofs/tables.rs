@@ -50,7 +50,7 @@ impl Recipe {
 }
 
 /// For each nibble of a word and each limb, the sum for each value of the nibble.
-fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
+pub(super) fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
     std::array::from_fn(|nibble| {
         std::array::from_fn(|limb| {
             let mut sums = [0; 16];

@@ -120,6 +120,27 @@ pub struct Advice {
 pub struct Posts(pub Vec<(Direction, Vec<u8>)>);
 
 impl Kind {
+    /// Every chip.
+    pub const ALL: [Self; KINDS] = [
+        Self::Compression,
+        Self::MessageBlock,
+        Self::ChainStep,
+        Self::FastSignature,
+        Self::FastForsTree,
+        Self::FastLayer,
+        Self::SmallSignature,
+        Self::SmallForsTree,
+        Self::SmallLayer,
+        Self::LatticeSignature,
+        Self::BallStep,
+        Self::Response,
+        Self::Commitment,
+        Self::MatrixBlock,
+        Self::EarlyTransform,
+        Self::LateTransform,
+        Self::Product,
+    ];
+
     /// The chips for a whole signature, for a FORS tree and for a layer.
     pub fn of_set(set: SlhDsa) -> [Self; 3] {
         if set.d == SlhDsa::SHA2_128F.d {
