@@ -97,7 +97,7 @@ fn p3_keccak(checks: &[Check]) -> Vec<bool> {
 
 /// `verify` gives `None` for what it cannot even decode. A check that has no signature is left to the plain rule.
 fn signatures(checks: &[Check], verify: fn(Scheme, Signed<'_>) -> Option<bool>) -> Vec<bool> {
-    let holds = |scheme, signed| verify(scheme, signed) == Some(true);
+    let holds = |scheme, signed: Signed<'_>| verify(scheme, signed) == Some(true);
     let judge = |check: &Check| match check {
         Check::Signature(check) => {
             let (claim, signature) = (&check.claim, &check.signature);
