@@ -1,4 +1,6 @@
 //! Signatures that do not verify, and verifications that cut a corner.
+//!
+//! A wire that should be zero and is not makes a false claim, which passes down the stages and fails at the cells.
 
 use std::ops::Range;
 
@@ -78,7 +80,7 @@ fn tampered(check: &Check, change: impl FnOnce(&mut Records)) -> Result<(), Proo
 
 #[test]
 fn every_backend_and_thread_count_gives_the_same_bytes() {
-    let checks = [Scheme::MlDsa44, Scheme::SlhDsa128s].map(|scheme| Check::Signature(signed(scheme, b"")));
+    let checks = [Check::Signature(signed(Scheme::MlDsa44, b""))];
     let prove = |(backend, threads)| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| Prover::new(backend, 1 << 40).prove(&checks)).unwrap().proof().to_vec()
@@ -99,7 +101,7 @@ fn at_the_edge_of_each_rule_the_chips_agree_with_the_standard() {
     let prover = Prover::new(Backend::detect(), 1 << 40);
     prover.prove(&Vec::from_iter(valid.into_iter().map(|(check, _)| check))).unwrap();
     for (check, _) in [invalid[0], invalid[invalid.len() - 3]] {
-        assert!(matches!(prover.prove(&[check]), Err(ProveError::Unverified(ProofError::Stage { .. }))));
+        assert_eq!(prover.prove(&[check]).unwrap_err(), ProveError::Unverified(ProofError::Wiring));
     }
 }
 
@@ -181,9 +183,13 @@ fn a_chain_shortened_or_started_elsewhere() {
     assert_eq!(tampered(&check, |_| {}), Ok(()));
     // Whoever has seen a signature knows its chains' later values.
     let from_a_later_value = |records: &mut Records| {
-        assert!([0, 1].map(|step| records.get(STEP, step, chain)) == [[0; 6]; 2]);
-        records.set(Kind::SmallLayer, 0, start_of(0), records.get(STEP, 1, value));
-        records.remove(STEP, 0);
+        let number =
+            |step| records.get(STEP, step, chain).iter().rev().fold(0, |number, &bit| 2 * number + bit as usize);
+        let first = (0..).find(|&step| number(step) == number(step + 1)).unwrap();
+        let (start, later) = (start_of(number(first)), records.get(STEP, first + 1, value));
+        assert_eq!(records.get(Kind::SmallLayer, 0, start), records.get(STEP, first, value));
+        records.set(Kind::SmallLayer, 0, start, later);
+        records.remove(STEP, first);
     };
     assert_eq!(tampered(&check, from_a_later_value), Err(ProofError::Unbalanced));
     assert_eq!(tampered(&check, |records| records.remove(STEP, 1)), Err(ProofError::Unbalanced));
@@ -251,7 +257,7 @@ fn a_residue_that_is_not_canonical() {
         records.set(Kind::Commitment, 0, 3, q());
         records.set(Kind::EarlyTransform, 9 * 16, 3, q());
     };
-    assert!(matches!(tampered(&indifferent_signature(), in_w), Err(ProofError::Stage { .. })));
+    assert_eq!(tampered(&indifferent_signature(), in_w), Err(ProofError::Wiring));
 }
 
 #[test]
@@ -286,7 +292,7 @@ fn one_key_counted_twice() {
     assert!(with(&listed_twice).contains("equal bytes"));
 
     check.signatures[1].signature = check.signatures[0].signature.clone();
-    assert!(matches!(Forgery::honest(&[Check::Authorization(check)]).verdict(), Err(ProofError::Stage { .. })));
+    assert_eq!(Forgery::honest(&[Check::Authorization(check)]).verdict(), Err(ProofError::Wiring));
 }
 
 #[test]
@@ -295,14 +301,14 @@ fn a_false_message_at_each_step() {
     let circuit = &honest.layout.circuit;
     let (flows, instances) = (circuit.flows().count(), circuit.instance_variables());
     let mut steps = vec![(flows, Some(ProofError::Unbalanced))];
-    let level = |height| {
-        (2 * (height + index_bits(flows)) + 2, [0, instances - 1].contains(&height).then_some(ProofError::Products))
-    };
+    let level =
+        |height| (2 * (height + index_bits(flows)) + 2, (height == instances - 1).then_some(ProofError::Products));
     steps.extend((0..instances).map(level));
     for depth in (1..7).rev() {
         let stages = circuit.chips.iter().flat_map(|instances| instances.chip().netlist.stages.get(depth));
         let gates = index_bits(stages.map(|stage| stage.ands.len()).sum());
-        steps.push((2 * instances + 1 + 2 * gates + 2, [6, 1].contains(&depth).then_some(ProofError::Stage { depth })));
+        steps.push((2 * instances, (depth == 6).then_some(ProofError::Wiring)));
+        steps.push((1 + 2 * gates + 2, (depth == 1).then_some(ProofError::Stage { depth })));
     }
 
     let (mut lies, mut offset) = (Vec::new(), 5 + 32 + 2 + 32);

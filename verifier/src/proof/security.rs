@@ -78,7 +78,7 @@ mod tests {
         let largest: Vec<_> = terms(24).iter().map(|term| format!("{} {:.1}", term.name, term.bits)).collect();
         assert_eq!(
             format!("{:.1}: {}", proven_bits(), largest.join(", ")),
-            "129.8: whir-opening 129.8, bit-ring-switch 180.8, bus 155.2, gates 176.2, outputs 180.3, layers 175.9, cells 180.1"
+            "129.8: whir-opening 129.8, bit-ring-switch 180.8, bus 155.2, gates 176.3, outputs 180.3, layers 175.9, cells 180.1"
         );
     }
 }
