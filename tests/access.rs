@@ -2,8 +2,7 @@
 
 mod support;
 
-use std::io::{Read, Write};
-
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1;
 use prost::Message;
@@ -11,7 +10,9 @@ use support::{Folder, Server};
 use tonic::Code;
 use tonic::codegen::http::Request;
 
-const RIGHTS: [&str; 5] = ["verify", "streams", "submit", "subscribe", "administer"];
+const RIGHTS: [&str; 6] = ["verify", "streams", "submit", "subscribe", "monitor", "administer"];
+const PAGES: [&str; 7] =
+    ["/", "/metrics", "/status/now", "/status/job/a/b", "/status/page.css", "/status/page.js", "/status/chart.js"];
 
 fn serve(folder: &Folder) -> Server {
     Server::start(&["--config", folder.0.path().join("proofhouse.toml").to_str().unwrap()])
@@ -29,13 +30,6 @@ async fn refusal(server: &Server, path: &str, token: Option<&str>) -> Option<Cod
     code.filter(|code| matches!(code, Code::Unauthenticated | Code::PermissionDenied))
 }
 
-fn http_status(server: &Server, path: &str, header: &str) -> String {
-    let (mut connection, mut response) = (std::net::TcpStream::connect(&server.address).unwrap(), String::new());
-    write!(connection, "GET {path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n{header}\r\n").unwrap();
-    connection.read_to_string(&mut response).unwrap();
-    response[9..12].into()
-}
-
 #[tokio::test]
 async fn every_call_needs_a_known_token_with_its_right() {
     let folder = Folder::new();
@@ -46,7 +40,7 @@ async fn every_call_needs_a_known_token_with_its_right() {
     let services = files.iter().flat_map(|file| &file.service);
     let calls: Vec<_> =
         services.flat_map(|service| service.method.iter().map(|method| (service.name(), method.name()))).collect();
-    assert_eq!(calls.len(), 16);
+    assert_eq!(calls.len(), 17);
     for (service, method) in calls {
         let allowed: &[_] = match (service, method) {
             ("VerifyService", _) => &["verify"],
@@ -71,10 +65,53 @@ async fn every_call_needs_a_known_token_with_its_right() {
     ] {
         assert_eq!(refusal(&server, path, None).await, expected, "{path}");
     }
-    let lesser = format!("authorization: Bearer {}\r\n", tokens[0]);
-    let statuses =
-        [("/readyz", ""), ("/", ""), ("/", &lesser)].map(|(path, header)| http_status(&server, path, header));
-    assert_eq!(statuses, ["200", "401", "403"]);
+    let status = |path: &str, authorization: &str| {
+        server.ask(&format!("GET {path}"), &format!("host: localhost\r\nauthorization: {authorization}\r\n")).status
+    };
+    assert_eq!(server.get("/readyz").status, 200);
+    for path in PAGES {
+        assert_eq!(
+            [server.get(path).status, status(path, "Bearer ph_wrong"), status(path, "Basic !")],
+            [401; 3],
+            "{path}"
+        );
+        for (right, token) in RIGHTS.iter().zip(&tokens) {
+            for authorization in [format!("Bearer {token}"), basic(token)] {
+                let is_let_in = ![401, 403].contains(&status(path, &authorization));
+                assert_eq!(is_let_in, ["monitor", "administer"].contains(right), "{path} for {right}");
+            }
+        }
+    }
+    // A browser would send a password on behalf of any site.
+    let headers = format!(
+        "host: localhost\r\ncontent-type: application/grpc\r\ncontent-length: 0\r\nauthorization: {}\r\n",
+        basic(&tokens[0])
+    );
+    assert!(server.ask("POST /proofhouse.v1.VerifyService/GetInfo", &headers).head.contains("grpc-status: 16"));
+}
+
+fn basic(token: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("anyone:{token}")))
+}
+
+#[test]
+fn on_loopback_other_sites_pages_get_nothing() {
+    let server = Server::start(&[]);
+    let status = |start: &str, host: &str| server.ask(start, &format!("host: {host}\r\ncontent-length: 0\r\n")).status;
+    for get in PAGES.map(|path| format!("GET {path}")) {
+        for host in ["localhost", "LOCALHOST:7420", "127.0.0.1:1", "[::1]:7420"] {
+            assert_ne!(status(&get, host), 403, "{get} at {host}");
+        }
+        for host in ["rebound.example", "localhost.example", "127.0.0.1.example:7420", "localhost@rebound.example", ""]
+        {
+            assert_eq!(status(&get, host), 403, "{get} at {host}");
+        }
+    }
+    assert_eq!(status("GET /readyz", "balancer.example"), 200);
+    let call = "POST /proofhouse.v1.ProveService/ListJobs";
+    assert_eq!(status(call, "localhost"), 403);
+    let rebound = server.ask(call, "host: rebound.example\r\ncontent-type: application/grpc\r\ncontent-length: 0\r\n");
+    assert!(rebound.head.contains("grpc-status: 7"));
 }
 
 #[test]
@@ -96,6 +133,7 @@ fn over_tls_a_client_has_its_own_feeds_and_sees_its_own_jobs() {
     assert_eq!(["a", "b", "operator"].map(|client| listed(client).len()), [1, 0, 1]);
     let id = listed("a")[0]["job_id"].as_str().unwrap().to_owned();
     run("b", &format!("job show {id}")).fails(2, "no job");
+    run("b", &format!("job explain {id}")).fails(2, "no job");
     run("b", &format!("job cancel {id} --client a")).fails(2, "administer");
     assert!(run("operator", &format!("job watch {id} --client a")).ok().contains("bundle 1"));
     assert_eq!(folder.run(&format!("job list --server http://{} --token-file a", server.address)).status, 2);

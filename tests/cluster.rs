@@ -3,27 +3,18 @@
 mod support;
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use proofhouse_batch::cluster::{Access, Link, Report, encode};
+use proofhouse_batch::cluster::{Access, Greeting, Link, Report, Worker, encode};
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Check;
-use support::jobs::{audit, job, service, watch_until};
-use support::{Server, proofhouse, signal};
+use support::jobs::{audit, first_change, job, service};
+use support::{Process, Server, proofhouse, signal, unless_missing};
 use tempfile::TempDir;
 use tokio::time::sleep;
-
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
 
 struct Cluster {
     servers: [Server; 2],
@@ -46,14 +37,7 @@ fn nats(port: &str) -> std::io::Result<((Process, TempDir), String)> {
 
 impl Cluster {
     fn start() -> Option<Self> {
-        let (nats, port) = match nats("-1") {
-            Ok(started) => started,
-            Err(error) if std::env::var_os("PROOFHOUSE_TEST_ALL").is_some() => panic!("nats-server: {error}"),
-            Err(error) => {
-                eprintln!("skipped: nats-server cannot be run: {error}");
-                return None;
-            }
-        };
+        let (nats, port) = unless_missing("nats-server", nats("-1"))?;
         let servers = [(); 2].map(|()| Server::start(&["--no-local-proving", "--nats", &format!("127.0.0.1:{port}")]));
         Some(Self { servers, nats: Some(nats), port, workload: Workload::new(1), jobs: Default::default() })
     }
@@ -71,7 +55,7 @@ impl Cluster {
             service(server).submit_job(request).await.unwrap();
             jobs.push((id.into(), check));
         }
-        watch_until(&mut service(&self.servers[1]), id, JobState::Proving).await;
+        first_change(&mut service(&self.servers[1]), id, |job| job.state() != JobState::Queued).await;
         sleep(Duration::from_millis(150)).await;
     }
 
@@ -88,10 +72,10 @@ async fn every_job_is_in_one_bundle_whatever_befalls_the_workers_and_nats() {
     let [killed, frozen] = [(); 2].map(|()| cluster.worker());
     cluster.submit("abandoned", 1 << 14).await;
     drop(killed);
-    signal(&frozen.0, "STOP");
+    signal(&frozen, "STOP");
     let _workers = [(); 2].map(|()| cluster.worker());
     cluster.audit().await;
-    signal(&frozen.0, "CONT");
+    signal(&frozen, "CONT");
 
     cluster.submit("wiped", 1 << 14).await;
     drop(cluster.nats.take());
@@ -116,7 +100,7 @@ async fn every_job_is_in_one_bundle_whatever_befalls_the_workers_and_nats() {
 }
 
 #[tokio::test]
-async fn a_workers_bad_proof_is_never_published() {
+async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
     let Some(mut cluster) = Cluster::start() else { return };
     let honest = cluster.worker();
     cluster.submit("first", 10).await;
@@ -125,28 +109,48 @@ async fn a_workers_bad_proof_is_never_published() {
     let of_other_claims =
         service(&cluster.servers[0]).get_bundle(request).await.unwrap().into_inner().bundle.unwrap().proof;
 
-    // The servers still count the frozen worker, so they hand out tasks, which the liar takes.
-    signal(&honest.0, "STOP");
+    drop(honest);
     let link =
         Link::connect(Access { url: format!("127.0.0.1:{}", cluster.port), ..Default::default() }).await.unwrap();
-    let tasks = link.tasks(Duration::from_secs(1)).await.unwrap();
-    cluster.submit("second", 10).await;
-    for proof in [of_other_claims, vec![0; 100], Vec::new()] {
-        let message = tasks
-            .batch()
-            .max_messages(1)
-            .expires(Duration::from_secs(30))
-            .messages()
-            .await
-            .unwrap()
-            .next()
-            .await
-            .unwrap()
-            .unwrap();
-        let report = encode(&Report { worker: "liar".into(), proof: Ok(proof) });
-        link.put(&Link::report(message.subject.rsplit('.').next().unwrap()), &report).await.unwrap();
-        message.double_ack().await.unwrap();
+    let liar = Worker { name: "liar".into(), hardware: String::new(), threads: 64, lease: Duration::from_secs(600) };
+    let (mut offers, greeting) =
+        (link.client.subscribe(Link::offers("liar")).await.unwrap(), Greeting { worker: liar, task: None });
+    let greet = async {
+        loop {
+            link.client.publish(Link::GREETINGS, encode(&greeting).into()).await.unwrap();
+            sleep(Duration::from_millis(200)).await;
+        }
+    };
+    let lie = async {
+        for proof in [of_other_claims, vec![0; 100], Vec::new()].into_iter().cycle() {
+            let task = String::from_utf8(offers.next().await.unwrap().payload.into()).unwrap();
+            link.put(&Link::report(&task), &encode(&Report::Ok(proof))).await.unwrap();
+        }
+    };
+    let see_it_flagged = async {
+        cluster.submit("second", 10).await;
+        for server in &cluster.servers {
+            while !server.get("/metrics").body.contains(r#"proofhouse_worker_flagged{worker="liar"} 1"#) {
+                sleep(Duration::from_millis(50)).await;
+            }
+        }
+        let _honest = cluster.worker();
+        cluster.audit().await;
+    };
+    tokio::select! {
+        _ = futures_util::future::join(greet, lie) => {}
+        () = see_it_flagged => {}
     }
-    signal(&honest.0, "CONT");
-    cluster.audit().await;
+}
+
+#[test]
+fn a_server_that_leaves_all_proving_to_workers_is_ready_only_while_it_has_one() {
+    let Some(cluster) = Cluster::start() else { return };
+    let server = &cluster.servers[0];
+    assert_eq!(server.get("/readyz").body, "not ready: there is no worker\n");
+    let mut worker = cluster.worker();
+    assert_eq!(server.get_until("/readyz", "ready\n").status, 200);
+    signal(&worker, "TERM");
+    assert!(worker.0.wait().unwrap().success());
+    assert_eq!(server.get_until("/readyz", "there is no worker").status, 503);
 }

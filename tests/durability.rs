@@ -49,7 +49,7 @@ async fn sigterm_stops_a_server_in_mid_proof_and_the_next_takes_the_job_up() {
     service(&server).submit_job(job("long", &[jobs[0].1.clone()])).await.unwrap();
     watch_until(&mut service(&server), "long", JobState::Proving).await;
     signal(&server.process, "TERM");
-    let stopping = tokio::task::spawn_blocking(move || server.process.wait().unwrap());
+    let stopping = tokio::task::spawn_blocking(move || server.process.0.wait().unwrap());
     assert!(stopping.await.unwrap().success());
     let server = Server::start(&options);
     assert_eq!(audit(&mut service(&server), &jobs).await, 1);

@@ -68,6 +68,15 @@ async fn a_cuda_device_serves_verdicts_and_is_counted() {
     let device = service.get_info(v1::GetInfoRequest {}).await.unwrap().into_inner().devices.remove(0);
     assert_eq!((&*device.id, device.faults, device.results["SLH-DSA-SHA2-128f"]), ("cuda:0", 0, 1));
     assert!(device.results["walks"] > 1500, "{device:?}");
+    let metrics = server.get("/metrics").body;
+    for text in [
+        r#"proofhouse_device_faults_total{device="cuda:0"} 0"#,
+        r#"proofhouse_device_quarantined{device="cuda:0"} 0"#,
+        r#"proofhouse_worker_ratio{worker="local/cuda:0"}"#,
+        r#"{kind="authorization",outcome="valid",backend="gpu"} 1"#,
+    ] {
+        assert!(metrics.contains(text), "{text} is not in {metrics}");
+    }
 }
 
 #[test]

@@ -25,6 +25,9 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// What a check's verdict may take in a message, which bounds the checks of a request or a job. No valid check is smaller.
+    pub const VERDICT_BYTES: u64 = 64;
+
     /// The defaults for a machine, or a cgroup, with this much memory.
     pub const fn for_memory(bytes: u64) -> Self {
         Self {

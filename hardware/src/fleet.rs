@@ -56,9 +56,13 @@ impl Fleet {
             .collect()
     }
 
-    /// An engine for each proof that may be made at once: one for each device, or else the CPU's.
-    pub fn proving_engines(&self) -> Vec<Dispatcher> {
-        (0..self.devices.len().max(1)).map(|_| self.engine()).collect()
+    /// An engine for each proof that may be made at once, with its name: one for each device, or else the CPU's.
+    pub fn proving_engines(&self) -> Vec<(String, Dispatcher)> {
+        if self.devices.is_empty() {
+            return vec![("cpu".into(), self.engine())];
+        }
+        let ids = self.reports().into_iter().map(|report| report.id).enumerate();
+        ids.map(|(device, id)| (id, self.dispatcher(device..device + 1, CpuRole::Shares))).collect()
     }
 
     fn dispatcher(&self, devices: std::ops::Range<usize>, role: CpuRole) -> Dispatcher {

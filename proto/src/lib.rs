@@ -8,6 +8,7 @@ mod client;
 mod convert;
 pub mod files;
 pub mod forms;
+pub mod parts;
 mod token;
 
 pub use client::{Client, ClientOptions};

@@ -1,13 +1,15 @@
 //! `proofhouse job`: a server's jobs, for operators.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Verdict;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::remote::{Credentials, refused};
 use super::report::{print, print_json, printable};
-use super::{Context, Status};
+use super::{Context, Status, explain};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +40,8 @@ enum Command {
     Show { id: String },
     /// Show a job at each change, until it ends
     Watch { id: String },
+    /// Show why the scheduler sealed a job when it did, or has passed it over
+    Explain { id: String },
     /// Withdraw a job, unless it has ended
     Cancel { id: String },
     /// Queue a job that failed, expired or was cancelled again, with no deadline
@@ -70,6 +74,18 @@ pub fn run(Args { command, server, client, credentials }: Args, context: &Contex
                 let worst = last.verdicts.iter().map(|verdict| Status::from(&Verdict::from(verdict.clone()))).max();
                 return Ok(if last.state() == JobState::Done { worst.unwrap_or_default() } else { Status::Refused });
             }
+            Command::Explain { id: job_id } => {
+                let v1::ExplainJobResponse { job, decision } =
+                    service.explain_job(v1::ExplainJobRequest { job_id, client }).await.map_err(refused)?.into_inner();
+                let job = job.unwrap_or_default();
+                if context.json {
+                    print_json(&json!({ "job": job_json(&job), "decision": decision.as_ref().map(explain::json) }))?;
+                } else {
+                    show(&job, context)?;
+                    explain::show(decision.as_ref(), job.state())?;
+                }
+                return Ok(Status::Valid);
+            }
             Command::Show { id: job_id } => {
                 service.get_job(v1::GetJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
             }
@@ -84,23 +100,38 @@ pub fn run(Args { command, server, client, credentials }: Args, context: &Contex
     })
 }
 
+fn state(job: &v1::Job) -> String {
+    format!("{:?}", job.state()).to_lowercase()
+}
+
+fn not_valid(job: &v1::Job) -> impl Iterator<Item = (usize, Verdict)> {
+    job.verdicts.iter().cloned().map(Verdict::from).enumerate().filter(|(_, verdict)| *verdict != Verdict::Valid)
+}
+
+fn job_json(job: &v1::Job) -> Value {
+    let v1::Job { job_id, client, feed, sequence, error, first_claim, progress, estimated_finish, .. } = job;
+    let others: Vec<_> = not_valid(job)
+        .map(|(check, verdict)| json!({ "check": check, "outcome": verdict.outcome(), "reason": verdict.reason() }))
+        .collect();
+    json!({
+        "job_id": job_id, "client": client, "feed": feed, "state": state(job), "sequence": sequence, "first_claim": first_claim,
+        "progress": progress, "estimated_finish": explain::timestamp(*estimated_finish), "error": error, "not_valid": others,
+    })
+}
+
 fn show(job: &v1::Job, context: &Context) -> Result<()> {
-    let (v1::Job { job_id, client, feed, sequence, error, first_claim, .. }, state) =
-        (job, format!("{:?}", job.state()).to_lowercase());
-    let verdicts =
-        job.verdicts.iter().cloned().map(Verdict::from).enumerate().filter(|(_, verdict)| *verdict != Verdict::Valid);
     if context.json {
-        let others: Vec<_> = verdicts
-            .map(|(check, verdict)| json!({ "check": check, "outcome": verdict.outcome(), "reason": verdict.reason() }))
-            .collect();
-        return print_json(&json!({
-            "job_id": job_id, "client": client, "feed": feed, "state": state, "sequence": sequence, "first_claim": first_claim,
-            "error": error, "not_valid": others,
-        }));
+        return print_json(&job_json(job));
     }
-    let detail = sequence.map_or(error.clone(), |sequence| format!("bundle {sequence}, from claim {first_claim}"));
-    print(printable(format!("{job_id}  {client}  {feed}  {state}  {detail}").trim_end()))?;
-    { verdicts }.try_for_each(|(check, verdict)| {
+    let v1::Job { job_id, client, feed, sequence, error, first_claim, progress, estimated_finish, .. } = job;
+    let finish = estimated_finish.and_then(|finish| SystemTime::try_from(finish).ok());
+    let detail = match (sequence, finish.map(|finish| finish.duration_since(SystemTime::now()).unwrap_or_default())) {
+        (Some(sequence), _) => format!("bundle {sequence}, from claim {first_claim}"),
+        (None, Some(left)) => format!("{:.0}%, about {:.1} s left", 100.0 * progress, left.as_secs_f64()),
+        (None, None) => error.clone(),
+    };
+    print(printable(format!("{job_id}  {client}  {feed}  {}  {detail}", state(job)).trim_end()))?;
+    not_valid(job).try_for_each(|(check, verdict)| {
         print(format!("  check {check}: {}: {}", verdict.outcome(), printable(verdict.reason())))
     })
 }

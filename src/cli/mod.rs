@@ -5,11 +5,13 @@ mod config;
 mod context;
 mod demo;
 mod doctor;
+mod explain;
 mod gpu_check;
 mod grant;
 mod io;
 mod job;
 mod limits;
+mod log;
 mod nats;
 mod prove;
 mod remote;
@@ -23,9 +25,6 @@ mod worker;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 use self::context::Context;
 pub use self::report::{Status, printable};
@@ -42,6 +41,8 @@ pub struct Cli {
     command: Command,
     #[command(flatten)]
     options: context::Options,
+    #[command(flatten)]
+    log: log::Options,
 }
 
 #[derive(Subcommand)]
@@ -54,7 +55,7 @@ enum Command {
     Worker(worker::Args),
     /// Make a token for a client of a server, and with the first a certificate
     Grant(grant::Args),
-    /// List, show, watch, cancel and retry a server's jobs
+    /// List, show, watch, explain, cancel and retry a server's jobs
     Job(job::Args),
     /// Give each check in a file its verdict
     Check(check::Args),
@@ -75,11 +76,7 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<Status> {
-        // Plonky3 opens a span for each step of each proof, which would head every line logged inside it.
-        let ours = Targets::new().with_default(Level::WARN).with_target("proofhouse", Level::INFO);
-        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-        tracing_subscriber::registry().with(log).with(ours).init();
-
+        log::start(self.log);
         let context = &Context::new(self.options)?;
         let status = match self.command {
             Command::Demo => demo::run(context),

@@ -24,6 +24,10 @@ const PROVING_COST: u64 = 256;
 
 pub const LATE: &str = "the deadline passed before the proof was made";
 
+pub fn in_time(deadline: Option<SystemTime>) -> bool {
+    deadline.is_none_or(|deadline| SystemTime::now() < deadline)
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A checks file, or - for standard input
@@ -107,9 +111,9 @@ impl Destination {
         if let Some(url) = &self.server {
             return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.feed, checks, deadline));
         }
-        let (limits, in_time) = (self.limits.limits(), || deadline.is_none_or(|deadline| SystemTime::now() < deadline));
+        let limits = self.limits.limits();
         let screened: Vec<_> = checks.map(|check| limits.screen_for_proof(Ok(check))).collect();
-        ensure!(in_time(), LATE);
+        ensure!(in_time(deadline), LATE);
         let (hashes, most) = (total_hashes(&screened), limits.job_hashes);
         ensure!(hashes <= most, "the checks take {hashes} hashes, and max-job-hashes is {most}");
         let verdicts = judge(&screened, context)?;
@@ -119,7 +123,7 @@ impl Destination {
         }
         let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
         let progress = Progress::new("proving");
-        let watch = |done| if in_time() || done >= 1.0 { progress.share(done) } else { ControlFlow::Break(()) };
+        let watch = |done| if in_time(deadline) || done >= 1.0 { progress.share(done) } else { ControlFlow::Break(()) };
         // On a worker, each of the prover's many small parallel steps starts without waking another thread.
         let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut { watch }));
         ensure!(!matches!(bundle, Err(ProveError::Stopped)), LATE);

@@ -1,13 +1,12 @@
 //! Checking and proving on a server.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::task::{Poll, ready};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
-use indicatif::{ProgressBar, ProgressFinish};
+use proofhouse_batch::cluster::is_local;
 use proofhouse_batch::jobs::Name;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::{self, JobState};
@@ -21,7 +20,7 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
 
 use super::check::Parsed;
 use super::io::{Progress, read_text};
-use super::prove::{Job, LATE};
+use super::prove::{Job, LATE, in_time};
 
 /// Where a token is looked for if no file is given. An argument would show in every list of processes.
 const TOKEN_VARIABLE: &str = "PROOFHOUSE_TOKEN";
@@ -48,8 +47,7 @@ impl Credentials {
     pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
         let mut endpoint =
             Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
-        let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        let is_local = is_local(endpoint.uri().host().unwrap_or_default());
         let is_encrypted = endpoint.uri().scheme_str() == Some("https");
         ensure!(
             is_encrypted || (self.ca.is_none() && self.key.is_none()),
@@ -102,13 +100,12 @@ pub type Service = ProveServiceClient<Connection>;
 
 /// Waits until a job is done.
 pub async fn wait_for(service: &mut Service, mut job: v1::Job) -> Result<v1::Job> {
-    let spinner =
-        ProgressBar::new_spinner().with_message("proving on the server").with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    let progress = Progress::new("proving on the server");
     let request = v1::WatchJobRequest { job_id: job.job_id.clone(), ..Default::default() };
     let mut changes = service.watch_job(request).await.map_err(refused)?.into_inner();
     while let Some(change) = changes.message().await.map_err(refused)? {
         job = change.job.unwrap_or_default();
+        _ = progress.share(job.progress);
     }
     ensure!(job.state() != JobState::Expired, LATE);
     ensure!(job.state() == JobState::Done, "job {} ended as {:?}. {}", job.job_id, job.state(), job.error);
@@ -120,7 +117,7 @@ async fn upload(
     service: &mut Service,
     mut part: v1::SubmitJobRequest,
     mut checks: impl Iterator<Item = Check>,
-    in_time: impl Fn() -> bool,
+    deadline: Option<SystemTime>,
 ) -> Result<(v1::Job, Vec<Result<Claim, Refusal>>)> {
     const PART_BYTES: usize = 1 << 20;
     let ((sender, mut receiver), mut claims) = (mpsc::channel(4), Vec::new());
@@ -135,7 +132,7 @@ async fn upload(
                 claims.push(check.claim());
                 bytes += part.checks.push_mut((&check).into()).encoded_len();
             }
-            ensure!(in_time(), LATE);
+            ensure!(in_time(deadline), LATE);
             // If the server has stopped reading, its answer says why.
             let sent = sender.send(Some(v1::UploadJobRequest { part: Some(std::mem::take(&mut part)) })).await;
             if sent.is_err() || bytes < PART_BYTES {
@@ -168,7 +165,7 @@ pub async fn prove(
         ..Default::default()
     };
     let run = async {
-        let (job, claims) = upload(&mut service, first, checks, || !left().is_zero()).await?;
+        let (job, claims) = upload(&mut service, first, checks, deadline).await?;
         anyhow::Ok((wait_for(&mut service, job).await?, claims))
     };
     let Ok(done) = timeout(left(), run).await else {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
 use futures_util::FutureExt;
-use futures_util::future::join_all;
+use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
-use proofhouse_batch::cluster::{Worker, work};
+use proofhouse_batch::cluster::{LONGEST_LEASE, Worker, work};
 use proofhouse_batch::jobs::{LocalBench, Name};
 use proofhouse_hardware::machine;
 
@@ -19,7 +19,7 @@ use crate::server::provers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How long a bundle stays with a worker that has fallen silent. The first worker on a NATS sets it for all
+    /// How long a bundle stays with this worker if it falls silent, at most an hour
     #[arg(long, value_name = "SPAN", default_value = "15s")]
     lease: humantime::Duration,
     #[command(flatten)]
@@ -29,26 +29,27 @@ pub struct Args {
 }
 
 pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Status> {
-    ensure!(*lease >= Duration::from_secs(1), "--lease must be at least 1s");
+    ensure!((Duration::from_secs(1)..=LONGEST_LEASE).contains(&*lease), "--lease must be from 1s to 1h");
     let (bytes, runtime) = (memory.over(Limits::for_memory(machine::memory())).proving_bytes, context.runtime()?);
     let link = runtime.block_on(nats.connect())?.context("a worker needs --nats")?;
     let (fleet, Context { threads, backend, .. }) = (context.fleet(u64::MAX)?, context);
-    let gpus: String = fleet.reports().iter().map(|device| format!("; {}", device.name)).collect();
-    let hardware = format!("{}, {threads} threads, {backend}, {} for proving{gpus}", machine::cpu(), ByteSize(bytes));
-    let benches = provers(&fleet, bytes)
-        .into_iter()
-        .map(|prover| LocalBench::new(prover, *threads))
-        .collect::<Result<Vec<_>, _>>()?;
+    let host: String =
+        machine::name().chars().filter(|c| c.is_ascii_alphanumeric() || ".-".contains(*c)).take(64).collect();
+    let mut hands = Vec::new();
+    for (device, prover) in provers(&fleet, bytes) {
+        let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == device).map(|gpu| format!("; {}", gpu.name));
+        let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(bytes));
+        let (name, hardware) = (format!("{host}-{:.8}/{device}", Name::random()), hardware + &gpu.unwrap_or_default());
+        let bench = Arc::new(LocalBench::new(&name, prover, *threads)?);
+        hands.push((bench, Worker { name, hardware, threads: *threads, lease: *lease }));
+    }
     runtime.block_on(async {
         let stop = signals::stop()?.shared();
-        let hands = benches.into_iter().map(|bench| {
-            let worker =
-                Worker { name: format!("{}-{:.8}", machine::name(), Name::random()), hardware: hardware.clone() };
-            tracing::info!(worker.name, worker.hardware, "waiting for work");
-            work(link.clone(), &Protobuf, Arc::new(bench), worker, *lease, stop.clone())
+        let hands = hands.into_iter().map(|(bench, worker)| {
+            tracing::info!(worker = worker.name, hardware = worker.hardware, "waiting for work");
+            work(link.clone(), &Protobuf, bench, worker, stop.clone())
         });
-        join_all(hands).await;
-        anyhow::Ok(())
+        try_join_all(hands).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
     })?;
     runtime.shutdown_background();
     Ok(Status::Valid)

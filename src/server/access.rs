@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use futures_util::future::{Either, Ready, ready};
+use proofhouse_batch::cluster::is_local;
 use proofhouse_batch::jobs::Name;
 use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,8 @@ use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
 use tonic::Status;
 use tonic::body::Body;
-use tonic::codegen::http::{Request, Response, header};
+use tonic::codegen::http::uri::Authority;
+use tonic::codegen::http::{HeaderValue, Method, Request, Response, Version, header};
 use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 use tower::Service;
 
@@ -27,7 +30,9 @@ pub enum Right {
     Submit,
     /// Read every feed
     Subscribe,
-    /// See, cancel and retry every client's jobs
+    /// Read the metrics and the status page, which shows every client's jobs
+    Monitor,
+    /// See, cancel and retry every client's jobs, and all that `monitor` allows
     Administer,
 }
 
@@ -74,21 +79,44 @@ impl Caller {
 
 /// The rights of which a path needs one, unless it is open to all. A path that is not listed needs the highest.
 fn needed(path: &str) -> Option<&'static [Right]> {
-    use Right::{Administer, Streams, Submit, Subscribe, Verify};
+    use Right::{Administer, Monitor, Streams, Submit, Subscribe, Verify};
+    if matches!(path, "/" | "/metrics") || path.starts_with("/status/") {
+        return Some(&[Monitor, Administer]);
+    }
     Some(match path.rsplit_once('/').unwrap_or_default() {
         ("", "readyz") | ("/grpc.health.v1.Health", _) => return None,
         ("/proofhouse.v1.VerifyService", _) => &[Verify],
         ("/proofhouse.v1.StreamService", _) => &[Streams],
         ("/proofhouse.v1.ProveService", "SubmitJob" | "UploadJob") => &[Submit],
-        ("/proofhouse.v1.ProveService", "GetJob" | "WatchJob" | "CancelJob" | "RetryJob" | "ListJobs") => {
-            &[Submit, Administer]
-        }
+        (
+            "/proofhouse.v1.ProveService",
+            "GetJob" | "WatchJob" | "CancelJob" | "RetryJob" | "ListJobs" | "ExplainJob",
+        ) => &[Submit, Administer],
         ("/proofhouse.v1.ProveService", "GetFeed" | "GetBundle" | "Subscribe") => &[Subscribe],
         ("/grpc.reflection.v1.ServerReflection" | "/grpc.reflection.v1alpha.ServerReflection", _) => {
-            &[Verify, Streams, Submit, Subscribe, Administer]
+            &[Verify, Streams, Submit, Subscribe, Monitor, Administer]
         }
         _ => &[Administer],
     })
+}
+
+/// The hash of a header's token. A browser can give one only as a password, and then sends it on behalf of any site, so
+/// that form serves only to read pages.
+fn token(header: &HeaderValue, method: &Method) -> Option<Digest> {
+    let (scheme, shown) = header.to_str().ok()?.split_once(' ')?;
+    match &*scheme.to_ascii_lowercase() {
+        "bearer" => Some(sha256(shown.trim().as_bytes())),
+        "basic" if method == Method::GET => {
+            let pair = BASE64_STANDARD.decode(shown.trim()).ok()?;
+            pair.splitn(2, |&byte| byte == b':').nth(1).map(sha256)
+        }
+        _ => None,
+    }
+}
+
+fn has_local_host(request: &Request<Body>) -> bool {
+    let header = || Authority::try_from(request.headers().get(header::HOST)?.as_bytes()).ok();
+    request.uri().authority().cloned().or_else(header).is_some_and(|authority| is_local(authority.host()))
 }
 
 impl Clients {
@@ -98,10 +126,7 @@ impl Clients {
             return Ok(Caller::local().into());
         }
         let shown = match request.headers().get(header::AUTHORIZATION) {
-            Some(value) => {
-                let (scheme, token) = value.to_str().ok().and_then(|value| value.split_once(' ')).unwrap_or_default();
-                scheme.eq_ignore_ascii_case("bearer").then(|| Credential::Token(sha256(token.trim().as_bytes())))
-            }
+            Some(value) => token(value, request.method()).map(Credential::Token),
             None => {
                 let chain =
                     request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>().and_then(TlsConnectInfo::peer_certs);
@@ -136,7 +161,25 @@ impl Clients {
 #[derive(Clone)]
 pub struct Gate<S> {
     pub clients: Clients,
+    pub is_loopback: bool,
     pub inner: S,
+}
+
+impl<S> Gate<S> {
+    /// Keeps other sites' pages away from a server that trusts its own machine: a form cannot post gRPC, and a name that
+    /// has been rebound to loopback is not a local one. No browser speaks HTTP/2 in the clear, so proxies may pass gRPC on.
+    fn keep_out_other_sites(&self, request: &Request<Body>, is_grpc: bool) -> Result<(), Status> {
+        if !is_grpc && !request.method().is_safe() {
+            return Err(Status::permission_denied("only gRPC may be posted"));
+        }
+        let is_exempt = (is_grpc && request.version() == Version::HTTP_2) || needed(request.uri().path()).is_none();
+        if self.is_loopback && !is_exempt && !has_local_host(request) {
+            return Err(Status::permission_denied(
+                "on loopback, this server answers only to localhost or a loopback address",
+            ));
+        }
+        Ok(())
+    }
 }
 
 impl<S: Service<Request<Body>, Response = Response<Body>>> Service<Request<Body>> for Gate<S> {
@@ -149,19 +192,23 @@ impl<S: Service<Request<Body>, Response = Response<Body>>> Service<Request<Body>
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let Err(refusal) = self.clients.admit(&mut request) else { return Either::Left(self.inner.call(request)) };
         let is_grpc = request
             .headers()
             .get(header::CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
+        let admitted = self.keep_out_other_sites(&request, is_grpc).and_then(|()| self.clients.admit(&mut request));
+        let Err(refusal) = admitted else { return Either::Left(self.inner.call(request)) };
+        let plain = Response::builder().header(header::CONTENT_TYPE, "text/plain; charset=utf-8");
         let plain = match refusal.code() {
-            tonic::Code::Unauthenticated => Response::builder().status(401).header(header::WWW_AUTHENTICATE, "Bearer"),
-            _ => Response::builder().status(403),
+            tonic::Code::Unauthenticated => plain
+                .status(401)
+                .header(header::WWW_AUTHENTICATE, r#"Basic realm="Proofhouse", Bearer realm="Proofhouse""#),
+            _ => plain.status(403),
         };
         Either::Right(ready(Ok(if is_grpc {
             refusal.into_http()
         } else {
-            plain.body(Body::empty()).expect("the head is fixed")
+            plain.body(Body::new(format!("{}\n", refusal.message()))).expect("the head is fixed")
         })))
     }
 }

@@ -1,10 +1,11 @@
 //! Jobs, bundles and their errors as the API has them.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{Bundle, Job, JobError, Name, State, StoreError, Terms};
-use proofhouse_proto::v1::{self, JobState};
+use proofhouse_batch::schedule::{Considered, Decision, Rule};
+use proofhouse_proto::v1::{self, DecisionRule, JobState};
 use prost::Message;
 use tonic::{Code, Status};
 
@@ -83,10 +84,60 @@ pub fn job_message(job: &Job, limits: &Limits) -> v1::Job {
         sequence: job.state.published().map(|published| published.sequence),
         error: error.into(),
         first_claim: job.state.published().map_or(0, |published| published.first_claim),
+        progress: job.progress,
+        estimated_finish: job.finish.map(Into::into),
     }
+}
+
+/// The names of feeds that the caller may not see are left empty.
+pub fn decision_message(decision: &Decision, may_see: &dyn Fn(&str) -> bool) -> v1::Decision {
+    let rule = match decision.rule {
+        Rule::Search => DecisionRule::Search,
+        Rule::Starvation => DecisionRule::Starvation,
+        Rule::Trial => DecisionRule::Trial,
+    };
+    v1::Decision {
+        time: Duration::try_from_secs_f64(decision.at).ok().map(|since| (SystemTime::UNIX_EPOCH + since).into()),
+        rule: rule.into(),
+        worker: decision.worker.clone(),
+        feed: Some(decision.feed.clone()).filter(|feed| may_see(feed)).unwrap_or_default(),
+        jobs: decision.jobs,
+        forecast_seconds: decision.seconds,
+        waiting_jobs: decision.waiting,
+        price: decision.price,
+        moves: move_messages(&decision.moves, may_see),
+    }
+}
+
+fn move_messages(moves: &[Considered], may_see: &dyn Fn(&str) -> bool) -> Vec<v1::Move> {
+    let message = |&Considered { ref worker, ref feed, jobs, seconds, gain, visits, value, taken, ref then }| {
+        let (worker, feed) = (worker.clone(), feed.clone().filter(|feed| may_see(feed)).unwrap_or_default());
+        v1::Move { worker, feed, jobs, seconds, gain, visits, value, taken, then: move_messages(then, may_see) }
+    };
+    moves.iter().map(message).collect()
 }
 
 pub fn bundle_message(Bundle { feed, sequence, id, message }: Bundle) -> Result<Option<v1::Bundle>, Status> {
     let stored = v1::Bundle::decode(&message[..]).map_err(|_| Status::data_loss("the stored bundle is damaged"))?;
     Ok(Some(v1::Bundle { feed: feed.to_string(), sequence, bundle_id: id.into(), ..stored }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proofhouse_batch::schedule::{Costs, Policy, Presence, Scheduler};
+    use proofhouse_batch::simulation::scenarios;
+
+    use super::*;
+
+    #[test]
+    fn a_decision_names_no_feed_that_the_caller_may_not_see() {
+        let mut scheduler = Scheduler::new(Policy::default());
+        scheduler.attend([Presence { name: "worker".into(), guess: Costs::CORE, backlog: 0.0 }], 0.0);
+        scenarios()[0].jobs(1).into_iter().take(30).for_each(|job| scheduler.add(job, 0.0));
+        let decision = scheduler.decide(0.0, |_| true).unwrap().decision;
+        let names = |may_see: &dyn Fn(&str) -> bool| {
+            format!("{:?}", decision_message(&decision, may_see)).matches("feed-").count()
+        };
+        assert!(names(&|_| true) > decision.moves.len() + 1 && names(&|_| false) == 0);
+    }
 }

@@ -4,6 +4,7 @@ mod access;
 mod door;
 mod intake;
 mod jobs;
+mod monitor;
 mod prove;
 mod streams;
 mod verify;
@@ -17,12 +18,13 @@ use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
 use proofhouse_batch::cluster::{Cluster, Link};
 use proofhouse_batch::jobs::{Bench, LocalBench, Proving};
+use proofhouse_batch::metrics::Metrics;
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_batch::{Limits, pool};
 use proofhouse_hardware::Fleet;
-use proofhouse_proto::v1::prove_service_server::{self, ProveServiceServer};
-use proofhouse_proto::v1::stream_service_server::{self, StreamServiceServer};
-use proofhouse_proto::v1::verify_service_server::{self, VerifyServiceServer};
+use proofhouse_proto::v1::prove_service_server::ProveServiceServer;
+use proofhouse_proto::v1::stream_service_server::StreamServiceServer;
+use proofhouse_proto::v1::verify_service_server::VerifyServiceServer;
 use proofhouse_proto::{DESCRIPTORS, v1};
 use proofhouse_prover::Prover;
 use proofhouse_verifier::{Judge, Verdict};
@@ -33,8 +35,6 @@ use tonic::codegen::http::Request;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Code, Status};
-use tonic_health::ServingStatus;
-use tonic_health::server::HealthReporter;
 use tonic_types::{ErrorDetails, StatusExt};
 use tower::ServiceBuilder;
 
@@ -42,16 +42,13 @@ use self::access::Gate;
 pub use self::access::{Caller, Clients, Credential, Right, sha256};
 pub use self::door::Door;
 use self::intake::Intake;
+use self::monitor::{Monitor, Pulse};
 use crate::codec::Protobuf;
 
 /// Verifying the largest segment takes about half a GiB, and claims of a few megabytes can ask for that.
 const PROOFS_AT_ONCE: usize = 4;
 /// How long calls that are under way get to end, once the server is asked to stop.
 const GRACE: Duration = Duration::from_secs(8);
-
-/// For gRPC health, where the empty name is the whole server.
-const SERVICES: [&str; 4] =
-    ["", verify_service_server::SERVICE_NAME, stream_service_server::SERVICE_NAME, prove_service_server::SERVICE_NAME];
 
 pub struct Settings<'a> {
     pub fleet: Fleet,
@@ -71,31 +68,38 @@ pub struct Server {
     routes: Routes,
     intake: Intake,
     proving: Arc<Proving>,
-    health: HealthReporter,
+    pulse: Arc<Pulse>,
     stopping: watch::Sender<bool>,
 }
 
-/// A prover for each proof that a machine makes at once, with equal shares of its memory for proving.
-pub fn provers(fleet: &Fleet, memory: u64) -> Vec<Prover> {
+/// A prover for each proof that a machine makes at once, by its device, with equal shares of the memory for proving.
+pub fn provers(fleet: &Fleet, memory: u64) -> Vec<(String, Prover)> {
     let engines = fleet.proving_engines();
     let share = memory / engines.len() as u64;
-    engines.into_iter().map(|engine| Prover::new(engine, share)).collect()
+    engines.into_iter().map(|(device, engine)| (device, Prover::new(engine, share))).collect()
 }
 
-fn start_proving(settings: &Settings<'_>, judge: Judge, cluster: Option<&Arc<Cluster>>) -> Result<Proving> {
+fn start_proving(
+    settings: &Settings<'_>,
+    judge: Judge,
+    cluster: Option<Arc<Cluster>>,
+    metrics: Metrics,
+) -> Result<Proving> {
     let &Settings { ref fleet, threads, limits, data_dir: folder, retention, proves_locally, .. } = settings;
-    let (provers, mut benches) = (provers(fleet, limits.proving_bytes), Vec::from_iter(cluster.map(Cluster::bench)));
-    for prover in provers.iter().filter(|_| proves_locally) {
-        benches.push(Box::new(LocalBench::new(prover.clone(), threads)?) as Box<dyn Bench>);
+    let (provers, mut local) = (provers(fleet, limits.proving_bytes), Vec::<Arc<dyn Bench>>::new());
+    for (device, prover) in provers.iter().filter(|_| proves_locally) {
+        local.push(Arc::new(LocalBench::new(&format!("local/{device}"), prover.clone(), threads)?));
     }
+    let benches = Box::new(move || cluster.iter().flat_map(|cluster| cluster.benches()).chain(local.clone()).collect());
     let settings = proofhouse_batch::jobs::Settings {
         folder,
         retention,
         codec: &Protobuf,
         limits,
-        prover: provers[0].clone(),
+        prover: provers[0].1.clone(),
         judge,
         threads,
+        metrics,
     };
     Proving::start(settings, benches).with_context(|| format!("cannot use the data directory {}", folder.display()))
 }
@@ -112,7 +116,9 @@ impl Server {
             None => None,
         };
         let (judge, stopping) = (Judge::new(fleet.engine()), watch::Sender::new(false));
-        let proving = Arc::new(start_proving(&settings, judge.clone(), cluster.as_ref())?);
+        let mut registry = monitor::registry();
+        let metrics = Metrics::new(&mut registry);
+        let proving = Arc::new(start_proving(&settings, judge.clone(), cluster.clone(), metrics.clone())?);
         let prove = prove::Service {
             proving: proving.clone(),
             clients: door.clients.clone(),
@@ -120,8 +126,10 @@ impl Server {
             stopping: stopping.subscribe(),
         };
         let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
+        let batcher =
+            Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits, metrics.clone())?);
         let verify = verify::Service {
-            batcher: Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits)?),
+            batcher: batcher.clone(),
             fleet: fleet.clone(),
             proofs: Offload::new(pool::foreground("proof-verdicts", threads.min(PROOFS_AT_ONCE))?),
             cluster,
@@ -134,9 +142,9 @@ impl Server {
         };
 
         let (health, health_service) = tonic_health::server::health_reporter();
-        for name in SERVICES {
-            health.set_service_status(name, ServingStatus::Serving).await;
-        }
+        let pulse = Arc::new(Pulse::new(proving.clone(), metrics, health, stopping.subscribe()).await);
+        let monitor =
+            Monitor { registry, pulse: pulse.clone(), proving: proving.clone(), batcher, judge, fleet: fleet.clone() };
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -155,12 +163,12 @@ impl Server {
             .add_service(
                 ProveServiceServer::new(prove).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
             );
-        // The port opens only when all else is ready, and closes first.
-        routes = routes.into_axum_router().route("/readyz", axum::routing::get(async || "ready\n")).into();
+        routes = routes.into_axum_router().merge(monitor.routes()).into();
+        // The port opens only when all else is ready.
         let listener = TcpListener::bind(&door.addresses[..])
             .await
             .with_context(|| format!("cannot listen on {}", door.addresses[0]))?;
-        Ok(Self { door, listener, routes, intake: Intake::new(&limits), proving, health, stopping })
+        Ok(Self { door, listener, routes, intake: Intake::new(&limits), proving, pulse, stopping })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
@@ -169,23 +177,23 @@ impl Server {
 
     /// Serves until `stop`. It then takes no more calls, and gives those under way a few seconds.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let Self { door: Door { transport, clients, .. }, listener, routes, intake, proving, health, stopping } = self;
+        let is_loopback = self.address()?.ip().to_canonical().is_loopback();
+        let Self { door: Door { transport, clients, .. }, listener, routes, intake, proving, pulse, stopping } = self;
+        tokio::spawn(pulse.clone().run());
         let stop = async {
             stop.await;
             tracing::info!("stopping");
-            for name in SERVICES {
-                health.set_service_status(name, ServingStatus::NotServing).await;
-            }
-            tokio::task::block_in_place(|| proving.stop());
             stopping.send_replace(true);
+            pulse.report_health().await;
+            tokio::task::block_in_place(|| proving.stop());
         };
-        let layers = ServiceBuilder::new().layer_fn(move |inner| Gate { clients: clients.clone(), inner }).map_request(
-            move |request: Request<_>| {
+        let layers = ServiceBuilder::new()
+            .layer_fn(move |inner| Gate { clients: clients.clone(), is_loopback, inner })
+            .map_request(move |request: Request<_>| {
                 // Strangers reach only routes that take small messages, and must not be able to reserve room.
                 let is_client = request.extensions().get::<Arc<Caller>>().is_some();
                 request.map(|body| if is_client { intake.meter(body) } else { body })
-            },
-        );
+            });
         let (incoming, stop) = (TcpIncoming::from(listener).with_nodelay(Some(true)), stop.shared());
         let serve = transport.layer(layers).add_routes(routes).serve_with_incoming_shutdown(incoming, stop.clone());
         tokio::select! {
@@ -247,10 +255,9 @@ fn verdict_messages(verdicts: &[Verdict], limits: &Limits) -> Vec<v1::Verdict> {
     verdicts.iter().map(message).collect()
 }
 
-/// Refuses a message with so many checks that their verdicts could not be sent. No valid check is this small.
+/// Refuses a message with so many checks that their verdicts could not be sent.
 fn allow_count(count: usize, limits: &Limits) -> Result<(), Status> {
-    const SMALLEST_CHECK: u64 = 64;
-    let most = limits.message_bytes / SMALLEST_CHECK;
+    let most = limits.message_bytes / Limits::VERDICT_BYTES;
     if count as u64 <= most {
         return Ok(());
     }

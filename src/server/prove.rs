@@ -7,15 +7,14 @@ use std::time::{Duration, SystemTime};
 use futures_util::{Stream, StreamExt, stream};
 use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{Job, JobError, Name, Proving};
-use proofhouse_proto::v1;
 use proofhouse_proto::v1::prove_service_server::ProveService;
+use proofhouse_proto::{parts, v1};
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::access::{Caller, Clients};
-use super::jobs::{bundle_message, client, feed, job_message, status, terms};
-use crate::codec;
+use super::jobs::{bundle_message, client, decision_message, feed, job_message, status, terms};
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
@@ -50,7 +49,7 @@ impl Service {
         while let Some(v1::SubmitJobRequest { checks, .. }) = part {
             super::allow_count(checks.len(), &self.limits)
                 .map_err(|refusal| Status::invalid_argument(refusal.message()))?;
-            block_in_place(|| upload.add(codec::part(checks))).map_err(status)?;
+            block_in_place(|| upload.add(parts::of(checks))).map_err(status)?;
             part = next().await?;
         }
         let job = block_in_place(|| upload.finish(SystemTime::now())).map_err(status)?;
@@ -158,6 +157,17 @@ impl ProveService for Service {
             next.map(|next| next.to_string()).unwrap_or_default(),
         );
         Ok(Response::new(v1::ListJobsResponse { jobs, next_page_token }))
+    }
+
+    async fn explain_job(
+        &self,
+        request: Request<v1::ExplainJobRequest>,
+    ) -> Result<Response<v1::ExplainJobResponse>, Status> {
+        let (caller, v1::ExplainJobRequest { job_id, client }) = (Caller::of(&request), request.get_ref());
+        let (job, decision) = self.with_job(&caller, client, job_id, |client, id| self.proving.explain(client, id))?;
+        let may_see = |feed: &str| caller.rights.contains(&super::Right::Administer) || feed == job.feed.as_str();
+        let decision = decision.map(|decision| decision_message(&decision, &may_see));
+        Ok(Response::new(v1::ExplainJobResponse { job: self.message(&job), decision }))
     }
 
     async fn get_feed(&self, request: Request<v1::GetFeedRequest>) -> Result<Response<v1::GetFeedResponse>, Status> {

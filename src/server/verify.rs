@@ -103,7 +103,7 @@ impl VerifyService for Service {
                 .cluster
                 .iter()
                 .flat_map(|cluster| cluster.workers())
-                .map(|Worker { name, hardware }| v1::Worker { name, hardware })
+                .map(|Worker { name, hardware, .. }| v1::Worker { name, hardware })
                 .collect(),
             proof_versions: vec![proof::VERSION],
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),

@@ -21,12 +21,16 @@ pub fn job(id: &str, checks: &[Check]) -> v1::SubmitJobRequest {
 }
 
 pub async fn watch_until(service: &mut Service, id: &str, state: JobState) -> v1::Job {
+    first_change(service, id, |job| job.state() == state).await
+}
+
+pub async fn first_change(service: &mut Service, id: &str, is_it: impl Fn(&v1::Job) -> bool) -> v1::Job {
     let request = v1::WatchJobRequest { job_id: id.into(), ..Default::default() };
     let mut changes = service.watch_job(request).await.unwrap().into_inner();
     loop {
         let change = tokio::time::timeout(Duration::from_secs(120), changes.message()).await.expect("the job is stuck");
         let job = change.unwrap().expect("the job ended in another state").job.unwrap();
-        if job.state() == state {
+        if is_it(&job) {
             return job;
         }
     }

@@ -1,6 +1,7 @@
 //! The binary, run as users run it.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod http;
 pub mod jobs;
 
 use std::fs;
@@ -14,10 +15,29 @@ pub fn proofhouse() -> Command {
     Command::new(env!("CARGO_BIN_EXE_proofhouse"))
 }
 
+/// What came of running a program that the tests can do without, unless PROOFHOUSE_TEST_ALL is set.
+pub fn unless_missing<T>(program: &str, ran: std::io::Result<T>) -> Option<T> {
+    let skip = |error| {
+        assert!(std::env::var_os("PROOFHOUSE_TEST_ALL").is_none(), "{program} cannot be run: {error}");
+        eprintln!("skipped: {program} cannot be run: {error}");
+    };
+    ran.map_err(skip).ok()
+}
+
+/// It is killed when it is dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
 /// `proofhouse serve` on loopback, until it is dropped.
 pub struct Server {
     pub address: String,
-    pub process: Child,
+    pub process: Process,
     _data: TempDir,
 }
 
@@ -40,18 +60,11 @@ impl Server {
         let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
         std::thread::spawn(move || log.for_each(drop));
-        Self { address, process, _data: data }
+        Self { address, process: Process(process), _data: data }
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
-}
-
-pub fn signal(process: &Child, signal: &str) {
+pub fn signal(Process(process): &Process, signal: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", process.id())]).status().unwrap().success());
 }
 

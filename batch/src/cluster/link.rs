@@ -4,17 +4,12 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::object_store::{self, InfoErrorKind, ObjectStore};
-use async_nats::jetstream::stream::{self, LastRawMessageErrorKind, RetentionPolicy, Stream};
 use async_nats::{Client, ConnectOptions, ServerAddr, jetstream};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-pub(super) const WORKERS: &str = "proofhouse.v1.workers";
-const WORK: &str = "proofhouse.v1.work";
-const QUEUE: &str = "PROOFHOUSE_V1";
-const BUCKET: &str = "proofhouse-v1";
+const BUCKET: &str = "proofhouse-v2";
 
 /// What a server that died left behind is dropped after this long.
 const LEFTOVERS: Duration = Duration::from_secs(24 * 3600);
@@ -52,17 +47,24 @@ fn patience(bytes: usize) -> Duration {
     Duration::from_secs(10 + (bytes >> 20) as u64)
 }
 
+/// Whether a URL's host is this machine by its very name, so that no DNS could send it elsewhere.
+pub fn is_local(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
 impl Link {
-    /// Connects, and makes the queue and the object store if they are not there.
+    /// Where workers greet servers.
+    pub const GREETINGS: &str = "proofhouse.v2.greetings";
+
+    /// Connects, and makes the object store if it is not there.
     pub async fn connect(access: Access) -> Result<Self, LinkError> {
         // No error repeats the URL, which may hold a password.
         let addresses = access.url.split(',').map(|url| url.trim().parse());
         let addresses: Vec<ServerAddr> =
             addresses.collect::<Result<_, _>>().map_err(|_| "its URL is not like nats://host:4222")?;
-        let is_local = |address: &ServerAddr| {
-            address.host() == "localhost" || address.host().parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        };
-        let needs_tls = access.ca.is_some() || !(access.allow_plaintext || addresses.iter().all(is_local));
+        let needs_tls = access.ca.is_some()
+            || !(access.allow_plaintext || addresses.iter().all(|address| is_local(address.host())));
         let mut options =
             ConnectOptions::new().name("proofhouse").require_tls(needs_tls).ping_interval(Duration::from_secs(5));
         if let Some(credentials) = access.credentials {
@@ -76,13 +78,17 @@ impl Link {
             .fold(options, |options, (certificate, key)| options.add_client_certificate(certificate, key));
         let client = options.connect(addresses).await?;
         let link = Self { jetstream: jetstream::new(client.clone()), client };
-        link.queue().await?;
         link.objects().await.map(|_| link)
+    }
+
+    /// Where a worker is offered tasks. Its name may have dots, which a subject would take apart.
+    pub fn offers(worker: &str) -> String {
+        format!("proofhouse.v2.offers.{}", hex::encode(worker))
     }
 
     /// Where a report on this task is announced.
     pub fn announcements(task: &str) -> String {
-        format!("proofhouse.v1.reported.{task}")
+        format!("proofhouse.v2.reported.{task}")
     }
 
     /// The name of the object that is a task's report. Its checks have the task's own name.
@@ -90,48 +96,13 @@ impl Link {
         format!("{task}.report")
     }
 
-    /// This and the others make what they ask for again, as NATS may have come back empty.
-    async fn queue(&self) -> Result<Stream, LinkError> {
-        let (name, subjects) = (QUEUE.into(), vec![format!("{WORK}.*")]);
-        let config = stream::Config {
-            name,
-            subjects,
-            retention: RetentionPolicy::WorkQueue,
-            max_age: LEFTOVERS,
-            ..Default::default()
-        };
-        Ok(self.jetstream.get_or_create_stream(config).await?)
-    }
-
+    /// Makes it again if need be, as NATS may have come back empty.
     async fn objects(&self) -> Result<ObjectStore, LinkError> {
         if let Ok(objects) = self.jetstream.get_object_store(BUCKET).await {
             return Ok(objects);
         }
         let config = object_store::Config { bucket: BUCKET.into(), max_age: LEFTOVERS, ..Default::default() };
         Ok(self.jetstream.create_object_store(config).await?)
-    }
-
-    /// The consumer that all workers share. The first to make it sets the lease.
-    pub async fn tasks(&self, lease: Duration) -> Result<PullConsumer, LinkError> {
-        let config = pull::Config {
-            durable_name: Some("workers".into()),
-            ack_wait: lease,
-            max_ack_pending: -1,
-            max_waiting: 1 << 16,
-            ..Default::default()
-        };
-        Ok(self.queue().await?.get_or_create_consumer("workers", config).await?)
-    }
-
-    pub(super) async fn is_queued(&self, task: &str) -> Result<bool, LinkError> {
-        match self.queue().await?.get_last_raw_message_by_subject(&format!("{WORK}.{task}")).await {
-            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(false),
-            found => Ok(found.map(|_| true)?),
-        }
-    }
-
-    pub(super) async fn enqueue(&self, task: &str) -> Result<(), LinkError> {
-        Ok(self.jetstream.publish(format!("{WORK}.{task}"), Vec::new().into()).await?.await.map(drop)?)
     }
 
     /// The length of an object, if it is there.

@@ -1,8 +1,10 @@
-//! Proving on other machines, through NATS JetStream.
+//! Proving on other machines, through NATS.
 //!
 //! ```text
-//! server ── checks ──► object store ──► worker      a task's name goes through the work queue, and is leased
-//!        ◄── report ── object store ◄──             a plain message only says that a report may be there
+//! server ◄── greeting ──────────────── worker      who it is and what it is doing, which renews its lease
+//!        ─── offer ──────────────────►             a task's name, for the worker that the scheduler chose
+//!        ─── checks ─► object store ─►
+//!        ◄── report ── object store ◄─             a plain message only says that a report may be there
 //! ```
 //!
 //! JetStream acknowledges before it syncs, and may lose anything. So it is never the source of truth: a server keeps
@@ -12,29 +14,46 @@ mod link;
 mod server;
 mod worker;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-pub use self::link::{Access, Link, LinkError};
-pub use self::server::Cluster;
+pub use self::link::{Access, Link, LinkError, is_local};
+pub use self::server::{Cluster, LONGEST_LEASE};
 pub use self::worker::work;
 
-/// What a worker says of itself, once a second.
+/// Who a worker is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Worker {
-    /// Its own, and new at each start.
+    /// A [`Name`](crate::jobs::Name) of its own, and new at each start.
     pub name: String,
-    /// Its CPU, threads, memory and GPUs, for people.
+    /// Its CPU, threads, memory and GPU, for people.
     pub hardware: String,
+    /// The threads that it proves on.
+    pub threads: usize,
+    /// How long a bundle stays with it once it falls silent. It leaves with a lease of nothing.
+    pub lease: Duration,
 }
 
-/// What a worker leaves for a task.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
-    /// The worker's name.
-    pub worker: String,
-    /// The proof, or why there is none.
-    pub proof: Result<Vec<u8>, String>,
+/// What a worker says of itself, at each change and at least once a second.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    /// Who it is.
+    pub worker: Worker,
+    /// What it is proving.
+    pub task: Option<InHand>,
 }
+
+/// A task that a worker is at.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InHand {
+    name: String,
+    percent: u8,
+    elapsed: Duration,
+}
+
+/// What a worker leaves for a task: the proof, or why there is none.
+pub type Report = Result<Vec<u8>, String>;
 
 /// The form of both. The version is in every subject and name.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {

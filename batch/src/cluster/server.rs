@@ -4,45 +4,55 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use async_nats::connection::State;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use proofhouse_verifier::{Check, Claim, VerifiedBundle};
+use proofhouse_verifier::{Check, VerifiedBundle};
 use tokio::runtime::Handle;
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::link::WORKERS;
-use super::{Link, LinkError, Report, Worker, decode};
-use crate::jobs::{Bench, Codec, Name, Setback, Wanted};
+use super::{Greeting, InHand, Link, LinkError, Report, Worker, decode};
+use crate::jobs::{Bench, Codec, Name, Progress, Setback, Wanted, guess};
+use crate::schedule::Presence;
 
-/// A worker that has said nothing for this long has left.
+/// A worker that has said nothing for this long, or for its lease, is given no more bundles.
 const SILENCE: Duration = Duration::from_secs(5);
+/// No worker keeps a bundle through a longer silence.
+pub const LONGEST_LEASE: Duration = Duration::from_secs(3600);
 const MOST_WORKERS: usize = 4096;
 /// How often a task is looked for.
 const LOOK: Duration = Duration::from_secs(1);
-/// A bundle that gets this many reports with no good proof has failed.
-const MOST_REPORTS: u32 = 8;
 
 /// The workers, as one server sees them.
 pub struct Cluster {
+    post: Arc<Post>,
+    seats: Mutex<BTreeMap<Arc<str>, Arc<Seat>>>,
+}
+
+/// What all of a server's seats share.
+struct Post {
     link: Link,
     runtime: Handle,
     codec: &'static dyn Codec,
     largest_report: u64,
-    workers: Mutex<BTreeMap<String, (Worker, Instant)>>,
+    /// It starts the name of each of this server's tasks.
+    prefix: Name,
 }
 
-/// The `number`th bundle that a server has out at once.
+/// One worker.
 struct Seat {
-    cluster: Arc<Cluster>,
-    number: usize,
+    post: Arc<Post>,
+    name: Arc<str>,
+    last: watch::Sender<(Greeting, Instant)>,
 }
 
 impl Cluster {
     /// Starts listening for workers, on the current Tokio runtime.
     pub async fn join(link: Link, codec: &'static dyn Codec, largest_report: u64) -> Result<Arc<Self>, LinkError> {
-        let mut greetings = link.client.subscribe(WORKERS).await?;
-        let cluster =
-            Arc::new(Self { link, runtime: Handle::current(), codec, largest_report, workers: Mutex::default() });
+        let mut greetings = link.client.subscribe(Link::GREETINGS).await?;
+        let post = Post { link, runtime: Handle::current(), codec, largest_report, prefix: Name::random() };
+        let cluster = Arc::new(Self { post: post.into(), seats: Mutex::default() });
         let listener = Arc::downgrade(&cluster);
         tokio::spawn(async move {
             while let Some(greeting) = greetings.next().await
@@ -50,61 +60,75 @@ impl Cluster {
             {
                 decode(&greeting.payload[..greeting.payload.len().min(1024)])
                     .into_iter()
-                    .for_each(|worker| cluster.greet(worker));
+                    .for_each(|greeting| cluster.greet(greeting));
             }
         });
         Ok(cluster)
     }
 
-    fn greet(&self, worker: Worker) {
-        let mut workers = self.workers.lock();
-        let has_room = workers.len() < MOST_WORKERS || workers.contains_key(&worker.name);
-        if has_room && workers.insert(worker.name.clone(), (worker.clone(), Instant::now())).is_none() {
-            tracing::info!(worker = worker.name, hardware = worker.hardware, "a worker has joined");
+    fn greet(&self, greeting: Greeting) {
+        let (mut seats, Worker { name, hardware, .. }) = (self.seats.lock(), &greeting.worker);
+        if let Some(seat) = seats.get(&**name) {
+            seat.last.send_replace((greeting, Instant::now()));
+        } else if seats.len() < MOST_WORKERS && Name::parse("a worker's name", name).is_ok() {
+            tracing::info!(worker = name, hardware, "a worker has joined");
+            let (name, last) = (Arc::<str>::from(&**name), watch::Sender::new((greeting, Instant::now())));
+            seats.insert(name.clone(), Seat { post: self.post.clone(), name, last }.into());
         }
     }
 
-    fn count(&self) -> usize {
-        let mut workers = self.workers.lock();
-        for (worker, _) in workers.extract_if(.., |_, (_, seen)| seen.elapsed() > SILENCE) {
-            tracing::info!(worker, "a worker has left");
+    fn present(&self) -> Vec<Arc<Seat>> {
+        let mut seats = self.seats.lock();
+        for (worker, _) in seats.extract_if(.., |_, seat| seat.has_been_silent_for(LONGEST_LEASE)) {
+            tracing::info!(worker = &*worker, "a worker has left");
         }
-        workers.len()
+        seats.values().filter(|seat| !seat.has_been_silent_for(SILENCE)).cloned().collect()
     }
 
     /// The workers that are about.
     pub fn workers(&self) -> Vec<Worker> {
-        self.count();
-        self.workers.lock().values().map(|(worker, _)| worker.clone()).collect()
+        self.present().iter().map(|seat| seat.last.borrow().0.worker.clone()).collect()
     }
 
-    /// The first of its benches.
-    pub fn bench(self: &Arc<Self>) -> Box<dyn Bench> {
-        Box::new(Seat { cluster: self.clone(), number: 0 })
+    /// A bench for each of them.
+    pub fn benches(&self) -> Vec<Arc<dyn Bench>> {
+        self.present().into_iter().map(|seat| seat as Arc<dyn Bench>).collect()
+    }
+}
+
+impl Seat {
+    /// Or for its lease, if that is shorter.
+    fn has_been_silent_for(&self, span: Duration) -> bool {
+        let (greeting, heard) = &*self.last.borrow();
+        heard.elapsed() >= span.min(greeting.worker.lease)
     }
 
-    /// Takes the task's report if there is one, and otherwise sees to it that the task is in the queue.
-    async fn look(&self, task: &str, checks: &[u8]) -> Result<Option<Vec<u8>>, LinkError> {
-        // A worker reports before it takes the task off the queue, so the two are asked for the other way round.
-        let is_queued = self.link.is_queued(task).await?;
-        if let Some(report) = self.link.get(&Link::report(task), self.largest_report).await? {
-            return self.link.delete(&Link::report(task)).await.map(|()| Some(report));
+    fn in_hand(&self) -> Option<InHand> {
+        self.last.borrow().0.task.clone()
+    }
+
+    /// Takes the task's report if there is one, and otherwise sees to it that the worker can get at the task.
+    async fn look(&self, task: &str, checks: &[u8], is_first: bool) -> Result<Option<Vec<u8>>, LinkError> {
+        let Post { link, largest_report, .. } = &*self.post;
+        if !is_first && let Some(report) = link.get(&Link::report(task), *largest_report).await? {
+            return Ok(Some(report));
         }
-        if self.link.length(task).await?.is_none() {
-            self.link.put(task, checks).await?;
+        if is_first || link.length(task).await?.is_none() {
+            link.put(task, checks).await?;
         }
-        if !is_queued {
-            self.link.enqueue(task).await?;
+        // An offer waits its turn at a busy worker. One that is idle has lost it.
+        if is_first || self.in_hand().is_none() {
+            link.client.publish(Link::offers(&self.name), task.to_owned().into()).await?;
         }
         Ok(None)
     }
 
-    async fn report(&self, task: &str, checks: &[u8]) -> Vec<u8> {
-        let (mut announcements, mut was_failing) =
-            (self.link.client.subscribe(Link::announcements(task)).await.ok(), false);
+    async fn report(&self, task: &str, checks: &[u8]) -> Report {
+        let mut announcements = self.post.link.client.subscribe(Link::announcements(task)).await.ok();
+        let (mut is_first, mut was_failing) = (true, false);
         loop {
-            match self.look(task, checks).await {
-                Ok(Some(report)) => return report,
+            match self.look(task, checks, std::mem::take(&mut is_first)).await {
+                Ok(Some(report)) => return decode(&report).unwrap_or(Err("its report cannot be read".into())),
                 Ok(None) => was_failing = false,
                 Err(error) if !std::mem::replace(&mut was_failing, true) => {
                     tracing::warn!(%error, "NATS fails; the task will be sent again")
@@ -118,60 +142,54 @@ impl Cluster {
         }
     }
 
-    async fn proof(&self, task: &str, claims: &[Claim], checks: &[u8]) -> Result<VerifiedBundle, Setback> {
-        let mut last = String::new();
-        for tries in 0..MOST_REPORTS {
-            let report = decode(&self.report(task, checks).await);
-            let Report { worker, proof } =
-                report.unwrap_or(Report { worker: String::new(), proof: Err("its report cannot be read".into()) });
-            let verify = |proof| {
-                VerifiedBundle::verify(claims.to_vec(), proof)
-                    .map_err(|error| format!("its proof does not verify: {error}"))
-            };
-            match proof.and_then(verify) {
-                Ok(bundle) => return Ok(bundle),
-                Err(error) => last = format!("worker {worker:.64}: {error:.256}"),
+    /// Passes on the worker's progress, for as long as the task is wanted and the worker's lease holds.
+    async fn follow(&self, task: &str, wanted: Wanted<'_>) -> Setback {
+        let (mut greetings, mut done) = (self.last.subscribe(), 0.0);
+        while !self.has_been_silent_for(LONGEST_LEASE) {
+            let is_waiting = self.in_hand().is_some_and(|in_hand| in_hand.name != task);
+            _ = timeout(LOOK / 4, greetings.changed()).await;
+            let own = self.in_hand().filter(|in_hand| in_hand.name == task);
+            done = own.map_or(done, |own| f64::from(own.percent.min(100)) / 100.0);
+            let progress = if is_waiting && done == 0.0 { Progress::Waiting } else { Progress::Share(done) };
+            if wanted(progress).is_break() {
+                return Setback::Stopped;
             }
-            tracing::error!(cause = last, "a worker gave no good proof");
-            // Meanwhile a worker that fails quickly takes other tasks, and a sound one may come free.
-            sleep(Duration::from_millis(100) * (1 << tries)).await;
         }
-        Err(Setback::Failed(format!("{MOST_REPORTS} tries on workers gave no good proof. The last was {last}")))
+        let has_left = self.last.borrow().0.worker.lease.is_zero();
+        match self.post.link.client.connection_state() {
+            State::Connected if !has_left => Setback::Faulty("it died or fell silent".into()),
+            _ => Setback::Stopped,
+        }
     }
 }
 
 impl Bench for Seat {
-    fn is_open(&self) -> bool {
-        self.number < self.cluster.count()
-    }
-
-    fn next(&self) -> Option<Box<dyn Bench>> {
-        Some(Box::new(Self { cluster: self.cluster.clone(), number: self.number + 1 }))
+    fn presence(&self) -> Presence {
+        let Greeting { worker, task } = &self.last.borrow().0;
+        let foreign = task.as_ref().filter(|task| !task.name.starts_with(self.post.prefix.as_str()));
+        let backlog = foreign.map_or(0.0, |InHand { percent, elapsed, .. }| {
+            let done = f64::from(*percent.clamp(&10, &100)) / 100.0;
+            // A task that has only just begun gives no measure, but is not nothing.
+            elapsed.clamp(&(LOOK / 10), &LONGEST_LEASE).as_secs_f64() * (1.0 - done) / done
+        });
+        Presence { name: self.name.clone(), guess: guess(worker.threads), backlog }
     }
 
     fn prove(&self, checks: Vec<Check>, wanted: Wanted<'_>) -> Result<VerifiedBundle, Setback> {
-        let (cluster, task) = (&self.cluster, Name::random().to_string());
-        let (claims, encoded): (Vec<_>, _) =
-            (checks.iter().flat_map(Check::claim).collect(), cluster.codec.encode(&checks));
+        let Post { link, runtime, codec, prefix, .. } = &*self.post;
+        let task = format!("{prefix}-{}", Name::random());
+        let (claims, encoded) = (checks.iter().flat_map(Check::claim).collect(), codec.encode(&checks));
         drop(checks);
-        // With no worker for long, the jobs go back to the board: to this machine, or to their deadlines. A short
-        // silence may be only NATS restarting, while the work goes on.
-        let given_up = async {
-            let mut staffed = Instant::now();
-            while wanted().is_continue() && staffed.elapsed() < 4 * SILENCE {
-                sleep(LOOK / 4).await;
-                staffed = if cluster.count() > 0 { Instant::now() } else { staffed };
-            }
-        };
-        let outcome = cluster.runtime.block_on(async {
+        let reported = runtime.block_on(async {
             tokio::select! {
-                outcome = cluster.proof(&task, &claims, &encoded) => outcome,
-                () = given_up => Err(Setback::Stopped),
+                report = self.report(&task, &encoded) => report.map_err(|error| Setback::Faulty(format!("{error:.256}"))),
+                setback = self.follow(&task, wanted) => Err(setback),
             }
         });
         // A worker that finds the checks gone stops. Whatever this misses ages out.
-        let link = cluster.link.clone();
-        cluster.runtime.spawn(async move { _ = (link.delete(&task).await, link.delete(&Link::report(&task)).await) });
-        outcome
+        let link = link.clone();
+        runtime.spawn(async move { _ = (link.delete(&task).await, link.delete(&Link::report(&task)).await) });
+        VerifiedBundle::verify(claims, reported?)
+            .map_err(|error| Setback::Faulty(format!("its proof does not verify: {error}")))
     }
 }

@@ -1,145 +1,90 @@
-//! The jobs that have not ended, and which to work on next. It is handed the time, and holds no evidence.
+//! The jobs that have not ended, as their watchers and the scheduler see them. It is handed the time, and holds no evidence.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Add;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_prover::Prover;
-use proofhouse_verifier::proof::segments::Load;
-use proofhouse_verifier::{Digest, Verdict};
+use proofhouse_verifier::Verdict;
 use tokio::sync::watch;
 
+use super::entry::{Attempt, Entry, Member, Size, seconds, time};
+use super::room::Room;
 use super::store::Evidence;
-use super::types::{Job, JobError, Name, State, Terms};
-use crate::Limits;
+use super::{Job, Name, Overview, State, Terms};
+use crate::metrics::Metrics;
+use crate::schedule::{Decision, Outcome, Policy, Scheduler};
 
-/// One submission of a job, in the order of arrival. A job that is submitted again gets a new one, so that work on the
-/// old cannot end the new.
-pub(super) type Attempt = i64;
-
-/// What a bundle takes besides claims and proof: its feed, sequence and id, and their framing.
-pub(super) const BUNDLE_FRAMING: u64 = 256;
+/// A job that workers have failed on this often gets a bundle of its own, in case it is the cause.
+const SUSPECT: u32 = 4;
+/// After this many, it has failed.
+pub(super) const MOST_FAULTS: u32 = 8;
 
 pub(super) struct Board {
-    limits: Limits,
-    prover: Prover,
+    pub room: Room,
+    pub scheduler: Scheduler,
+    metrics: Metrics,
     open: BTreeMap<Attempt, Open>,
     by_name: HashMap<(Name, Name), Attempt>,
     unjudged: BTreeSet<Attempt>,
     deadlines: BTreeSet<(SystemTime, Attempt)>,
-    /// The bytes of the open jobs and of those that are still arriving, in all and for each client.
-    held: u64,
-    held_by: HashMap<Name, u64>,
-    /// The bytes of the jobs that are being proved, which are in memory.
-    loaded: u64,
-    /// Of the last bundle, for keeping deadlines when merging.
-    seconds_per_hash: f64,
-}
-
-/// What is known of a job besides its state.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub terms: Terms,
-    /// A hash of the checks as they were sent, which tells a repeat from another job.
-    pub fingerprint: Digest,
-    pub arrived: SystemTime,
-    pub evidence: Evidence,
-    pub size: Size,
-    pub is_judged: bool,
-    /// How often the process had ended while working on it, when this process started.
-    pub interruptions: u32,
+    /// The last decision, and how many there have been.
+    latest: (Option<Arc<Decision>>, u64),
 }
 
 struct Open {
     entry: Entry,
     job: watch::Sender<Job>,
-    /// How many bundles it has lost to a bundle-mate's cancellation.
+    /// The decision that sealed it, while it is being proved.
+    sealed_by: Option<Arc<Decision>>,
+    /// How many decisions there had been when it was last queued.
+    queued_after: u64,
+    /// How many bundles it has lost to a bundle-mate's cancellation, and to a worker's fault.
     desertions: u32,
+    faults: u32,
 }
 
-/// `bytes` are of all of a job's checks. The rest counts every hashed check until the verdicts are known, and then the valid ones.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Size {
-    pub bytes: u64,
-    pub claims: u64,
-    pub claim_bytes: u64,
-    pub hashes: u64,
-    pub load: Load,
-}
-
-impl Add for Size {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            bytes: self.bytes + other.bytes,
-            claims: self.claims + other.claims,
-            claim_bytes: self.claim_bytes + other.claim_bytes,
-            hashes: self.hashes.saturating_add(other.hashes),
-            load: self.load + other.load,
-        }
-    }
-}
-
-/// A job in a bundle that is being proved.
-pub(super) struct Member {
-    pub attempt: Attempt,
-    pub feed: Name,
-    pub evidence: Evidence,
-    pub size: Size,
-    pub verdicts: Arc<[Verdict]>,
+/// Jobs that a worker is to prove together.
+pub(super) struct Sealed {
+    pub worker: Arc<str>,
+    pub members: Vec<Member>,
+    /// In seconds.
+    pub forecast: f64,
 }
 
 impl Board {
-    pub fn new(limits: Limits, prover: Prover) -> Self {
-        let (open, by_name, unjudged, deadlines, held_by) = Default::default();
-        Self { limits, prover, open, by_name, unjudged, deadlines, held: 0, held_by, loaded: 0, seconds_per_hash: 0.0 }
-    }
-
-    /// Takes room for more of a job that already has some, within its client's quota.
-    pub fn hold(&mut self, client: &Name, quota: u64, had: Size, more: Size) -> Result<(), JobError> {
-        self.fits_a_bundle(had + more)?;
-        let own = self.held_by.get(client).copied().unwrap_or(0);
-        for (limit, held, allowed) in
-            [("max-waiting-job-bytes", self.held, self.limits.waiting_job_bytes), ("the client's quota", own, quota)]
-        {
-            within(limit, had.bytes + more.bytes, allowed)?;
-            if held + more.bytes > allowed {
-                return Err(JobError::Full { limit, allowed });
-            }
-        }
-        self.take(client, more.bytes);
-        Ok(())
-    }
-
-    fn take(&mut self, client: &Name, bytes: u64) {
-        self.held += bytes;
-        *self.held_by.entry(client.clone()).or_default() += bytes;
-    }
-
-    pub fn release(&mut self, client: &Name, bytes: u64) {
-        self.held -= bytes;
-        self.held_by.entry(client.clone()).and_modify(|held| *held -= bytes);
-    }
-
-    fn fits_a_bundle(&self, size: Size) -> Result<(), JobError> {
-        within("max-job-bytes", size.bytes, self.limits.job_bytes)?;
-        within("max-job-hashes", size.hashes, self.limits.job_hashes)?;
-        let bytes = BUNDLE_FRAMING + size.claim_bytes + self.prover.proof_bytes(size.load)?;
-        within("max-message-bytes", bytes, self.limits.message_bytes)
+    pub fn new(room: Room, metrics: Metrics) -> Self {
+        let (open, by_name, unjudged, deadlines, latest) = Default::default();
+        Self { room, scheduler: Scheduler::new(Policy::default()), metrics, open, by_name, unjudged, deadlines, latest }
     }
 
     /// Queues a job that has been stored. It takes room whatever the limits are.
-    pub fn add(&mut self, attempt: Attempt, entry: Entry, verdicts: Arc<[Verdict]>) -> watch::Receiver<Job> {
-        let Terms { client, id, feed, deadline, .. } = entry.terms.clone();
-        self.take(&client, entry.size.bytes);
+    pub fn add(
+        &mut self,
+        attempt: Attempt,
+        entry: Entry,
+        verdicts: Arc<[Verdict]>,
+        now: SystemTime,
+    ) -> watch::Receiver<Job> {
+        let (Terms { client, id, feed, deadline, .. }, is_judged) = (entry.terms.clone(), entry.is_judged);
+        self.room.take(&client, entry.size.bytes);
         self.by_name.insert((client.clone(), id.clone()), attempt);
-        self.unjudged.extend((!entry.is_judged).then_some(attempt));
         self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
-        let (job, receiver) = watch::channel(Job { client, id, feed, state: State::Queued, verdicts });
-        self.open.insert(attempt, Open { entry, job, desertions: 0 });
+        let (job, receiver) =
+            watch::channel(Job { client, id, feed, state: State::Queued, verdicts, progress: 0.0, finish: None });
+        self.open
+            .insert(attempt, Open { entry, job, sealed_by: None, queued_after: u64::MAX, desertions: 0, faults: 0 });
+        if is_judged {
+            self.schedule(attempt, now);
+        } else {
+            self.unjudged.insert(attempt);
+        }
         receiver
+    }
+
+    fn schedule(&mut self, attempt: Attempt, now: SystemTime) {
+        let Some(open) = self.open.get_mut(&attempt) else { return };
+        (open.sealed_by, open.queued_after) = (None, self.latest.1);
+        self.scheduler.add(open.entry.request(attempt), seconds(now));
     }
 
     pub fn find(&self, client: &Name, id: &Name) -> Option<Attempt> {
@@ -155,6 +100,16 @@ impl Board {
         self.open.contains_key(&attempt)
     }
 
+    pub fn len(&self) -> usize {
+        self.open.len()
+    }
+
+    /// The decision that sealed a job, or else the last that passed it over.
+    pub fn decision(&self, attempt: Attempt) -> Option<Arc<Decision>> {
+        let (open, (latest, count)) = (self.open.get(&attempt)?, &self.latest);
+        open.sealed_by.clone().or_else(|| latest.clone().filter(|_| open.queued_after < *count))
+    }
+
     /// The waiting jobs whose deadline has passed.
     pub fn overdue(&self, now: SystemTime) -> Vec<Attempt> {
         self.deadlines.range(..=(now, Attempt::MAX)).map(|&(_, attempt)| attempt).collect()
@@ -165,13 +120,25 @@ impl Board {
     }
 
     /// Ends a job whose end has been stored.
-    pub fn end(&mut self, attempt: Attempt, state: State) {
-        let Some(Open { entry: Entry { terms, size, .. }, job, .. }) = self.open.remove(&attempt) else { return };
-        self.release(&terms.client, size.bytes);
+    pub fn end(&mut self, attempt: Attempt, state: State, now: SystemTime) {
+        let Some(Open { entry: Entry { terms, size, arrived, .. }, job, .. }) = self.open.remove(&attempt) else {
+            return;
+        };
+        match state {
+            State::Expired => self.scheduler.expire(attempt, seconds(now)),
+            _ => self.scheduler.withdraw(attempt),
+        }
+        let is_late = state.published().is_some() && terms.deadline.is_some_and(|deadline| deadline < now);
+        let (outcome, age) =
+            (if is_late { "late" } else { state.name() }, now.duration_since(arrived).unwrap_or_default());
+        self.metrics.job_ended(outcome, state.published().map(|_| age));
+        tracing::debug!(client = %terms.client, job = %terms.id, feed = %terms.feed, outcome, seconds = age.as_secs_f64(), "a job ended");
+
+        self.room.release(&terms.client, size.bytes);
         self.by_name.remove(&(terms.client, terms.id));
         self.unjudged.remove(&attempt);
         terms.deadline.map(|deadline| self.deadlines.remove(&(deadline, attempt)));
-        job.send_modify(|job| job.state = state);
+        job.send_modify(|job| job.enter(state));
     }
 
     pub fn take_unjudged(&mut self) -> Option<(Attempt, Evidence)> {
@@ -179,87 +146,111 @@ impl Board {
     }
 
     /// Takes verdicts that have been stored, and the size of the valid checks.
-    pub fn judged(&mut self, attempt: Attempt, verdicts: Arc<[Verdict]>, valid: Size) {
+    pub fn judged(&mut self, attempt: Attempt, verdicts: Arc<[Verdict]>, valid: Size, now: SystemTime) {
         let Some(Open { entry, job, .. }) = self.open.get_mut(&attempt) else { return };
         (entry.size, entry.is_judged) = (Size { bytes: entry.size.bytes, ..valid }, true);
         job.send_modify(|job| job.verdicts = verdicts);
-        if valid.claims == 0 {
-            self.end(attempt, State::Done(None));
-        }
+        if valid.claims == 0 { self.end(attempt, State::Done(None), now) } else { self.schedule(attempt, now) }
     }
 
-    /// The jobs of the next bundle. The one that has waited longest for its priority leads, so that no feed starves,
-    /// and the others of its feed join it as far as they fit and no deadline is put at risk.
-    ///
-    /// All the bundles that are being proved together hold no more checks than one job may.
-    pub fn seal(&mut self, now: SystemTime) -> Option<Vec<Member>> {
-        let is_ready = |open: &Open| {
-            open.entry.is_judged
-                && open.job.borrow().state == State::Queued
-                && open.entry.terms.deadline.is_none_or(|deadline| now < deadline)
-        };
-        let ready =
-            || self.open.iter().filter(|(_, open)| is_ready(open)).map(|(&attempt, open)| (attempt, &open.entry));
-        let urgency = |entry: &Entry| {
-            (now.duration_since(entry.arrived).unwrap_or_default().as_micros() + 1) * u128::from(entry.terms.priority)
-        };
-        let fits_in_memory = |size: Size| self.loaded + size.bytes <= self.limits.job_bytes;
-        let (first, lead) = ready()
-            .rev()
-            .max_by_key(|(_, entry)| urgency(entry))
-            .filter(|(_, lead)| self.loaded == 0 || fits_in_memory(lead.size))?;
-
-        let (mut chosen, mut total, mut deadline) = (BTreeSet::from([first]), lead.size, lead.terms.deadline);
-        let may_join =
-            |entry: &Entry| !lead.terms.exclusive && !entry.terms.exclusive && entry.terms.feed == lead.terms.feed;
-        for (attempt, entry) in ready().filter(|&(attempt, entry)| attempt != first && may_join(entry)) {
-            let merged = total + entry.size;
-            let finish = now + Duration::from_secs_f64(merged.hashes as f64 * self.seconds_per_hash);
-            if self.fits_a_bundle(merged).is_ok()
-                && fits_in_memory(merged)
-                && deadline.is_none_or(|deadline| finish <= deadline)
-            {
-                (total, deadline) = (merged, deadline.into_iter().chain(entry.terms.deadline).min());
-                chosen.insert(attempt);
-            }
-        }
-
-        self.loaded += total.bytes;
+    /// The next bundle, if the scheduler wants one now and there is room for it.
+    pub fn seal(&mut self, now: SystemTime) -> Option<Sealed> {
+        let mut total = Size::default();
+        let sealed = self.scheduler.decide(seconds(now), |attempt| {
+            let size = self.open[&attempt].entry.size;
+            let is_admitted = self.room.admits(total, size);
+            total = if is_admitted { total + size } else { total };
+            is_admitted
+        })?;
+        self.room.loaded += total.bytes;
+        let (forecast, decision) = (sealed.decision.seconds, Some(Arc::new(sealed.decision)));
+        let finish = self.scheduler.finish_of(&sealed.worker, 0.0, seconds(now)).and_then(time);
         let member = |attempt| {
-            let Open { entry: Entry { terms, evidence, size, .. }, job, .. } = &self.open[&attempt];
+            let open = self.open.get_mut(&attempt).expect("the scheduler has only open jobs");
+            let Open { entry: Entry { terms, evidence, size, .. }, job, sealed_by, .. } = open;
+            sealed_by.clone_from(&decision);
             terms.deadline.map(|deadline| self.deadlines.remove(&(deadline, attempt)));
-            job.send_modify(|job| job.state = State::Proving);
-            Member {
-                attempt,
-                feed: terms.feed.clone(),
-                evidence: *evidence,
-                size: *size,
-                verdicts: job.borrow().verdicts.clone(),
-            }
+            job.send_modify(|job| (job.state, job.finish) = (State::Proving, finish));
+            let verdicts = job.borrow().verdicts.clone();
+            Member { attempt, feed: terms.feed.clone(), evidence: *evidence, size: *size, verdicts }
         };
-        Some(chosen.into_iter().map(member).collect())
+        let members = sealed.jobs.into_iter().map(member).collect();
+        self.latest = (decision, self.latest.1 + 1);
+        Some(Sealed { worker: sealed.worker, members, forecast })
     }
 
-    /// Ends the work on a sealed bundle. Those of its jobs that have not ended wait again, each for a bundle of its own if `apart`.
-    pub fn unseal(&mut self, members: Vec<Member>, apart: bool) {
+    /// Tells a bundle's watchers how far it is.
+    pub fn report_progress(&self, bundle: &Sealed, done: f64, now: SystemTime) {
+        let finish = self.scheduler.finish_of(&bundle.worker, done, seconds(now)).and_then(time);
+        for open in bundle.members.iter().filter_map(|member| self.open.get(&member.attempt)) {
+            open.job.send_modify(|job| (job.progress, job.finish) = (done, finish));
+        }
+    }
+
+    /// Ends a worker's part in a bundle, and returns the jobs that workers have now failed on too often.
+    pub fn finish(&mut self, bundle: &Sealed, outcome: Outcome, now: SystemTime) -> Vec<Attempt> {
+        let was_flagged = self.scheduler.is_flagged(&bundle.worker);
+        self.scheduler.finish(&bundle.worker, outcome, seconds(now));
+        match (was_flagged, self.scheduler.is_flagged(&bundle.worker)) {
+            (false, true) => tracing::warn!(worker = &*bundle.worker, "a worker is flagged, and gets less work"),
+            (true, false) => tracing::info!(worker = &*bundle.worker, "a worker is no longer flagged"),
+            _ => {}
+        }
+        // A worker that is known to be bad says nothing about a job, as long as a better one could try it.
+        let is_held_against_jobs = outcome == Outcome::Failed && !(was_flagged && self.scheduler.has_sound_worker());
+        let mut hopeless = Vec::new();
+        for &Member { attempt, .. } in bundle.members.iter().filter(|_| is_held_against_jobs) {
+            let Some(open) = self.open.get_mut(&attempt) else { continue };
+            open.faults += 1;
+            hopeless.extend((open.faults >= MOST_FAULTS).then_some(attempt));
+        }
+        hopeless
+    }
+
+    /// Frees a bundle's room. Those of its jobs that have not ended wait again, each for a bundle of its own if `apart`.
+    pub fn unseal(&mut self, members: &[Member], apart: bool, now: SystemTime) {
         let is_deserted = !members.iter().all(|member| self.is_open(member.attempt));
-        for Member { attempt, size, .. } in members {
-            self.loaded -= size.bytes;
-            let Some(Open { entry, job, desertions }) = self.open.get_mut(&attempt) else { continue };
+        for &Member { attempt, size, .. } in members {
+            self.room.loaded -= size.bytes;
+            let Some(Open { entry, job, desertions, faults, .. }) = self.open.get_mut(&attempt) else { continue };
             *desertions += u32::from(is_deserted);
             // Or another client could keep it from ever being proved, by joining its bundle and cancelling.
-            entry.terms.exclusive |= apart || *desertions >= 2;
-            job.send_modify(|job| job.state = State::Queued);
+            entry.terms.exclusive |= apart || *desertions >= 2 || *faults >= SUSPECT;
+            job.send_modify(|job| job.enter(State::Queued));
             self.deadlines.extend(entry.terms.deadline.map(|deadline| (deadline, attempt)));
+            self.schedule(attempt, now);
         }
     }
 
-    pub fn learn_speed(&mut self, hashes: u64, took: Duration) {
-        // A small bundle's time is mostly the fixed cost, which about this many hashes would also take.
-        self.seconds_per_hash = took.as_secs_f64() / (hashes + 2048) as f64;
+    /// Gives each waiting job its estimated finish. Watchers hear only of a large change, as they are sent the whole job.
+    pub fn foresee(&self, now: SystemTime) {
+        let finishes: HashMap<_, _> = self.scheduler.outlook(seconds(now)).into_iter().collect();
+        for (attempt, open) in self.open.iter().filter(|(_, open)| open.sealed_by.is_none()) {
+            let finish = finishes.get(attempt).copied();
+            open.job.send_if_modified(|job| {
+                let is_news = match (job.finish.map(seconds), finish) {
+                    (Some(old), Some(new)) => (new - old).abs() > 1.0 + (new - seconds(now)) / 10.0,
+                    (old, new) => old.is_some() != new.is_some(),
+                };
+                job.finish = if is_news { finish.and_then(time) } else { job.finish };
+                is_news
+            });
+        }
     }
-}
 
-pub(super) fn within(limit: &'static str, needed: u64, allowed: u64) -> Result<(), JobError> {
-    if needed <= allowed { Ok(()) } else { Err(JobError::TooLarge { limit, needed, allowed }) }
+    pub fn overview(&self, now: SystemTime) -> Overview {
+        let (mut feeds, mut oldest) = (HashMap::<Name, usize>::new(), Duration::ZERO);
+        for Open { entry, .. } in self.open.values().filter(|open| open.sealed_by.is_none()) {
+            *feeds.entry(entry.terms.feed.clone()).or_default() += 1;
+            oldest = oldest.max(now.duration_since(entry.arrived).unwrap_or_default());
+        }
+        Overview {
+            proving: self.open.len() - feeds.values().sum::<usize>(),
+            waiting: feeds,
+            oldest,
+            bytes: self.room.held,
+            ratio: self.scheduler.ratio(),
+            workers: self.scheduler.reports(seconds(now)),
+        }
+    }
 }

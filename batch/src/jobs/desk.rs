@@ -10,10 +10,14 @@ use proofhouse_prover::Prover;
 use proofhouse_verifier::{Check, Verdict};
 use tokio::sync::watch;
 
-use super::board::{Attempt, BUNDLE_FRAMING, Board, Entry, Member, Size, within};
+use super::board::Board;
+use super::entry::{Attempt, Entry, Member, Size, work};
+use super::room::{BUNDLE_FRAMING, Room, within};
 use super::store::{Evidence, Store, StoreError};
 use super::{Codec, Job, JobError, Name, Published, State};
 use crate::Limits;
+use crate::metrics::Metrics;
+use crate::schedule::Decision;
 
 /// A job that this many crashes have interrupted gets a bundle of its own, in case it is their cause.
 const SUSPECT: u32 = 2;
@@ -27,6 +31,7 @@ pub(super) struct Desk {
     pub store: Store,
     pub codec: &'static dyn Codec,
     pub limits: Limits,
+    pub metrics: Metrics,
     /// The evidence of the jobs that are still arriving, which is no orphan.
     pub arriving: Mutex<HashSet<Evidence>>,
     /// Signals a new bundle on any feed.
@@ -43,24 +48,26 @@ impl Desk {
         codec: &'static dyn Codec,
         limits: Limits,
         prover: Prover,
+        metrics: Metrics,
         now: SystemTime,
     ) -> Result<Self, StoreError> {
-        let (store, mut board) = (Store::open(folder)?, Board::new(limits, prover));
+        let (store, mut board) = (Store::open(folder)?, Board::new(Room::new(limits, prover), metrics.clone()));
         for (attempt, mut entry, verdicts) in store.unfinished()? {
             if entry.interruptions >= GUILTY {
                 tracing::error!(client = %entry.terms.client, job = %entry.terms.id, "failed, as the server keeps dying while working on it");
                 store.end(
                     &[attempt],
                     &State::Failed(format!("the server died {GUILTY} times while working on this job")),
+                    &[],
                     now,
                 )?;
                 continue;
             }
             entry.terms.exclusive |= entry.interruptions >= SUSPECT;
-            board.add(attempt, entry, verdicts);
+            board.add(attempt, entry, verdicts, now);
         }
         let (arriving, published, changed) = Default::default();
-        Ok(Self { store, codec, limits, arriving, published, board: board.into(), changed })
+        Ok(Self { store, codec, limits, metrics, arriving, published, board: board.into(), changed })
     }
 
     /// Locks the board, and afterwards wakes whoever waits for work.
@@ -73,13 +80,13 @@ impl Desk {
     /// What one check that is to be hashed adds to a job, apart from its bytes.
     pub fn size(&self, (check, hashes): &(Check, u64)) -> Size {
         let claim_bytes = check.claim().map_or(0, |claim| self.codec.claim_bytes(&claim));
-        Size { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, load: check.load() }
+        Size { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes), load: check.load() }
     }
 
     /// Stores a job and queues it, in room that the caller has just let go of.
     pub fn queue(&self, board: &mut Board, entry: Entry, last_part: Option<(u32, &[u8])>) -> Result<Job, JobError> {
         let (attempt, now) = (self.store.insert(&entry, last_part)?, entry.arrived);
-        let job = board.add(attempt, entry, Arc::default());
+        let job = board.add(attempt, entry, Arc::default(), now);
         // It is stored, so the caller must be told so. If it cannot be expired now, it is later.
         _ = self.expire(board, now);
         Ok(job.borrow().clone())
@@ -91,6 +98,17 @@ impl Desk {
             Some(open) => Ok(open),
             None => Ok(watch::channel(self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))?.job).1),
         }
+    }
+
+    /// A job, with the decision that sealed it or else the last that passed it over.
+    pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
+        let board = self.board.lock();
+        let stored = self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))?;
+        let decision = match board.find(client, id) {
+            Some(attempt) => board.decision(attempt),
+            None => self.store.decision(client, id)?.map(Arc::new),
+        };
+        Ok((Job { verdicts: Arc::default(), ..current(&board, stored.job) }, decision))
     }
 
     pub fn cancel(&self, client: &Name, id: &Name, now: SystemTime) -> Result<Job, JobError> {
@@ -111,8 +129,8 @@ impl Desk {
             }
             let mut entry = stored.entry.ok_or_else(|| JobError::EvidenceGone(id.clone()))?;
             (entry.arrived, entry.terms.deadline, entry.is_judged) = (now, None, false);
-            board.hold(client, quota, Size::default(), entry.size)?;
-            board.release(client, entry.size.bytes);
+            board.room.hold(client, quota, Size::default(), entry.size)?;
+            board.room.release(client, entry.size.bytes);
             self.queue(board, entry, None)
         })
     }
@@ -120,9 +138,11 @@ impl Desk {
     fn end(&self, board: &mut Board, attempts: &[Attempt], state: &State, now: SystemTime) -> Result<(), StoreError> {
         let open: Vec<_> = attempts.iter().copied().filter(|&attempt| board.is_open(attempt)).collect();
         if !open.is_empty() {
-            self.store.end(&open, state, now)?;
+            // A client that withdraws a job does not ask why it waited.
+            let why = if *state == State::Cancelled { Vec::new() } else { decisions(board, open.iter().copied()) };
+            self.store.end(&open, state, &why, now)?;
         }
-        open.into_iter().for_each(|attempt| board.end(attempt, state.clone()));
+        open.into_iter().for_each(|attempt| board.end(attempt, state.clone(), now));
         Ok(())
     }
 
@@ -145,7 +165,7 @@ impl Desk {
         self.change(|board| {
             if board.is_open(attempt) {
                 self.store.judge(attempt, verdicts.clone(), valid, now)?;
-                board.judged(attempt, verdicts.clone(), valid);
+                board.judged(attempt, verdicts.clone(), valid, now);
             }
             Ok(())
         })
@@ -170,28 +190,21 @@ impl Desk {
     }
 
     /// Publishes a bundle and ends its jobs, unless one was cancelled meanwhile: a job is in at most one bundle.
-    pub fn publish(
-        &self,
-        members: &[Member],
-        message: &[u8],
-        took: Duration,
-        now: SystemTime,
-    ) -> Result<Option<u64>, StoreError> {
-        let mut total = Size::default();
-        let mut places = Vec::new();
+    pub fn publish(&self, members: &[Member], message: &[u8], now: SystemTime) -> Result<Option<u64>, StoreError> {
+        let (mut claims, mut places) = (0, Vec::new());
         for member in members {
-            places.push((member.attempt, total.claims));
-            total = total + member.size;
+            places.push((member.attempt, claims));
+            claims += member.size.claims;
         }
         self.change(|board| {
             if !members.iter().all(|member| board.is_open(member.attempt)) {
                 return Ok(None);
             }
-            let sequence = self.store.publish(&members[0].feed, message, &places, now)?;
+            let why = decisions(board, members.iter().map(|member| member.attempt));
+            let sequence = self.store.publish(&members[0].feed, message, &places, &why, now)?;
             for (attempt, first_claim) in places {
-                board.end(attempt, State::Done(Some(Published { sequence, first_claim })));
+                board.end(attempt, State::Done(Some(Published { sequence, first_claim })), now);
             }
-            board.learn_speed(total.hashes, took);
             self.published.send_replace(());
             Ok(Some(sequence))
         })
@@ -210,6 +223,10 @@ impl Desk {
         let orphans = self.store.orphans()?.into_iter().filter(|evidence| !self.arriving.lock().contains(evidence));
         orphans.collect::<Vec<_>>().into_iter().try_for_each(|evidence| self.store.delete_parts(evidence))
     }
+}
+
+fn decisions(board: &Board, attempts: impl Iterator<Item = Attempt>) -> Vec<(Attempt, Arc<Decision>)> {
+    attempts.filter_map(|attempt| Some((attempt, board.decision(attempt)?))).collect()
 }
 
 /// A stored job as the board has it, if it has not ended.

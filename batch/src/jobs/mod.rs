@@ -9,6 +9,9 @@
 mod bench;
 mod board;
 mod desk;
+mod dispatch;
+mod entry;
+mod room;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -24,13 +27,17 @@ use proofhouse_prover::Prover;
 use proofhouse_verifier::{Check, Claim, Judge, Refusal, VerifiedBundle};
 use tokio::sync::watch;
 
-pub use self::bench::{Bench, LocalBench, Setback, Wanted};
+pub(crate) use self::bench::guess;
+pub use self::bench::{Bench, LocalBench, Progress, Setback, Wanted};
 use self::desk::{Desk, current};
+pub use self::dispatch::Benches;
 pub use self::store::StoreError;
-pub use self::types::{Bundle, Feed, Job, JobError, Name, Published, State, Terms};
+pub use self::types::{Bundle, Feed, Job, JobError, Name, Overview, Published, State, Terms};
 pub use self::upload::Upload;
 use self::workers::Workers;
 use crate::Limits;
+use crate::metrics::Metrics;
+use crate::schedule::Decision;
 
 /// How checks and bundles are written, in the data directory and between machines.
 pub trait Codec: Send + Sync {
@@ -63,6 +70,8 @@ pub struct Settings<'a> {
     pub judge: Judge,
     /// The threads that it does that on, at a low priority.
     pub threads: usize,
+    /// Where what happens is counted.
+    pub metrics: Metrics,
 }
 
 /// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
@@ -78,12 +87,25 @@ pub struct Subscription {
 
 impl Proving {
     /// Opens the data directory, and takes up the jobs that had not ended.
-    pub fn start(settings: Settings<'_>, benches: Vec<Box<dyn Bench>>) -> Result<Self, StoreError> {
-        let Settings { folder, retention, codec, limits, prover, judge, threads } = settings;
-        let desk = Desk::open(folder, codec, limits, prover, SystemTime::now())?;
-        let proving = Self(Workers::start(desk, judge, threads, retention)?);
-        benches.into_iter().try_for_each(|bench| proving.0.add(bench))?;
-        Ok(proving)
+    pub fn start(settings: Settings<'_>, benches: Benches) -> Result<Self, StoreError> {
+        let Settings { folder, retention, codec, limits, prover, judge, threads, metrics } = settings;
+        let desk = Desk::open(folder, codec, limits, prover, metrics, SystemTime::now())?;
+        Ok(Self(Workers::start(desk, judge, threads, retention, benches)?))
+    }
+
+    /// Why a job that came now would not be proved. With no cause, it would.
+    pub fn hindrances(&self) -> Vec<&'static str> {
+        let causes = [
+            (!self.0.are_running(), "work on jobs has stopped"),
+            (!self.0.desk.store.is_writable(), "the data directory is full or cannot be written"),
+            (self.0.desk.board.lock().scheduler.workers() == 0, "there is no worker"),
+        ];
+        causes.into_iter().filter_map(|(holds, cause)| holds.then_some(cause)).collect()
+    }
+
+    /// The open jobs and the workers.
+    pub fn overview(&self) -> Overview {
+        self.0.desk.board.lock().overview(SystemTime::now())
     }
 
     /// Stops all work. Whatever was under way is taken up again at the next start.
@@ -99,6 +121,11 @@ impl Proving {
     /// The job now and at each change.
     pub fn watch(&self, client: &Name, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
         self.0.desk.watch(client, id)
+    }
+
+    /// A job without its verdicts, and the decision that sealed it or else the last that passed it over.
+    pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
+        self.0.desk.explain(client, id)
     }
 
     /// Withdraws a job, unless it has ended.

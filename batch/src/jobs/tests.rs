@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_bench::Workload;
-use proofhouse_proto::v1;
+use proofhouse_proto::{parts, v1};
 use proofhouse_prover::Prover;
 use proofhouse_verifier::{Backend, Check, Claim, Refusal, VerifiedBundle};
-use prost::Message;
 use tempfile::TempDir;
 
-use super::board::{Attempt, Member, Size};
+use super::board::{MOST_FAULTS, Sealed};
 use super::desk::Desk;
+use super::entry::{Attempt, Size};
 use super::{Codec, Job, JobError, Name, Published, State, Terms, Upload, stored};
 use crate::Limits;
+use crate::metrics::Metrics;
+use crate::schedule::{Costs, Decision, Kind, Outcome, Presence};
 use crate::verdicts::valid;
 
 const LIMITS: Limits = Limits::for_memory(1 << 32);
@@ -22,11 +24,11 @@ struct Messages;
 
 impl Codec for Messages {
     fn encode(&self, checks: &[Check]) -> Vec<u8> {
-        v1::VerifyRequest { checks: checks.iter().map(Into::into).collect() }.encode_to_vec()
+        parts::encode(checks)
     }
 
     fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>> {
-        v1::VerifyRequest::decode(part).unwrap().checks.into_iter().map(Check::try_from).collect()
+        parts::decode(part).unwrap()
     }
 
     fn bundle(&self, bundle: &VerifiedBundle) -> Vec<u8> {
@@ -58,7 +60,7 @@ fn job(id: &str, feed: &str) -> Terms {
 fn checks(seed: u64) -> Vec<u8> {
     let mut workload = Workload::new(seed);
     let checks = vec![(&workload.chain(10)).into(), v1::Check::default(), (&workload.walk(10)).into()];
-    v1::VerifyRequest { checks }.encode_to_vec()
+    parts::of(checks)
 }
 
 fn done(sequence: u64, first_claim: u64) -> State {
@@ -72,7 +74,10 @@ struct Office {
 
 impl Office {
     fn open(folder: TempDir, limits: Limits) -> Self {
-        Self { desk: Desk::open(folder.path(), &Messages, limits, prover(), at(0)).unwrap().into(), folder }
+        Self {
+            desk: Desk::open(folder.path(), &Messages, limits, prover(), Metrics::default(), at(0)).unwrap().into(),
+            folder,
+        }
     }
 
     fn with(limits: Limits, jobs: impl IntoIterator<Item = Terms>) -> Self {
@@ -96,7 +101,7 @@ impl Office {
         self.upload(terms, u64::MAX, checks(1), now)
     }
 
-    fn seal(&self, now: u64) -> Option<Vec<Member>> {
+    fn seal(&self, now: u64) -> Option<Sealed> {
         let desk = &self.desk;
         while let Some((attempt, evidence)) = desk.change(|board| board.take_unjudged()) {
             let checks = desk.store.parts(evidence).flat_map(|part| Messages.decode(&part.unwrap()));
@@ -108,17 +113,30 @@ impl Office {
             let size = valid(&screened, &verdicts).fold(Size::default(), |size, check| size + desk.size(check));
             desk.judged(attempt, &verdicts.into(), size, at(now)).unwrap();
         }
-        desk.change(|board| board.seal(at(now)))
+        let worker = |name: &str| Presence { name: name.into(), guess: Costs::CORE, backlog: 0.0 };
+        desk.change(|board| {
+            board.scheduler.attend(["first", "second"].map(worker), now as f64);
+            board.seal(at(now))
+        })
     }
 
     fn sealed(&self, now: u64) -> Vec<Attempt> {
-        self.seal(now).unwrap_or_default().iter().map(|member| member.attempt).collect()
+        self.seal(now).iter().flat_map(|bundle| &bundle.members).map(|member| member.attempt).collect()
     }
 
-    fn publish(&self, members: Vec<Member>, took: u64) -> Option<u64> {
-        let sequence = self.desk.publish(&members, b"bundle", Duration::from_secs(took), at(5)).unwrap();
-        self.desk.change(|board| board.unseal(members, false));
+    fn publish(&self, bundle: Sealed) -> Option<u64> {
+        let sequence = self.desk.publish(&bundle.members, b"bundle", at(5)).unwrap();
+        self.give_up(&bundle, Outcome::Abandoned, false);
         sequence
+    }
+
+    /// Returns the jobs that are not to be tried again.
+    fn give_up(&self, bundle: &Sealed, outcome: Outcome, apart: bool) -> Vec<Attempt> {
+        self.desk.change(|board| (board.finish(bundle, outcome, at(1)), board.unseal(&bundle.members, apart, at(1))).0)
+    }
+
+    fn explain(&self, id: &str) -> Option<Arc<Decision>> {
+        self.desk.explain(&name("me"), &name(id)).unwrap().1
     }
 
     fn state(&self, id: &str) -> State {
@@ -134,9 +152,9 @@ impl Office {
 fn jobs_of_one_feed_merge_and_each_feed_counts_its_own() {
     let exclusive = Terms { exclusive: true, ..job("d", "one") };
     let office = Office::with(LIMITS, [job("a", "one"), job("b", "two"), job("c", "one"), exclusive]);
-    while let Some(members) = office.seal(1) {
-        assert_eq!(office.desk.load(&members).unwrap().len(), 2 * members.len());
-        office.publish(members, 1);
+    while let Some(bundle) = office.seal(1) {
+        assert_eq!(office.desk.load(&bundle.members).unwrap().len(), 2 * bundle.members.len());
+        office.publish(bundle);
     }
     let office = office.restart();
     assert_eq!(["a", "b", "c", "d"].map(|id| office.state(id)), [done(1, 0), done(1, 0), done(1, 2), done(2, 0)]);
@@ -152,20 +170,10 @@ fn merging_stops_short_of_each_limit() {
 }
 
 #[test]
-fn merging_keeps_a_deadline() {
-    let office = Office::with(LIMITS, [job("timed", "feed")]);
-    office.publish(office.seal(0).unwrap(), 2068);
-    for terms in [Terms { deadline: Some(at(50)), ..job("a", "feed") }, job("b", "feed"), job("c", "feed")] {
-        office.submit(terms, 0).unwrap();
-    }
-    assert_eq!(office.sealed(1), [2, 3]);
-}
-
-#[test]
 fn priority_goes_first_but_waiting_catches_up() {
-    for (now, first) in [(101, 1), (200, 2)] {
+    for (now, first) in [(41, 1), (59, 2)] {
         let office = Office::with(LIMITS, [job("old", "one")]);
-        office.submit(Terms { priority: 5, ..job("urgent", "two") }, 100).unwrap();
+        office.submit(Terms { priority: 3, ..job("urgent", "two") }, 41).unwrap();
         assert_eq!(office.sealed(now), [first]);
     }
 }
@@ -173,13 +181,13 @@ fn priority_goes_first_but_waiting_catches_up() {
 #[test]
 fn a_job_cancelled_while_proving_is_in_no_bundle_and_its_mates_go_on() {
     let office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
-    let members = office.seal(1).unwrap();
+    let bundle = office.seal(1).unwrap();
     assert_eq!(office.cancel("a"), State::Cancelled);
     // Retrying it does not revive the attempt that is being proved.
     assert_eq!(office.desk.retry(&name("me"), &name("a"), u64::MAX, at(1)).unwrap().state, State::Queued);
-    assert_eq!(office.publish(members, 1), None);
-    let members = office.seal(2).unwrap();
-    assert_eq!((office.desk.load(&members).unwrap().len(), office.publish(members, 1)), (4, Some(1)));
+    assert_eq!(office.publish(bundle), None);
+    let bundle = office.seal(2).unwrap();
+    assert_eq!((office.desk.load(&bundle.members).unwrap().len(), office.publish(bundle)), (4, Some(1)));
     assert_eq!(office.cancel("a"), done(1, 2));
 }
 
@@ -188,10 +196,10 @@ fn mates_that_keep_cancelling_cannot_starve_a_job() {
     let office = Office::with(LIMITS, [job("victim", "feed")]);
     for bundled in [2, 2, 1] {
         office.submit(job("fickle", "feed"), 1).unwrap();
-        let members = office.seal(2).unwrap();
-        assert_eq!(members.len(), bundled);
+        let bundle = office.seal(2).unwrap();
+        assert_eq!(bundle.members.len(), bundled);
         office.cancel("fickle");
-        office.publish(members, 1);
+        office.publish(bundle);
     }
     assert_eq!(office.state("victim"), done(1, 0));
 }
@@ -216,9 +224,58 @@ fn jobs_with_no_checks_count_against_a_quota() {
 #[test]
 fn the_jobs_of_a_failed_bundle_are_tried_apart() {
     let office = Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]);
-    let members = office.seal(1).unwrap();
-    office.desk.change(|board| board.unseal(members, true));
+    let bundle = office.seal(1).unwrap();
+    office.give_up(&bundle, Outcome::Abandoned, true);
     assert_eq!([office.sealed(1), office.sealed(1)], [[1], [2]]);
+}
+
+#[test]
+fn a_job_that_every_worker_fails_on_is_set_apart_and_then_given_up() {
+    let (office, mut sizes) = (Office::with(LIMITS, [job("a", "feed"), job("b", "feed")]), Vec::new());
+    let hopeless = (1..100).find_map(|minute| {
+        let bundle = office.seal(60 * minute).unwrap();
+        sizes.push(bundle.members.len());
+        office.give_up(&bundle, Outcome::Failed, false).pop()
+    });
+    assert!(hopeless == Some(1) && sizes.len() >= MOST_FAULTS as usize, "{sizes:?}");
+    assert_eq!(sizes[..5], [2, 2, 2, 2, 1]);
+}
+
+#[test]
+fn a_decision_outlives_the_server_and_goes_with_its_last_job() {
+    let due = Terms { deadline: Some(at(3)), ..job("late", "two") };
+    let office = Office::with(LIMITS, [Terms { priority: 9, ..job("a", "one") }, job("b", "one")]);
+    assert_eq!(office.explain("a"), None);
+    office.submit(job("withdrawn", "three"), 0).unwrap();
+    office.upload(due, u64::MAX, parts::encode(&[Workload::new(3).chain(1 << 19)]), 0).unwrap();
+    let (bundle, decision) = (office.seal(2).unwrap(), office.explain("a").unwrap());
+    assert_eq!((&*decision.feed, decision.jobs, decision.waiting), ("one", 2, 4));
+    assert_eq!(office.explain("withdrawn"), Some(decision.clone()));
+    office.cancel("withdrawn");
+    office.publish(bundle);
+    office.desk.change(|board| office.desk.expire(board, at(50))).unwrap();
+
+    let office = office.restart();
+    let summaries =
+        ["a", "b", "late", "withdrawn"].map(|id| office.explain(id).map(|kept| (kept.jobs, kept.moves.len())));
+    let summary = Some((2, decision.moves.len()));
+    assert_eq!(summaries, [summary, summary, summary, None]);
+    let kept = |retention| {
+        office.desk.sweep(Some(Duration::from_secs(retention)), at(100)).unwrap();
+        let database = rusqlite::Connection::open(office.folder.path().join("proofhouse.sqlite")).unwrap();
+        database.query_one("SELECT count(*) FROM decisions", [], |row| row.get::<_, u32>(0)).unwrap()
+    };
+    assert_eq!([100, 60, 10].map(kept), [2, 1, 0]);
+}
+
+#[test]
+fn the_kinds_of_a_jobs_work_outlive_the_server() {
+    let (office, mut workload) = (Office::with(LIMITS, []), Workload::new(4));
+    let checks = [workload.chain(10), workload.typical_deal()];
+    office.upload(job("a", "feed"), u64::MAX, parts::encode(&checks), 0).unwrap();
+    office.seal(1);
+    let work = office.restart().seal(2).unwrap().members[0].size.work;
+    assert_eq!([Kind::Chains, Kind::Trees].map(|kind| work.hashes(kind)), checks.map(|check| check.hashes().unwrap()));
 }
 
 #[test]
@@ -292,17 +349,17 @@ fn a_full_disk_refuses_new_jobs_and_damages_nothing() {
     office.desk.store.fill(false);
     large().unwrap();
     let office = office.restart();
-    assert_eq!(office.desk.load(&office.seal(2).unwrap()).unwrap().len(), 1002);
+    assert_eq!(office.desk.load(&office.seal(2).unwrap().members).unwrap().len(), 1002);
 }
 
 #[test]
 fn evidence_goes_once_proved_and_a_bundle_only_with_a_retention() {
     let office = Office::with(LIMITS, [job("a", "feed")]);
-    let members = office.seal(1).unwrap();
-    let (evidence, desk) = (members[0].evidence, &office.desk);
+    let bundle = office.seal(1).unwrap();
+    let (evidence, desk) = (bundle.members[0].evidence, &office.desk);
     desk.sweep(None, at(1 << 30)).unwrap();
     assert_eq!(desk.store.parts(evidence).count(), 1);
-    office.publish(members, 1);
+    office.publish(bundle);
     for retention in [None, Some(Duration::from_secs(96))] {
         desk.sweep(retention, at(100)).unwrap();
         assert_eq!(stored(desk, &name("feed"), 1).unwrap().unwrap().message, b"bundle");
@@ -311,13 +368,13 @@ fn evidence_goes_once_proved_and_a_bundle_only_with_a_retention() {
     desk.sweep(Some(Duration::from_secs(90)), at(100)).unwrap();
     assert!(matches!(stored(desk, &name("feed"), 1), Err(JobError::Pruned { sequence: 1, oldest: 2 })));
     office.submit(job("b", "feed"), 101).unwrap();
-    assert_eq!(office.publish(office.seal(102).unwrap(), 1), Some(2));
+    assert_eq!(office.publish(office.seal(102).unwrap()), Some(2));
 }
 
 #[test]
 fn a_directory_in_use_is_refused() {
     let office = Office::with(LIMITS, []);
-    let error = Desk::open(office.folder.path(), &Messages, LIMITS, prover(), at(0)).err().unwrap();
+    let error = Desk::open(office.folder.path(), &Messages, LIMITS, prover(), Metrics::default(), at(0)).err().unwrap();
     assert!(error.to_string().contains("another"), "{error}");
 }
 

@@ -1,13 +1,15 @@
 //! Jobs and bundles as callers see them.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use proofhouse_verifier::Verdict;
 use thiserror::Error;
 
 use super::StoreError;
+use crate::schedule::WorkerReport;
 
 /// The name of a job, a feed or a client: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +31,12 @@ impl Name {
     /// A name that no one else has.
     pub fn random() -> Self {
         Self(hex::encode(random_id()).into())
+    }
+}
+
+impl From<&Name> for Arc<str> {
+    fn from(name: &Name) -> Self {
+        name.0.clone()
     }
 }
 
@@ -62,7 +70,7 @@ pub struct Terms {
 }
 
 /// A job at one moment.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     /// Whose it is.
     pub client: Name,
@@ -74,6 +82,35 @@ pub struct Job {
     pub state: State,
     /// One for each check once they are known, and none before.
     pub verdicts: Arc<[Verdict]>,
+    /// The share of its proof that is made.
+    pub progress: f64,
+    /// When it should be done. There is none before its verdicts, after its end, or while it seems bound to expire.
+    pub finish: Option<SystemTime>,
+}
+
+impl Job {
+    /// Moves to a state in which no proof is being made.
+    pub(super) fn enter(&mut self, state: State) {
+        (self.progress, self.finish) = (if matches!(state, State::Done(_)) { 1.0 } else { 0.0 }, None);
+        self.state = state;
+    }
+}
+
+/// The open jobs and the workers, at one moment.
+#[derive(Clone, Debug)]
+pub struct Overview {
+    /// How many jobs wait, for each feed that has any.
+    pub waiting: HashMap<Name, usize>,
+    /// The age of the oldest of them.
+    pub oldest: Duration,
+    /// How many are being proved.
+    pub proving: usize,
+    /// The room that all of these take, with the jobs that are still arriving.
+    pub bytes: u64,
+    /// The service's persistence ratio.
+    pub ratio: f64,
+    /// Worst first.
+    pub workers: Vec<WorkerReport>,
 }
 
 /// How far a job has come.
@@ -109,8 +146,8 @@ impl State {
         if let Self::Done(published) = self { *published } else { None }
     }
 
-    /// As it is stored.
-    pub(super) fn name(&self) -> &'static str {
+    /// As it is stored and shown.
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Queued => "queued",
             Self::Proving => "proving",

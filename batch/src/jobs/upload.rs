@@ -5,11 +5,13 @@ use std::time::SystemTime;
 
 use proofhouse_verifier::{Check, Verdict};
 
-use super::board::{Entry, Size, within};
 use super::desk::{Desk, current};
+use super::entry::{Entry, Size};
+use super::room::within;
 use super::store::Evidence;
 use super::types::random_id;
 use super::{Job, JobError, Terms};
+use crate::Limits;
 
 /// A job that is still arriving. If it is dropped, it leaves nothing.
 pub struct Upload {
@@ -48,8 +50,6 @@ impl Upload {
 
     /// Takes some more checks, in the [`Codec`](super::Codec)'s form. Each limit is applied at once.
     pub fn add(&mut self, part: Vec<u8>) -> Result<(), JobError> {
-        /// What a check's verdict may take in a message. No valid check is smaller.
-        const VERDICT_BYTES: u64 = 64;
         self.fingerprint.update(&part);
         if self.is_repeat || part.is_empty() {
             return Ok(());
@@ -57,7 +57,7 @@ impl Upload {
         let Desk { codec, limits, board, store, .. } = &*self.desk;
         let screened: Vec<_> = codec.decode(&part).into_iter().map(|check| limits.screen_for_proof(check)).collect();
         self.checks += screened.len() as u64;
-        within("max-message-bytes", VERDICT_BYTES * self.checks, limits.message_bytes)?;
+        within("max-message-bytes", Limits::VERDICT_BYTES * self.checks, limits.message_bytes)?;
         let in_memory = |screened: &Result<(Check, u64), Verdict>| {
             size_of_val(screened) as u64 + screened.as_ref().map_or(0, |(check, _)| check.bytes())
         };
@@ -66,7 +66,7 @@ impl Upload {
             .iter()
             .flatten()
             .fold(Size { bytes, ..Size::default() }, |size, check| size + self.desk.size(check));
-        board.lock().hold(&self.terms.client, self.quota, self.size, more)?;
+        board.lock().room.hold(&self.terms.client, self.quota, self.size, more)?;
         self.size = self.size + more;
 
         let number = self.last.as_ref().map_or(0, |(number, _)| number + 1);
@@ -79,7 +79,7 @@ impl Upload {
         if !self.is_repeat && self.checks == 0 {
             // It takes room too, or any number could wait.
             let size = Size { bytes: size_of::<Entry>() as u64, ..Size::default() };
-            self.desk.board.lock().hold(&self.terms.client, self.quota, self.size, size)?;
+            self.desk.board.lock().room.hold(&self.terms.client, self.quota, self.size, size)?;
             self.size = size;
         }
         let (desk, fingerprint) = (self.desk.clone(), self.fingerprint.finalize().into());
@@ -93,7 +93,7 @@ impl Upload {
                 _ => {}
             }
             let (terms, size) = (self.terms.clone(), std::mem::take(&mut self.size));
-            board.release(&terms.client, size.bytes);
+            board.room.release(&terms.client, size.bytes);
             let entry = Entry {
                 terms,
                 fingerprint,
@@ -112,7 +112,7 @@ impl Drop for Upload {
     fn drop(&mut self) {
         self.desk.arriving.lock().remove(&self.evidence);
         if self.size.bytes > 0 {
-            self.desk.board.lock().release(&self.terms.client, self.size.bytes);
+            self.desk.board.lock().room.release(&self.terms.client, self.size.bytes);
         }
     }
 }

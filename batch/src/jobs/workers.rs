@@ -1,24 +1,28 @@
-//! The threads that move jobs along: one judges, some prove, one keeps deadlines behind them all, and one sweeps.
+//! The threads that move jobs along: one judges, one dispatches, one keeps deadlines behind them all, and one sweeps.
 
 use std::io;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use proofhouse_verifier::{Judge, Verdict};
 
-use super::board::{Attempt, Board, Member, Size};
+use super::Setback;
+use super::board::Board;
 use super::desk::Desk;
+use super::dispatch::{Benches, Roll};
+use super::entry::{Attempt, Size};
 use super::store::{Evidence, StoreError};
-use super::{Bench, Setback};
+use crate::metrics::{NONE, kind, with_backend};
 use crate::pool;
 use crate::verdicts::{judge_watched, valid};
 
 /// No wait is longer: deadlines follow a clock that may be set forward, and a cluster's workers come unannounced.
-const TICK: Duration = Duration::from_millis(500);
+pub(super) const TICK: Duration = Duration::from_millis(500);
 
 pub(super) struct Workers {
     pub desk: Arc<Desk>,
@@ -26,36 +30,38 @@ pub(super) struct Workers {
     stopped: AtomicBool,
     /// The jobs whose work is counted as interrupted until it is seen to end.
     under_way: Mutex<Vec<Attempt>>,
+    standing: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Workers {
-    pub fn start(desk: Desk, judge: Judge, threads: usize, retention: Option<Duration>) -> io::Result<Arc<Self>> {
-        let workers = Arc::new(Self { desk: desk.into(), stopped: false.into(), under_way: Mutex::default() });
+    pub fn start(
+        desk: Desk,
+        judge: Judge,
+        threads: usize,
+        retention: Option<Duration>,
+        benches: Benches,
+    ) -> io::Result<Arc<Self>> {
+        let roll = Roll::new(benches, &mut desk.board.lock());
+        let (under_way, standing) = Default::default();
+        let workers = Arc::new(Self { desk: desk.into(), stopped: false.into(), under_way, standing });
         let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
-        workers.spawn(move |workers| pool.install(|| workers.judge_jobs(&judge)))?;
-        workers.spawn(|workers| workers.keep_deadlines())?;
-        workers.spawn(move |workers| workers.sweep(retention))?;
+        *workers.standing.lock() = vec![
+            workers.spawn(move |workers| pool.install(|| workers.judge_jobs(&judge)))?,
+            workers.spawn(|workers| workers.dispatch(roll))?,
+            workers.spawn(|workers| workers.keep_deadlines())?,
+            workers.spawn(move |workers| workers.sweep(retention))?,
+        ];
         Ok(workers)
     }
 
-    fn spawn(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<()> {
+    pub fn spawn(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<JoinHandle<()>> {
         let workers = self.clone();
-        std::thread::Builder::new().name("jobs".into()).spawn(move || work(workers)).map(drop)
+        std::thread::Builder::new().name("jobs".into()).spawn(move || work(workers))
     }
 
-    /// Proves bundles on a bench, and on each that follows it once that is needed.
-    pub fn add(self: &Arc<Self>, bench: Box<dyn Bench>) -> io::Result<()> {
-        self.spawn(move |workers| {
-            let mut next = bench.next();
-            while let Some(members) = workers.next(|board| bench.is_open().then(|| board.seal(SystemTime::now()))?) {
-                if let Some(Err(error)) = next.take().map(|next| workers.add(next)) {
-                    tracing::error!(%error, "cannot prove more bundles at once");
-                }
-                let attempts: Vec<_> = members.iter().map(|member| member.attempt).collect();
-                let apart = workers.counted(&attempts, || workers.prove(&*bench, &members, &attempts));
-                workers.desk.change(|board| board.unseal(members, apart));
-            }
-        })
+    /// Whether every standing thread is still at work.
+    pub fn are_running(&self) -> bool {
+        !self.is_stopped() && !self.standing.lock().iter().any(JoinHandle::is_finished)
     }
 
     /// Stops all work, none of which counts as interrupted. It is taken up again at the next start.
@@ -82,7 +88,7 @@ impl Workers {
     }
 
     /// Does work that would be held against these jobs if the process died in it. The count is only a guard, so work goes on without it.
-    fn counted<T>(&self, attempts: &[Attempt], work: impl FnOnce() -> T) -> T {
+    pub fn counted<T>(&self, attempts: &[Attempt], work: impl FnOnce() -> T) -> T {
         let mut under_way = self.under_way.lock();
         if !self.is_stopped() && self.desk.store.count_interruption(attempts.iter().copied(), 1).is_ok() {
             under_way.extend(attempts);
@@ -96,20 +102,20 @@ impl Workers {
         result
     }
 
-    fn still_wanted(&self, attempts: &[Attempt]) -> ControlFlow<()> {
+    pub fn still_wanted(&self, attempts: &[Attempt]) -> ControlFlow<()> {
         let board = self.desk.board.lock();
         let wanted = !self.is_stopped() && attempts.iter().all(|&attempt| board.is_open(attempt));
         if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
     /// Finished work is not thrown away for a full or failing disk: this tries until the disk takes it.
-    fn insist<T>(&self, write: impl Fn(SystemTime) -> Result<T, StoreError>) -> Option<T> {
+    pub fn insist<T>(&self, write: impl Fn(SystemTime) -> Result<T, StoreError>) -> Option<T> {
         for failures in 0_u64.. {
             match write(SystemTime::now()) {
                 Ok(written) => return Some(written),
                 Err(_) if self.is_stopped() => break,
                 Err(error) if failures.is_multiple_of(120) => {
-                    tracing::error!("cannot write to the data directory, and will keep trying: {error}")
+                    tracing::error!(%error, "cannot write to the data directory, and will keep trying")
                 }
                 Err(_) => {}
             }
@@ -122,7 +128,9 @@ impl Workers {
         while let Some((attempt, evidence)) = self.next(Board::take_unjudged) {
             match self.counted(&[attempt], || isolated(|| self.judge(judge, attempt, evidence))) {
                 Ok((verdicts, size)) => self.insist(|now| self.desk.judged(attempt, &verdicts, size, now)),
-                Err(Setback::Failed(error)) => self.insist(|now| self.desk.fail(attempt, &error, now)),
+                Err(Setback::Failed(error) | Setback::Faulty(error)) => {
+                    self.insist(|now| self.desk.fail(attempt, &error, now))
+                }
                 Err(Setback::Stopped) => None,
             };
         }
@@ -132,48 +140,21 @@ impl Workers {
     fn judge(&self, judge: &Judge, attempt: Attempt, evidence: Evidence) -> Result<(Arc<[Verdict]>, Size), Setback> {
         let (desk, mut verdicts, mut size) = (&self.desk, Vec::new(), Size::default());
         for part in desk.store.parts(evidence) {
-            let screened: Vec<_> =
-                desk.codec.decode(&part?).into_iter().map(|check| desk.limits.screen_for_proof(check)).collect();
-            let given =
-                judge_watched(judge, &screened, &mut |_| self.still_wanted(&[attempt])).ok_or(Setback::Stopped)?;
+            let checks = desk.codec.decode(&part?);
+            let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, kind)));
+            let screened = Vec::from_iter(checks.into_iter().map(|check| desk.limits.screen_for_proof(check)));
+            let (given, backend) =
+                with_backend(judge, || judge_watched(judge, &screened, &mut |_| self.still_wanted(&[attempt])));
+            let given = given.ok_or(Setback::Stopped)?;
+            for (backend, was_hashed) in [(backend, true), (NONE, false)] {
+                let all = kinds.iter().copied().zip(&given).zip(&screened);
+                desk.metrics
+                    .judged(backend, all.filter(|(_, check)| check.is_ok() == was_hashed).map(|(judged, _)| judged));
+            }
             size = valid(&screened, &given).fold(size, |size, check| size + desk.size(check));
             verdicts.extend(given);
         }
         Ok((verdicts.into(), size))
-    }
-
-    /// Returns whether the jobs that are left are each to be tried alone. A job that fails alone has failed.
-    fn prove(&self, bench: &dyn Bench, members: &[Member], attempts: &[Attempt]) -> bool {
-        let (started, claims) = (Instant::now(), members.iter().map(|member| member.size.claims).sum::<u64>());
-        let made = isolated(|| {
-            let checks = self.desk.load(members)?;
-            // A job that has just been cancelled may have lost its evidence.
-            self.still_wanted(attempts).continue_value().ok_or(Setback::Stopped)?;
-            if checks.len() as u64 != claims {
-                return Err(Setback::Failed("its checks are no longer whole in the data directory".into()));
-            }
-            let message = self.desk.codec.bundle(&bench.prove(checks, &mut || self.still_wanted(attempts))?);
-            self.desk.allow(&message).map_err(|error| Setback::Failed(error.to_string())).map(|()| message)
-        });
-        let (took, jobs) = (started.elapsed(), members.len());
-        match made {
-            Ok(message) => {
-                if let Some(Some(sequence)) = self.insist(|now| self.desk.publish(members, &message, took, now)) {
-                    tracing::info!(feed = %members[0].feed, sequence, jobs, claims, bytes = message.len(), ?took, "published a bundle");
-                }
-                false
-            }
-            Err(Setback::Stopped) => false,
-            // Stopping may itself break the work, which is no fault of the jobs.
-            Err(_) if self.is_stopped() => false,
-            Err(Setback::Failed(error)) => {
-                tracing::error!(jobs, error, "proving failed");
-                if let &[alone] = attempts {
-                    self.insist(|now| self.desk.fail(alone, &error, now));
-                }
-                true
-            }
-        }
     }
 
     fn keep_deadlines(&self) {
@@ -191,7 +172,7 @@ impl Workers {
         while !self.is_stopped() {
             let swept = self.desk.sweep(retention, SystemTime::now());
             if let (Err(error), false) = (&swept, was_failing) {
-                tracing::error!("cannot delete from the data directory: {error}");
+                tracing::error!(%error, "cannot delete from the data directory");
             }
             was_failing = swept.is_err();
             std::thread::sleep(2 * TICK);

@@ -5,6 +5,7 @@ mod queue;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use proofhouse_verifier::{Check, Judge, Pending, Refusal, RefusalKind, Verdict};
@@ -12,6 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError};
 use tokio::sync::oneshot;
 
 use self::queue::{Arrival, Queue, SLICE, Size, outcomes};
+use crate::metrics::{Metrics, NONE, kind, with_backend};
 use crate::{Limits, pool};
 
 /// Judges callers' checks in shared batches.
@@ -30,16 +32,24 @@ struct Shared {
     queue: Mutex<Option<Queue>>,
     work: Condvar,
     backlog: Condvar,
+    metrics: Metrics,
 }
 
 impl Batcher {
     /// Starts `threads` workers that take small batches with `judge`, and one worker for each of the `bulk` judges, which
     /// takes a large batch whenever so many checks are waiting that its device is worth it.
-    pub fn new(judge: Judge, threads: usize, bulk: Vec<Judge>, limits: Limits) -> Result<Self, ThreadPoolBuildError> {
+    pub fn new(
+        judge: Judge,
+        threads: usize,
+        bulk: Vec<Judge>,
+        limits: Limits,
+        metrics: Metrics,
+    ) -> Result<Self, ThreadPoolBuildError> {
         let shared = Arc::new(Shared {
             queue: Mutex::new(Some(Queue::new(limits))),
             work: Condvar::new(),
             backlog: Condvar::new(),
+            metrics,
         });
         let workers = (0..threads).map(|_| pool::foreground("verdicts", 1)).collect::<Result<Vec<_>, _>>()?;
         for worker in &workers {
@@ -58,13 +68,29 @@ impl Batcher {
     where
         C: IntoIterator<Item = Result<Check, Refusal>>,
     {
-        let screened = checks.into_iter().map(|check| self.limits.screen(check).map(Arrival::new)).collect();
+        let (started, shared) = (Instant::now(), self.shared.clone());
+        let screen = |check: Result<Check, Refusal>| {
+            let kind = check.as_ref().map_or(NONE, kind);
+            let unhashed = |verdict: &Verdict| shared.metrics.judged(NONE, [(kind, verdict)].into_iter());
+            self.limits.screen(check).map(Arrival::new).inspect_err(unhashed)
+        };
+        let screened = checks.into_iter().map(screen).collect();
         let (reply, verdicts) = oneshot::channel();
         // Refused checks are freed once the lock is released.
-        let _refused = self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
+        let refused = self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(screened, reply);
         self.shared.work.notify_one();
         self.shared.backlog.notify_all();
-        async move { verdicts.await.expect("the batcher answers every caller") }
+        shared.metrics.judged(NONE, refused.iter().map(|(arrival, verdict)| (arrival.kind, verdict)));
+        async move {
+            let verdicts = verdicts.await.expect("the batcher answers every caller");
+            shared.metrics.answered(started.elapsed());
+            verdicts
+        }
+    }
+
+    /// The bytes of the checks that have no verdict yet.
+    pub fn waiting_bytes(&self) -> u64 {
+        self.shared.queue.lock().as_ref().map_or(0, Queue::bytes)
     }
 }
 
@@ -88,7 +114,16 @@ impl Shared {
                 continue;
             }
             self.call_for_help(queue);
-            let outcomes = MutexGuard::unlocked(&mut guard, || outcomes(advance(judge, &mut pending), pending));
+            let outcomes = MutexGuard::unlocked(&mut guard, || {
+                let (verdicts, backend) = with_backend(judge, || advance(judge, &mut pending));
+                let given = tickets
+                    .iter()
+                    .zip(&verdicts)
+                    .filter_map(|(ticket, verdict)| Some((ticket.kind, verdict.as_ref()?)));
+                self.metrics.judged(backend, given);
+                self.metrics.batch_checks.observe(tickets.len() as f64);
+                outcomes(verdicts, pending)
+            });
             if let Some(queue) = guard.as_mut() {
                 queue.settle(tickets, outcomes);
                 // A bulk worker may leave too little for itself.

@@ -7,6 +7,7 @@ use proofhouse_verifier::{Bulk, Check, Pending, RefusalKind, Verdict};
 use tokio::sync::oneshot;
 
 use crate::Limits;
+use crate::metrics::kind;
 
 /// The most steps of one chain in one batch: about a millisecond.
 pub(super) const SLICE: u64 = 4096;
@@ -55,6 +56,7 @@ pub(super) struct Ticket {
     bytes: u64,
     /// In one batch.
     hashes: u64,
+    pub kind: &'static str,
 }
 
 /// A check's verdict, or the check if it needs another turn.
@@ -75,12 +77,14 @@ pub(super) struct Arrival {
     bytes: u64,
     hashes: u64,
     hashes_a_turn: u64,
+    pub kind: &'static str,
 }
 
 impl Arrival {
     pub fn new((check, hashes): (Check, u64)) -> Self {
-        let (bytes, pending) = (check.bytes(), Pending::new(check));
+        let (bytes, kind, pending) = (check.bytes(), kind(&check), Pending::new(check));
         Self {
+            kind,
             bytes,
             hashes,
             hashes_a_turn: if hashes > SLICE { pending.hashes_within(SLICE) } else { hashes },
@@ -98,12 +102,17 @@ impl Queue {
         !self.turns.is_empty()
     }
 
+    /// The bytes of the checks that are waiting or being hashed.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// Queues a request as far as the limits allow, and returns the checks that they refuse.
     pub fn admit(
         &mut self,
         screened: Vec<Result<Arrival, Verdict>>,
         reply: oneshot::Sender<Vec<Verdict>>,
-    ) -> Vec<Arrival> {
+    ) -> Vec<(Arrival, Verdict)> {
         let Limits { request_hashes, waiting_verdict_bytes, .. } = self.limits;
         let (id, mut hashes_left, mut waiting, mut refused) =
             (self.next_caller, request_hashes, VecDeque::new(), Vec::new());
@@ -122,12 +131,19 @@ impl Queue {
                 (RefusalKind::Busy, "max-waiting-verdict-bytes", waiting_verdict_bytes)
             } else {
                 (hashes_left, self.bytes) = (hashes_left - arrival.hashes, self.bytes + arrival.bytes);
-                let ticket = Ticket { caller: id, index, bytes: arrival.bytes, hashes: arrival.hashes_a_turn };
+                let ticket = Ticket {
+                    caller: id,
+                    index,
+                    bytes: arrival.bytes,
+                    hashes: arrival.hashes_a_turn,
+                    kind: arrival.kind,
+                };
                 waiting.push_back((ticket, arrival.pending));
                 return Ok(());
             };
-            refused.push(arrival);
-            Err(Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}"))))
+            let verdict = Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}")));
+            refused.push((arrival, verdict.clone()));
+            Err(verdict)
         };
         let admit =
             |(index, screened): (usize, Result<_, _>)| screened.and_then(|arrival| enqueue(index, arrival)).err();

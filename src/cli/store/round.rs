@@ -23,7 +23,7 @@ use serde_with::serde_as;
 use super::manage::shown;
 use super::shelf::{Shelf, Shelved};
 use crate::cli::io::{self, Progress};
-use crate::cli::prove::{Destination, Job};
+use crate::cli::prove::{Destination, Job, in_time};
 use crate::cli::report::{print, print_json, printable};
 use crate::cli::{Context, Status};
 
@@ -229,14 +229,13 @@ fn answers<'a, 'due: 'a>(
     context: &'a Context,
 ) -> impl Iterator<Item = (&'due Due, Check)> {
     const AT_ONCE: usize = 256;
-    let in_time = move || deadline.is_none_or(|deadline| SystemTime::now() < deadline);
     let answer = move |Due { claim, deal }: &Due| {
         let saved = shelf.open(&deal.id)?;
         ensure!(saved.deal.root == deal.root, "the deal has just been replaced");
         Ok(Check::Storage(saved.answer(context.backend, *claim)?))
     };
     let progress = Progress::counting("reading", due.len() as u64);
-    due.chunks(AT_ONCE).take_while(move |_| in_time()).flat_map(move |due| {
+    due.chunks(AT_ONCE).take_while(move |_| in_time(deadline)).flat_map(move |due| {
         let checks: Vec<Result<Check>> = due.par_iter().map(answer).collect();
         _ = progress.add(due.len() as u64);
         let answered = due.iter().zip(checks).filter_map(|(due, check)| {

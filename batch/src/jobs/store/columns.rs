@@ -7,9 +7,12 @@ use proofhouse_verifier::proof::segments::Load;
 use proofhouse_verifier::{RefusalKind, Rejection, Verdict};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Result, Row, ToSql};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::jobs::board::{Entry, Size};
+use crate::jobs::entry::{Entry, Size};
 use crate::jobs::{Job, Name, Published, State, Terms};
+use crate::schedule::{Kind, Work};
 
 impl ToSql for Name {
     fn to_sql(&self, column: Assign<'_>) -> Result<()> {
@@ -72,6 +75,22 @@ impl FromSql for Verdicts {
     }
 }
 
+pub(super) struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
+        let text =
+            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()));
+        column.assign_transient_text(&text?)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
 /// The `outcome` and `error` of a job that has ended.
 pub(super) fn outcome(state: &State) -> (&'static str, Option<&str>) {
     (state.name(), if let State::Failed(error) = state { Some(error) } else { None })
@@ -87,7 +106,10 @@ pub(super) fn job(row: &Row<'_>) -> Result<Job> {
         Some("expired") => State::Expired,
         Some(_) => State::Failed(row.get("error")?),
     };
-    Ok(Job { client: row.get("client")?, id: row.get("id")?, feed: row.get("feed")?, state, verdicts: Arc::default() })
+    let (client, id, feed) = (row.get("client")?, row.get("id")?, row.get("feed")?);
+    let mut job = Job { client, id, feed, state: State::Queued, verdicts: Arc::default(), progress: 0.0, finish: None };
+    job.enter(state);
+    Ok(job)
 }
 
 /// A row of `jobs` that has its evidence.
@@ -110,6 +132,9 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
             claims: row.get("claims")?,
             claim_bytes: row.get("claim_bytes")?,
             hashes: row.get("hashes")?,
+            work: Work::of(Kind::Chains, row.get("chain_work")?)
+                + Work::of(Kind::Trees, row.get("tree_work")?)
+                + Work::of(Kind::Signatures, row.get("signature_work")?),
             load,
         },
         is_judged: row.get("judged")?,

@@ -1,15 +1,17 @@
 //! Feeds and their bundles.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use rusqlite::OptionalExtension;
 
 use super::Durability::{Synced, Written};
 use super::columns::Time;
-use super::{Store, StoreError, jobs};
-use crate::jobs::board::Attempt;
+use super::{Store, StoreError, decisions, jobs};
+use crate::jobs::entry::Attempt;
 use crate::jobs::types::random_id;
 use crate::jobs::{Bundle, Feed, Name, Published, State};
+use crate::schedule::Decision;
 
 impl Store {
     /// Gives a bundle its feed's next number and ends its jobs, all or none. Each job comes with its first claim.
@@ -18,6 +20,7 @@ impl Store {
         feed: &Name,
         message: &[u8],
         members: &[(Attempt, u64)],
+        why: &[(Attempt, Arc<Decision>)],
         now: SystemTime,
     ) -> Result<u64, StoreError> {
         self.write(Synced, |connection| {
@@ -31,7 +34,7 @@ impl Store {
             for &(attempt, first_claim) in members {
                 jobs::end(connection, attempt, &State::Done(Some(Published { sequence, first_claim })), now)?;
             }
-            Ok(sequence)
+            decisions::keep(connection, why).map(|()| sequence)
         })
     }
 

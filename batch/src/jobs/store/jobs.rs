@@ -8,9 +8,10 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Durability::{Synced, Written};
 use super::columns::{self, Time, Verdicts};
-use super::{Store, StoreError};
-use crate::jobs::board::{Attempt, Entry, Size};
+use super::{Store, StoreError, decisions};
+use crate::jobs::entry::{Attempt, Entry, Size};
 use crate::jobs::{Job, Name, State};
+use crate::schedule::{Decision, Kind};
 
 /// What the parts of one job's checks are filed under.
 pub type Evidence = [u8; 16];
@@ -116,16 +117,27 @@ impl Store {
         self.write(if size.claims == 0 { Synced } else { Written }, |connection| {
             connection.prepare_cached("INSERT INTO verdicts VALUES (?, ?)")?.execute((attempt, Verdicts(verdicts)))?;
             let mut update = connection.prepare_cached(
-                "UPDATE jobs SET judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?, rows = ?, cells = ?, hints = ?
-                 WHERE attempt = ?",
+                "UPDATE jobs SET judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?, rows = ?, cells = ?, hints = ?,
+                     chain_work = ?, tree_work = ?, signature_work = ? WHERE attempt = ?",
             )?;
-            update.execute((size.claims, size.claim_bytes, size.hashes, size.load.rows, size.load.cells, size.load.hints, attempt))?;
+            let Size { claims, claim_bytes, hashes, work, load, .. } = size;
+            let [chains, trees, signatures] = [Kind::Chains, Kind::Trees, Kind::Signatures].map(|kind| work.hashes(kind));
+            update.execute((claims, claim_bytes, hashes, load.rows, load.cells, load.hints, chains, trees, signatures, attempt))?;
             if size.claims == 0 { end(connection, attempt, &State::Done(None), now) } else { Ok(()) }
         })
     }
 
-    pub fn end(&self, attempts: &[Attempt], state: &State, now: SystemTime) -> Result<(), StoreError> {
-        self.write(Synced, |connection| attempts.iter().try_for_each(|&attempt| end(connection, attempt, state, now)))
+    pub fn end(
+        &self,
+        attempts: &[Attempt],
+        state: &State,
+        why: &[(Attempt, Arc<Decision>)],
+        now: SystemTime,
+    ) -> Result<(), StoreError> {
+        self.write(Synced, |connection| {
+            attempts.iter().try_for_each(|&attempt| end(connection, attempt, state, now))?;
+            decisions::keep(connection, why)
+        })
     }
 
     pub fn find(&self, client: &Name, id: &Name) -> Result<Option<Stored>, StoreError> {

@@ -3,6 +3,7 @@
 //! Whatever a caller is told of is synced first. The rest is written without waiting, and is redone if power is lost.
 
 mod columns;
+mod decisions;
 mod feeds;
 mod jobs;
 mod schema;
@@ -10,6 +11,7 @@ mod schema;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction};
@@ -22,11 +24,15 @@ const DATABASE: &str = "proofhouse.sqlite";
 /// New jobs leave this much of the disk free, so that those already taken can still be published.
 const RESERVE: u64 = 256 << 20;
 
+/// Longer than the pause between two tries at a write.
+const LATELY: Duration = Duration::from_secs(5);
+
 pub(super) struct Store {
     folder: PathBuf,
     /// Readers never wait for the writer's syncs. The writer is closed last, as only it can fold the log in.
     reader: Mutex<Connection>,
     writer: Mutex<Connection>,
+    last_failed_write: Mutex<Option<Instant>>,
     /// The system lets go of it however the process ends.
     _lock: File,
 }
@@ -83,7 +89,13 @@ impl Store {
         )?;
         schema::migrate(&mut writer, schema::MIGRATIONS)?;
         let reader = open(OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        Ok(Self { folder: folder.into(), reader: reader.into(), writer: writer.into(), _lock: lock })
+        Ok(Self {
+            folder: folder.into(),
+            reader: reader.into(),
+            writer: writer.into(),
+            last_failed_write: None.into(),
+            _lock: lock,
+        })
     }
 
     fn write<T>(
@@ -100,9 +112,16 @@ impl Store {
                 Durability::Written => "NORMAL",
             },
         )?;
-        let transaction = writer.transaction()?;
-        let result = change(&transaction)?;
-        Ok(transaction.commit().map(|()| result)?)
+        let written = writer.transaction().and_then(|transaction| {
+            let result = change(&transaction)?;
+            transaction.commit().map(|()| result)
+        });
+        Ok(written.inspect_err(|_| *self.last_failed_write.lock() = Some(Instant::now()))?)
+    }
+
+    /// Whether there is room for a job, and no write has failed lately.
+    pub fn is_writable(&self) -> bool {
+        self.spare(0).is_ok() && self.last_failed_write.lock().is_none_or(|failed| failed.elapsed() > LATELY)
     }
 
     /// Everything that `query` reads is of one moment.

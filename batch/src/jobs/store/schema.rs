@@ -5,7 +5,9 @@ use rusqlite::Connection;
 use super::StoreError;
 
 /// Entry `n` turns version `n` into version `n + 1`. A released entry is never changed.
-pub(super) const MIGRATIONS: &[&str] = &["
+pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2];
+
+const VERSION_1: &str = "
     CREATE TABLE jobs (
         -- A job that is submitted again gets a new one, and none is ever used twice.
         attempt INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -30,7 +32,22 @@ pub(super) const MIGRATIONS: &[&str] = &["
         number INTEGER PRIMARY KEY, feed TEXT NOT NULL, sequence INTEGER NOT NULL, id BLOB NOT NULL, published INTEGER NOT NULL,
         message BLOB NOT NULL, UNIQUE (feed, sequence)
     ) STRICT;
-"];
+";
+
+const VERSION_2: &str = "
+    -- The hashes to prove, by the kinds of work that forecasts tell apart. Version 1 kept only their sum.
+    ALTER TABLE jobs ADD COLUMN chain_work INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD COLUMN tree_work INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD COLUMN signature_work INTEGER NOT NULL DEFAULT 0;
+    UPDATE jobs SET chain_work = max(1, rows) WHERE ended IS NULL;
+    -- In JSON. A decision goes with the last job that has it.
+    CREATE TABLE decisions (number INTEGER PRIMARY KEY, decision TEXT NOT NULL) STRICT;
+    ALTER TABLE jobs ADD COLUMN decision INTEGER;
+    CREATE INDEX jobs_by_decision ON jobs (decision) WHERE decision IS NOT NULL;
+    CREATE TRIGGER forget_decision AFTER DELETE ON jobs BEGIN
+        DELETE FROM decisions WHERE number = old.decision AND NOT EXISTS (SELECT 1 FROM jobs WHERE decision = old.decision);
+    END;
+";
 
 /// Brings the tables up to date, wholly or not at all.
 pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), StoreError> {

@@ -1,0 +1,43 @@
+//! When the waiting jobs should be finished, if no others came.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+use super::survey::{Candidate, Draft, Survey};
+use super::worker::Worker;
+
+/// It is a sketch of the scheduler: the jobs that are worth their time go by deadline and then by density, merged as
+/// they would be, each bundle to the worker that is free first. A job that no worker could finish in time has no entry.
+pub(super) fn finishes(survey: &Survey<'_>, workers: &[&Worker]) -> Vec<(i64, f64)> {
+    let mut order = survey.candidates.clone();
+    let due =
+        |candidate: &Candidate<'_>| if candidate.density >= survey.price { candidate.request.due } else { f64::MAX };
+    order.sort_by(|a, b| due(a).total_cmp(&due(b)).then(b.density.total_cmp(&a.density)));
+
+    let (mut bundles, mut open) = (Vec::<(Draft, Vec<i64>)>::new(), HashMap::<&str, usize>::new());
+    for Candidate { request, .. } in order {
+        match open.get(&*request.feed).map(|&place| &mut bundles[place]) {
+            Some((draft, jobs)) if !request.exclusive && draft.has_time_for(request) => {
+                draft.add(request);
+                jobs.push(request.id);
+            }
+            _ => {
+                open.extend((!request.exclusive).then_some((&*request.feed, bundles.len())));
+                bundles.push((survey.draft(request), vec![request.id]));
+            }
+        }
+    }
+
+    // The bits of a float that is not negative sort as it does.
+    let turn = |free_at: f64, worker: usize| Reverse((free_at.to_bits(), worker));
+    let mut turns: BinaryHeap<_> =
+        workers.iter().enumerate().map(|(index, worker)| turn(worker.free_at(survey.now), index)).collect();
+    let mut finishes = Vec::new();
+    for (draft, jobs) in bundles {
+        let Some(Reverse((free_at, worker))) = turns.pop() else { break };
+        let finish = f64::from_bits(free_at) + workers[worker].forecaster.pace.costs.seconds(draft.work);
+        turns.push(turn(finish, worker));
+        finishes.extend(jobs.into_iter().map(|job| (job, finish)));
+    }
+    finishes
+}

@@ -1,0 +1,84 @@
+//! What a proof has to do, by the kinds of work that cost differently.
+
+use std::ops::Add;
+
+/// Work whose hashes all take about the same time to prove.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Chains and settlements.
+    Chains,
+    /// Storage and the other Merkle paths.
+    Trees,
+    /// Signatures, authorizations and batches.
+    Signatures,
+}
+
+pub(super) const KINDS: usize = 3;
+
+/// Hashes, for each [`Kind`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Work(pub(super) [f64; KINDS]);
+
+impl Work {
+    /// Hashes of one kind.
+    pub fn of(kind: Kind, hashes: u64) -> Self {
+        let mut work = Self::default();
+        work.0[kind as usize] = hashes as f64;
+        work
+    }
+
+    /// Those of one kind.
+    pub fn hashes(&self, kind: Kind) -> u64 {
+        self.0[kind as usize] as u64
+    }
+
+    pub(super) fn times(self, factor: f64) -> Self {
+        Self(self.0.map(|hashes| hashes * factor))
+    }
+}
+
+impl Add for Work {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|kind| self.0[kind] + other.0[kind]))
+    }
+}
+
+/// What one worker takes over one kind of work, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cost {
+    /// For a bundle, whatever its size.
+    pub fixed: f64,
+    /// For each hash.
+    pub per_hash: f64,
+}
+
+/// A [`Cost`] for each [`Kind`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Costs(pub [Cost; KINDS]);
+
+impl Costs {
+    /// One AVX-512 core. Every forecast starts here, and is corrected by a worker's first bundles.
+    pub const CORE: Self = Self([
+        Cost { fixed: 0.02, per_hash: 17e-6 },
+        Cost { fixed: 0.02, per_hash: 21e-6 },
+        Cost { fixed: 0.1, per_hash: 150e-6 },
+    ]);
+
+    /// The same fixed costs, with hashes this many times as quick.
+    pub fn quicker(self, factor: f64) -> Self {
+        Self(self.0.map(|cost| Cost { per_hash: cost.per_hash / factor, ..cost }))
+    }
+
+    /// The time of one bundle.
+    pub fn seconds(&self, work: Work) -> f64 {
+        let fixed = (0..KINDS).map(|kind| if work.0[kind] > 0.0 { self.0[kind].fixed } else { 0.0 });
+        fixed.fold(0.0, f64::max) + self.marginal(work)
+    }
+
+    /// What the work adds to a bundle that is proved anyway.
+    pub(crate) fn marginal(&self, work: Work) -> f64 {
+        (0..KINDS).map(|kind| self.0[kind].per_hash * work.0[kind]).sum()
+    }
+}
