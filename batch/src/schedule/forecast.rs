@@ -8,7 +8,12 @@ use std::f64::consts::{LN_2, PI};
 use super::work::{Cost, Costs, KINDS, Work};
 
 /// For each predictor: the variance of its first guess, and how much that grows from one bundle to the next.
-const TEMPERS: [(f64, f64); 4] = [(0.0, 0.0), (4.0, 1e-4), (4.0, 4e-3), (4.0, 0.3)];
+const TEMPERS: [(f64, f64); 4] = [(0.0, 0.0), (DOUBT, 1e-4), (DOUBT, 4e-3), (DOUBT, 0.3)];
+const DOUBT: f64 = 4.0;
+/// The correlation of a line's two parts: a machine that is slow at one is probably slow at the other.
+const KINSHIP: f64 = 0.5;
+/// No bundle is taken to need fewer seconds.
+const SHORTEST: f64 = 1e-3;
 /// No bundle's time is taken to be steadier than this variance of its logarithm.
 const LEAST_NOISE: f64 = 0.01;
 /// How much of a running mean its newest value is.
@@ -79,8 +84,7 @@ struct Predictor {
 
 impl Predictor {
     fn new(cost: Cost, (doubt, drift): (f64, f64)) -> Self {
-        // A machine that is slow at one part is probably slow at the other.
-        let covariance = [[doubt, doubt / 2.0], [doubt / 2.0, doubt]];
+        let covariance = [[doubt, KINSHIP * doubt], [KINSHIP * doubt, doubt]];
         Self { cost, covariance, drift, spread: WIDEST, score: 0.0 }
     }
 
@@ -100,11 +104,12 @@ impl Predictor {
         let slope = [fixed_share, 1.0 - fixed_share];
         let pull = self.covariance.map(|row| row[0] * slope[0] + row[1] * slope[1]);
         let variance = pull[0] * slope[0] + pull[1] * slope[1] + noise;
-        self.cost.fixed *= (pull[0] / variance * error).exp();
+        self.cost.fixed = (self.cost.fixed * (pull[0] / variance * error).exp()).max(SHORTEST);
         self.cost.per_hash *= (pull[1] / variance * error).exp();
+        // A part that no bundle shows must not grow ever more doubtful, or one bundle would throw it far off.
+        let drift = [0, 1].map(|part| if self.covariance[part][part] < DOUBT { self.drift } else { 0.0 });
         for (row, column) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-            // What drifts is the speed of the whole machine, far more than the balance of the two parts.
-            let drift = if row == column { self.drift } else { 0.99 * self.drift };
+            let drift = if row == column { drift[row] } else { KINSHIP * drift[0].min(drift[1]) };
             self.covariance[row][column] += drift - pull[row] * pull[column] / variance;
         }
     }
@@ -131,7 +136,7 @@ impl Forecaster {
 
     /// Takes a bundle's time, and returns the KL divergence of the pooled belief from it, in nats.
     pub fn learn(&mut self, work: Work, seconds: f64) -> f64 {
-        let (before, seconds) = (self.pace.costs, seconds.max(1e-4));
+        let (before, seconds) = (self.pace.costs, seconds.max(SHORTEST));
         let marginal = |kind: usize| before.0[kind].per_hash * work.0[kind];
         // The kind that should have taken longest answers for the bundle, as if all of it had been of that kind.
         let kind = (0..KINDS).max_by(|&a, &b| marginal(a).total_cmp(&marginal(b))).expect("there are kinds");
@@ -213,6 +218,20 @@ mod tests {
                 let error = median_error(&mut forecaster, truth, 40, random);
                 assert!(error < 0.12, "seed {seed}: {error}");
             }
+        }
+    }
+
+    #[test]
+    fn a_long_run_of_like_bundles_does_not_unsettle_it() {
+        for (seed, hashes) in [(0, 10), (1, 1 << 12), (2, 1 << 22)] {
+            let (mut forecaster, random) = (Forecaster::new(Costs::CORE), &mut StdRng::seed_from_u64(seed));
+            let work = Work::of(Kind::Chains, hashes);
+            for _ in 0..20_000 {
+                forecaster.learn(work, Costs::CORE.seconds(work) * random.random_range(0.7..1.3));
+            }
+            median_error(&mut forecaster, Costs::CORE, 30, random);
+            let error = median_error(&mut forecaster, Costs::CORE, 40, random);
+            assert!(error < 0.12, "{hashes} hashes: {error}");
         }
     }
 

@@ -59,7 +59,7 @@ impl Policy {
         seats: impl FnOnce() -> Vec<Seat<'a>>,
     ) -> Option<Choice<'a>> {
         let jobs = || survey.candidates.iter().map(|candidate| candidate.request);
-        let likely = || jobs().filter(|job| survey.start + survey.pace.forecast(job.work).safe() <= job.due);
+        let likely = || survey.candidates.iter().filter(|it| it.is_safe).map(|candidate| candidate.request);
         let baseline = |lead: Option<&'a Request>| Some(Choice::led_by(lead.or_else(|| jobs().next_back())?, 0.0));
         let (table, jobs, moves) = match self {
             Self::FirstCome => return baseline(likely().min_by_key(|job| job.id)),

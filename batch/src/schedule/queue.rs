@@ -75,7 +75,10 @@ impl Queue {
     pub fn add(&mut self, request: Request, now: f64) {
         self.typical = self.typical.times(1.0 - NEWEST) + request.work.times(NEWEST);
         if request.due.is_finite() && request.due > now {
-            let newest = if self.slack(now).is_some() { NEWEST } else { 1.0 };
+            if self.slack(now).is_none() {
+                self.arrivals.clear();
+            }
+            let newest = NEWEST.max(1.0 / (1 + self.arrivals.len()) as f64);
             self.log_slack += newest * ((request.due - now).ln() - self.log_slack);
             if self.forgets() {
                 self.arrivals.pop_front();
@@ -107,6 +110,7 @@ impl Queue {
         let request = self.remove(id)?.request;
         if self.neglected.len() == self.neglected.capacity() {
             self.neglected.retain(|_, (_, last)| now - *last < STALE);
+            self.neglected.reserve(self.neglected.len());
         }
         let since = self.neglected.get(&request.feed).filter(|(_, last)| now - last < STALE).map(|&(since, _)| since);
         self.neglected.insert(request.feed, (since.unwrap_or(request.arrived), now));

@@ -21,6 +21,8 @@ pub(super) struct Candidate<'a> {
     pub request: &'a Request,
     /// Its worth for each second that it takes.
     pub density: f64,
+    /// Whether it would very likely be in time.
+    pub is_safe: bool,
 }
 
 /// Times and prices here count in that worker's seconds.
@@ -49,13 +51,13 @@ impl<'a> Survey<'a> {
         let slack = queue.slack(now);
         let horizon = slack.unwrap_or(0.0) * HORIZON;
         for waiting in queue.iter() {
-            let request = &waiting.request;
-            if start + pace.forecast(request.work).soonest() > request.due {
+            let (request, forecast) = (&waiting.request, pace.forecast(waiting.request.work));
+            if start + forecast.soonest() > request.due {
                 continue;
             }
             let seconds = request.seconds(&pace.costs);
             let density = request.stake(now) / seconds;
-            candidates.push(Candidate { request, density });
+            candidates.push(Candidate { request, density, is_safe: start + forecast.safe() <= request.due });
             backlog += seconds;
             if request.due.is_finite() {
                 // Of a job that is due past the horizon, only a share has to be done before it.

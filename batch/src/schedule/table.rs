@@ -4,9 +4,11 @@ use super::forecast::{Forecast, Pace};
 use super::queue::Request;
 use super::survey::{Draft, Survey};
 
-/// The table holds this many of the most urgent jobs that are worth their time, and this many of the densest.
-const URGENT: usize = 32;
-const DENSE: usize = 16;
+/// Of the jobs that are worth their time, the table holds this many of the most urgent that are at risk, and of those
+/// that are safe: a long queue always has enough at risk to hide all others. It adds this many of the densest.
+const AT_RISK: usize = 4;
+const SAFE: usize = 36;
+const DENSE: usize = 4;
 /// And this many workers: those that would finish a job soonest.
 pub(super) const SEATS: usize = 24;
 
@@ -63,19 +65,27 @@ pub(super) struct Table<'a> {
     alone: Vec<f64>,
 }
 
+/// The table's jobs, by deadline.
+fn shortlist<'a>(survey: &Survey<'a>) -> Vec<&'a Request> {
+    let (candidates, mut room) = (&survey.candidates, [AT_RISK, SAFE]);
+    let worthwhile = (0..candidates.len()).filter(|&place| candidates[place].density >= survey.price);
+    let (mut places, mut others): (Vec<_>, Vec<_>) = worthwhile.partition(|&place| {
+        let room = &mut room[usize::from(candidates[place].is_safe)];
+        std::mem::replace(room, room.saturating_sub(1)) > 0
+    });
+    if others.len() > DENSE {
+        let densest_first =
+            |a: &usize, b: &usize| candidates[*b].density.total_cmp(&candidates[*a].density).then(a.cmp(b));
+        others.select_nth_unstable_by(DENSE, densest_first);
+    }
+    places.extend(others.into_iter().take(DENSE));
+    places.sort_unstable();
+    places.into_iter().map(|place| candidates[place].request).collect()
+}
+
 impl<'a> Table<'a> {
     pub fn new(survey: &'a Survey<'a>, seats: Vec<Seat<'a>>) -> Self {
-        let mut places = Vec::from_iter(
-            (survey.candidates.iter().enumerate())
-                .filter(|(_, candidate)| candidate.density >= survey.price)
-                .map(|(place, candidate)| (place, candidate.density)),
-        );
-        if places.len() > URGENT + DENSE {
-            places[URGENT..].select_nth_unstable_by(DENSE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            places.truncate(URGENT + DENSE);
-            places.sort_unstable_by_key(|&(place, _)| place);
-        }
-        let jobs = Vec::from_iter(places.into_iter().map(|(place, _)| survey.candidates[place].request));
+        let jobs = shortlist(survey);
         let mut mates = vec![0; jobs.len()];
         for lead in 0..jobs.len() {
             if mates[lead] == 0 {

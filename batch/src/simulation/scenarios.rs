@@ -17,8 +17,10 @@ pub struct Scenario {
     pub name: String,
     /// The fleet.
     pub machines: Vec<Machine>,
-    /// The work that arrives, over what the fleet could prove if bundles had no fixed cost.
+    /// The work that arrives, over `cores`.
     pub load: f64,
+    /// How many cores the fleet is worth, if bundles had no fixed cost.
+    pub cores: f64,
     /// Whether most jobs come in bursts.
     pub is_bursty: bool,
     /// The median seconds of a job on one core.
@@ -32,18 +34,28 @@ pub struct Scenario {
 impl Scenario {
     /// Steady arrivals of jobs of about half a second.
     pub fn new(name: &str, machines: Vec<Machine>, load: f64) -> Self {
-        let seconds = (12_000.0 / capacity(&machines)).clamp(150.0, 3000.0);
-        Self { name: name.into(), machines, load, is_bursty: false, job_seconds: 0.5, has_priorities: true, seconds }
+        let cores = machines.iter().map(|machine| Costs::CORE.0[0].per_hash / machine.costs.0[0].per_hash).sum();
+        let seconds = f64::clamp(12_000.0 / cores, 150.0, 3000.0);
+        Self {
+            name: name.into(),
+            machines,
+            load,
+            cores,
+            is_bursty: false,
+            job_seconds: 0.5,
+            has_priorities: true,
+            seconds,
+        }
     }
 
     /// Jobs for 16 feeds, of which some are much busier. Six in ten are settlements, three storage and one signatures;
-    /// one in ten is exclusive. Each is due 2 to 60 seconds after twice its own time on one core.
+    /// one in ten is exclusive. One in five is worth 3, and one in twenty 10. Each is due 2 to 60 seconds after twice
+    /// its own time on one core.
     pub fn jobs(&self, seed: u64) -> Vec<Request> {
-        let (mut random, feeds) =
-            (StdRng::seed_from_u64(seed), Vec::from_iter((0..16).map(|feed| format!("feed-{feed}"))));
-        let feeds = Vec::from_iter(feeds.into_iter().map(Arc::<str>::from));
+        let mut random = StdRng::seed_from_u64(seed);
+        let feeds = Vec::from_iter((0..16).map(|feed| Arc::<str>::from(format!("feed-{feed}"))));
         let mean_seconds = self.job_seconds * 0.5_f64.exp();
-        let count = (self.load * capacity(&self.machines) * self.seconds / mean_seconds) as usize;
+        let count = (self.load * self.cores * self.seconds / mean_seconds) as usize;
         let mut arrivals = Vec::from_iter((0..count).map(|_| {
             let (time, (share, period, in_bursts)) = (random.random_range(0.0..self.seconds), BURST);
             if self.is_bursty && random.random_bool(in_bursts) { time - (time % period) * (1.0 - share) } else { time }
@@ -68,18 +80,13 @@ impl Scenario {
 
     /// An upper bound on the worth that any policy could prove on time.
     pub fn ceiling(&self, seed: u64) -> f64 {
-        super::ceiling::ceiling(&self.jobs(seed), capacity(&self.machines))
+        super::ceiling::ceiling(&self.jobs(seed), self.cores)
     }
 
     /// The same seed gives every policy the same jobs.
     pub fn run(&self, policy: Policy, seed: u64) -> Run {
         simulate(&self.machines, &self.jobs(seed), policy, !seed)
     }
-}
-
-/// In cores.
-fn capacity(machines: &[Machine]) -> f64 {
-    machines.iter().map(|machine| Costs::CORE.0[0].per_hash / machine.costs.0[0].per_hash).sum()
 }
 
 fn cores(count: usize) -> Vec<Machine> {
@@ -131,12 +138,14 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-/// The same fleet and load with ever noisier machines, whose mean speed stays the same.
+/// The same fleet and jobs with ever noisier machines, whose mean speed stays the same.
 pub fn forecast_trials() -> Vec<Scenario> {
     let trial = |noise: f64| {
-        let costs = Costs::CORE.quicker((noise * noise / 2.0).exp());
-        let machines = vec![Machine { noise, ..Machine::sound(costs) }; 4];
-        Scenario::new(&format!("4 cores, noise {noise}"), machines, 1.0 / (noise * noise / 2.0).exp())
+        let slower = (noise * noise / 2.0).exp();
+        let costs =
+            Costs(Costs::CORE.0.map(|cost| Cost { fixed: cost.fixed / slower, per_hash: cost.per_hash / slower }));
+        let scenario = Scenario::new(&format!("4 cores, noise {noise}"), cores(4), 1.0);
+        Scenario { machines: vec![Machine { noise, ..Machine::sound(costs) }; 4], ..scenario }
     };
     [0.0, 0.1, 0.3, 0.6, 1.0].map(trial).into()
 }
