@@ -1,5 +1,5 @@
 //! Seeded workloads for Proofhouse's benchmarks and tests. The benchmarks themselves are under `benches/`, and
-//! the load generator under `examples/`.
+//! the load generator and the scheduler's measurements under `examples/`.
 
 mod signer;
 mod trees;

@@ -201,7 +201,7 @@ impl Scheduler {
         Some(now + (1.0 - done) * whole)
     }
 
-    /// When each waiting job should be finished if no other came, apart from those that cannot be in time.
+    /// When each waiting job should be finished if no other came, apart from those that would be late.
     pub fn outlook(&self, now: f64) -> Vec<(i64, f64)> {
         let Some((_, quickest)) = self.quickest(self.present(), now) else { return Vec::new() };
         let workers = Vec::from_iter(self.present().map(|(_, worker)| worker));

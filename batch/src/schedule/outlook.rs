@@ -3,27 +3,28 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use super::queue::Request;
 use super::survey::{Candidate, Draft, Survey};
 use super::worker::Worker;
 
 /// It is a sketch of the scheduler: the jobs that are worth their time go by deadline and then by density, merged as
-/// they would be, each bundle to the worker that is free first. A job that no worker could finish in time has no entry.
+/// they would be, each bundle to the worker that is free first. A job that would then be late has no entry.
 pub(super) fn finishes(survey: &Survey<'_>, workers: &[&Worker]) -> Vec<(i64, f64)> {
     let mut order = survey.candidates.clone();
     let due =
         |candidate: &Candidate<'_>| if candidate.density >= survey.price { candidate.request.due } else { f64::MAX };
     order.sort_by(|a, b| due(a).total_cmp(&due(b)).then(b.density.total_cmp(&a.density)));
 
-    let (mut bundles, mut open) = (Vec::<(Draft, Vec<i64>)>::new(), HashMap::<&str, usize>::new());
+    let (mut bundles, mut open) = (Vec::<(Draft, Vec<&Request>)>::new(), HashMap::<&str, usize>::new());
     for Candidate { request, .. } in order {
         match open.get(&*request.feed).map(|&place| &mut bundles[place]) {
             Some((draft, jobs)) if !request.exclusive && draft.has_time_for(request) => {
                 draft.add(request);
-                jobs.push(request.id);
+                jobs.push(request);
             }
             _ => {
                 open.extend((!request.exclusive).then_some((&*request.feed, bundles.len())));
-                bundles.push((survey.draft(request), vec![request.id]));
+                bundles.push((survey.draft(request), vec![request]));
             }
         }
     }
@@ -33,11 +34,15 @@ pub(super) fn finishes(survey: &Survey<'_>, workers: &[&Worker]) -> Vec<(i64, f6
     let mut turns: BinaryHeap<_> =
         workers.iter().enumerate().map(|(index, worker)| turn(worker.free_at(survey.now), index)).collect();
     let mut finishes = Vec::new();
-    for (draft, jobs) in bundles {
-        let Some(Reverse((free_at, worker))) = turns.pop() else { break };
+    for (draft, mut jobs) in bundles {
+        let Some(&Reverse((free_at, worker))) = turns.peek() else { break };
         let finish = f64::from_bits(free_at) + workers[worker].forecaster.pace.costs.seconds(draft.work);
-        turns.push(turn(finish, worker));
-        finishes.extend(jobs.into_iter().map(|job| (job, finish)));
+        jobs.retain(|job| finish <= job.due);
+        if !jobs.is_empty() {
+            turns.pop();
+            turns.push(turn(finish, worker));
+            finishes.extend(jobs.into_iter().map(|job| (job.id, finish)));
+        }
     }
     finishes
 }

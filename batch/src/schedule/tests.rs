@@ -187,7 +187,9 @@ fn the_outlook_is_what_happens_if_nothing_else_comes() {
         job(2, "a", 1.0, 1.0, 0.0, f64::INFINITY),
     ];
     let mut scheduler = warm(Policy::default(), &[("core", Costs::CORE)]);
-    jobs.iter().chain([&job(3, "hopeless", 9.0, 1.0, 0.0, 1.0)]).for_each(|job| scheduler.add(job.clone(), 0.0));
+    jobs.iter()
+        .chain([&job(3, "hopeless", 9.0, 1.0, 0.0, 1.0), &job(4, "outdone", 3.0, 0.1, 0.0, 4.5)])
+        .for_each(|job| scheduler.add(job.clone(), 0.0));
     let (mut outlook, mut finishes, mut now) = (scheduler.outlook(0.0), Vec::new(), 0.0);
     while let Some(sealed) = scheduler.decide(now, |_| true) {
         // Halfway through, at half the speed that was forecast, it expects to need more than the other half.

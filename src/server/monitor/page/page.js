@@ -89,7 +89,7 @@ function showStatus({ version, samples, queue, ratio, worker_count, workers, qua
     "Jobs waiting": whole(queue.waiting),
     "Oldest has waited": span(queue.oldest),
     "Being proved": whole(queue.proving),
-    "Their checks": `${compact(queue.bytes / 2 ** 20)} MiB`,
+    "Checks held": `${compact(queue.bytes / 2 ** 20)} MiB`,
     Workers: whole(worker_count),
     "Service ratio": ratio.toFixed(2),
   };
