@@ -134,13 +134,15 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
                 sleep(Duration::from_millis(50)).await;
             }
         }
-        let _honest = cluster.worker();
-        cluster.audit().await;
     };
     tokio::select! {
         _ = futures_util::future::join(greet, lie) => {}
         () = see_it_flagged => {}
     }
+    let farewell = Greeting { worker: Worker { lease: Duration::ZERO, ..greeting.worker }, task: None };
+    link.client.publish(Link::GREETINGS, encode(&farewell).into()).await.unwrap();
+    let _honest = cluster.worker();
+    cluster.audit().await;
 }
 
 #[test]

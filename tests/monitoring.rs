@@ -21,7 +21,9 @@ const ALERTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docker/alerts.yaml");
 
 /// A server that is at a job of several minutes, while two others wait on feeds of their own.
 async fn busy_server() -> (Server, Service) {
-    let (server, mut workload) = (Server::start(&["--backend", "portable", "--threads", "1"]), Workload::new(1));
+    // Small segments report progress, and notice a cancellation, soon.
+    let server = Server::start(&["--backend", "portable", "--threads", "1", "--max-proving-bytes", "100MiB"]);
+    let mut workload = Workload::new(1);
     let mut service = service(&server);
     service.submit_job(job("long", &[workload.chain(1 << 20)])).await.unwrap();
     watch_until(&mut service, "long", JobState::Proving).await;
