@@ -7,13 +7,17 @@ use super::queue::Request;
 use super::survey::{Candidate, Draft, Survey};
 use super::worker::Worker;
 
-/// It is a sketch of the scheduler: the jobs that are worth their time go by deadline and then by density, merged as
-/// they would be, each bundle to the worker that is free first. A job that would then be late has no entry.
+/// It is a sketch of the scheduler: the jobs that are worth their time go by deadline, then the others by density, and
+/// then those with no deadline by worth. They merge as they would, and each bundle goes to the worker that is free first.
+/// A job that would then be late has no entry.
 pub(super) fn finishes(survey: &Survey<'_>, workers: &[&Worker]) -> Vec<(i64, f64)> {
     let mut order = survey.candidates.clone();
-    let due =
-        |candidate: &Candidate<'_>| if candidate.density >= survey.price { candidate.request.due } else { f64::MAX };
-    order.sort_by(|a, b| due(a).total_cmp(&due(b)).then(b.density.total_cmp(&a.density)));
+    let rank = |&Candidate { request, density, .. }: &Candidate<'_>| match request.due {
+        f64::INFINITY => (f64::INFINITY, -request.stake(survey.now)),
+        due if density >= survey.price => (due, 0.0),
+        _ => (f64::MAX, -density),
+    };
+    order.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no rank is NaN"));
 
     let (mut bundles, mut open) = (Vec::<(Draft, Vec<&Request>)>::new(), HashMap::<&str, usize>::new());
     for Candidate { request, .. } in order {
