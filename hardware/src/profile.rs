@@ -32,6 +32,7 @@ pub struct Profile {
     pub cpu_threads: usize,
     pub kernels: BTreeMap<&'static str, Figures>,
     pub proofs: Vec<ProofFigures>,
+    pub signed_proof: Option<ProofFigures>,
 }
 
 /// One kernel, with its transfers, packing and guard.
@@ -91,6 +92,7 @@ pub fn profile(
         cpu_threads,
         kernels: kernels.collect(),
         proofs: Vec::new(),
+        signed_proof: None,
     };
     Ok((profile, fleet))
 }

@@ -18,6 +18,8 @@ use super::{Context, Status};
 
 /// Settlements that nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells.
 const BUNDLES: [usize; 4] = [1, 244, 1952, 7810];
+/// Settlements that, with their dual signatures, nearly fill 2²³ cells.
+const SIGNED: usize = 48;
 /// A bundle is not tried if, at the rate of the one before, it would take longer.
 const LONGEST_SECONDS: f64 = 100.0;
 /// A proof that takes longer is timed only once.
@@ -81,6 +83,12 @@ fn examine(device: Found, context: &Context) -> Result<Profile> {
         let Some(figures) = time_proofs(&checks, &fleet, context)? else { break };
         profile.proofs.push(figures);
     }
+    // That is about as much work as the largest of the others.
+    if profile.proofs.len() == BUNDLES.len() {
+        let checks: Vec<_> =
+            (0..SIGNED).flat_map(|_| [workload.typical_jump(512), workload.dual_signature()]).collect();
+        profile.signed_proof = time_proofs(&checks, &fleet, context)?;
+    }
     Ok(profile)
 }
 
@@ -110,9 +118,10 @@ fn time_proofs(checks: &[Check], fleet: &Fleet, context: &Context) -> Result<Opt
     }
     seconds_by_step.insert("host", seconds - seconds_by_step.values().sum::<f64>());
     let (cpu_seconds, _, expected) = median(Prover::new(context.backend, memory))?;
-    ensure!(bundle.proof() == expected.proof(), "its proof of {} settlements is not the CPU's", checks.len());
+    let settlements = checks.iter().filter(|check| matches!(check, Check::Settlement(_))).count();
+    ensure!(bundle.proof() == expected.proof(), "its proof of {settlements} settlements is not the CPU's");
     let hashes = checks.iter().flat_map(Check::hashes).sum();
-    Ok(Some(ProofFigures { settlements: checks.len(), hashes, seconds, cpu_seconds, seconds_by_step }))
+    Ok(Some(ProofFigures { settlements, hashes, seconds, cpu_seconds, seconds_by_step }))
 }
 
 fn show(profile: &Profile) -> Result<()> {
@@ -129,10 +138,12 @@ fn show(profile: &Profile) -> Result<()> {
             kernel.items_per_second, kernel.cpu_items_per_second
         ))
     })?;
-    profile.proofs.iter().try_for_each(|ProofFigures { settlements, hashes, seconds, cpu_seconds, seconds_by_step }| {
+    let proofs = profile.proofs.iter().map(|proof| ("", proof));
+    proofs.chain(profile.signed_proof.iter().map(|proof| ("signed ", proof))).try_for_each(|(signed, proof)| {
+        let ProofFigures { settlements, hashes, seconds, cpu_seconds, seconds_by_step } = proof;
         let [rate, cpu_rate] = [seconds, cpu_seconds].map(|seconds| *hashes as f64 / seconds);
         print(format!(
-            "{settlements} settlements are proved in {seconds:.3} s: {rate:.0} hashes/s, and {cpu_rate:.0} on the CPU"
+            "{settlements} {signed}settlements are proved in {seconds:.3} s: {rate:.0} hashes/s, and {cpu_rate:.0} on the CPU"
         ))?;
         let steps = seconds_by_step.iter().map(|(step, seconds)| format!("{step} {:.0}", 1e3 * seconds));
         print(format!("  in ms: {}", steps.collect::<Vec<_>>().join(", ")))
