@@ -25,6 +25,9 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// What a check's verdict may take in a message, which bounds the checks of a request or a job. No valid check is smaller.
+    pub const VERDICT_BYTES: u64 = 64;
+
     /// The defaults for a machine, or a cgroup, with this much memory.
     pub const fn for_memory(bytes: u64) -> Self {
         Self {
@@ -72,7 +75,7 @@ impl Limits {
         Ok((check, hashes))
     }
 
-    /// [`Self::screen`] for a job, which also refuses the kinds that cannot be proved.
+    /// [`Self::screen`] for a job, which also refuses the checks that cannot be proved.
     pub fn screen_for_proof(&self, check: Result<Check, Refusal>) -> Result<(Check, u64), Verdict> {
         let (check, hashes) = self.screen(check)?;
         check.claim().map_err(Verdict::Refused)?;

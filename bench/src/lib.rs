@@ -6,7 +6,8 @@
 //! ```
 //!
 //! A [`Workload`] makes valid checks of every kind. The rest needs the feature `measure`, which brings the prover, the
-//! devices, the client and the peers. The criterion benches under `benches/` are for tuning single kernels.
+//! devices, the client and the peers. The criterion benches under `benches/` are for tuning single kernels. The
+//! scheduler's simulations and measurements are under `examples/`.
 
 #[cfg(feature = "measure")]
 pub mod measure;

@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
@@ -178,7 +179,9 @@ impl Row {
 
     /// The bytes that a proof takes the place of.
     pub fn evidence_bytes(&self, proof: &Proof) -> f64 {
-        self.check_bytes * self.count as f64 - proof.claim_bytes as f64
+        let each = self.check_bytes - proof.claim_bytes as f64 / self.count as f64;
+        // Less than one digest is only a message's framing.
+        if each < size_of::<Digest>() as f64 { 0.0 } else { each * self.count as f64 }
     }
 }
 

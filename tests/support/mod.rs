@@ -1,6 +1,7 @@
 //! The binary, run as users run it.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod http;
 pub mod jobs;
 
 use std::fs;
@@ -14,10 +15,29 @@ pub fn proofhouse() -> Command {
     Command::new(env!("CARGO_BIN_EXE_proofhouse"))
 }
 
+/// What came of running a program that the tests can do without, unless PROOFHOUSE_TEST_ALL is set.
+pub fn unless_missing<T>(program: &str, ran: std::io::Result<T>) -> Option<T> {
+    let skip = |error| {
+        assert!(std::env::var_os("PROOFHOUSE_TEST_ALL").is_none(), "{program} cannot be run: {error}");
+        eprintln!("skipped: {program} cannot be run: {error}");
+    };
+    ran.map_err(skip).ok()
+}
+
+/// It is killed when it is dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
 /// `proofhouse serve` on loopback, until it is dropped.
 pub struct Server {
     pub address: String,
-    pub process: Child,
+    pub process: Process,
     _data: TempDir,
 }
 
@@ -40,18 +60,11 @@ impl Server {
         let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
         std::thread::spawn(move || log.for_each(drop));
-        Self { address, process, _data: data }
+        Self { address, process: Process(process), _data: data }
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
-}
-
-pub fn signal(process: &Child, signal: &str) {
+pub fn signal(Process(process): &Process, signal: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", process.id())]).status().unwrap().success());
 }
 
@@ -110,5 +123,26 @@ impl Ran {
 
     pub fn json(&self) -> Vec<Value> {
         self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// NATS on loopback with an empty store, until it is dropped.
+pub struct Nats {
+    pub port: String,
+    _process: Process,
+    _store: TempDir,
+}
+
+impl Nats {
+    /// Port -1 is any free one.
+    pub fn start(port: &str) -> std::io::Result<Self> {
+        let (store, mut command) = (TempDir::new()?, Command::new("nats-server"));
+        command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(store.path()).stderr(Stdio::piped());
+        let mut process = Process(command.spawn()?);
+        let mut log = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let port =
+            log.find_map(|line| Some(line.split_once("client connections on 127.0.0.1:")?.1.to_owned())).unwrap();
+        std::thread::spawn(move || log.for_each(drop));
+        Ok(Self { port, _process: process, _store: store })
     }
 }

@@ -13,7 +13,7 @@ use proofhouse_verifier::Backend;
 use super::Args;
 use crate::cli::Context;
 use crate::cli::remote::Credentials;
-use crate::server::{self, Clients, Door, Settings};
+use crate::server;
 
 /// A GPU is measured on at least as much input as this many cores would be, which fills it.
 const GPU_WIDTH: usize = 16;
@@ -84,20 +84,7 @@ pub async fn server(
         Some(url) => ("remote".into(), url.clone(), credentials),
         None => {
             let runner = rig.runners.last().expect("the CPU is always there");
-            let (fleet, threads, limits) =
-                (runner.fleet.clone(), context.threads, Limits::for_memory(machine::memory()));
-            let settings = Settings {
-                fleet,
-                threads,
-                limits,
-                data_dir: folder,
-                retention: None,
-                link: None,
-                proves_locally: true,
-            };
-            let server = server::Server::bind(Door::new("127.0.0.1:0", None, Clients::default())?, settings).await?;
-            let address = server.address()?;
-            tokio::spawn(server.run(std::future::pending()));
+            let address = server::Server::spawn_on_loopback(runner.fleet.clone(), context.threads, folder).await?;
             (runner.name.clone(), address.to_string(), &Credentials::default())
         }
     };
