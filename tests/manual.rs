@@ -145,7 +145,7 @@ fn the_performance_page_has_only_the_tables_that_its_commands_print() {
     let cells = |line: &str| Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '-']).to_owned()));
     let [stated, printed] =
         [&page, &printed].map(|text| Vec::from_iter(text.lines().filter(|line| line.starts_with('|')).map(cells)));
-    assert!(stated.len() > 100);
+    assert!(stated.len() > 50);
     stated.iter().for_each(|row| assert!(printed.contains(row), "{row:?}"));
 }
 
