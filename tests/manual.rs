@@ -13,7 +13,7 @@ use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// These build, install, or need a GPU or another machine.
-const NOT_RUN: [&str; 7] = ["cargo", ".ci/run", "hardware/gpu-check", "release/tarball", "tar", "ssh", "scp"];
+const NOT_RUN: [&str; 5] = ["cargo", ".ci/run", "hardware/gpu-check", "ssh", "scp"];
 
 /// What stands in for the reader's own hosts and files.
 const STAND_INS: [(&str, &str); 2] = [("prover.example", "127.0.0.1"), ("/srv/deals", "deals")];
