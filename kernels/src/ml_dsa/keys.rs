@@ -30,6 +30,8 @@ pub struct KeyCache {
     /// The start of the hash of keys that were seen lately. A collision here only keeps a key early.
     seen: Box<[AtomicU64]>,
     spare: Mutex<Vec<Vec<Poly>>>,
+    lookups: AtomicU64,
+    hits: AtomicU64,
 }
 
 const SPARE_BUFFERS: usize = 256;
@@ -48,7 +50,13 @@ impl KeyCache {
     pub fn new(bytes: u64) -> Self {
         let keys = (bytes >> 14).max(1) as usize;
         let seen = (0..4 * keys).map(|_| AtomicU64::new(0)).collect();
-        Self { kept: Cache::with_weighter(keys, bytes, Bytes), seen, spare: Mutex::default() }
+        let (spare, lookups, hits) = Default::default();
+        Self { kept: Cache::with_weighter(keys, bytes, Bytes), seen, spare, lookups, hits }
+    }
+
+    /// How often it has had a key, and how often it was asked for one.
+    pub fn hits(&self) -> [u64; 2] {
+        [&self.hits, &self.lookups].map(|count| count.load(Ordering::Relaxed))
     }
 
     /// The bytes that it holds now.
@@ -68,6 +76,8 @@ impl KeyCache {
                 })
             }));
         }
+        self.lookups.fetch_add(found.len() as u64, Ordering::Relaxed);
+        self.hits.fetch_add(found.iter().flatten().count() as u64, Ordering::Relaxed);
         let fresh = expand(backend, set, &missing, self.buffers(missing.len()));
         for (&key, expanded) in missing.iter().zip(&fresh) {
             let mark = u64::from_le_bytes(expanded.hash.as_chunks().0[0]);
@@ -145,6 +155,7 @@ mod tests {
             cache.bytes()
         };
         assert_eq!([see(1), see(2), see(1), see(1)], [0, 0, 21_792, 21_792]);
+        assert_eq!(cache.hits(), [1, 4]);
         assert!((0..=255).flat_map(|byte| [see(byte), see(byte)]).all(|bytes| bytes <= 1 << 20));
     }
 }

@@ -35,6 +35,9 @@ pub fn read(Monitor { pulse, proving, batcher, judge, fleet, .. }: &Monitor) -> 
         "Signatures verified, and not remembered",
         ConstCounter::new(judge.signatures_verified()),
     );
+    let [hits, lookups] = judge.key_cache_hits().map(ConstCounter::new);
+    registry.register("key_cache_hits", "ML-DSA keys that were found expanded", hits);
+    registry.register("key_cache_lookups", "ML-DSA keys that were looked for", lookups);
 
     let (ratios, flags) = (By::<Gauge<f64, AtomicU64>>::default(), By::<Gauge>::default());
     for worker in overview.workers {

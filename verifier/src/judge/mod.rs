@@ -77,6 +77,11 @@ impl Judge {
         self.verified.load(Ordering::Relaxed)
     }
 
+    /// How often the CPU found an ML-DSA key already expanded, and how often it looked for one.
+    pub fn key_cache_hits(&self) -> [u64; 2] {
+        self.memory.keys.hits()
+    }
+
     /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
     pub fn judge(&self, checks: &[impl Borrow<Check>]) -> Vec<Verdict> {
         let mut verdicts = vec![None; checks.len()];

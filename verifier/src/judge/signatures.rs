@@ -20,7 +20,7 @@ type Failure = Option<Scheme>;
 
 /// What earlier checks leave for later ones.
 pub(super) struct Memory {
-    keys: KeyCache,
+    pub keys: KeyCache,
     /// Each member of a batch may arrive alone, bringing the whole batch's authorization again.
     authorizations: Cache<Digest, Failure>,
     faults: AtomicU64,
