@@ -65,9 +65,9 @@ pub fn page(results: &Results) -> String {
     page.into_string()
 }
 
-/// What a row's chart is of. The service has one runner, so its workloads that count the same thing share a chart.
+/// What a row's chart is of. The service has one runner, so its workloads share a chart.
 fn topic(row: &Row) -> &str {
-    if row.group == Group::Service { &row.unit } else { &row.workload }
+    if row.group == Group::Service { &row.runner } else { &row.workload }
 }
 
 fn rates(results: &Results, rows: &[&Row]) -> Markup {
@@ -87,9 +87,10 @@ fn rates(results: &Results, rows: &[&Row]) -> Markup {
         range: Some([1.0 / row.time.most, 1.0 / row.time.least]),
         text: figure(1.0 / row.time.median),
     };
+    let unit = if rows[0].group == Group::Service { "check" } else { &rows[0].unit };
     html! {
         figure {
-            figcaption { (topic(rows[0])) small { "by the " (rows[0].unit) } }
+            figcaption { (topic(rows[0])) small { "by the " (unit) } }
             (bars(&Vec::from_iter(rows.iter().map(bar))))
         }
     }
