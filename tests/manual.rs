@@ -169,3 +169,11 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
 }
+
+#[test]
+fn completions_and_man_pages_know_every_command() {
+    let folder = Folder::new();
+    assert!(folder.run("completions bash").ok().contains("--price-per-hour"));
+    folder.run("man pages").ok();
+    assert!(String::from_utf8(folder.read("pages/proofhouse-store-prove.1")).unwrap().contains("deadline"));
+}

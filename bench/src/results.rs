@@ -125,7 +125,7 @@ pub struct Latency {
 /// Why a file holds no results.
 #[derive(Debug, Error)]
 pub enum FormatError {
-    #[error("it is not the JSON that `proofhouse bench` writes: {0}")]
+    #[error("it is not the JSON that `proofhouse bench` writes")]
     Unreadable(#[from] serde_json::Error),
     #[error("it is in format {0}, and this Proofhouse reads format {VERSION}")]
     Version(u32),
