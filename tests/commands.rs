@@ -69,6 +69,12 @@ fn a_dual_signature_is_proved_and_a_larger_key_gets_a_verdict_alone() {
     let check = line(&workload.signature(&signer));
     assert_eq!(folder.pipe(&check, "check -").ok(), "line 1: valid\n");
     folder.pipe(&check, "prove - --out bundle").fails(2, "cannot be proved");
+    // A forgery is invalid, whether or not its kind can be proved.
+    let mut forged = signer.sign(b"", b"one");
+    forged.claim.message = b"two".into();
+    folder
+        .pipe(&line(&proofhouse_verifier::Check::Signature(forged)), "prove - --out bundle")
+        .fails(1, "does not verify");
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 0);
 }
 

@@ -75,13 +75,6 @@ impl Limits {
         Ok((check, hashes))
     }
 
-    /// [`Self::screen`] for a job, which also refuses the checks that cannot be proved.
-    pub fn screen_for_proof(&self, check: Result<Check, Refusal>) -> Result<(Check, u64), Verdict> {
-        let (check, hashes) = self.screen(check)?;
-        check.claim().map_err(Verdict::Refused)?;
-        Ok((check, hashes))
-    }
-
     /// Refuses one check or walk of too many hashes.
     pub fn allow_hashes(&self, hashes: u64) -> Result<(), Refusal> {
         if hashes <= self.check_hashes {

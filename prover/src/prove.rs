@@ -148,11 +148,11 @@ impl Prover {
         });
         let (mut claims, mut hints, mut evidence, mut signatures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for part in parts.collect::<Vec<Result<_, ProveError>>>() {
-            let part = part?;
-            claims.push(part.0);
-            hints.extend(part.1);
-            evidence.extend(part.2);
-            signatures.extend(part.3);
+            let (claim, own_hints, own_evidence, own_signatures) = part?;
+            claims.push(claim);
+            hints.extend(own_hints);
+            evidence.extend(own_evidence);
+            signatures.extend(own_signatures);
         }
         let tasks = hints::tasks(&claims, &mut hints.as_slice())?;
         let load = tasks.iter().map(Task::load).sum();

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
-use proofhouse_batch::verdicts::valid;
+use proofhouse_batch::verdicts::{for_proof, valid};
 use proofhouse_proto::v1::Bundle;
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::{Check, Verdict};
@@ -112,11 +112,11 @@ impl Destination {
             return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.feed, checks, deadline));
         }
         let limits = self.limits.limits();
-        let screened: Vec<_> = checks.map(|check| limits.screen_for_proof(Ok(check))).collect();
+        let screened: Vec<_> = checks.map(|check| limits.screen(Ok(check))).collect();
         ensure!(in_time(deadline), LATE);
         let (hashes, most) = (total_hashes(&screened), limits.job_hashes);
         ensure!(hashes <= most, "the checks take {hashes} hashes, and max-job-hashes is {most}");
-        let verdicts = judge(&screened, context)?;
+        let verdicts = for_proof(&screened, judge(&screened, context)?);
         let valid: Vec<_> = valid(&screened, &verdicts).map(|(check, _)| check).collect();
         if valid.is_empty() {
             return Ok(Job { verdicts, bundle: None });

@@ -157,12 +157,12 @@ impl Check {
                 let rows = if let Self::Inclusion(check) = self { check.path.len() as u64 } else { hashes };
                 Load { rows, cells: 7 * rows + 3, gates: 0, hints: hints.len() as u64 }
             }
-            Ok(Work::Signatures(Signatures { legs, .. })) => {
+            Ok(Work::Signatures(Signatures { legs, .. })) if self.claim().is_ok() => {
                 hints::write(self, &mut hints);
                 let signatures = legs.iter().map(|leg| SignatureTask::largest_load(leg.scheme));
                 signatures.sum::<Load>() + Load { hints: hints.len() as u64, ..Load::default() }
             }
-            Err(_) => Load::default(),
+            Ok(Work::Signatures(_)) | Err(_) => Load::default(),
         }
     }
 

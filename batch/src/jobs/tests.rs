@@ -105,7 +105,7 @@ impl Office {
         let desk = &self.desk;
         while let Some((attempt, evidence)) = desk.change(|board| board.take_unjudged()) {
             let checks = desk.store.parts(evidence).flat_map(|part| Messages.decode(&part.unwrap()));
-            let screened: Vec<_> = checks.map(|check| desk.limits.screen_for_proof(check)).collect();
+            let screened: Vec<_> = checks.map(|check| desk.limits.screen(check)).collect();
             let judge = |screened: Result<(Check, u64), _>| {
                 screened.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly())
             };

@@ -55,7 +55,7 @@ impl Upload {
             return Ok(());
         }
         let Desk { codec, limits, board, store, .. } = &*self.desk;
-        let screened: Vec<_> = codec.decode(&part).into_iter().map(|check| limits.screen_for_proof(check)).collect();
+        let screened: Vec<_> = codec.decode(&part).into_iter().map(|check| limits.screen(check)).collect();
         self.checks += screened.len() as u64;
         within("max-message-bytes", Limits::VERDICT_BYTES * self.checks, limits.message_bytes)?;
         let in_memory = |screened: &Result<(Check, u64), Verdict>| {

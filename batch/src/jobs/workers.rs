@@ -19,7 +19,7 @@ use super::entry::{Attempt, Size};
 use super::store::{Evidence, StoreError};
 use crate::metrics::{NONE, kind, with_backend};
 use crate::pool;
-use crate::verdicts::{judge_watched, valid};
+use crate::verdicts::{for_proof, judge_watched, valid};
 
 /// No wait is longer: deadlines follow a clock that may be set forward, and a cluster's workers come unannounced.
 pub(super) const TICK: Duration = Duration::from_millis(500);
@@ -142,10 +142,10 @@ impl Workers {
         for part in desk.store.parts(evidence) {
             let checks = desk.codec.decode(&part?);
             let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, kind)));
-            let screened = Vec::from_iter(checks.into_iter().map(|check| desk.limits.screen_for_proof(check)));
+            let screened = Vec::from_iter(checks.into_iter().map(|check| desk.limits.screen(check)));
             let (given, backend) =
                 with_backend(judge, || judge_watched(judge, &screened, &mut |_| self.still_wanted(&[attempt])));
-            let given = given.ok_or(Setback::Stopped)?;
+            let given = for_proof(&screened, given.ok_or(Setback::Stopped)?);
             for (backend, was_hashed) in [(backend, true), (NONE, false)] {
                 let all = kinds.iter().copied().zip(&given).zip(&screened);
                 desk.metrics

@@ -148,6 +148,15 @@ fn advance(judge: &Judge, pending: &mut [Pending<Check>]) -> Vec<Option<Verdict>
     })
 }
 
+/// The verdicts in a job: the plain ones, but that a valid check is refused if no proof can hold it.
+pub fn for_proof(screened: &[Result<(Check, u64), Verdict>], verdicts: Vec<Verdict>) -> Vec<Verdict> {
+    let in_job = |(screened, verdict): (&Result<(Check, u64), _>, _)| match (screened, verdict) {
+        (Ok((check, _)), Verdict::Valid) => check.claim().map_or_else(Verdict::Refused, |_| Verdict::Valid),
+        (_, verdict) => verdict,
+    };
+    screened.iter().zip(verdicts).map(in_job).collect()
+}
+
 /// The screened checks whose verdict is valid, each with its hashes.
 pub fn valid<'a>(
     screened: &'a [Result<(Check, u64), Verdict>],
