@@ -91,9 +91,9 @@ impl Reader {
                 assert!(log.any(|line| line.contains("INFO")), "{command}");
                 self.workers.push(worker);
             }
-            // A test of its own runs every workload.
+            // A test of its own runs every workload, and a GPU that cannot be used would stop this one.
             ["proofhouse", "bench", option, ..] if option.starts_with("--") && !words.contains(&"--only") => {
-                self.run("sh", &format!("{command} --only chain-alone"));
+                self.run("sh", &format!("{command} --only chain-alone --backend portable"));
             }
             ["proofhouse", ..] => self.run("sh", &command),
             [program, ..] => {
