@@ -5,7 +5,7 @@ mod support;
 use proofhouse_bench::Workload;
 use proofhouse_gpu::{Found, Gpu};
 use proofhouse_hardware::Fleet;
-use proofhouse_kernels::binary::{Gf192, Inputs, Port, ProvingDevice, Size};
+use proofhouse_kernels::binary::{Gf192, Inputs, Message, Port, ProvingDevice, Size};
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::{Backend, Check, Digest, Scheme};
 use rand::prelude::*;
@@ -65,6 +65,25 @@ fn gives_the_cpus_bytes_for_signatures(found: Found, schemes: &[Scheme], steps: 
         (0, Some(&1), steps),
         "{report:?}"
     );
+}
+
+/// The last rounds of a large proof have such rates. A constant's codeword is that constant throughout.
+#[test]
+fn a_codeword_thousands_of_times_its_message() {
+    for found in [host(), vulkan()].into_iter().flatten() {
+        let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
+        let size = Size { rows: 1, cells: 1, codeword: 32 << 13, chips: Default::default() };
+        let device = gpu.workspace(size).unwrap().unwrap();
+        device.commit(&Message {
+            width: 32,
+            height: 1,
+            log_inv_rate: 13,
+            symbol: &|at| at as u64 + 1,
+            basis: &[0; 13],
+        });
+        assert_eq!(device.open(0, &[0, 1, 8191], &[]).0, Vec::from_iter(1..=32).repeat(3));
+        device.take_times().unwrap();
+    }
 }
 
 #[test]

@@ -7,9 +7,7 @@ use std::time::Instant;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
 use futures_util::future::join_all;
-use proofhouse_batch::Limits;
 use proofhouse_bench::{Signer, TRANSACTION, Workload};
-use proofhouse_hardware::machine;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
 use proofhouse_proto::{Client, ClientOptions, Token, digest, v1};
@@ -27,7 +25,7 @@ use tonic::transport::Channel;
 
 use super::report::{print, print_json};
 use super::{Context, Status, remote};
-use crate::server::{Clients, Door, Server, Settings};
+use crate::server::Server;
 
 const STREAMS: usize = 48;
 const LENGTH: u64 = 1 << 20;
@@ -45,12 +43,8 @@ async fn demo(context: &Context) -> Result<Status> {
     let Context { backend, threads, json, .. } = *context;
     let say = |line: String| if json { Ok(()) } else { print(line) };
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let (fleet, limits) = (context.fleet(STREAMS as u64 * LENGTH)?, Limits::for_memory(machine::memory()));
-    let data_dir = &folder.path().join("server");
-    let settings = Settings { fleet, threads, limits, data_dir, retention: None, link: None, proves_locally: true };
-    let server = Server::bind(Door::new("127.0.0.1:0", None, Clients::default())?, settings).await?;
-    let address = server.address()?;
-    tokio::spawn(server.run(std::future::pending()));
+    let fleet = context.fleet(STREAMS as u64 * LENGTH)?;
+    let address = Server::spawn_on_loopback(fleet, threads, &folder.path().join("server")).await?;
     let channel = Client::endpoint(&address.to_string())?.connect().await?;
     say(format!("server     listening on {address}, backend {backend}, {threads} threads"))?;
 

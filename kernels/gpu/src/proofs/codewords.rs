@@ -37,16 +37,10 @@ impl Segment<'_> {
         for first in (0..symbols).step_by(piece) {
             self.launch(STEP, 0, |launch| {
                 let count = piece.min(symbols - first);
-                let (words, to) =
-                    (launch.fill(count, |index| symbol(first + index)), Planes { start: rows, ..Planes::default() });
-                for copy in 0..1 << log_inv_rate {
-                    launch
-                        .pass("store_records", 2 * count)
-                        .planes(to)
-                        .word(2 * (copy * symbols + first))
-                        .word(1)
-                        .word(words);
-                }
+                let words = launch.fill(count, |index| symbol(first + index));
+                let copies = Planes { start: rows, stride: 2 * symbols, width: 1 << log_inv_rate };
+                let pass = launch.pass("store_records", 2 * count * copies.width).planes(copies).word(2 * first);
+                pass.word(1).word(2 * count).word(words);
             });
         }
 

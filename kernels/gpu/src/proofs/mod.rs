@@ -126,7 +126,8 @@ impl Segment<'_> {
         let (planes, piece) = (free.planes(width, words.len() / width), self.piece(width));
         for (index, words) in words.chunks(piece * width).enumerate() {
             self.launch(step, 0, |launch| {
-                launch.pass("store_records", words.len()).planes(planes).word(index * piece).word(width).words(words);
+                let pass = launch.pass("store_records", words.len()).planes(planes).word(index * piece);
+                pass.word(width).word(words.len() / width).words(words);
             });
         }
         planes

@@ -16,7 +16,8 @@ impl Segment<'_> {
             let lanes = cells.as_flattened().as_chunks().0;
             self.launch(STEP, 0, |launch| {
                 let records = launch.fill(lanes.len(), |lane| u64::from_le_bytes(lanes[lane]));
-                launch.pass("store_records", 8 * cells.len()).planes(planes).word(index * piece).word(8).word(records);
+                let pass = launch.pass("store_records", 8 * cells.len()).planes(planes).word(index * piece);
+                pass.word(8).word(cells.len()).word(records);
             });
         }
 

@@ -58,8 +58,8 @@ fn store_records(@builtin(global_invocation_id) id: vec3<u32>) {
     let to = take_planes();
     let first = take_word();
     let width = take_word();
-    let count = params.threads / width;
-    scratch[cell_of(to, thread / count, first + thread % count)] = input[take_word() + thread % count * width + thread / count];
+    let count = take_word();
+    scratch[cell_of(to, thread / count, first + thread % count)] = input[take_word() + thread % count * width + thread / count % width];
 }
 
 @compute @workgroup_size(WORKGROUP)
