@@ -87,6 +87,7 @@ fn gpu_check_writes_a_profile() {
     let profile: Value =
         serde_json::from_slice(&std::fs::read(folder.path().join("stand-in-gpu-cuda-0.json")).unwrap()).unwrap();
     assert_eq!((&profile["driver"], profile["kernels"].as_object().unwrap().len()), (&"CUDA 12.4".into(), 7));
+    assert!(profile["limits"]["products"].as_f64().unwrap() > 0.0);
     assert!(profile["proofs"][0]["seconds_by_step"]["grid"].as_f64().unwrap() > 0.0);
 }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proofhouse_gpu::{Fault, Found};
+use proofhouse_gpu::proofs::Limits;
+use proofhouse_gpu::{Fault, Found, Gpu};
 use proofhouse_kernels::Backend;
+use proofhouse_kernels::binary::{BLOCK_ROWS, Size};
 use serde::Serialize;
 
 use crate::accelerator::contained;
@@ -31,6 +33,8 @@ pub struct Profile {
     pub cpu_backend: &'static str,
     pub cpu_threads: usize,
     pub kernels: BTreeMap<&'static str, Figures>,
+    /// What a second holds at most, unless the device has no room to prove.
+    pub limits: BTreeMap<&'static str, f64>,
     pub proofs: Vec<ProofFigures>,
     pub signed_proof: Option<ProofFigures>,
 }
@@ -91,8 +95,20 @@ pub fn profile(
         cpu_backend: cpu.name(),
         cpu_threads,
         kernels: kernels.collect(),
+        limits: limits(&ready.gpu, software)?,
         proofs: Vec::new(),
         signed_proof: None,
     };
     Ok((profile, fleet))
+}
+
+fn limits(gpu: &Gpu, software: bool) -> Result<BTreeMap<&'static str, f64>, Fault> {
+    // Several hundred MB, which no GPU caches.
+    let most_rows = if software { BLOCK_ROWS } else { 1 << 18 };
+    let sizes = std::iter::successors(Some(most_rows), |&rows| (rows > BLOCK_ROWS).then_some(rows / 2));
+    let mut sizes = sizes.map(|rows| Size { rows, cells: rows, codeword: 0, chips: Default::default() });
+    let Some(workspace) = sizes.find_map(|size| gpu.workspace(size).transpose()) else { return Ok(BTreeMap::new()) };
+    let Limits { launches, bytes_sent, bytes_written, products } = workspace?.measure_limits()?;
+    Ok([("launches", launches), ("bytes_sent", bytes_sent), ("bytes_written", bytes_written), ("products", products)]
+        .into())
 }

@@ -92,7 +92,6 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
         (results, took)
     };
 
-    device.clear();
     device.load(&inputs, &cells);
     let (found, on_device) = layers(&mut |constant, respond| {
         let grid = device.undo_chi(constant, weights, &point);

@@ -275,6 +275,9 @@ fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
         (Illness::Skipped("fold"), "disagrees with the CPU"),
         (Illness::Skipped("butterfly"), "does not verify"),
         (Illness::Skipped("blake3"), "does not verify"),
+        (Illness::Skipped("repeat_message"), "does not verify"),
+        (Illness::Skipped("fold_words"), "does not verify"),
+        (Illness::Skipped("add_outers"), "does not verify"),
     ];
     for (illness, cause) in illnesses {
         let Some(fleet) = fallen_ill(illness) else { return };

@@ -5,7 +5,7 @@ mod support;
 use proofhouse_bench::Workload;
 use proofhouse_gpu::{Found, Gpu};
 use proofhouse_hardware::Fleet;
-use proofhouse_kernels::binary::{Gf192, Inputs, Message, Port, ProvingDevice, Size};
+use proofhouse_kernels::binary::{Code, Gf192, Inputs, Port, ProvingDevice, Size, Table};
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::{Backend, Check, Digest, Scheme};
 use rand::prelude::*;
@@ -44,7 +44,7 @@ fn gives_the_cpus_bytes(found: Found) {
 
     let report = &fleet.reports()[0];
     assert_eq!((report.faults, report.results.get("proofs")), (0, Some(&3)), "{report:?}");
-    assert_eq!(report.proving_seconds.len(), 9, "{report:?}");
+    assert_eq!(report.proving_seconds.len(), 10, "{report:?}");
 }
 
 /// `steps` counts the kinds of step that the device has, which for wgpu leaves the chips to the CPU.
@@ -72,16 +72,13 @@ fn gives_the_cpus_bytes_for_signatures(found: Found, schemes: &[Scheme], steps: 
 fn a_codeword_thousands_of_times_its_message() {
     for found in [host(), vulkan()].into_iter().flatten() {
         let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-        let size = Size { rows: 1, cells: 1, codeword: 32 << 13, chips: Default::default() };
-        let device = gpu.workspace(size).unwrap().unwrap();
-        device.commit(&Message {
-            width: 32,
-            height: 1,
-            log_inv_rate: 13,
-            symbol: &|at| at as u64 + 1,
-            basis: &[0; 13],
-        });
-        assert_eq!(device.open(0, &[0, 1, 8191], &[]).0, Vec::from_iter(1..=32).repeat(3));
+        let size = Size { rows: 1, cells: 8, codeword: 32 << 13, chips: Default::default() };
+        let (device, words) = (gpu.workspace(size).unwrap().unwrap(), Vec::from_iter(1..=32_u64));
+        let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+        device.load(&Inputs { rows: 512, constants: &[], ports: &[] }, bytes.as_chunks().0);
+        let mut opening = device.opening(5);
+        opening.commit(Table::Words, Code { width: 32, log_inv_rate: 13, basis: &[0; 13] });
+        assert_eq!(opening.open(&[0, 1, 8191]).0, words.repeat(3));
         device.take_times().unwrap();
     }
 }
@@ -89,12 +86,12 @@ fn a_codeword_thousands_of_times_its_message() {
 #[test]
 fn the_cuda_source_proves_signatures() {
     let schemes = [Scheme::MlDsa44, Scheme::SlhDsa128s];
-    host_with_room(1 << 27).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &schemes, 12));
+    host_with_room(1 << 27).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &schemes, 13));
 }
 
 #[test]
 fn wgpu_proves_signatures_but_for_their_chips() {
-    vulkan().into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &[Scheme::MlDsa44], 9));
+    vulkan().into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &[Scheme::MlDsa44], 10));
 }
 
 /// Cells and links that take several launches, rows that take several shares, and windows of every alignment.

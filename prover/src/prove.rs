@@ -9,7 +9,7 @@ use proofhouse_kernels::Conduct;
 use proofhouse_kernels::binary::{BLOCK_ROWS, ChipSize, ProvingDevice, Size};
 use proofhouse_kernels::keccak::Walk;
 use proofhouse_verifier::ascent::Evidence;
-use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_verifier::proof::circuit::{Circuit, index_bits};
 use proofhouse_verifier::proof::commitment::log_inv_rate;
 use proofhouse_verifier::proof::header::{self, Header};
 use proofhouse_verifier::proof::layout::Layout;
@@ -236,7 +236,7 @@ impl Statement<'_> {
         let largest = largest(&self.tasks, self.header.segment_bits).expect("they were sized");
         let (rows, cells) = (largest.rows as usize, largest.cells as usize);
         // A smaller segment, at the end, may have the longer codeword.
-        let variables = BLOCK_ROWS.ilog2() as usize..=cells.max(BLOCK_ROWS).next_power_of_two().ilog2() as usize;
+        let variables = index_bits(BLOCK_ROWS)..=index_bits(cells.max(BLOCK_ROWS));
         let codeword = variables.map(|variables| 4 << (variables + log_inv_rate(variables))).fold(0, usize::max);
         let cover = |size: ChipSize, segment: Vec<Task>| {
             let mut circuit = Circuit::default();

@@ -138,6 +138,8 @@ fn show(profile: &Profile) -> Result<()> {
             kernel.items_per_second, kernel.cpu_items_per_second
         ))
     })?;
+    let limits = profile.limits.iter().map(|(name, rate)| format!("{rate:.2e} {}", name.replace('_', " ")));
+    print(format!("at most, in a second: {}", limits.collect::<Vec<_>>().join(", ")))?;
     let proofs = profile.proofs.iter().map(|proof| ("", proof));
     proofs.chain(profile.signed_proof.iter().map(|proof| ("signed ", proof))).try_for_each(|(signed, proof)| {
         let ProofFigures { settlements, hashes, seconds, cpu_seconds, seconds_by_step } = proof;

@@ -21,7 +21,8 @@ impl Program {
                 "add_constant", "link_input", "permute_rows", "undo_chi", "undo_linear",
                 "slice", "weigh_bits", "weigh_grid", "collect",
                 "spread_eq", "make_tables", "fold", "measure",
-                "butterfly", "blake3",
+                "repeat_message", "butterfly", "blake3",
+                "fold_words", "add_outers",
             ],
         }
     }
@@ -56,7 +57,7 @@ pub fn cuda(programs: &[Program]) -> String {
         Program::Verdicts => joined!("cuda/verdicts": "hashing.cu", "ml_dsa.cu", "slh_dsa.cu"),
         Program::Proofs => {
             joined!("cuda/proofs": "warp.h", "field.cu", "memory.cu", "states.cu", "bits.cu", "tables.cu", "codewords.cu",
-                "chips.cu", "matrices.cu")
+                "opening.cu", "chips.cu", "matrices.cu")
         }
     });
     layout + joined!("cuda": "platform.h", "keccak.cu") + &kernels.collect::<String>()
@@ -68,7 +69,8 @@ pub fn wgsl(program: Program) -> String {
     let kernels = match program {
         Program::Verdicts => joined!("wgsl/verdicts": "hashing.wgsl", "ml_dsa.wgsl", "slh_dsa.wgsl"),
         Program::Proofs => {
-            joined!("wgsl/proofs": "field.wgsl", "memory.wgsl", "states.wgsl", "bits.wgsl", "tables.wgsl", "codewords.wgsl")
+            joined!("wgsl/proofs": "field.wgsl", "memory.wgsl", "states.wgsl", "bits.wgsl", "tables.wgsl",
+                "codewords.wgsl", "opening.wgsl")
         }
     };
     layout.collect::<String>() + joined!("wgsl": "platform.wgsl", "keccak.wgsl") + kernels

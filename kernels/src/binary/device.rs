@@ -1,6 +1,6 @@
 //! A device that holds a segment's data, and does a proof's heavy work on it.
 
-use super::{ChipCells, ChipPasses, ChipSize, Gf192, Inputs, Port, Quadratic, Reading};
+use super::{ChipCells, ChipPasses, ChipSize, Gf192, Inputs, OpeningPasses, Port, Quadratic, Reading};
 use crate::Digest;
 
 /// Takes two numbers of a sumcheck's round, and gives the round's challenge.
@@ -19,40 +19,20 @@ pub struct Size {
     pub chips: ChipSize,
 }
 
-/// A matrix over GF(2⁶⁴), each column of which is a polynomial in the Lin–Chung–Han basis.
-#[derive(Clone, Copy)]
-pub struct Message<'a> {
-    /// Its columns.
-    pub width: usize,
-    /// Its rows, a power of two.
-    pub height: usize,
-    /// Log₂ of how many times as tall its codeword is.
-    pub log_inv_rate: usize,
-    /// Its symbols, row after row.
-    pub symbol: &'a (dyn Fn(usize) -> u64 + Sync),
-    /// The Cantor basis that spans the codeword's points.
-    pub basis: &'a [u64],
-}
-
-/// For each segment: [`clear`](Self::clear), [`commit`](Self::commit) to the cells, [`load`](Self::load) them, run the
-/// passes, and last of all commit to and open whatever else the opening needs.
+/// For each segment: [`load`](Self::load) the cells, commit to them by [`opening`](Self::opening), run the passes, and last of
+/// all open them.
 ///
 /// No result is to be believed but through the proof that it ends up in. After a fault, all are zeros.
 pub trait ProvingDevice: Sync {
     /// Whether there has been a fault.
     fn has_failed(&self) -> bool;
 
-    /// Forgets the last segment.
-    fn clear(&self);
-
-    /// Encodes a message and grows a BLAKE3 tree over the codeword's rows. Returns the root and the codeword's number.
-    fn commit(&self, message: &Message<'_>) -> (Digest, usize);
-
-    /// These rows of a codeword, one after another, and the nodes of its tree at these levels and places.
-    fn open(&self, codeword: usize, rows: &[usize], nodes: &[(usize, usize)]) -> (Vec<u64>, Vec<Digest>);
-
-    /// Takes the cells, makes each row's input, and applies Keccak-f.
+    /// Forgets the last segment. Takes the cells, makes each row's input, and applies Keccak-f.
     fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]);
+
+    /// The passes over the loaded cells as `2^word_variables` words. Once those are folded, nothing else may be asked of
+    /// the device.
+    fn opening(&self, word_variables: usize) -> Box<dyn OpeningPasses + '_>;
 
     /// Runs chips on the loaded cells, if the device has kernels for that. An instance's index has `variables` bits, and
     /// `bits` weighs those of a message. Nothing else may be asked of the device until the passes are dropped.
@@ -75,7 +55,7 @@ pub trait ProvingDevice: Sync {
     /// As [`States::undo_linear`](super::States::undo_linear).
     fn undo_linear(&self, point: &[Gf192]) -> Vec<Gf192>;
 
-    /// For each of a cell's 256 bits, `Σ_link eq(point, row)·bit`.
+    /// As [`sums_by_bit`](super::sums_by_bit).
     fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192>;
 
     /// Sets up a product of two tables for each of at most 15 ports: `eq(point, row)` on its linked rows, and each

@@ -10,12 +10,14 @@
 //! | [`RowRounds`] | packed bits, then field elements | the sumcheck's rounds over the rows |
 //!
 //! A [`Netlist`] runs any Boolean circuit on many instances. [`Gates`] and [`GateRounds`] are the same passes for one
-//! stage of its ANDs.
+//! stage of its ANDs. [`encode`], [`sums_by_bit`], [`fold_words`] and [`add_outers`] do the CPU's part of
+//! [`OpeningPasses`].
 //!
 //! A [`ProvingDevice`] does all those passes, and the rest of a proof's heavy work, on data that stays in its own memory.
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
+mod cells;
 mod chips;
 mod columns;
 mod device;
@@ -25,21 +27,28 @@ mod gates;
 mod grid;
 mod instance_sums;
 mod netlist;
+mod opening;
 mod packed;
 mod quadratic;
 mod rows;
 mod states;
+mod transform;
 mod transpose;
 mod wiring;
+mod words;
 
+pub use cells::sums_by_bit;
 pub use chips::{ChipCells, ChipPasses, ChipSize};
-pub use device::{Message, ProvingDevice, Respond, Size};
+pub use device::{ProvingDevice, Respond, Size};
 pub use field::{Gf192, eq_table};
 pub use gate_rounds::GateRounds;
 pub use gates::Gates;
 pub use grid::GRID_POINTS;
 pub use netlist::{Netlist, Run, Stage, Wire};
+pub use opening::{Code, End, OpeningPasses, Outer, Table, mirrored};
 pub use quadratic::{Form, Quadratic};
 pub use rows::RowRounds;
 pub use states::{BLOCK_ROWS, States};
+pub use transform::{Fill, encode};
 pub use wiring::{Inputs, Links, Port, Reading};
+pub use words::{add_outers, fold_words};

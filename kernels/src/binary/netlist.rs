@@ -58,9 +58,14 @@ impl Netlist {
         self.stages.last().map_or(0, |last| last.first + last.ands.len() + last.xors.len())
     }
 
+    /// The words of one instance's inputs.
+    pub fn record_words(&self) -> usize {
+        self.inputs.div_ceil(64)
+    }
+
     /// Fills `cells` with the `outputs` of each instance. `records` holds their inputs, each in whole words.
     pub fn compute(&self, backend: Backend, records: &[u64], outputs: &[Wire], cells: &mut [Digest]) {
-        let words = self.inputs.div_ceil(64);
+        let words = self.record_words();
         let instances = records.len() / words;
         let mut sheets: Vec<Vec<&mut [Digest]>> = (0..instances.div_ceil(SHEET)).map(|_| Vec::new()).collect();
         for slot in cells.chunks_mut(instances) {

@@ -75,15 +75,25 @@ pub(super) trait Field: Binary {
         }
     }
 
+    /// [`Self::add_product`], for a factor in GF(2⁶⁴).
+    #[inline(always)]
+    fn add_scaled(self, sum: &mut Wide<Self>, a: Packed<Self>, words: Self::Words) {
+        for limb in 0..3 {
+            let [first, second] = self.clmul(a[limb], words);
+            sum[limb] = [self.xor(sum[limb][0], first), self.xor(sum[limb][1], second)];
+        }
+    }
+
     #[inline(always)]
     fn reduce(self, sum: Wide<Self>) -> Packed<Self> {
-        let mut reduced = [self.splat(0); 3];
-        for limb in 0..3 {
-            let [low, high] = self.halves(sum[limb]);
-            let high = self.xor3(high, self.shr(high, 61), self.shr(high, 60));
-            reduced[limb] = self.xor3(self.xor3(low, high, self.shl(high, 1)), self.shl(high, 3), self.shl(high, 4));
-        }
-        reduced
+        [self.reduce_limb(sum[0]), self.reduce_limb(sum[1]), self.reduce_limb(sum[2])]
+    }
+
+    #[inline(always)]
+    fn reduce_limb(self, products: [Self::Words; 2]) -> Self::Words {
+        let [low, high] = self.halves(products);
+        let high = self.xor3(high, self.shr(high, 61), self.shr(high, 60));
+        self.xor3(self.xor3(low, high, self.shl(high, 1)), self.shl(high, 3), self.shl(high, 4))
     }
 
     #[inline(always)]

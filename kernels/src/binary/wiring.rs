@@ -69,6 +69,15 @@ impl Links {
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
         (self.row..self.row + self.count).zip(self.cell..)
     }
+
+    /// The same links, in runs that cross no multiple of this many rows.
+    pub(super) fn cut_at(mut self, rows: usize) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let (first, count) = (self, self.count.min(rows - self.row % rows));
+            self = Self { row: self.row + count, cell: self.cell + count, count: self.count - count };
+            (count > 0).then_some(Self { count, ..first })
+        })
+    }
 }
 
 impl Reading<'_> {
@@ -84,12 +93,8 @@ impl Inputs<'_> {
     pub fn states(&self, backend: Backend, cells: &[Digest]) -> States {
         let mut by_block: Vec<Vec<(&Port, Links)>> = vec![Vec::new(); self.rows / BLOCK_ROWS];
         for port in self.ports {
-            for mut rest in port.links.iter().copied() {
-                while rest.count > 0 {
-                    let count = rest.count.min(BLOCK_ROWS - rest.row % BLOCK_ROWS);
-                    by_block[rest.row / BLOCK_ROWS].push((port, Links { count, ..rest }));
-                    rest = Links { row: rest.row + count, cell: rest.cell + count, count: rest.count - count };
-                }
+            for piece in port.links.iter().flat_map(|run| run.cut_at(BLOCK_ROWS)) {
+                by_block[piece.row / BLOCK_ROWS].push((port, piece));
             }
         }
         States::new(backend, self.rows, |first, states| {

@@ -12,6 +12,11 @@ use crate::simd::{Dwords, unroll};
 pub(crate) type State = [u32; 8];
 pub(crate) type Block = [u8; 64];
 
+/// The blocks of a message of this many bytes, with its padding.
+pub fn blocks(bytes: usize) -> usize {
+    (bytes + 9).div_ceil(size_of::<Block>())
+}
+
 /// The first 32 bits after the point of the `degree`th root of each of the first primes.
 const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
     let (mut fractions, mut count, mut prime) = ([0; N], 0, 1_u128);

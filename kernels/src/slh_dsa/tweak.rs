@@ -1,6 +1,6 @@
 //! The scheme's one hash, `SHA-256(seed block ‖ address ‖ nodes)` cut to 16 bytes, for many inputs at a time.
 
-use crate::sha256::{Block, Sha256, State};
+use crate::sha256::{self, Block, Sha256, State};
 
 pub(super) type Node = [u8; 16];
 
@@ -55,7 +55,7 @@ impl Tweaker {
     #[inline(always)]
     pub fn push(&mut self, seeded: State, address: Address, nodes: &[Node]) {
         let (first, length) = (self.blocks.len(), Address::BYTES + size_of_val(nodes));
-        self.blocks.resize(first + (length + 9).div_ceil(64), [0; 64]);
+        self.blocks.resize(first + sha256::blocks(length), [0; 64]);
         let (message, bit_length) =
             self.blocks[first..].as_flattened_mut().split_last_chunk_mut().expect("a block is there");
         address.write(message.first_chunk_mut().expect("a block is there"));

@@ -15,7 +15,6 @@ use proofhouse_bench::Workload;
 use proofhouse_kernels::binary::States;
 use proofhouse_verifier::ascent::Evidence;
 use proofhouse_verifier::proof::circuit::Circuit;
-use proofhouse_verifier::proof::commitment::Commitment;
 use proofhouse_verifier::proof::header::{Header, digest};
 use proofhouse_verifier::proof::layout::Layout;
 use proofhouse_verifier::proof::segments::{Segments, Task};
@@ -23,7 +22,7 @@ use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
 
 use crate::engine::plain::PlainLayers;
-use crate::engine::{Committed, Layers, PackedLayers, Writer, prove_chips, reduce};
+use crate::engine::{Committed, Layers, OnCpu, OpeningOnCpu, PackedLayers, Writer, prove_chips, reduce};
 use crate::prove::write_hints;
 use crate::records::Records;
 use crate::{Prover, witness};
@@ -88,8 +87,9 @@ impl Forgery {
         let mut writer = Writer::new(Header { segment_bits: 24, claims: digest(&self.claims) });
         writer.message(&self.hints);
         writer.lie_at = self.lie_at;
-        let scheme = Commitment::new(circuit.cell_variables()).0;
-        let committed = Committed::new(scheme, self.committed.as_ref().unwrap_or(&self.cells), &mut writer);
+        let cells = self.committed.as_ref().unwrap_or(&self.cells);
+        let opening = |word_variables| OpeningOnCpu::boxed(Backend::detect(), cells, word_variables);
+        let committed = Committed::new(cells.len(), circuit.cell_variables(), opening, &mut writer);
         let watch = &mut |_| ControlFlow::Continue(());
         let chips = prove_chips(
             (Backend::detect(), None),
@@ -100,7 +100,7 @@ impl Forgery {
         )
         .continue_value()
         .unwrap();
-        let point = reduce(circuit, self.cells.as_slice(), chips, layers, &mut writer, watch);
+        let point = reduce(circuit, &OnCpu(Backend::detect(), &self.cells), chips, layers, &mut writer, watch);
         committed.open(&point.continue_value().unwrap(), &mut writer);
         writer.proof
     }

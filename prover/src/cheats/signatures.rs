@@ -39,7 +39,7 @@ fn flaw(check: &Check) -> Result<(), Flaw> {
 
 impl Records {
     fn words(&self, kind: Kind, instance: usize) -> Range<usize> {
-        let words = kind.advice().netlist.inputs.div_ceil(64);
+        let words = kind.advice().netlist.record_words();
         words * instance..words * (instance + 1)
     }
 

@@ -1,11 +1,11 @@
 //! The sumcheck that turns every claim about the cells into their value at one point.
 
-use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
-use proofhouse_verifier::Digest;
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table, sums_by_bit};
 use proofhouse_verifier::proof::cells::{CellClaim, merge};
 use proofhouse_verifier::proof::circuit::{CELL_BIT_VARIABLES, Circuit, Links};
 use proofhouse_verifier::proof::layers::StateClaim;
 use proofhouse_verifier::proof::weights::{BitWeights, EqLookup};
+use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
 use super::Writer;
@@ -23,7 +23,7 @@ pub(crate) trait Cells {
 /// Returns the point to open, bit coordinates first.
 pub(super) fn prove(
     circuit: &Circuit,
-    cells: &(impl Cells + ?Sized),
+    cells: &impl Cells,
     outputs: CellClaim<'_>,
     chips: Option<CellClaim<'_>>,
     inputs: &StateClaim,
@@ -42,13 +42,17 @@ pub(super) fn prove(
     [bit, cell].concat()
 }
 
-impl Cells for [Digest] {
+/// Cells in memory.
+pub(crate) struct OnCpu<'a>(pub Backend, pub &'a [Digest]);
+
+impl Cells for OnCpu<'_> {
     fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>> {
-        readings.par_iter().with_max_len(1).map(|reading| sums_by_bit(reading, self)).collect()
+        let sums = |reading: &Reading<'_>| sums_by_bit(self.0, self.1, &reading.links, &reading.point);
+        readings.par_iter().with_max_len(1).map(sums).collect()
     }
 
     fn products(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) -> impl Products {
-        let mut weights = vec![Gf192::ZERO; self.len()];
+        let mut weights = vec![Gf192::ZERO; self.1.len()];
         for (reading, &factor) in readings.iter().zip(factors) {
             let row_weights = EqLookup::new(&reading.point);
             reading
@@ -58,18 +62,6 @@ impl Cells for [Digest] {
                 .for_each(|(row, cell)| weights[cell] += factor * row_weights.at(row));
         }
         let bits = BitWeights::new(bits);
-        vec![[weights, self.par_iter().with_min_len(1024).map(|cell| bits.weigh(cell)).collect()]]
+        vec![[weights, self.1.par_iter().with_min_len(1024).map(|cell| bits.weigh(cell)).collect()]]
     }
-}
-
-fn sums_by_bit(reading: &Reading<'_>, cells: &[Digest]) -> Vec<Gf192> {
-    let row_weights = EqLookup::new(&reading.point);
-    let mut by_byte = vec![[Gf192::ZERO; 256]; 32];
-    for (row, cell) in reading.links.iter().flat_map(Links::pairs) {
-        let weight = row_weights.at(row);
-        by_byte.iter_mut().zip(cells[cell]).for_each(|(sums, byte)| sums[usize::from(byte)] += weight);
-    }
-    let with_bit =
-        |bit: usize| (0..256).filter(|byte| byte >> (bit % 8) & 1 == 1).map(|byte| by_byte[bit / 8][byte]).sum();
-    (0..256).map(with_bit).collect()
 }

@@ -4,7 +4,6 @@ mod bus;
 mod cells;
 mod commitment;
 mod device;
-mod device_commitment;
 mod gates;
 mod grid;
 mod layers;
@@ -21,13 +20,12 @@ use std::ops::ControlFlow;
 use proofhouse_kernels::binary::{Gf192, ProvingDevice};
 use proofhouse_verifier::proof::cells::CellClaim;
 use proofhouse_verifier::proof::circuit::Circuit;
-use proofhouse_verifier::proof::commitment::{Commitment, scheme};
 use proofhouse_verifier::{Backend, Digest};
 
 use self::cells::Cells;
-pub(crate) use self::commitment::Committed;
+pub(crate) use self::cells::OnCpu;
+pub(crate) use self::commitment::{Committed, OpeningOnCpu};
 use self::device::OnDevice;
-use self::device_commitment::DeviceCommitment;
 pub(crate) use self::gates::chip_cells;
 pub(crate) use self::layers::Layers;
 pub(crate) use self::packed::PackedLayers;
@@ -45,10 +43,11 @@ pub(crate) fn prove_on_cpu(
     writer: &mut Writer,
     watch: Watch<'_>,
 ) -> ControlFlow<()> {
-    let committed = Committed::new(Commitment::new(circuit.cell_variables()).0, cells, writer);
+    let opening = |word_variables| OpeningOnCpu::boxed(backend, cells, word_variables);
+    let committed = Committed::new(cells.len(), circuit.cell_variables(), opening, writer);
     let chips = prove_chips((backend, None), circuit, cells, writer, watch)?;
     let layers = PackedLayers::new(circuit.live_inputs().states(backend, cells));
-    committed.open(&reduce(circuit, cells, chips, layers, writer, watch)?, writer);
+    committed.open(&reduce(circuit, &OnCpu(backend, cells), chips, layers, writer, watch)?, writer);
     watch(1.0)
 }
 
@@ -62,10 +61,8 @@ pub(crate) fn prove_on_device(
     watch: Watch<'_>,
 ) -> ControlFlow<()> {
     let mut watch = |done| if device.has_failed() { ControlFlow::Break(()) } else { watch(done) };
-    device.clear();
-    let commitment = DeviceCommitment::new(device);
-    let committed = Committed::new(scheme(circuit.cell_variables(), &commitment, &commitment), cells, writer);
     device.load(&circuit.live_inputs(), cells);
+    let committed = Committed::new(cells.len(), circuit.cell_variables(), |words| device.opening(words), writer);
     let chips = prove_chips((cpu, Some(device)), circuit, cells, writer, &mut watch)?;
     committed.open(&reduce(circuit, &OnDevice(device), chips, OnDevice(device), writer, &mut watch)?, writer);
     watch(1.0)
@@ -96,7 +93,7 @@ pub(crate) fn prove_chips(
 /// Everything between the chips and the opening. Returns the point to open.
 pub(crate) fn reduce(
     circuit: &Circuit,
-    cells: &(impl Cells + ?Sized),
+    cells: &impl Cells,
     chips: Option<CellClaim<'_>>,
     mut layers: impl Layers,
     writer: &mut Writer,

@@ -24,15 +24,22 @@ impl Products for Vec<Factors> {
     }
 
     fn rounds(mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
-        for _ in 0..variables {
-            let challenge = respond(self.iter().map(round_coefficients).fold([Gf192::ZERO; 2], add_both));
-            for table in self.as_flattened_mut() {
-                let halves = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(padded);
-                *table = halves.map(|[low, high]| challenge.between(low, high)).collect();
-            }
-        }
+        bind(&mut self, variables, respond);
         self.into_iter().map(|factors| factors.map(|table| table[0])).collect()
     }
+}
+
+/// Runs the rounds that bind this many of the lowest variables.
+pub(super) fn bind(products: &mut [Factors], variables: usize, respond: Respond<'_>) {
+    for _ in 0..variables {
+        let challenge = respond(products.iter().map(round_coefficients).fold([Gf192::ZERO; 2], add_both));
+        products.as_flattened_mut().iter_mut().for_each(|table| *table = folded(table, challenge));
+    }
+}
+
+pub(super) fn folded(table: &[Gf192], challenge: Gf192) -> Vec<Gf192> {
+    let pairs = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(padded);
+    pairs.map(|[low, high]| challenge.between(low, high)).collect()
 }
 
 fn round_coefficients([left, right]: &Factors) -> [Gf192; 2] {

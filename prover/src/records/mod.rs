@@ -38,7 +38,7 @@ struct Turn {
 
 impl Record {
     fn new(kind: Kind) -> Self {
-        Self { kind, words: vec![0; kind.advice().netlist.inputs.div_ceil(64)], fields: 0, bits: 0 }
+        Self { kind, words: vec![0; kind.advice().netlist.record_words()], fields: 0, bits: 0 }
     }
 
     /// Writes the next field from little-endian bytes, which must fit it.
@@ -103,7 +103,7 @@ impl Records {
     }
 
     fn count(&self, kind: Kind) -> usize {
-        self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.inputs.div_ceil(64))
+        self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.record_words())
     }
 
     /// Fills the cells of the circuit's chips.

@@ -5,11 +5,10 @@ use p3_binary_field::{Poly64, Poly192};
 use p3_binary_pcs::BooleanMultilinearPcs;
 use p3_binary_pcs::whir::{BinaryWhirDomain, BooleanWhirPcs, BooleanWhirProver};
 use p3_blake3::Blake3;
-use p3_commit::Mmcs;
 use p3_merkle_tree::MerkleTreeMmcs;
 use p3_multilinear_util::point::Point;
 use p3_symmetric::{CompressionFunctionFromHasher, MerkleCap, SerializingHasher};
-use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig, WhirDomain};
+use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig};
 use proofhouse_kernels::binary::Gf192;
 
 use super::ProofError;
@@ -21,8 +20,10 @@ use crate::Digest;
 /// The tree over a codeword's rows.
 pub type Merkle =
     MerkleTreeMmcs<Poly64, u8, SerializingHasher<Blake3>, CompressionFunctionFromHasher<Blake3, 2, 32>, 2, 32>;
-/// Plonky3's type for the scheme. A prover may put a code and a tree that it computes elsewhere in their places.
-pub type Scheme<Code = BinaryWhirDomain, Tree = Merkle> = BooleanWhirPcs<Poly64, Poly192, Code, Tree, Challenger>;
+/// Plonky3's type for the scheme.
+pub type Scheme = BooleanWhirPcs<Poly64, Poly192, BinaryWhirDomain, Merkle, Challenger>;
+/// WHIR's rounds, rates and counts of queries.
+pub type Config = WhirConfig<Poly192, Poly64, Challenger>;
 /// A tree's root.
 pub type Root = MerkleCap<Poly64, Digest>;
 
@@ -46,14 +47,9 @@ pub fn merkle() -> Merkle {
     Merkle::new(SerializingHasher::new(Blake3), CompressionFunctionFromHasher::new(Blake3), 0)
 }
 
-/// The scheme for `2^cell_variables` cells, over whatever computes the format's code and tree.
-pub fn scheme<Code: WhirDomain<Poly64, Poly192>, Tree: Mmcs<Poly64, Commitment = Root>>(
-    cell_variables: usize,
-    code: Code,
-    tree: Tree,
-) -> Scheme<Code, Tree> {
-    let bit_variables = CELL_BIT_VARIABLES + cell_variables;
-    let word_variables = bit_variables - 6;
+/// WHIR's parameters for `2^cell_variables` cells.
+pub fn config(cell_variables: usize) -> Config {
+    let word_variables = CELL_BIT_VARIABLES + cell_variables - 6;
     let starting_log_inv_rate = log_inv_rate(cell_variables);
     let folding_factor = FoldingFactor::ConstantFromSecondRound(5, 4);
     let folds = folding_factor.compute_folding_schedule(word_variables).expect("there are enough variables to fold");
@@ -70,8 +66,7 @@ pub fn scheme<Code: WhirDomain<Poly64, Poly192>, Tree: Mmcs<Poly64, Commitment =
         security_level: BITS_PER_TERM,
         pow_bits: 0,
     };
-    let config = WhirConfig::new_with_domain(word_variables, parameters, &code).expect("every size is tested");
-    BooleanWhirPcs::new(BooleanWhirProver::new(config, code, tree), bit_variables).expect("sizes agree")
+    Config::new_with_domain(word_variables, parameters, &<BinaryWhirDomain>::default()).expect("every size is tested")
 }
 
 /// The scheme for one count of cells.
@@ -80,7 +75,8 @@ pub struct Commitment(pub Scheme);
 impl Commitment {
     /// The scheme for `2^cell_variables` cells: from 2⁹ up to the largest segment.
     pub fn new(cell_variables: usize) -> Self {
-        Self(scheme(cell_variables, BinaryWhirDomain::default(), merkle()))
+        let whir = BooleanWhirProver::new(config(cell_variables), BinaryWhirDomain::default(), merkle());
+        Self(Scheme::new(whir, CELL_BIT_VARIABLES + cell_variables).expect("sizes agree"))
     }
 
     pub(super) fn receive(&self, reader: &mut Reader<'_>) -> Result<Root, ProofError> {
@@ -101,16 +97,22 @@ impl Commitment {
             .map_err(|error| ProofError::OpeningEncoding(error.to_string()))?;
         reader.rest = &reader.rest[length..];
         self.0
-            .verify_at_points(root, &[opening_point(point)], &[element(value)], &opening, &mut reader.transcript.0)
+            .verify_at_points(root, &[opening_point(point)], &[to_plonky3(value)], &opening, &mut reader.transcript.0)
             .map_err(|error| ProofError::Opening(error.to_string()))
     }
 }
 
-fn element(Gf192(limbs): Gf192) -> Poly192 {
+/// The same element, limb for limb.
+pub fn to_plonky3(Gf192(limbs): Gf192) -> Poly192 {
     Poly192::new(limbs.map(Poly64::new))
+}
+
+/// The inverse of [`to_plonky3`].
+pub fn from_plonky3(element: Poly192) -> Gf192 {
+    Gf192(element.coefficients().map(Poly64::to_bits))
 }
 
 /// Plonky3 lists a point's coordinates from the highest bit down.
 pub fn opening_point(point: &[Gf192]) -> Point<Poly192> {
-    Point::new(point.iter().rev().copied().map(element).collect())
+    Point::new(point.iter().rev().copied().map(to_plonky3).collect())
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use proofhouse_kernels::Family;
+use proofhouse_kernels::sha256::blocks;
 use proofhouse_kernels::slh_dsa::SlhDsa;
 
 use super::chips::Kind;
@@ -80,7 +81,6 @@ impl SignatureTask {
     }
 
     fn hash_instances(&self, set: SlhDsa, steps: usize) -> Vec<(Kind, usize)> {
-        let blocks = |bytes: usize| (bytes + 9).div_ceil(64);
         let (tweaked, message) =
             (|nodes: usize| blocks(22 + 16 * nodes), blocks(16 + self.key.len() + self.message.len()));
         let digest = message + 1 + digest_parts(set).iter().sum::<usize>().div_ceil(32);

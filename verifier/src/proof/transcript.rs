@@ -1,10 +1,11 @@
 //! The Fiat–Shamir transcript, on BLAKE3: a hash that no circuit here can compute.
 
-use p3_binary_field::{BinaryChallenger, Poly64, Poly192};
+use p3_binary_field::{BinaryChallenger, Poly64};
 use p3_challenger::{CanObserve, FieldChallenger, HashChallenger};
 use p3_symmetric::CryptographicHasher;
 use proofhouse_kernels::binary::Gf192;
 
+use super::commitment::from_plonky3;
 use super::header::Header;
 
 /// Plonky3's challenger, which the commitment also draws from.
@@ -40,7 +41,7 @@ impl Transcript {
 
     /// A uniform field element.
     pub fn challenge(&mut self) -> Gf192 {
-        Gf192(self.0.sample_algebra_element::<Poly192>().coefficients().map(Poly64::to_bits))
+        from_plonky3(self.0.sample_algebra_element())
     }
 
     /// `count` independent challenges.

@@ -1,5 +1,14 @@
 // The commitment's additive transform over GF(2^64), and its BLAKE3 tree. src/proofs/codewords.rs calls these.
 
+// One word of a message's copies. The message is the words of some records, and then zeros.
+KERNEL(repeat_message) {
+    Arguments from = arguments(at);
+    u32* copies = take_place(from);
+    Planes records = take_planes(from);
+    u32 width = take_word(from), count = take_word(from), word = thread % take_word(from);
+    copies[thread] = word / width < count ? *cell_of(records, word % width, word / width) : 0;
+}
+
 // One butterfly of one stage. Block `b` of any stage has the same twiddle: the domain's point numbered `2b`.
 KERNEL(butterfly) {
     Arguments from = arguments(at);

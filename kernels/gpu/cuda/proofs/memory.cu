@@ -56,12 +56,12 @@ KERNEL(clear) {
     store<4>(take_place(from) + 4 * (u64)thread, {});
 }
 
-// One word of some records in the input. Planes past the records' width get copies.
+// One word of some records in the input.
 KERNEL(store_records) {
     Arguments from = arguments(at);
     Planes to = take_planes(from);
     u32 first = take_word(from), width = take_word(from), count = take_word(from);
-    *cell_of(to, thread / count, first + thread % count) = take_words(from)[thread % count * width + thread / count % width];
+    *cell_of(to, thread / count, first + thread % count) = take_words(from)[thread % count * width + thread / count];
 }
 
 // One word of output, from wherever the input says.

@@ -3,7 +3,7 @@
 use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::slh_dsa::SlhDsa;
-use proofhouse_kernels::{Backend, Family, Scheme, Signed};
+use proofhouse_kernels::{Backend, Family, Scheme, Signed, sha256};
 
 use super::layout::{ML_KEY, ML_RECORD, ML_SCRATCH, ML_SIGNATURE, SLH_KEY, SLH_SCRATCH, SLH_SIGNATURE};
 use super::{Kernel, LONGEST_MESSAGE, Packer, Seals, fill, fill_sponge, sponge_words};
@@ -32,7 +32,7 @@ const LATTICE_PASSES: [(&str, usize); 7] = [
 const CHAINS: usize = 35;
 
 fn sha256_words(bytes: usize) -> usize {
-    16 * (bytes + 9).div_ceil(64)
+    16 * sha256::blocks(bytes)
 }
 
 impl Signatures<'_> {

@@ -7,13 +7,14 @@
 //! has `z` in its low byte, and in the next the bits of `z` that are at ∞. Each warp takes eight columns and a share of
 //! the blocks, and leaves eight words for each point: bit `j` of word `g` is bit `8j + g` of the sum.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, GRID_POINTS, Gf192, Links, Reading};
+use proofhouse_kernels::binary::{BLOCK_ROWS, GRID_POINTS, Gf192, Links};
 
 use super::Segment;
 use super::launch::{Launch, elements_of};
-use super::layout::{BIT_COLUMNS, ELEMENT, Free, GRID_COLUMNS, LINE, Planes, SHARE_BLOCKS};
+use super::layout::{BIT_COLUMNS, ELEMENT, Free, GRID_COLUMNS, LINE, Place, Planes, SHARE_BLOCKS};
 
 /// The words that a warp leaves for a column.
 const COLUMN_WORDS: usize = 3 * 8;
@@ -64,12 +65,18 @@ pub(super) struct Weighing {
 }
 
 impl Weighing {
-    pub fn new(records: Planes, mut free: Free) -> Self {
-        Self { records, weights: free.planes(ELEMENT, records.stride), free }
+    pub fn new(records: Planes, free: Free) -> Self {
+        Self::of_rows(records, 0..records.stride, free)
+    }
+
+    /// Of some whole blocks of the records.
+    fn of_rows(records: Planes, rows: Range<usize>, mut free: Free) -> Self {
+        let records = Planes { start: Place(records.start.0 + rows.start), ..records };
+        Self { records, weights: free.planes(ELEMENT, rows.len()), free }
     }
 
     fn weigh_by_eq(&self, launch: &mut Launch<'_>, point: &[Gf192]) {
-        let all = Links { row: 0, cell: 0, count: self.records.stride };
+        let all = Links { row: 0, cell: 0, count: self.weights.stride };
         assert!(all.count <= 1 << point.len(), "the point has too few coordinates for the rows");
         launch.clear(self.weights);
         launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point, Gf192::ONE).runs(&[all]);
@@ -79,7 +86,7 @@ impl Weighing {
     /// `together` lanes are added up.
     fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], together: usize) {
         let (lanes, columns, planes) = (factors.len(), points.columns.len(), ELEMENT + self.records.width);
-        let blocks = self.records.stride / BLOCK_ROWS;
+        let blocks = self.weights.stride / BLOCK_ROWS;
         let sliced = self.free.take(blocks * planes * BLOCK_ROWS);
         launch.pass("slice", blocks * planes * 16).planes(self.weights).planes(self.records).word(planes).place(sliced);
 
@@ -134,14 +141,16 @@ impl Segment<'_> {
         }))
     }
 
-    pub(super) fn sums_by_bit(&mut self, reading: &Reading<'_>) -> Vec<Gf192> {
-        const STEP: &str = "cells";
-        if reading.links.is_empty() {
-            return vec![Gf192::ZERO; 256];
-        }
-        let weighing = Weighing::new(self.cells, self.free);
-        self.launch(STEP, 0, |launch| launch.clear(weighing.weights));
-        self.spread(STEP, weighing.weights, reading, Gf192::ONE, true);
-        elements_of(&self.launch(STEP, 256 * ELEMENT, |launch| weighing.finish(launch, &BITS, &[Gf192::ONE; 4], 1)))
+    /// Reads only the blocks from the first linked cell to the last.
+    pub(super) fn sums_by_bit(&mut self, step: &'static str, links: &[Links], point: &[Gf192]) -> Vec<Gf192> {
+        let Some(first) = links.iter().map(|run| run.cell).min() else { return vec![Gf192::ZERO; 256] };
+        Self::check_links(links, usize::MAX, self.cell_count);
+        let end = links.iter().map(|run| run.cell + run.count).fold(0, usize::max);
+        let cells = first - first % BLOCK_ROWS..end.next_multiple_of(BLOCK_ROWS);
+        let links = Vec::from_iter(links.iter().map(|&run| Links { cell: run.cell - cells.start, ..run }));
+        let weighing = Weighing::of_rows(self.cells, cells, self.free);
+        self.launch(step, 0, |launch| launch.clear(weighing.weights));
+        self.spread(step, weighing.weights, (&links, point), Gf192::ONE, true);
+        elements_of(&self.launch(step, 256 * ELEMENT, |launch| weighing.finish(launch, &BITS, &[Gf192::ONE; 4], 1)))
     }
 }

@@ -1,12 +1,22 @@
 //! Codewords and their Merkle trees, which stay on the device until a few rows are opened.
 
+use std::collections::BTreeSet;
+
 use proofhouse_kernels::Digest;
-use proofhouse_kernels::binary::Message;
 
 use super::Segment;
-use super::layout::{LINE, Place, Planes};
+use super::layout::{Free, LINE, Place, Planes};
 
 const STEP: &str = "commitment";
+
+/// The words of `count` records and then zeros, cut into rows.
+#[derive(Clone, Copy)]
+pub(super) struct Message {
+    pub records: Planes,
+    pub count: usize,
+    pub row_words: usize,
+    pub height: usize,
+}
 
 pub(super) struct Codeword {
     /// Row after row.
@@ -22,61 +32,56 @@ impl Codeword {
     pub fn words(codeword: usize) -> usize {
         codeword + codeword / 4 + 4 * LINE
     }
+
+    /// Room for the codeword of a message.
+    pub fn new(Message { row_words, height, .. }: Message, log_inv_rate: usize, free: &mut Free) -> Self {
+        assert!(height.is_power_of_two() && row_words <= 256, "a row is one chunk of BLAKE3");
+        let height = height << log_inv_rate;
+        let rows = free.take(height * row_words);
+        Self {
+            rows,
+            row_words,
+            height,
+            levels: (0..=height.ilog2()).map(|level| free.take(8 * (height >> level))).collect(),
+        }
+    }
 }
 
 impl Segment<'_> {
-    pub(super) fn commit(&mut self, message: &Message<'_>) -> (Digest, usize) {
-        let Message { width, height, log_inv_rate, symbol, basis } = *message;
-        let (symbols, tall, row_words) = (width * height, height << log_inv_rate, 2 * width);
-        assert!(
-            height.is_power_of_two() && tall <= 1 << basis.len() && row_words <= 256,
-            "a row is one chunk of BLAKE3"
-        );
-        let (rows, piece) = (self.free.take(tall * row_words), self.piece(2));
-        // The transform's first stages would only copy the message over its padding.
-        for first in (0..symbols).step_by(piece) {
-            self.launch(STEP, 0, |launch| {
-                let count = piece.min(symbols - first);
-                let words = launch.fill(count, |index| symbol(first + index));
-                let copies = Planes { start: rows, stride: 2 * symbols, width: 1 << log_inv_rate };
-                let pass = launch.pass("store_records", 2 * count * copies.width).planes(copies).word(2 * first);
-                pass.word(1).word(2 * count).word(words);
-            });
-        }
-
-        let levels: Vec<_> = (0..=tall.ilog2()).map(|level| self.free.take(8 * (tall >> level))).collect();
+    /// Fills in the codeword and its tree, and returns the root.
+    pub(super) fn commit(&mut self, message: Message, basis: &[u64], codeword: &Codeword) -> Digest {
+        let Codeword { rows, row_words, height, ref levels } = *codeword;
+        assert!(height.ilog2() as usize <= basis.len(), "the basis spans every row's point");
         let root = self.launch(STEP, 8, |launch| {
-            for stage in (0..height.ilog2() as usize).rev() {
-                let pass = launch.pass("butterfly", tall / 2 * width).place(rows).word(width).word(stage);
+            // The transform's first stages would only copy the message over its padding.
+            let pass = launch.pass("repeat_message", height * row_words).place(rows).planes(message.records);
+            pass.word(message.records.width).word(message.count).word(message.height * row_words);
+            for stage in (0..message.height.ilog2() as usize).rev() {
+                let pass = launch.pass("butterfly", height * row_words / 4).place(rows).word(row_words / 2).word(stage);
                 pass.words(bytemuck::cast_slice(basis));
             }
             let mut below = (rows, row_words);
             for (level, &digests) in levels.iter().enumerate() {
-                launch.pass("blake3", tall >> level).place(digests).place(below.0).word(below.1);
+                launch.pass("blake3", height >> level).place(digests).place(below.0).word(below.1);
                 below = (digests, 16);
             }
             launch.fetch(&Vec::from_iter(below.0.0..below.0.0 + 8));
         });
-        self.codewords.push(Codeword { rows, row_words, height: tall, levels });
-        (bytemuck::pod_read_unaligned(bytemuck::cast_slice(&root)), self.codewords.len() - 1)
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&root))
     }
 
-    pub(super) fn open(
-        &mut self,
-        codeword: usize,
-        rows: &[usize],
-        nodes: &[(usize, usize)],
-    ) -> (Vec<u64>, Vec<Digest>) {
-        let codeword = &self.codewords[codeword];
-        let record = |Place(start): Place, count: usize, index: usize, words: usize| {
-            assert!(index < count, "what is opened exists");
-            start + index * words..start + (index + 1) * words
-        };
-        let row_words = rows.iter().flat_map(|&row| record(codeword.rows, codeword.height, row, codeword.row_words));
-        let node_words =
-            nodes.iter().flat_map(|&(level, at)| record(codeword.levels[level], codeword.height >> level, at, 8));
-        let words = self.fetch(STEP, &row_words.chain(node_words).collect::<Vec<_>>());
-        let (rows, nodes) = words.split_at(words.len() - 8 * nodes.len());
-        (bytemuck::pod_collect_to_vec(rows), bytemuck::pod_collect_to_vec(nodes))
+    pub(super) fn open(&mut self, codeword: &Codeword, rows: &[usize]) -> (Vec<u64>, Vec<Digest>) {
+        assert!(rows.iter().all(|&row| row < codeword.height), "what is opened exists");
+        let record =
+            |Place(start): Place, index: usize, words: usize| start + index * words..start + (index + 1) * words;
+        let mut places = Vec::from_iter(rows.iter().flat_map(|&row| record(codeword.rows, row, codeword.row_words)));
+        let in_rows = places.len();
+        for (level, &digests) in codeword.levels[..codeword.levels.len() - 1].iter().enumerate() {
+            let known: BTreeSet<_> = rows.iter().map(|row| row >> level).collect();
+            let siblings = known.iter().map(|node| node ^ 1).filter(|sibling| !known.contains(sibling));
+            places.extend(siblings.flat_map(|sibling| record(digests, sibling, 8)));
+        }
+        let words = self.fetch(STEP, &places);
+        (bytemuck::pod_collect_to_vec(&words[..in_rows]), bytemuck::pod_collect_to_vec(&words[in_rows..]))
     }
 }

@@ -1,7 +1,7 @@
 //! The host's half of the proving kernels: one segment after another, in one slot's scratch.
 //!
 //! ```text
-//! scratch  │ first codeword, its tree │ cells │ states │ the chips; each step's sliced bits or tables; at last, later codewords │
+//! scratch  │ cells │ states │ first codeword, its tree │ the chips; each step's sliced bits or tables; at last, the opening │
 //! ```
 //!
 //! Only the witness, challenges and small tables go in, and only a round's few elements or an opening come out.
@@ -11,7 +11,9 @@ mod chips;
 mod codewords;
 mod launch;
 pub(crate) mod layout;
+mod limits;
 mod matrices;
+mod opening;
 mod states;
 mod tables;
 mod wires;
@@ -22,14 +24,16 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use proofhouse_kernels::Digest;
 use proofhouse_kernels::binary::{
-    BLOCK_ROWS, ChipCells, ChipPasses, Gf192, Inputs, Links, Message, Port, ProvingDevice, Quadratic, Reading, Respond,
-    Size,
+    BLOCK_ROWS, ChipCells, ChipPasses, Gf192, Inputs, Links, OpeningPasses, Port, ProvingDevice, Quadratic, Reading,
+    Respond, Size,
 };
 
 use self::chips::Chips;
 use self::codewords::Codeword;
 use self::launch::Launch;
 use self::layout::{Free, Planes};
+pub use self::limits::Limits;
+use self::opening::Opening;
 use self::tables::Tables;
 use crate::{Fault, Footprint, Gpu, Plan, Slot};
 
@@ -55,7 +59,6 @@ struct Segment<'a> {
     fault: Option<Fault>,
     times: PassTimes,
     free: Free,
-    codewords: Vec<Codeword>,
     /// Padded to whole blocks, with anything.
     cells: Planes,
     cell_count: usize,
@@ -69,7 +72,7 @@ impl<'a> Workspace<'a> {
     pub(crate) fn footprint(size: Size, capacity: Footprint) -> Option<Footprint> {
         let [rows, cells] = [size.rows, size.cells].map(|count| count.max(1).next_multiple_of(BLOCK_ROWS));
         let first = Codeword::words(2 * size.codeword);
-        // The later codewords together are smaller than the first.
+        // The opening's tables and later codewords together are smaller than the first.
         let work =
             [bits::words(25, rows), bits::words(4, cells), tables::words(rows, cells), chips::words(size.chips), first];
         let scratch = first + 8 * cells + 50 * rows + work.into_iter().max().unwrap_or(0);
@@ -78,10 +81,9 @@ impl<'a> Workspace<'a> {
     }
 
     pub(crate) fn new(gpu: &'a Gpu, slot: MutexGuard<'a, Option<Box<dyn Slot>>>, room: Footprint) -> Self {
-        let (times, codewords, cells, states, products) = Default::default();
+        let (times, cells, states, products) = Default::default();
         let free = Free::new(room.scratch);
-        let segment =
-            Segment { gpu, slot, room, fault: None, times, free, codewords, cells, cell_count: 0, states, products };
+        let segment = Segment { gpu, slot, room, fault: None, times, free, cells, cell_count: 0, states, products };
         Self { segment: segment.into() }
     }
 
@@ -158,21 +160,12 @@ impl ProvingDevice for Workspace<'_> {
         self.segment.lock().fault.is_some()
     }
 
-    fn clear(&self) {
-        let segment = &mut *self.segment.lock();
-        (segment.free, segment.codewords) = (Free::new(segment.room.scratch), Vec::new());
-    }
-
-    fn commit(&self, message: &Message<'_>) -> (Digest, usize) {
-        self.segment.lock().commit(message)
-    }
-
-    fn open(&self, codeword: usize, rows: &[usize], nodes: &[(usize, usize)]) -> (Vec<u64>, Vec<Digest>) {
-        self.segment.lock().open(codeword, rows, nodes)
-    }
-
     fn load(&self, inputs: &Inputs<'_>, cells: &[Digest]) {
         self.segment.lock().load(inputs, cells);
+    }
+
+    fn opening(&self, word_variables: usize) -> Box<dyn OpeningPasses + '_> {
+        Box::new(Opening::new(&self.segment, word_variables))
     }
 
     fn chips<'a>(
@@ -202,7 +195,7 @@ impl ProvingDevice for Workspace<'_> {
     }
 
     fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192> {
-        self.segment.lock().sums_by_bit(reading)
+        self.segment.lock().sums_by_bit("cells", &reading.links, &reading.point)
     }
 
     fn set_up_outputs(&self, ports: &[Port], readings: &[Reading<'_>]) {

@@ -4,11 +4,13 @@ use proofhouse_kernels::Digest;
 use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
 
 use super::Segment;
+use super::layout::Free;
 
 const STEP: &str = "witness";
 
 impl Segment<'_> {
     pub(super) fn load(&mut self, inputs: &Inputs<'_>, cells: &[Digest]) {
+        self.free = Free::new(self.room.scratch);
         let planes = self.free.planes(8, cells.len().next_multiple_of(BLOCK_ROWS));
         let (states, piece) = (self.free.planes(50, inputs.rows), self.piece(8));
         (self.cells, self.cell_count, self.states) = (planes, cells.len(), states);

@@ -1,6 +1,6 @@
 //! Tables of field elements, and sumchecks over sums of their products.
 
-use proofhouse_kernels::binary::{Gf192, Port, Quadratic, Reading, Respond, eq_table};
+use proofhouse_kernels::binary::{Gf192, Links, Port, Quadratic, Reading, Respond, eq_table};
 
 use super::Segment;
 use super::launch::{Launch, elements_of};
@@ -26,19 +26,36 @@ pub(super) fn words(rows: usize, cells: usize) -> usize {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tables {
     planes: Planes,
-    entries: usize,
+    pub entries: usize,
     /// Where the next fold goes.
     spare: Place,
     /// Two elements for each pair of entries.
     shares: Place,
 }
 
+/// The pass that binds some tables' lowest variable. It is apart from them, as nothing is written for a device that has failed,
+/// and their sizes must still be right.
+#[derive(Clone, Copy)]
+pub(super) struct Fold {
+    from: Tables,
+    to: Planes,
+    challenge: Gf192,
+}
+
+impl Fold {
+    pub fn write(self, launch: &mut Launch<'_>) {
+        let Self { from, to, challenge } = self;
+        let pass = launch.pass("fold", from.count() * from.entries.div_ceil(2)).planes(to).planes(from.planes);
+        pass.word(from.entries).elements(&[challenge]);
+    }
+}
+
 /// A weighted sum of the bits of a record: for each word that it reads, the weights of that word's bits.
 #[derive(Default)]
-struct Recipe(Vec<(usize, [Gf192; 32])>);
+pub(super) struct Recipe(Vec<(usize, [Gf192; 32])>);
 
 impl Recipe {
-    fn with(mut self, first_bit: usize, weights: impl IntoIterator<Item = Gf192>) -> Self {
+    pub fn with(mut self, first_bit: usize, weights: impl IntoIterator<Item = Gf192>) -> Self {
         for (bit, weight) in (first_bit..).zip(weights) {
             if bit == first_bit || bit.is_multiple_of(32) {
                 self.0.push((bit / 32, [Gf192::ZERO; 32]));
@@ -63,7 +80,7 @@ pub(super) fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
 }
 
 impl Tables {
-    fn new(count: usize, entries: usize, mut free: Free) -> Self {
+    pub fn new(count: usize, entries: usize, free: &mut Free) -> Self {
         let (planes, pairs) = (free.planes(ELEMENT * count, entries), entries.div_ceil(2));
         Self { planes, entries, spare: free.planes(planes.width, pairs).start, shares: free.take(2 * ELEMENT * pairs) }
     }
@@ -72,17 +89,17 @@ impl Tables {
         self.planes.width / ELEMENT
     }
 
-    fn table(self, index: usize) -> Planes {
+    pub fn table(self, index: usize) -> Planes {
         self.planes.part(ELEMENT * index, ELEMENT)
     }
 
-    /// Binds the lowest variable.
-    fn fold(&mut self, launch: &mut Launch<'_>, challenge: Gf192) {
-        let (before, entries) = (*self, self.entries.div_ceil(2));
+    /// Moves on to where the tables are once the returned pass has run.
+    #[must_use]
+    pub fn fold(&mut self, challenge: Gf192) -> Fold {
+        let (from, entries) = (*self, self.entries.div_ceil(2));
         let planes = Planes { start: self.spare, stride: entries.next_multiple_of(LINE), ..self.planes };
-        *self = Self { planes, entries, spare: before.planes.start, ..before };
-        let pass = launch.pass("fold", self.count() * entries).planes(planes).planes(before.planes);
-        pass.word(before.entries).elements(&[challenge]);
+        *self = Self { planes, entries, spare: from.planes.start, ..from };
+        Fold { from, to: planes, challenge }
     }
 
     /// Outputs two numbers of a round. `pairs` is the point that weighs the pairs, if there is a linear table.
@@ -101,7 +118,20 @@ impl Tables {
 
 impl Segment<'_> {
     fn make_tables(&mut self, step: &'static str, records: Planes, entries: usize, recipes: &[Recipe]) -> Tables {
-        let tables = Tables::new(recipes.len(), entries, self.free);
+        let tables = Tables::new(recipes.len(), entries, &mut { self.free });
+        self.weigh_records(step, tables.planes, records, entries, recipes);
+        tables
+    }
+
+    /// Fills a table for each recipe.
+    pub(super) fn weigh_records(
+        &mut self,
+        step: &'static str,
+        tables: Planes,
+        records: Planes,
+        entries: usize,
+        recipes: &[Recipe],
+    ) {
         let terms = || recipes.iter().flat_map(|recipe| &recipe.0);
         assert!(terms().all(|(word, _)| *word < records.width), "a table reads words that exist");
         self.launch(step, 0, |launch| {
@@ -110,11 +140,10 @@ impl Segment<'_> {
                 Some(*end)
             });
             let sums: Vec<[u32; TERM_WORDS]> = terms().map(|(_, bits)| bytemuck::cast(nibble_sums(bits))).collect();
-            let pass = launch.pass("make_tables", recipes.len() * entries).planes(tables.planes).planes(records);
+            let pass = launch.pass("make_tables", recipes.len() * entries).planes(tables).planes(records);
             pass.word(entries).words(&[0].into_iter().chain(ends).collect::<Vec<_>>());
             pass.words(&terms().map(|&(word, _)| word as u32).collect::<Vec<_>>()).words(sums.as_flattened());
         });
-        tables
     }
 
     /// Adds `factor · eq(point, row)` to the entry of each link's cell, or else of its row.
@@ -122,14 +151,14 @@ impl Segment<'_> {
         &mut self,
         step: &'static str,
         to: Planes,
-        reading: &Reading<'_>,
+        (links, point): (&[Links], &[Gf192]),
         factor: Gf192,
         by_cell: bool,
     ) {
-        let rows = (1 << reading.point.len()).min(if by_cell { usize::MAX } else { to.stride });
-        Self::check_links(&reading.links, rows, self.cell_count);
-        self.for_links(step, &reading.links, |launch, runs, links| {
-            launch.pass("spread_eq", links).planes(to).word(by_cell.into()).eq(&reading.point, factor).runs(runs);
+        let (rows, cells) = if by_cell { (usize::MAX, to.stride) } else { (to.stride, usize::MAX) };
+        Self::check_links(links, rows.min(1 << point.len()), cells);
+        self.for_links(step, links, |launch, runs, links| {
+            launch.pass("spread_eq", links).planes(to).word(by_cell.into()).eq(point, factor).runs(runs);
         });
     }
 
@@ -147,12 +176,13 @@ impl Segment<'_> {
             form.iter().fold(Recipe::default(), add)
         });
         let mut tables = self.make_tables("row tables", self.states, self.states.stride, &recipes.collect::<Vec<_>>());
-        let mut challenge = None;
+        let mut fold = None;
         for bound in 1..=point.len() {
-            challenge = Some(respond(self.round("row rounds", |launch| {
-                challenge.inspect(|&challenge| tables.fold(launch, challenge));
+            let round = self.round("row rounds", |launch| {
+                fold.inspect(|fold: &Fold| fold.write(launch));
                 tables.measure(launch, [AT_ONE, LEADING], Some(&point[bound..]));
-            })));
+            });
+            fold = Some(tables.fold(respond(round)));
         }
     }
 
@@ -163,7 +193,7 @@ impl Segment<'_> {
         });
         self.products = self.make_tables(STEP, self.states, self.states.stride, &recipes.collect::<Vec<_>>());
         for (port, reading) in readings.iter().enumerate() {
-            self.spread(STEP, self.products.table(2 * port), reading, Gf192::ONE, false);
+            self.spread(STEP, self.products.table(2 * port), (&reading.links, &reading.point), Gf192::ONE, false);
         }
     }
 
@@ -172,7 +202,7 @@ impl Segment<'_> {
         let recipes = [Recipe::default(), Recipe::default().with(0, bits.iter().copied())];
         self.products = self.make_tables(STEP, self.cells, self.cell_count, &recipes);
         for (reading, &factor) in readings.iter().zip(factors) {
-            self.spread(STEP, self.products.table(0), reading, factor, true);
+            self.spread(STEP, self.products.table(0), (&reading.links, &reading.point), factor, true);
         }
     }
 
@@ -182,18 +212,49 @@ impl Segment<'_> {
     }
 
     pub(super) fn product_rounds(&mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
-        let (mut tables, mut challenge) = (self.products, None);
+        let mut tables = self.products;
+        self.bind(PRODUCT_ROUNDS, &mut tables, variables, respond);
+        self.entries(PRODUCT_ROUNDS, tables.planes, 1).as_chunks().0.to_vec()
+    }
+
+    /// Runs rounds of a sum of products, each in one launch with the fold before it.
+    pub(super) fn bind(&mut self, step: &'static str, tables: &mut Tables, variables: usize, respond: Respond<'_>) {
+        let mut fold = None;
         for _ in 0..variables {
-            challenge = Some(respond(self.round(PRODUCT_ROUNDS, |launch| {
-                challenge.inspect(|&challenge| tables.fold(launch, challenge));
+            let round = self.round(step, |launch| {
+                fold.inspect(|fold: &Fold| fold.write(launch));
                 tables.measure(launch, [AT_ZERO, LEADING], None);
-            })));
+            });
+            fold = Some(tables.fold(respond(round)));
         }
-        let ends = self.launch(PRODUCT_ROUNDS, tables.planes.width, |launch| {
-            challenge.inspect(|&challenge| tables.fold(launch, challenge));
-            let Planes { start, stride, width } = tables.planes;
-            launch.fetch(&(0..width).map(|plane| start.0 + plane * stride).collect::<Vec<_>>());
+        fold.inspect(|fold| _ = self.launch(step, 0, |launch| fold.write(launch)));
+    }
+
+    /// What binding its lowest variables would leave of a table, which itself stays as it is.
+    pub(super) fn table_at(
+        &mut self,
+        step: &'static str,
+        planes: Planes,
+        entries: usize,
+        point: &[Gf192],
+        mut free: Free,
+    ) -> Vec<Gf192> {
+        let spares = [2, 4].map(|share| free.planes(planes.width, entries.div_ceil(share)).start);
+        let mut table = Tables { planes, entries, ..Tables::default() };
+        let folds = point.iter().zip(spares.iter().cycle()).map(|(&coordinate, &spare)| {
+            table.spare = spare;
+            table.fold(coordinate)
         });
-        elements_of(&ends).as_chunks().0.to_vec()
+        let folds: Vec<_> = folds.collect();
+        if !folds.is_empty() {
+            self.launch(step, 0, |launch| folds.iter().for_each(|fold| fold.write(launch)));
+        }
+        self.entries(step, table.planes, table.entries)
+    }
+
+    /// The first entry of each table, then the second, and so on.
+    fn entries(&mut self, step: &'static str, Planes { start, stride, width }: Planes, count: usize) -> Vec<Gf192> {
+        let places = (0..count).flat_map(|entry| (0..width).map(move |plane| start.0 + plane * stride + entry));
+        elements_of(&self.fetch(step, &Vec::from_iter(places)))
     }
 }

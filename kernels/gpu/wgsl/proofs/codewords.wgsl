@@ -1,6 +1,19 @@
 // The commitment's additive transform over GF(2^64), and its BLAKE3 tree.
 
 @compute @workgroup_size(WORKGROUP)
+fn repeat_message(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let copies = take_place();
+    let records = take_planes();
+    let width = take_word();
+    let count = take_word();
+    let word = thread % take_word();
+    var value = 0u;
+    if word / width < count { value = scratch[cell_of(records, word % width, word / width)]; }
+    scratch[copies + thread] = value;
+}
+
+@compute @workgroup_size(WORKGROUP)
 fn butterfly(@builtin(global_invocation_id) id: vec3<u32>) {
     if !begin(id) { return; }
     let codeword = take_place();

@@ -59,7 +59,7 @@ fn store_records(@builtin(global_invocation_id) id: vec3<u32>) {
     let first = take_word();
     let width = take_word();
     let count = take_word();
-    scratch[cell_of(to, thread / count, first + thread % count)] = input[take_word() + thread % count * width + thread / count % width];
+    scratch[cell_of(to, thread / count, first + thread % count)] = input[take_word() + thread % count * width + thread / count];
 }
 
 @compute @workgroup_size(WORKGROUP)
