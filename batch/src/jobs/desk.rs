@@ -80,7 +80,8 @@ impl Desk {
     /// What one check that is to be hashed adds to a job, apart from its bytes.
     pub fn size(&self, (check, hashes): &(Check, u64)) -> Size {
         let claim_bytes = check.claim().map_or(0, |claim| self.codec.claim_bytes(&claim));
-        Size { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes), load: check.load() }
+        let load = check.load();
+        Size { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes, load), load }
     }
 
     /// Stores a job and queues it, in room that the caller has just let go of.

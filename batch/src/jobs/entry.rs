@@ -80,11 +80,16 @@ impl Add for Size {
     }
 }
 
-/// What a check of this many hashes adds to a bundle's time.
-pub(super) fn work(check: &Check, hashes: u64) -> Work {
+/// What a check of this many hashes and this load adds to a bundle's time.
+pub(super) fn work(check: &Check, hashes: u64, load: Load) -> Work {
+    /// About those of a SHA-256 compression.
+    const GATES_PER_HASH: u64 = 24_000;
     let (kind, hashes) = match check {
         Check::Chain(_) | Check::Settlement(_) => (Kind::Chains, hashes),
-        Check::Signature(_) | Check::Authorization(_) | Check::Batch(_) => (Kind::Signatures, hashes),
+        // Most of ML-DSA's circuit is arithmetic, which its hashes do not count.
+        Check::Signature(_) | Check::Authorization(_) | Check::Batch(_) => {
+            (Kind::Signatures, load.gates / GATES_PER_HASH)
+        }
         // Its leaf is public, so only its path is proved.
         Check::Inclusion(check) => (Kind::Trees, check.path.len() as u64),
         Check::Storage(_) | Check::Log(_) | Check::Cohort(_) | Check::State(_) => (Kind::Trees, hashes),
@@ -100,4 +105,24 @@ pub(super) struct Member {
     pub evidence: Evidence,
     pub size: Size,
     pub verdicts: Arc<[Verdict]>,
+}
+
+#[cfg(test)]
+mod tests {
+    use proofhouse_bench::Workload;
+    use proofhouse_verifier::Scheme;
+
+    use super::*;
+
+    /// They take about a tenth of the time to prove, but have about a sixtieth of the hashes.
+    #[test]
+    fn lattice_signatures_are_forecast_by_their_gates() {
+        let mut workload = Workload::new(1);
+        let [lattice, hash_based] = [Scheme::MlDsa44, Scheme::SlhDsa128f].map(|scheme| {
+            let signer = workload.signer(scheme);
+            let check = workload.signature(&signer);
+            work(&check, check.hashes().unwrap(), check.load()).hashes(Kind::Signatures)
+        });
+        assert!((5..20).contains(&(hash_based / lattice)), "{lattice} and {hash_based}");
+    }
 }

@@ -9,7 +9,7 @@ pub enum Kind {
     Chains,
     /// Storage and the other Merkle paths.
     Trees,
-    /// Signatures, authorizations and batches.
+    /// Signatures, authorizations and batches, whose gates are counted as so many hashes.
     Signatures,
 }
 
@@ -63,7 +63,7 @@ impl Costs {
     pub const CORE: Self = Self([
         Cost { fixed: 0.02, per_hash: 17e-6 },
         Cost { fixed: 0.02, per_hash: 21e-6 },
-        Cost { fixed: 0.1, per_hash: 150e-6 },
+        Cost { fixed: 0.1, per_hash: 35e-6 },
     ]);
 
     /// The same fixed costs, with hashes this many times as quick.
