@@ -56,6 +56,20 @@ fn a_remote_server_gets_verdicts_to_give_and_no_jobs_unless_they_are_named() {
 }
 
 #[test]
+fn the_scheduler_is_measured_when_it_is_asked_for() {
+    let folder = Folder::new();
+    let tables = folder.run("bench --quick --backend portable --only scheduler/pol,decisions --out run").ok();
+    assert!(tables.contains("| 1 core, overload") && tables.contains("10,000 tiny, exclusive jobs"), "{tables}");
+    assert_eq!(folder.run("bench show run.json").ok(), tables);
+
+    let server = Server::start(&[]);
+    let results =
+        &folder.run(&format!("bench --quick --json --server {} --only scheduler/replay", server.address)).json()[0];
+    let replay = &results["scheduler"]["replay"];
+    assert!(replay["workers"].as_u64() >= Some(1) && replay["simulated_rate"].as_f64() > Some(0.0), "{replay}");
+}
+
+#[test]
 fn a_server_that_refuses_everything_is_no_result() {
     let server = Server::start(&["--max-check-hashes", "1"]);
     let command = format!("bench --quick --only settlement --checks 8 --server {}", server.address);

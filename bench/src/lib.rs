@@ -6,8 +6,7 @@
 //! ```
 //!
 //! A [`Workload`] makes valid checks of every kind. The rest needs the feature `measure`, which brings the prover, the
-//! devices, the client and the peers. The criterion benches under `benches/` are for tuning single kernels. The
-//! scheduler's simulations and measurements are under `examples/`.
+//! devices, the scheduler, the client and the peers. The criterion benches under `benches/` are for tuning single kernels.
 
 #[cfg(feature = "measure")]
 pub mod measure;

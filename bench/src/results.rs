@@ -20,6 +20,8 @@ pub struct Results {
     pub server: Option<String>,
     pub price_per_hour: Option<f64>,
     pub rows: Vec<Row>,
+    #[serde(default)]
+    pub scheduler: Scheduling,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -120,6 +122,47 @@ pub struct Latency {
     pub p99: f64,
     pub refused: u64,
     pub refusal_p99: f64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Scheduling {
+    pub policies: Vec<Contest>,
+    pub decisions: Vec<Deciding>,
+    pub replay: Option<Replay>,
+}
+
+/// The share of all worth that each policy proved on time in one simulated scenario.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Contest {
+    pub scenario: String,
+    pub load: f64,
+    pub first_come: f64,
+    pub earliest_deadline: f64,
+    pub shedding: f64,
+    pub greedy: f64,
+    pub search: f64,
+    pub ceiling: f64,
+}
+
+/// The seconds of a decision.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Deciding {
+    pub workers: usize,
+    pub waiting: usize,
+    pub tiny_jobs: bool,
+    pub median: f64,
+    pub most: f64,
+    pub share_of_proving: f64,
+}
+
+/// A real run of jobs. Rates are hashes a second.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Replay {
+    pub workers: usize,
+    pub bundles: usize,
+    pub forecast_error: f64,
+    pub rate: f64,
+    pub simulated_rate: f64,
 }
 
 /// Why a file holds no results.

@@ -1,5 +1,8 @@
 //! Proving through gRPC: from submitting jobs to holding their bundles.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::{Connection, v1};
 use proofhouse_verifier::Check;
@@ -10,13 +13,36 @@ use super::{MeasureError, Result, Rig, Server, checks, expect_right};
 use crate::results::Row;
 
 pub const NAME: &str = "jobs";
-const FEED: &str = "bench";
+pub const FEED: &str = "bench";
+
+/// Two jobs for each prover, so that none waits for its next. Returns their checks, and how many each has.
+fn enough_jobs(rig: &Rig, server: &Server) -> Result<(Vec<Check>, usize)> {
+    let (jobs, each) = (2 * server.devices()?.len().max(1), rig.size.pick([7, 62, 125]) * (rig.width / 2).clamp(1, 8));
+    Ok((checks::make(checks::settlement, 0, jobs * each), each))
+}
+
+/// Does some work while the server proves one job after another.
+pub fn while_proving<T>(rig: &Rig, server: &Server, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let ((checks, each), is_over) = (enough_jobs(rig, server)?, Arc::new(AtomicBool::new(false)));
+    let mut provers = JoinSet::new();
+    for job in checks.chunks(each) {
+        let (connection, mut job, is_over) = (server.connections[0].clone(), job.to_vec(), is_over.clone());
+        let keep_proving = async move {
+            while !is_over.load(Ordering::Relaxed) {
+                (job, _) = prove(connection.clone(), job).await?;
+            }
+            Ok(())
+        };
+        provers.spawn_on(keep_proving, &server.runtime);
+    }
+    let result = work();
+    is_over.store(true, Ordering::Relaxed);
+    server.runtime.block_on(provers.join_all()).into_iter().collect::<Result<()>>().and(result)
+}
 
 pub fn measure(rig: &Rig, server: &Server) -> Result<Row> {
-    // Two for each prover, so that none waits for its next.
-    let jobs = 2 * server.devices()?.len().max(1);
-    let each = rig.size.pick([7, 62, 125]) * (rig.width / 2).clamp(1, 8);
-    let (checks, count) = (checks::make(checks::settlement, 0, jobs * each), (jobs * each) as u64);
+    let (checks, each) = enough_jobs(rig, server)?;
+    let count = checks.len() as u64;
 
     let (before, mut proved) = (server.device_results("proofs")?, 0);
     let time = rig.size.pace().time(count, || {
@@ -41,6 +67,12 @@ pub fn measure(rig: &Rig, server: &Server) -> Result<Row> {
     })
 }
 
+impl MeasureError {
+    pub(super) fn unproved(job: &v1::Job) -> Self {
+        Self::Server(format!("ended a job as {:?}. {}", job.state(), job.error))
+    }
+}
+
 async fn prove(connection: Connection, checks: Vec<Check>) -> Result<(Vec<Check>, v1::Bundle)> {
     let mut service = ProveServiceClient::new(connection);
     let request = v1::SubmitJobRequest {
@@ -55,7 +87,7 @@ async fn prove(connection: Connection, checks: Vec<Check>) -> Result<(Vec<Check>
     while let Some(change) = changes.message().await? {
         job = change.job.unwrap_or_default();
     }
-    let failure = || MeasureError::Server(format!("ended a job as {:?}. {}", job.state(), job.error));
-    let request = v1::GetBundleRequest { feed: FEED.into(), sequence: job.sequence.ok_or_else(failure)? };
+    let request =
+        v1::GetBundleRequest { feed: FEED.into(), sequence: job.sequence.ok_or_else(|| MeasureError::unproved(&job))? };
     Ok((checks, service.get_bundle(request).await?.into_inner().bundle.unwrap_or_default()))
 }

@@ -6,6 +6,7 @@ mod jobs;
 mod peers;
 mod proofs;
 mod runner;
+mod scheduler;
 mod service;
 mod timing;
 mod traffic;
@@ -16,9 +17,10 @@ use proofhouse_prover::deal::DealError;
 use thiserror::Error;
 
 pub use self::runner::Runner;
+use self::scheduler::Study;
 pub use self::service::Server;
 use self::timing::Pace;
-use crate::results::{Group, Row, Scope};
+use crate::results::{Group, Results, Scope};
 
 /// How much a run does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,14 +78,16 @@ enum Kind {
     Proofs(&'static proofs::Ladder),
     Load(&'static service::Load),
     Jobs,
+    Scheduler(Study),
 }
 
 impl Case {
-    /// Every workload that a run of this size has, in order.
+    /// Every workload that a run of this size can have, in order.
     pub fn all(size: Size) -> impl Iterator<Item = Self> {
         let verdicts = verdicts::SUBJECTS.iter().map(Kind::Verdicts).chain([Kind::File]);
         let proofs = proofs::LADDERS.iter().filter(move |ladder| !ladder.rungs(size).is_empty()).map(Kind::Proofs);
-        verdicts.chain(proofs).chain(service::LOADS.iter().map(Kind::Load)).chain([Kind::Jobs]).map(Self)
+        let service = service::LOADS.iter().map(Kind::Load).chain([Kind::Jobs]);
+        verdicts.chain(proofs).chain(service).chain(Study::ALL.map(Kind::Scheduler)).map(Self)
     }
 
     /// Such as `verdicts/dual`.
@@ -94,29 +98,40 @@ impl Case {
             Kind::Proofs(ladder) => (Group::Proofs, ladder.name),
             Kind::Load(load) => (Group::Service, load.name),
             Kind::Jobs => (Group::Service, jobs::NAME),
+            Kind::Scheduler(study) => return format!("scheduler/{}", study.name()),
         };
         format!("{group}/{workload}")
     }
 
+    /// Whether a run of this size has it without being asked. The scheduler's say little about a machine.
+    pub fn is_usual(self, size: Size) -> bool {
+        size == Size::Full || !matches!(self.0, Kind::Scheduler(_))
+    }
+
     /// Whether it goes through gRPC.
     pub fn needs_server(self) -> bool {
-        matches!(self.0, Kind::Load(_) | Kind::Jobs)
+        matches!(self.0, Kind::Load(_)) || self.publishes()
     }
 
     /// Whether it leaves bundles on its server.
     pub fn publishes(self) -> bool {
-        matches!(self.0, Kind::Jobs)
+        matches!(
+            self.0,
+            Kind::Jobs | Kind::Scheduler(Study::Replay) | Kind::Load(service::Load { beside_proofs: true, .. })
+        )
     }
 
-    /// A row for each peer and runner that does it.
-    pub fn measure(self, rig: &Rig, server: &Server) -> Result<Vec<Row>> {
-        match self.0 {
+    /// Adds its figures: for most, a row for each peer and runner that does it.
+    pub fn measure(self, rig: &Rig, server: &Server, results: &mut Results) -> Result<()> {
+        let rows = match self.0 {
             Kind::Verdicts(subject) => subject.measure(rig),
             Kind::File => file::measure(rig),
             Kind::Proofs(ladder) => ladder.measure(rig),
             Kind::Load(load) => Ok(vec![load.measure(rig, server)?]),
             Kind::Jobs => Ok(vec![jobs::measure(rig, server)?]),
-        }
+            Kind::Scheduler(study) => return study.measure(rig, server, &mut results.scheduler),
+        };
+        rows.map(|rows| results.rows.extend(rows))
     }
 }
 

@@ -19,7 +19,7 @@ use super::checks::{self, is_forged};
 use super::timing::{Lap, RUNS, summarize};
 use super::traffic::{Source, Traffic};
 use super::verdicts::{HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
-use super::{MeasureError, Result, Rig, expect_right};
+use super::{MeasureError, Result, Rig, expect_right, jobs};
 use crate::results::{Group, Latency, Row, Scope, Time};
 
 /// An open loop holds at most this many requests. Later ones wait, and their latency shows it.
@@ -52,6 +52,8 @@ pub struct Load {
     /// The requests of one run, for each core, in a standard run.
     requests: usize,
     pacing: Pacing,
+    /// Whether the server proves all the while.
+    pub beside_proofs: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,11 +72,13 @@ const SETTLEMENTS: Load = Load {
     batch: 256,
     requests: 8,
     pacing: Pacing::Closed(2),
+    beside_proofs: false,
 };
 const DUALS: Load =
     Load { name: "dual", unit: "signature", source: Source::Duals, kernel: HASH_BASED, batch: 128, ..SETTLEMENTS };
+const LATENCY: Load = Load { name: "dual-latency", batch: 1, requests: 256, pacing: Pacing::Open(1000), ..DUALS };
 
-pub static LOADS: [Load; 6] = [
+pub static LOADS: [Load; 7] = [
     SETTLEMENTS,
     Load {
         name: "storage",
@@ -93,7 +97,8 @@ pub static LOADS: [Load; 6] = [
     },
     DUALS,
     Load { name: "dual-alone", batch: 1, requests: 512, pacing: Pacing::Closed(32), ..DUALS },
-    Load { name: "dual-latency", batch: 1, requests: 128, pacing: Pacing::Open(1000), ..DUALS },
+    LATENCY,
+    Load { name: "dual-latency-proving", beside_proofs: true, ..LATENCY },
 ];
 
 /// The latencies of checks, in microseconds.
@@ -120,16 +125,18 @@ impl Load {
         let each_run = server.checks.map_or(usual, |checks| checks.div_ceil(RUNS + 1));
         let traffic = Arc::new(Traffic::new(self.source, each_run * (RUNS + 1)));
 
-        let (mut tally, mut laps, before) = (Tally::new(), Vec::new(), server.device_results(self.kernel.0)?);
-        for run in 0..=RUNS {
+        let (mut tally, before) = (Tally::new(), server.device_results(self.kernel.0)?);
+        let mut run = |run: usize| {
             let (indices, judged_before) = (run * each_run..(run + 1) * each_run, tally.judged.len());
             let send = self.send(server, pacing, rig.width, &traffic, indices, &mut tally);
             let (sent, lap) = Lap::of(|| server.runtime.block_on(send));
             match sent.map(|()| tally.judged.len() - judged_before)? {
-                0 => return Err(MeasureError::Server(format!("refused every check: {}", tally.last_refusal))),
-                judged => laps.push(lap.per(judged)),
+                0 => Err(MeasureError::Server(format!("refused every check: {}", tally.last_refusal))),
+                judged => Ok(lap.per(judged)),
             }
-        }
+        };
+        let mut runs = || (0..=RUNS).map(&mut run).collect::<Result<Vec<_>>>();
+        let laps = if self.beside_proofs { jobs::while_proving(rig, server, runs) } else { runs() }?;
         let from_devices = server.device_results(self.kernel.0)?.saturating_sub(before);
         Ok(Row {
             workload: self.name.into(),
@@ -138,7 +145,7 @@ impl Load {
             check_bytes: checks::wire_bytes(&[traffic.check(0)]) as f64,
             device_share: self.kernel.share(from_devices, tally.judged.len()),
             latency: Some(tally.latency()),
-            ..server.row(summarize(&mut laps))
+            ..server.row(summarize(&laps))
         })
     }
 

@@ -61,27 +61,32 @@ impl Pace {
             laps.push(run()?.per(count));
             let wanted = if laps.len() < RUNS { self.most_seconds } else { self.least_seconds };
             if started.elapsed().as_secs_f64() >= wanted {
-                return Ok(summarize(&mut laps));
+                return Ok(summarize(&laps));
             }
         }
     }
 }
 
 /// The first run finds caches cold and memory fresh, so it is left out if there are enough without it.
-pub fn summarize(laps: &mut [Lap]) -> Time {
+pub fn summarize(laps: &[Lap]) -> Time {
     let warm = usize::from(laps.len() > RUNS);
-    let laps = &mut laps[warm..];
-    laps.sort_by(|a, b| a.clock.total_cmp(&b.clock));
-    let runs = laps.len();
+    let laps = &laps[warm..];
+    let (runs, clocks) = (laps.len(), laps.iter().map(|lap| lap.clock));
     let mean = |part: fn(&Lap) -> f64| laps.iter().map(part).sum::<f64>() / runs as f64;
     Time {
-        median: f64::midpoint(laps[(runs - 1) / 2].clock, laps[runs / 2].clock),
-        least: laps[0].clock,
-        most: laps[runs - 1].clock,
+        median: median(clocks.clone().collect()),
+        least: clocks.clone().fold(f64::INFINITY, f64::min),
+        most: clocks.fold(0.0, f64::max),
         runs,
         cpu: mean(|lap| lap.cpu),
         kernel: mean(|lap| lap.kernel),
     }
+}
+
+/// Of at least one value.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
 }
 
 /// The work's result, and the most memory that the process held meanwhile.
@@ -105,7 +110,7 @@ mod tests {
     use super::*;
 
     fn summary(seconds: &[f64]) -> Time {
-        summarize(&mut Vec::from_iter(seconds.iter().map(|&clock| Lap { clock, cpu: clock / 2.0, kernel: 1.0 })))
+        summarize(&Vec::from_iter(seconds.iter().map(|&clock| Lap { clock, cpu: clock / 2.0, kernel: 1.0 })))
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod break_even;
 mod compare;
 mod html;
+mod scheduler;
 mod table;
 pub(crate) mod units;
 
@@ -32,7 +33,7 @@ pub fn circumstances(results: &Results) -> Vec<(&'static str, String)> {
 /// Every table that has a row.
 pub fn tables(results: &Results) -> Vec<Table> {
     let all = [verdicts(results), proving(results), validating(results), break_even::table(results), service(results)];
-    all.into_iter().filter(|table| !table.rows.is_empty()).collect()
+    all.into_iter().chain(scheduler::tables(&results.scheduler)).filter(|table| !table.rows.is_empty()).collect()
 }
 
 fn of(results: &Results, group: Group) -> impl Iterator<Item = &Row> {
@@ -138,7 +139,8 @@ fn service(results: &Results) -> Table {
     };
     let header = ["A second", "Times best peer", "CPU each", "Latency", "99%", "Refused"];
     rates(results, Group::Service, "Through gRPC", &header, cells).with_note(
-        "The peer has one core and no network. A local server shares its threads and CPU time with its callers.",
+        "The peer has one core and no network. A local server shares its threads and CPU time with its callers, \
+         and with its proofs.",
     )
 }
 

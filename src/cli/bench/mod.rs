@@ -22,7 +22,7 @@ pub struct Args {
     /// Small inputs and few runs: under 30 seconds
     #[arg(long, conflicts_with = "full")]
     quick: bool,
-    /// Longer runs, and proofs of every kind over a range of sizes: about ten minutes
+    /// Longer runs, proofs of every kind over a range of sizes, and the scheduler: about ten minutes
     #[arg(long)]
     full: bool,
     /// Only the workloads whose names contain one of these, such as proofs/ or dual
@@ -120,15 +120,7 @@ fn measure(args: &Args, context: &Context) -> Result<()> {
     let (runtime, folder) = (context.runtime()?, tempfile::tempdir().context("cannot make a temporary folder")?);
     let (rig, machine) = rig::assemble(size, args.load.server.is_none(), context)?;
     let server = runtime.block_on(rig::server(args, &rig, folder.path(), context))?;
-    let (progress, mut rows) = (Progress::counting("measuring", cases.len() as u64), Vec::new());
-    for (number, case) in (1..).zip(&cases) {
-        progress.aside(|| tracing::info!("measuring {}, {number} of {}", case.name(), cases.len()));
-        rows.extend(case.measure(&rig, &server).with_context(|| format!("in {}", case.name()))?);
-        _ = progress.add(1);
-    }
-    drop(progress);
-
-    let results = Results {
+    let mut results = Results {
         bench_version: results::VERSION,
         started,
         size: size.name().into(),
@@ -136,8 +128,16 @@ fn measure(args: &Args, context: &Context) -> Result<()> {
         machine,
         server: args.load.server.clone(),
         price_per_hour: args.price.price_per_hour,
-        rows,
+        ..Results::default()
     };
+    let progress = Progress::counting("measuring", cases.len() as u64);
+    for (number, case) in (1..).zip(&cases) {
+        progress.aside(|| tracing::info!("measuring {}, {number} of {}", case.name(), cases.len()));
+        case.measure(&rig, &server, &mut results).with_context(|| format!("in {}", case.name()))?;
+        _ = progress.add(1);
+    }
+    drop(progress);
+
     json.write((serde_json::to_string_pretty(&results)? + "\n").as_bytes())?;
     html.write(report::page(&results).as_bytes())?;
     show(&results, context)?;
@@ -163,9 +163,12 @@ impl Args {
             if is_remote && case.publishes() {
                 return parts.contains(&case.name());
             }
-            parts.is_empty() || parts.iter().any(|part| case.name().contains(part))
+            if parts.is_empty() { case.is_usual(size) } else { parts.iter().any(|part| case.name().contains(part)) }
         });
-        ensure!(!cases.is_empty(), "to leave bundles on that server, name the workload in full: --only service/jobs");
+        ensure!(
+            !cases.is_empty(),
+            "to leave bundles on that server, name the workload in full, as in --only service/jobs"
+        );
         Ok(cases)
     }
 }

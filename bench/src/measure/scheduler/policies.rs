@@ -1,0 +1,33 @@
+//! Every policy on the same simulated fleets and jobs. No figure here depends on the machine.
+
+use proofhouse_batch::schedule::Policy;
+use proofhouse_batch::simulation::{Scenario, forecast_trials, scenarios};
+use rayon::prelude::*;
+
+use super::FIRST_SEED;
+use crate::measure::Size;
+use crate::results::Contest;
+
+pub fn compare(size: Size) -> Vec<Contest> {
+    let (seeds, most_machines) = size.pick([(1, 2), (1, 16), (3, usize::MAX)]);
+    let all = scenarios().into_iter().chain(forecast_trials()).filter(|it| it.machines.len() <= most_machines);
+    Vec::from_iter(all).into_par_iter().with_max_len(1).map(|scenario| contest(&scenario, seeds)).collect()
+}
+
+fn contest(scenario: &Scenario, seeds: u64) -> Contest {
+    let total = |worth: &(dyn Fn(u64) -> f64 + Sync)| -> f64 {
+        Vec::from_par_iter((FIRST_SEED..FIRST_SEED + seeds).into_par_iter().map(worth)).into_iter().sum()
+    };
+    let offered = total(&|seed| scenario.jobs(seed).iter().map(|job| job.worth).sum());
+    let on_time = |policy| total(&|seed| scenario.run(policy, seed).on_time) / offered;
+    Contest {
+        scenario: scenario.name.clone(),
+        load: scenario.load,
+        first_come: on_time(Policy::FirstCome),
+        earliest_deadline: on_time(Policy::EarliestDeadline),
+        shedding: on_time(Policy::Shedding),
+        greedy: on_time(Policy::Greedy),
+        search: on_time(Policy::default()),
+        ceiling: total(&|seed| scenario.ceiling(seed)) / offered,
+    }
+}
