@@ -21,6 +21,8 @@ use zeroize::Zeroizing;
 enum Illness {
     /// After this many more launches.
     Lost(u32),
+    /// At the first launch that has this kernel.
+    LostAt(&'static str),
     ZeroedOutput,
     /// The output of the launch before.
     StaleOutput,
@@ -104,6 +106,9 @@ impl Slot for Ailing<Box<dyn Slot>> {
         let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
         match illness {
             Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
+            Some(Illness::LostAt(kernel)) if plan.passes.iter().any(|pass| pass.kernel == kernel) => {
+                return Err(Fault("the device is lost".into()));
+            }
             // Another launch may have counted, or the device been cured, meanwhile.
             Some(Illness::Lost(_)) => {
                 if let Some(Illness::Lost(left)) = &mut *self.illness.lock() {
@@ -271,6 +276,7 @@ fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
         (Illness::ZeroedOutput, "disagrees with the CPU"),
         (Illness::Lost(5), "lost"),
         (Illness::Lost(100), "lost"),
+        (Illness::LostAt("fold_words"), "lost"),
         (Illness::Panic, "panicked"),
         (Illness::Skipped("fold"), "disagrees with the CPU"),
         (Illness::Skipped("butterfly"), "does not verify"),

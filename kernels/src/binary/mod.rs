@@ -11,7 +11,7 @@
 //!
 //! A [`Netlist`] runs any Boolean circuit on many instances. [`Gates`] and [`GateRounds`] are the same passes for one
 //! stage of its ANDs. [`encode`], [`sums_by_bit`], [`fold_words`] and [`add_outers`] do the CPU's part of
-//! [`OpeningPasses`].
+//! [`OpeningPasses`]. [`product_round`] and [`folded`] run a plain sumcheck on long tables.
 //!
 //! A [`ProvingDevice`] does all those passes, and the rest of a proof's heavy work, on data that stays in its own memory.
 //!
@@ -29,6 +29,7 @@ mod instance_sums;
 mod netlist;
 mod opening;
 mod packed;
+mod products;
 mod quadratic;
 mod rows;
 mod states;
@@ -46,6 +47,7 @@ pub use gates::Gates;
 pub use grid::GRID_POINTS;
 pub use netlist::{Netlist, Run, Stage, Wire};
 pub use opening::{Code, End, OpeningPasses, Outer, Table, mirrored};
+pub use products::{folded, product_round};
 pub use quadratic::{Form, Quadratic};
 pub use rows::RowRounds;
 pub use states::{BLOCK_ROWS, States};

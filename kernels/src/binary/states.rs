@@ -44,6 +44,11 @@ impl States {
         Self { backend, octets }
     }
 
+    /// What its passes run on.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
     /// How many states there are.
     pub fn rows(&self) -> usize {
         8 * self.octets.len()

@@ -9,7 +9,7 @@ use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
 use super::Writer;
-use super::products::{Factors, Products};
+use super::products::{Factors, LongProducts, Products};
 
 /// The heavy passes over the cells.
 pub(crate) trait Cells {
@@ -52,16 +52,24 @@ impl Cells for OnCpu<'_> {
     }
 
     fn products(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) -> impl Products {
-        let mut weights = vec![Gf192::ZERO; self.1.len()];
-        for (reading, &factor) in readings.iter().zip(factors) {
-            let row_weights = EqLookup::new(&reading.point);
-            reading
-                .links
-                .iter()
-                .flat_map(Links::pairs)
-                .for_each(|(row, cell)| weights[cell] += factor * row_weights.at(row));
-        }
+        let Self(backend, cells) = *self;
+        let row_weights = Vec::from_par_iter(readings.par_iter().map(|reading| EqLookup::new(&reading.point)));
+        let (mut weights, share) = (vec![Gf192::ZERO; cells.len()], cells.len().div_ceil(rayon::current_num_threads()));
+        // Links may meet in a cell, so each thread takes its own cells' part of every run.
+        weights.par_chunks_mut(share).enumerate().for_each(|(part, weights)| {
+            let first = part * share;
+            for ((reading, row_weights), &factor) in readings.iter().zip(&row_weights).zip(factors) {
+                for &Links { row, cell, count } in reading.links.iter() {
+                    for at in cell.max(first)..(cell + count).min(first + weights.len()) {
+                        weights[at - first] += factor * row_weights.at(row + at - cell);
+                    }
+                }
+            }
+        });
         let bits = BitWeights::new(bits);
-        vec![[weights, self.1.par_iter().with_min_len(1024).map(|cell| bits.weigh(cell)).collect()]]
+        LongProducts(
+            backend,
+            vec![[weights, cells.par_iter().with_min_len(1024).map(|cell| bits.weigh(cell)).collect()]],
+        )
     }
 }

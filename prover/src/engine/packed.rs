@@ -6,7 +6,7 @@ use proofhouse_kernels::keccak::ROUND_CONSTANTS;
 use super::grid::bit_rounds;
 use super::layers::{ChiSum, Layers};
 use super::outputs;
-use super::products::Products;
+use super::products::{LongProducts, Products};
 
 pub(crate) struct PackedLayers {
     states: States,
@@ -22,7 +22,8 @@ impl PackedLayers {
 
 impl Layers for PackedLayers {
     fn outputs(&self, ports: &[Port], readings: &[Reading<'_>]) -> impl Products {
-        outputs::factors(ports, readings, self.states.rows(), |row, lane| self.states.lane(row, lane))
+        let factors = outputs::factors(ports, readings, self.states.rows(), |row, lane| self.states.lane(row, lane));
+        LongProducts(self.states.backend(), factors)
     }
 
     fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {

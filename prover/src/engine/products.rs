@@ -1,6 +1,7 @@
 //! Sums of products of two tables, and the rounds of their sumchecks.
 
-use proofhouse_kernels::binary::{Gf192, Respond};
+use proofhouse_kernels::binary::{Gf192, Respond, folded, product_round};
+use proofhouse_verifier::Backend;
 use proofhouse_verifier::proof::weights::dot;
 use rayon::prelude::*;
 
@@ -18,37 +19,50 @@ pub(super) type Factors = [Vec<Gf192>; 2];
 /// Pairs of entries below which a round stays on one thread.
 pub(super) const PAIRS_PER_TASK: usize = 2048;
 
+/// Tables that are long enough for the kernels, and for threads. A bare list of factors is for short ones.
+pub(super) struct LongProducts(pub Backend, pub Vec<Factors>);
+
 impl Products for Vec<Factors> {
     fn sum(&self) -> Gf192 {
         self.iter().map(|[left, right]| dot(left, right)).sum()
     }
 
     fn rounds(mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
-        bind(&mut self, variables, respond);
+        for _ in 0..variables {
+            let pairs =
+                self.iter().flat_map(|[left, right]| left.chunks(2).map(padded).zip(right.chunks(2).map(padded)));
+            let terms = pairs.map(|([a, b], [c, d])| [a * c, (a + b) * (c + d)]);
+            let challenge = respond(terms.fold([Gf192::ZERO; 2], add_both));
+            for table in self.as_flattened_mut() {
+                *table = table.chunks(2).map(padded).map(|[low, high]| challenge.between(low, high)).collect();
+            }
+        }
         self.into_iter().map(|factors| factors.map(|table| table[0])).collect()
     }
 }
 
-/// Runs the rounds that bind this many of the lowest variables.
-pub(super) fn bind(products: &mut [Factors], variables: usize, respond: Respond<'_>) {
+/// Runs the rounds that bind this many of the lowest variables of long tables.
+pub(super) fn bind(backend: Backend, products: &mut [Factors], variables: usize, respond: Respond<'_>) {
     for _ in 0..variables {
-        let challenge = respond(products.iter().map(round_coefficients).fold([Gf192::ZERO; 2], add_both));
-        products.as_flattened_mut().iter_mut().for_each(|table| *table = folded(table, challenge));
+        let shares = products.iter().map(|[left, right]| product_round(backend, left, right));
+        let challenge = respond(shares.fold([Gf192::ZERO; 2], add_both));
+        products.as_flattened_mut().iter_mut().for_each(|table| *table = folded(backend, table, challenge));
     }
 }
 
-pub(super) fn folded(table: &[Gf192], challenge: Gf192) -> Vec<Gf192> {
-    let pairs = table.par_chunks(2).with_min_len(PAIRS_PER_TASK).map(padded);
-    pairs.map(|[low, high]| challenge.between(low, high)).collect()
-}
+impl Products for LongProducts {
+    fn sum(&self) -> Gf192 {
+        let runs = self
+            .1
+            .par_iter()
+            .flat_map(|[left, right]| left.par_chunks(PAIRS_PER_TASK).zip(right.par_chunks(PAIRS_PER_TASK)));
+        runs.map(|(left, right)| dot(left, right)).sum()
+    }
 
-fn round_coefficients([left, right]: &Factors) -> [Gf192; 2] {
-    let pairs = left.par_chunks(2).zip(right.par_chunks(2)).with_min_len(PAIRS_PER_TASK);
-    let terms = pairs.map(|(left, right)| {
-        let ([left_low, left_high], [right_low, right_high]) = (padded(left), padded(right));
-        [left_low * right_low, (left_low + left_high) * (right_low + right_high)]
-    });
-    terms.reduce(|| [Gf192::ZERO; 2], add_both)
+    fn rounds(mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
+        bind(self.0, &mut self.1, variables, respond);
+        self.1.rounds(0, respond)
+    }
 }
 
 /// A table's chunk, with zeros if it is a short last one.

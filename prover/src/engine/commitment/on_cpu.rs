@@ -6,14 +6,14 @@ use p3_binary_field::Poly64;
 use p3_commit::Mmcs;
 use p3_matrix::dense::RowMajorMatrix;
 use proofhouse_kernels::binary::{
-    Code, End, Gf192, Links, OpeningPasses, Outer, Respond, Table, add_outers, encode, fold_words, sums_by_bit,
+    Code, End, Gf192, Links, OpeningPasses, Outer, Respond, Table, add_outers, encode, fold_words, folded, sums_by_bit,
 };
 use proofhouse_verifier::proof::commitment::{Merkle, merkle};
 use proofhouse_verifier::proof::weights::BitWeights;
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
-use super::super::products::{Factors, PAIRS_PER_TASK, bind, folded};
+use super::super::products::{Factors, PAIRS_PER_TASK, bind};
 
 pub(crate) struct OpeningOnCpu<'a> {
     backend: Backend,
@@ -78,12 +78,13 @@ impl OpeningPasses for OpeningOnCpu<'_> {
     }
 
     fn rounds(&mut self, variables: usize, respond: Respond<'_>) {
-        bind(std::slice::from_mut(&mut self.tables), variables, respond);
+        bind(self.backend, std::slice::from_mut(&mut self.tables), variables, respond);
     }
 
     fn values_at(&mut self, point: &[Gf192]) -> Vec<Gf192> {
         let [_, values] = &self.tables;
         let Some((&first, rest)) = point.split_first() else { return values.clone() };
-        rest.iter().fold(folded(values, first), |values, &coordinate| folded(&values, coordinate))
+        rest.iter()
+            .fold(folded(self.backend, values, first), |values, &coordinate| folded(self.backend, &values, coordinate))
     }
 }
