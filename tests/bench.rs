@@ -18,6 +18,7 @@ fn a_quick_run_has_every_workload_and_can_be_shown_compared_and_planned_with() {
     }
     let folder = Folder::new();
     let tables = folder.run("bench --quick --price-per-hour 2 --out run").ok();
+    assert!(!tables.contains("Shedding EDF"), "the scheduler is measured only if it is asked for");
     assert_eq!(folder.run("bench show run.json").ok(), tables);
     assert!(tables.contains("Cost of a million") && folder.read("run.html").starts_with(b"<!DOCTYPE html>"));
     folder.run("bench --quick --out run.json").fails(2, "run.json exists");

@@ -136,8 +136,9 @@ fn the_python_example_works() {
 }
 
 #[test]
-fn the_performance_page_has_only_the_tables_that_its_commands_print() {
-    let page = fs::read_to_string(Path::new(ROOT).join("docs/performance.md")).unwrap();
+fn the_manuals_figures_are_those_that_its_commands_print() {
+    let read = |name: &str| fs::read_to_string(Path::new(ROOT).join("docs").join(name)).unwrap();
+    let page = read("performance.md") + read("scheduler.md").split_once("## Simulated results").unwrap().1;
     let (reader, mut printed) = (Reader::new(), String::new());
     for command in commands(&page).iter().filter(|command| command.contains("hardware/profiles/")) {
         printed += &reader.folder.run(command.strip_prefix("proofhouse ").unwrap()).ok();

@@ -83,6 +83,22 @@ fn a_codeword_thousands_of_times_its_message() {
     }
 }
 
+/// Passes this short are repeated as often as a launch allows, as a fast device's are.
+#[test]
+fn a_devices_limits_are_measured() {
+    for found in [host(), vulkan()].into_iter().flatten() {
+        let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
+        let device =
+            gpu.workspace(Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() }).unwrap().unwrap();
+        let limits = device.measure_limits().unwrap();
+        assert!(
+            [limits.launches, limits.bytes_sent, limits.bytes_written, limits.products]
+                .iter()
+                .all(|rate| rate.is_normal())
+        );
+    }
+}
+
 #[test]
 fn the_cuda_source_proves_signatures() {
     let schemes = [Scheme::MlDsa44, Scheme::SlhDsa128s];

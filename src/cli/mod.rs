@@ -93,7 +93,7 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<Status> {
-        log::start(self.log);
+        log::start(self.log, matches!(self.command, Command::Demo | Command::Bench(_)));
         let context = &Context::new(self.options)?;
         let status = match self.command {
             Command::Demo => demo::run(context),

@@ -28,7 +28,8 @@ pub(super) fn tables(results: &Scheduling) -> [Table; 3] {
 }
 
 fn gain(ratio: f64) -> String {
-    format!("{:+.1}%", 100.0 * (ratio - 1.0))
+    // Adding zero turns a −0 into 0.
+    format!("{:+.1}%", (1000.0 * (ratio - 1.0)).round() / 10.0 + 0.0)
 }
 
 fn contest(it: &Contest) -> Vec<String> {
@@ -40,7 +41,7 @@ fn contest(it: &Contest) -> Vec<String> {
 fn deciding(it: &Deciding) -> Vec<String> {
     let jobs = if it.tiny_jobs { "tiny, exclusive jobs" } else { "jobs" };
     let (waiting, share) =
-        (format!("{} {jobs}", whole(it.waiting as f64)), format!("{:.2}%", 100.0 * it.share_of_proving));
+        (format!("{} {jobs}", whole(it.waiting as f64)), format!("{:.3}%", 100.0 * it.share_of_proving));
     vec![whole(it.workers as f64), waiting, seconds(it.median), seconds(it.most), share]
 }
 

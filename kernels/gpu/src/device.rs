@@ -38,6 +38,9 @@ pub struct Pass {
     pub params: [u32; 4],
 }
 
+/// The passes that every device takes in one launch.
+pub(crate) const MOST_PASSES: usize = 64;
+
 /// One launch.
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 use wgpu::{BufferUsages, MapMode};
 use zeroize::{Zeroize, Zeroizing};
 
+use crate::device::MOST_PASSES;
 use crate::proofs::layout::DISPATCH_WIDTH;
 use crate::{Device, Fault, Footprint, Found, Plan, Program, Slot, source};
 
 /// Each pass's parameters start at a multiple of this, the most that any device demands.
 const PARAMS_STRIDE: usize = 256;
-const MOST_PASSES: usize = 64;
 /// wgpu cannot tell how much memory a device has, so a buffer for verdicts stays within what every device can bind.
 const BUFFER_BYTES: u64 = 128 << 20;
 
@@ -234,6 +234,7 @@ impl WgpuSlot {
 
     /// Each pass is a submission of its own, since a display driver's watchdog times whole submissions.
     fn submit(&self, plan: &Plan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
+        assert!(plan.passes.len() <= MOST_PASSES, "each pass has room for its parameters");
         let (need, [input, _, output]) = (plan.footprint, &buffers.storage);
         let mut params = vec![0; plan.passes.len() * PARAMS_STRIDE];
         for (pass, params) in plan.passes.iter().zip(params.chunks_mut(PARAMS_STRIDE)) {

@@ -9,12 +9,11 @@ use super::layout::{ELEMENT, Free, LINE};
 use super::tables::Tables;
 use super::{Segment, Workspace};
 use crate::Fault;
+use crate::device::MOST_PASSES;
 
 const STEP: &str = "limits";
 /// A launch of this length hides its own overhead.
 const LONG_ENOUGH: Duration = Duration::from_millis(30);
-/// The passes whose arguments fit any input.
-const MOST_PASSES: usize = 1024;
 
 /// The most that a device does in a second.
 #[derive(Clone, Copy, Debug)]
