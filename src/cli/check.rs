@@ -25,6 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
+    args.credentials.are_for(args.server.as_deref())?;
     let (lines, checks) = read_checks(&args.file)?;
     let verdicts = match &args.server {
         Some(url) => context.runtime()?.block_on(remote::check(url, &args.credentials, &checks))?,

@@ -38,7 +38,14 @@ fn moves_json(moves: &[Move]) -> Value {
 }
 
 pub fn show(decision: Option<&Decision>, state: JobState) -> Result<()> {
-    let Some(decision) = decision else { return print("the scheduler has no decision about it") };
+    let Some(decision) = decision else {
+        let why = if state == JobState::Queued {
+            ": it awaits its verdicts or a free worker; /readyz says if there is no worker"
+        } else {
+            ""
+        };
+        return print(format!("the scheduler has no decision about it{why}"));
+    };
     let Decision { time, worker, feed, jobs, forecast_seconds, waiting_jobs, price, moves, .. } = decision;
     let verb = if matches!(state, JobState::Queued | JobState::Expired) { "last passed over" } else { "sealed" };
     let (time, bundle) = (timestamp(*time).unwrap_or_default(), bundle(*jobs, feed, worker));

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Verdict;
 use serde_json::{Value, json};
@@ -51,6 +51,11 @@ enum Command {
 pub fn run(Args { command, server, client, credentials }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
         let mut service = credentials.prove_service(&server).await?;
+        let hint = if client.is_empty() { ". Another client's job needs --client" } else { "" };
+        let refused = |status: tonic::Status| match status.code() {
+            tonic::Code::NotFound => anyhow!("{}{hint}", refused(status)),
+            _ => refused(status),
+        };
         let job = match command {
             Command::List { limit, page } => {
                 let request = v1::ListJobsRequest { client, page_size: limit, page_token: page.unwrap_or_default() };

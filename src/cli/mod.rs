@@ -1,12 +1,14 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
 mod bench;
+mod bundles;
 mod check;
 mod config;
 mod context;
 mod demo;
 mod doctor;
 mod explain;
+mod feed;
 mod gpu_check;
 mod grant;
 mod install;
@@ -60,6 +62,8 @@ enum Command {
     Grant(grant::Args),
     /// List, show, watch, explain, cancel and retry a server's jobs
     Job(job::Args),
+    /// Fetch or follow the bundles that a server has published
+    Feed(feed::Args),
     /// Give each check in a file its verdict
     Check(check::Args),
     /// Prove a file's valid checks in one bundle, and list the others
@@ -101,6 +105,7 @@ impl Cli {
             Command::Worker(args) => worker::run(args, context),
             Command::Grant(args) => grant::run(args, context),
             Command::Job(args) => job::run(args, context),
+            Command::Feed(args) => feed::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Prove(args) => prove::run(args, context),
             Command::Verify(args) => verify::run(args, context),

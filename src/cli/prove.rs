@@ -16,8 +16,7 @@ use serde_json::json;
 use super::check::{judge, read_checks, total_hashes};
 use super::io::{NewFile, Progress};
 use super::report::{Row, print, print_json, print_rows};
-use super::verify::decode_bundle;
-use super::{Context, Status, limits, remote};
+use super::{Context, Status, bundles, limits, remote};
 
 /// Proving a hash takes the CPU about as long as doing this many side by side.
 const PROVING_COST: u64 = 256;
@@ -45,9 +44,8 @@ pub struct Destination {
     /// Prove on this server, whose limits then apply
     #[arg(long, value_name = "URL")]
     server: Option<String>,
-    /// The feed that the server also publishes the bundle on
-    #[arg(long, value_name = "NAME", default_value = "default", requires = "server")]
-    feed: String,
+    #[command(flatten)]
+    terms: remote::Terms,
     #[command(flatten)]
     credentials: remote::Credentials,
     #[command(flatten)]
@@ -88,17 +86,8 @@ pub fn run(Args { file, destination }: Args, context: &Context) -> Result<Status
 
 impl Destination {
     pub fn file(&self) -> Result<NewFile> {
-        /// No bundle is larger, and reading a provider's data to find that out would be slow.
-        const LARGEST: u64 = 1 << 31;
-        let out = NewFile::public(&self.out)?;
-        // A slip of the hand must not cost the checks, a stream's seed, or a deal's data.
-        if let Ok(old) = self.out.metadata() {
-            let is_bundle =
-                || std::fs::read(&self.out).is_ok_and(|old| old.is_empty() || decode_bundle(&old).is_some());
-            let replaceable = old.is_file() && old.len() < LARGEST && is_bundle();
-            ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", self.out.display());
-        }
-        Ok(out)
+        self.credentials.are_for(self.server.as_deref())?;
+        bundles::new_file(&self.out)
     }
 
     /// Checks that stop coming at the deadline make an error, not a smaller job.
@@ -109,7 +98,7 @@ impl Destination {
         context: &Context,
     ) -> Result<Job> {
         if let Some(url) = &self.server {
-            return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.feed, checks, deadline));
+            return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.terms, checks, deadline));
         }
         let limits = self.limits.limits();
         let screened: Vec<_> = checks.map(|check| limits.screen(Ok(check))).collect();

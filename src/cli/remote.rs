@@ -1,6 +1,7 @@
 //! Checking and proving on a server.
 
-use std::path::PathBuf;
+use std::error::Error;
+use std::path::{Path, PathBuf};
 use std::task::{Poll, ready};
 use std::time::{Duration, SystemTime};
 
@@ -17,6 +18,8 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tonic::Status;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
 
 use super::check::Parsed;
 use super::io::{Progress, read_text};
@@ -43,7 +46,28 @@ pub struct Credentials {
     key: Option<PathBuf>,
 }
 
+/// What a server is told of a job.
+#[derive(clap::Args)]
+pub struct Terms {
+    /// The feed that the server also publishes the bundle on
+    #[arg(long, value_name = "NAME", default_value = "default", requires = "server")]
+    feed: String,
+    /// The job's id on the server. The same id and checks take up the same job, and never prove it twice [default: a new one]
+    #[arg(long, value_name = "ID", requires = "server")]
+    job_id: Option<String>,
+    /// What the job is worth beside the server's others
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "server")]
+    priority: u32,
+}
+
 impl Credentials {
+    /// Credentials with no server mean that it was forgotten, and the work would quietly be done here.
+    pub fn are_for(&self, server: Option<&str>) -> Result<()> {
+        let are_given = [&self.token_file, &self.ca, &self.certificate].iter().any(|path| path.is_some());
+        ensure!(server.is_some() || !are_given, "a token or certificate is for a server: give --server");
+        Ok(())
+    }
+
     pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
         let mut endpoint =
             Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
@@ -55,7 +79,7 @@ impl Credentials {
         );
         if is_encrypted {
             let mut tls = match &self.ca {
-                Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_text(ca)?)),
+                Some(ca) => ClientTlsConfig::new().ca_certificate(read_certificates(ca)?),
                 None => ClientTlsConfig::new().with_native_roots(),
             };
             if let Some((certificate, key)) = self.certificate.as_ref().zip(self.key.as_ref()) {
@@ -67,8 +91,20 @@ impl Credentials {
             self.token_file.as_deref().map(read_text).transpose()?.or_else(|| std::env::var(TOKEN_VARIABLE).ok());
         ensure!(token.is_none() || is_encrypted || is_local, "a token is sent to another machine only over https://");
         let token = token.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;
-        let channel =
-            endpoint.connect().await.map_err(|error| anyhow!("cannot reach {url}: {}", anyhow!(error).root_cause()))?;
+        let channel = endpoint.connect().await.map_err(|error| {
+            let cause = anyhow!(error).root_cause().to_string();
+            let hint = if cause.contains("UnknownIssuer") { "; --ca takes the server's own certificate" } else { "" };
+            anyhow!("cannot reach {url}: {cause}{hint}")
+        })?;
+        // A server with TLS takes a plain connection, and drops it at the first call. A status that one sent has no source.
+        if !is_encrypted
+            && let Err(status) = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await
+        {
+            ensure!(
+                status.source().is_none(),
+                "{url} broke the connection off. If it has TLS, its URL starts with https://"
+            );
+        }
         Ok((channel, token.unwrap_or_default()))
     }
 
@@ -76,6 +112,12 @@ impl Credentials {
         let (channel, token) = self.connect(url).await?;
         Ok(ProveServiceClient::new(token.on(channel)).max_decoding_message_size(usize::MAX))
     }
+}
+
+fn read_certificates(path: &Path) -> Result<Certificate> {
+    let text = read_text(path)?;
+    ensure!(text.contains("-----BEGIN CERTIFICATE-----"), "{} holds no certificate in PEM", path.display());
+    Ok(Certificate::from_pem(text))
 }
 
 pub fn refused(status: Status) -> anyhow::Error {
@@ -149,23 +191,25 @@ async fn upload(
 pub async fn prove(
     url: &str,
     credentials: &Credentials,
-    feed: &str,
+    terms: &Terms,
     checks: impl Iterator<Item = Check>,
     deadline: Option<SystemTime>,
 ) -> Result<Job> {
     let left =
         || deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(SystemTime::now()).unwrap_or_default());
     let mut service = timeout(left(), credentials.prove_service(url)).await.map_err(|_| anyhow!(LATE))??;
-    let job_id = Name::random().to_string();
+    let job_id = terms.job_id.clone().unwrap_or_else(|| Name::random().to_string());
     let first = v1::SubmitJobRequest {
         job_id: job_id.clone(),
-        feed: feed.into(),
+        feed: terms.feed.clone(),
+        priority: terms.priority,
         deadline: deadline.map(Into::into),
         exclusive: true,
         ..Default::default()
     };
     let run = async {
         let (job, claims) = upload(&mut service, first, checks, deadline).await?;
+        tracing::info!("the server has the job. If this command is cut off, run it again with --job-id {job_id}");
         anyhow::Ok((wait_for(&mut service, job).await?, claims))
     };
     let Ok(done) = timeout(left(), run).await else {

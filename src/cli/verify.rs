@@ -3,15 +3,14 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use proofhouse_proto::{files, v1};
 use proofhouse_verifier::proof::security::LEVEL;
 use proofhouse_verifier::{Claim, Coverage, VerifiedBundle};
-use prost::Message;
 use serde_json::json;
 
 use super::report::{Row, print, print_json, print_rows, printable};
-use super::{Context, Status, io};
+use super::{Context, Status, bundles, io};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,9 +24,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Status> {
     let both_piped = io::is_standard(&args.bundle) && args.claims.as_deref().is_some_and(io::is_standard);
     ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
-    let bundle = decode_bundle(&io::read(&args.bundle)?);
-    let bundle = bundle.with_context(|| format!("{} is not a bundle, or is cut short", args.bundle.display()))?;
-    match (bundle.verify(), args.claims) {
+    match (bundles::read(&args.bundle)?.verify(), args.claims) {
         (Ok(bundle), None) => show(&bundle, context),
         (Ok(bundle), Some(claims)) => cover(&bundle, &claims, context),
         (Err(verdict), _) => {
@@ -39,11 +36,6 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
             Ok((&verdict).into())
         }
     }
-}
-
-/// Many other files decode as a message with no proof, so only one with a proof counts.
-pub fn decode_bundle(bytes: &[u8]) -> Option<v1::Bundle> {
-    v1::Bundle::decode(bytes).ok().filter(|bundle| !bundle.proof.is_empty())
 }
 
 fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {

@@ -103,6 +103,7 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
 }
 
 fn measure(args: &Args, context: &Context) -> Result<()> {
+    args.credentials.are_for(args.load.server.as_deref())?;
     let size = if args.quick {
         Size::Quick
     } else if args.full {

@@ -1,0 +1,118 @@
+//! `proofhouse feed`: a server's bundles as files. Each is verified before it is written.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use bytesize::ByteSize;
+use proofhouse_proto::v1;
+use prost::Message;
+use serde_json::json;
+
+use super::bundles;
+use super::io::NewFile;
+use super::remote::{Credentials, Service, refused};
+use super::report::{print, print_json};
+use super::{Context, Status};
+
+const EXTENSION: &str = "bundle";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// The server
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
+    server: String,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write one bundle of a feed to a file
+    Get {
+        feed: String,
+        /// The bundle's number [default: the latest]
+        sequence: Option<u64>,
+        /// Where to write it. It may replace another bundle, but no other file
+        #[arg(long, value_name = "BUNDLE")]
+        out: PathBuf,
+    },
+    /// Write each bundle of a feed as it comes, going on after the last that the folder has
+    Follow {
+        feed: String,
+        /// The folder for 1.bundle, 2.bundle and so on
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Stop at the end of what is published, in place of waiting for more
+        #[arg(long)]
+        once: bool,
+    },
+}
+
+pub fn run(Args { command, server, credentials }: Args, context: &Context) -> Result<Status> {
+    context.runtime()?.block_on(async {
+        let service = &mut credentials.prove_service(&server).await?;
+        match command {
+            Command::Get { feed, sequence, out } => get(service, feed, sequence, &out, context).await,
+            Command::Follow { feed, out, once } => follow(service, feed, &out, once, context).await,
+        }
+    })?;
+    Ok(Status::Valid)
+}
+
+/// The number of the latest bundle, or 0 if none is kept.
+async fn latest(service: &mut Service, feed: &str) -> Result<u64> {
+    let kept = service.get_feed(v1::GetFeedRequest { feed: feed.into() }).await.map_err(refused)?.into_inner();
+    Ok(if kept.oldest_sequence == 0 { 0 } else { kept.latest_sequence })
+}
+
+async fn get(service: &mut Service, feed: String, sequence: Option<u64>, out: &Path, context: &Context) -> Result<()> {
+    let file = bundles::new_file(out)?;
+    let sequence = if let Some(sequence) = sequence { sequence } else { latest(service, &feed).await? };
+    let response = service.get_bundle(v1::GetBundleRequest { feed, sequence }).await.map_err(refused)?;
+    save(&response.into_inner().bundle.unwrap_or_default(), file, out, context)
+}
+
+async fn follow(service: &mut Service, feed: String, folder: &Path, once: bool, context: &Context) -> Result<()> {
+    let path = |sequence: u64| folder.join(format!("{sequence}.{EXTENSION}"));
+    let mut request = v1::SubscribeRequest { feed, ..Default::default() };
+    let mut last = last_in(folder).with_context(|| format!("cannot use the folder {}", folder.display()))?;
+    if last > 0 {
+        let bundle = bundles::read(&path(last))?;
+        ensure!(bundle.feed == request.feed, "{} is not of that feed", path(last).display());
+        (request.from_sequence, request.after) = (last.saturating_add(1), bundle.bundle_id);
+    }
+    let end = if once { latest(service, &request.feed).await? } else { u64::MAX };
+    let mut coming = service.subscribe(request).await.map_err(refused)?.into_inner();
+    while last < end {
+        let bundle = coming.message().await.map_err(refused)?.and_then(|message| message.bundle);
+        let bundle = bundle.context("the server ended the feed")?;
+        last = bundle.sequence;
+        save(&bundle, NewFile::first(&path(last))?, &path(last), context)?;
+    }
+    Ok(())
+}
+
+/// The highest number among a folder's bundles, or 0. The folder is made if it is missing.
+fn last_in(folder: &Path) -> std::io::Result<u64> {
+    std::fs::create_dir_all(folder)?;
+    folder.read_dir()?.try_fold(0, |last, entry| {
+        let name = entry?.file_name();
+        let number = name.to_str().and_then(|name| name.strip_suffix(EXTENSION)?.strip_suffix('.')?.parse().ok());
+        Ok(last.max(number.unwrap_or(0)))
+    })
+}
+
+fn save(bundle: &v1::Bundle, file: NewFile, path: &Path, context: &Context) -> Result<()> {
+    let (sequence, claims, proof_bytes) = (bundle.sequence, bundle.claims.len(), bundle.proof.len());
+    bundle.clone().verify().map_err(|verdict| anyhow!("the server's bundle {sequence} fails: {}", verdict.reason()))?;
+    file.write(&bundle.encode_to_vec())?;
+    let path = path.display().to_string();
+    if context.json {
+        return print_json(
+            &json!({ "bundle": path, "sequence": sequence, "claims": claims, "proof_bytes": proof_bytes }),
+        );
+    }
+    print(format!("{path}: bundle {sequence}, {claims} claims in a proof of {}", ByteSize(proof_bytes as u64)))
+}
