@@ -136,7 +136,13 @@ fn over_tls_a_client_has_its_own_feeds_and_sees_its_own_jobs() {
     run("b", &format!("job explain {id}")).fails(2, "no job");
     run("b", &format!("job cancel {id} --client a")).fails(2, "administer");
     assert!(run("operator", &format!("job watch {id} --client a")).ok().contains("bundle 1"));
-    assert_eq!(folder.run(&format!("job list --server http://{} --token-file a", server.address)).status, 2);
+    for (scheme, option, cause) in [
+        ("http", "--token-file a", "https://"),
+        ("https", "--token-file a", "--ca"),
+        ("https", "--ca proofhouse.key", "no certificate"),
+    ] {
+        folder.run(&format!("job list --server {scheme}://{} {option}", server.address)).fails(2, cause);
+    }
 
     // With a client CA, a token alone is not enough.
     folder.run("grant c --config other.toml --hosts client").ok();
@@ -146,6 +152,19 @@ fn over_tls_a_client_has_its_own_feeds_and_sees_its_own_jobs() {
     let list = format!("job list --server https://{} --ca proofhouse.crt --token-file a", server.address);
     assert_eq!(folder.run(&list).status, 2);
     folder.run(&format!("{list} --certificate other.crt --key other.key")).ok();
+}
+
+#[test]
+fn a_certificate_is_made_anew_only_once_the_old_one_is_deleted() {
+    let folder = Folder::new();
+    folder.run("grant a --hosts old.example").ok();
+    folder.run("grant b --hosts 127.0.0.1").fails(2, "first delete proofhouse.crt and proofhouse.key");
+    ["proofhouse.crt", "proofhouse.key"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(folder.0.path().join(name)).unwrap());
+    folder.write("b", folder.run("grant b --hosts 127.0.0.1").ok());
+    let server = serve(&folder);
+    folder.run(&format!("job list --server https://{} --ca proofhouse.crt --token-file b", server.address)).ok();
 }
 
 #[test]

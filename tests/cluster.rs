@@ -88,6 +88,16 @@ async fn every_job_is_in_one_bundle_whatever_befalls_the_workers_and_nats() {
 }
 
 #[tokio::test]
+async fn servers_stop_cleanly_while_workers_have_their_bundles() {
+    let Some(mut cluster) = Cluster::start() else { return };
+    let _workers = [(); 2].map(|()| cluster.worker());
+    cluster.submit("under-way", 1 << 16).await;
+    for server in cluster.servers {
+        tokio::task::spawn_blocking(move || server.stop()).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
     let Some(mut cluster) = Cluster::start() else { return };
     let honest = cluster.worker();

@@ -8,8 +8,8 @@ use proofhouse_bench::Workload;
 use proofhouse_proto::v1::JobState;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use support::Server;
 use support::jobs::{audit, job, service, watch_until};
-use support::{Server, signal};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
@@ -45,12 +45,10 @@ async fn every_acknowledged_job_is_in_one_bundle_whenever_the_server_is_killed()
 async fn sigterm_stops_a_server_in_mid_proof_and_the_next_takes_the_job_up() {
     let (data, jobs) = (TempDir::new().unwrap(), [("long".to_owned(), Workload::new(2).chain(1 << 14))]);
     let options = ["--data-dir", data.path().to_str().unwrap()];
-    let mut server = Server::start(&options);
+    let server = Server::start(&options);
     service(&server).submit_job(job("long", &[jobs[0].1.clone()])).await.unwrap();
     watch_until(&mut service(&server), "long", JobState::Proving).await;
-    signal(&server.process, "TERM");
-    let stopping = tokio::task::spawn_blocking(move || server.process.0.wait().unwrap());
-    assert!(stopping.await.unwrap().success());
+    tokio::task::spawn_blocking(move || server.stop()).await.unwrap();
     let server = Server::start(&options);
     assert_eq!(audit(&mut service(&server), &jobs).await, 1);
 }

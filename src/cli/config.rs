@@ -18,6 +18,9 @@ use super::io;
 use super::nats::Nats;
 use crate::server::{Caller, Clients, Credential, Right};
 
+/// Where `grant` writes, unless it is told otherwise.
+pub const USUAL_PATH: &str = "proofhouse.toml";
+
 #[serde_as]
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]

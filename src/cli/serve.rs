@@ -1,12 +1,12 @@
 //! `proofhouse serve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use proofhouse_batch::Limits;
 use proofhouse_hardware::machine;
 
-use super::config::Config;
+use super::config::{Config, USUAL_PATH};
 use super::nats::Nats;
 use super::{Context, Status, limits, signals};
 use crate::server::{Door, Server, Settings};
@@ -35,6 +35,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
+    if args.config.is_none() && Path::new(USUAL_PATH).exists() {
+        tracing::warn!("{USUAL_PATH} is not read, so its TLS and clients do not apply, unless --config names it");
+    }
     let mut config = args.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
     let limits = args.limits.over(config.limits(Limits::for_memory(machine::memory()))?);
     let (nats, proves_locally) =
@@ -46,15 +49,17 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let retention = args.retention.map(Into::into).or(config.retention());
     let listen = args.listen.or(config.listen.take()).unwrap_or("127.0.0.1:7420".into());
 
+    let (tls, clients) = (config.tls.is_some(), config.clients.len());
     let door = Door::new(&listen, config.tls()?, config.clients()?)?;
     let (fleet, threads, runtime) = (context.fleet(u64::MAX)?, context.threads, context.runtime()?);
     let served = runtime.block_on(async {
         let (stop, link) = (signals::stop()?, nats.connect().await?);
         let settings = Settings { fleet, threads, limits, data_dir: &data_dir, retention, link, proves_locally };
         let server = Server::bind(door, settings).await?;
-        tracing::info!(backend = %context.backend, threads, data = %data_dir.display(), "listening on {}", server.address()?);
+        tracing::info!(backend = %context.backend, threads, data = %data_dir.display(), tls, clients, "listening on {}", server.address()?);
         server.run(stop).await
     });
-    runtime.shutdown_background();
+    // A bundle's thread may still be waiting on its timers, which would panic if they were shut down. The exit ends both.
+    std::mem::forget(runtime);
     served.map(|()| Status::Valid)
 }

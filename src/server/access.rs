@@ -140,7 +140,8 @@ impl Clients {
         let found = self.0.iter().find(|(known, _)| is_shown(known)).map(|(_, caller)| caller.clone());
         found.ok_or_else(|| {
             Status::unauthenticated(
-                "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`",
+                "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`. It learns of a new one \
+                 when it is restarted",
             )
         })
     }

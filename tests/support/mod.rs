@@ -7,6 +7,7 @@ pub mod jobs;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::thread::JoinHandle;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -38,6 +39,7 @@ impl Drop for Process {
 pub struct Server {
     pub address: String,
     pub process: Process,
+    log: JoinHandle<String>,
     _data: TempDir,
 }
 
@@ -59,8 +61,14 @@ impl Server {
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
-        std::thread::spawn(move || log.for_each(drop));
-        Self { address, process: Process(process), _data: data }
+        Self { address, process: Process(process), log: std::thread::spawn(move || log.collect()), _data: data }
+    }
+
+    /// Sends SIGTERM, which must end it well.
+    pub fn stop(mut self) {
+        signal(&self.process, "TERM");
+        let (status, log) = (self.process.0.wait().unwrap(), self.log.join().unwrap());
+        assert!(status.success() && !log.contains("panicked"), "{status}: {log}");
     }
 }
 
