@@ -63,6 +63,23 @@ fn files_become_deals_whose_round_is_answered_and_proved_here_or_on_a_server() {
 }
 
 #[test]
+fn a_file_that_gets_its_id_is_still_one_deal_and_one_that_changes_is_two() {
+    let ((folder, mut deals), id) = (provider(), "a1".repeat(32));
+    folder.run(&format!("store add data/3 --id {id}")).ok();
+    deals[3]["deal_id"] = json!(id);
+    assert_eq!(
+        [folder.run("store add data --json").json(), folder.run("store list --json").json()],
+        [deals.clone(), deals]
+    );
+    folder.write("due", folder.run("store list --json").ok());
+    assert_eq!(folder.run(&format!("store answer {ROUND} --deals due")).ok().lines().count(), 5);
+
+    folder.write("data/3", data(9, 70_000));
+    assert!(folder.run("store add data/3").err.contains(&format!("changed since deal {id}")));
+    folder.run("store scrub data/3").fails(1, &format!("(deal {id})"));
+}
+
+#[test]
 fn a_missing_changed_or_truncated_file_fails_its_own_deal() {
     let (folder, _) = provider();
     fs::remove_file(path(&folder, "data/1")).unwrap();

@@ -58,7 +58,8 @@ fn show((id, deal): &Shelved, outcome: Option<(&str, &str)>, context: &Context) 
     let name = deal.map_or(format!("deal {id}"), |deal| shown(&deal.path));
     match (outcome, deal) {
         (Some((outcome, "")), _) => print(format!("{name}: {outcome}")),
-        (Some((outcome, reason)), _) => print(format!("{name}: {outcome}: {}", printable(reason))),
+        (Some((outcome, reason)), Some(_)) => print(format!("{name}: {outcome}: {} (deal {id})", printable(reason))),
+        (Some((outcome, reason)), None) => print(format!("{name}: {outcome}: {}", printable(reason))),
         (None, Some(deal)) if deal.id == deal.root => print(format!("{name}: root {id}, size {}", deal.stamp.leaves())),
         (None, Some(deal)) => {
             print(format!("{name}: root {}, size {}, deal {id}", hex::encode(deal.root), deal.stamp.leaves()))
@@ -93,13 +94,20 @@ pub fn add(Add { paths, id }: Add, shelf: &Shelf, context: &Context) -> Result<S
     let bytes = files.iter().map(|(_, bytes)| bytes).sum();
     let (fleet, progress) = (context.fleet(bytes / RATE as u64)?, Progress::counting("hashing", bytes));
     // A deal whose file is gone takes the next file that has its root.
-    let mut orphans = HashMap::<_, Vec<_>>::new();
-    for deal in shelf.deals()?.into_iter().flat_map(|(_, deal)| deal).filter(|deal| deal.is_touched().is_err()) {
-        orphans.entry(deal.root).or_default().push(deal.id);
+    let (mut orphans, mut by_path) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    for deal in shelf.deals()?.into_iter().flat_map(|(_, deal)| deal) {
+        if deal.is_touched().is_err() {
+            orphans.entry(deal.root).or_default().push(deal.id);
+        }
+        by_path.entry(deal.path.clone()).or_default().push(deal);
     }
     let mut add_one = |path: &Path| {
         let mut index = hash(&fleet, path, &|bytes| progress.add(bytes))?;
         let mut ids = orphans.remove(&index.deal.root).unwrap_or_default();
+        let earlier = by_path.remove(&index.deal.path).unwrap_or_default();
+        if id.is_none() {
+            ids.extend(earlier.iter().filter(|deal| deal.root == index.deal.root).map(|deal| deal.id));
+        }
         ids.extend(id.or(ids.is_empty().then_some(index.deal.root)).filter(|id| !ids.contains(id)));
         let save = |id: Digest| {
             index.deal.id = id;
@@ -111,7 +119,18 @@ pub fn add(Add { paths, id }: Add, shelf: &Shelf, context: &Context) -> Result<S
                 _ => shelf.save(&index).map(|()| (id, Ok(index.deal.clone()))),
             }
         };
-        ids.into_iter().map(save).collect::<Result<Vec<Shelved>>>()
+        let saved = ids.into_iter().map(save).collect::<Result<Vec<Shelved>>>()?;
+        for earlier in earlier {
+            if earlier.root != index.deal.root {
+                let (path, id) = (shown(path), hex::encode(earlier.id));
+                progress
+                    .aside(|| tracing::warn!("{path} has changed since deal {id}, which fails until it is removed"));
+            } else if earlier.id == earlier.root && id.is_some_and(|id| id != earlier.id) {
+                // The root only stood in for the ledger's id.
+                std::fs::remove_file(shelf.index_path(&earlier.id))?;
+            }
+        }
+        anyhow::Ok(saved)
     };
     for (path, _) in files {
         match add_one(&path) {

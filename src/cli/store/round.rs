@@ -16,6 +16,7 @@ use proofhouse_verifier::rules::storage::{MAX_CHALLENGES, StorageClaim};
 use proofhouse_verifier::{Check, Digest, Verdict};
 use prost::Message;
 use rayon::prelude::*;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::serde_as;
@@ -81,6 +82,11 @@ struct Terms {
     round: Option<u32>,
     #[serde_as(as = "Option<Integer>")]
     challenges: Option<u8>,
+    /// What `store list --json` also prints.
+    #[serde(default, rename = "file")]
+    _file: IgnoredAny,
+    #[serde(default, rename = "bytes")]
+    _bytes: IgnoredAny,
 }
 
 /// A claim to answer, and the deal in the store that has its tree.
