@@ -47,7 +47,11 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
             devices.extend(found.into_iter().filter(|device| !device.software));
         }
     }
-    ensure!(!devices.is_empty(), "there is no GPU to check. {}", lacks.join("; "));
+    ensure!(
+        !devices.is_empty(),
+        "there is no GPU to check; a software adapter needs --backend wgpu. {}",
+        lacks.join("; ")
+    );
     lacks.iter().for_each(|lack| tracing::warn!("{lack}"));
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display()))?;
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use proofhouse_bench::measure::Size;
 use proofhouse_bench::plan::{Load, Plan};
 
 use super::bench::{Price, amount, print_circumstances, print_tables};
@@ -47,6 +48,9 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     ensure!(!plan.is_empty(), lack);
     if !plan.unmeasured.is_empty() {
         tracing::warn!("a way is left out, as {lack}");
+    }
+    if results.size == Size::Quick.name() {
+        tracing::warn!("a quick run proves bundles too small to be efficient, so this plan has too many machines");
     }
     if context.json {
         print_json(&plan)?;

@@ -69,8 +69,10 @@ pub fn comparison(changes: &[Change]) -> Table {
         ]
     };
     let header = ["Workload", "Backend", "Count", "First", "Second", "Times as fast", "Cost of a million"];
-    Table::new("The second run against the first", &header, changes.iter().map(row))
-        .with_note("A peer's code is the same in both, so its change is the machine's.")
+    Table::new("The second run against the first", &header, changes.iter().map(row)).with_note(
+        "A peer's code is the same in both, so its change is the machine's. A whole machine is its quickest \
+             backend, whether CPU or GPU.",
+    )
 }
 
 #[cfg(test)]

@@ -46,6 +46,11 @@ pub struct Reveal {
 }
 
 pub fn build(args: Build, context: &Context) -> Result<Status> {
+    let path = args.out.display();
+    ensure!(
+        !args.out.exists(),
+        "{path} exists, and is never overwritten. `stream terms {path}` prints a stream's terms again"
+    );
     let out = NewFile::secret(&args.out)?;
     let mut seed = Zeroizing::new(Digest::default());
     match &args.seed_file {
