@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::bundles;
 use super::io::NewFile;
-use super::remote::{Credentials, Service, refused};
+use super::remote::{Server, Service, refused};
 use super::report::{print, print_json};
 use super::{Context, Status};
 
@@ -20,11 +20,8 @@ const EXTENSION: &str = "bundle";
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The server
-    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
-    server: String,
     #[command(flatten)]
-    credentials: Credentials,
+    server: Server,
 }
 
 #[derive(clap::Subcommand)]
@@ -50,9 +47,9 @@ enum Command {
     },
 }
 
-pub fn run(Args { command, server, credentials }: Args, context: &Context) -> Result<Status> {
+pub fn run(Args { command, server }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
-        let service = &mut credentials.prove_service(&server).await?;
+        let service = &mut server.prove_service().await?;
         match command {
             Command::Get { feed, sequence, out } => get(service, feed, sequence, &out, context).await,
             Command::Follow { feed, out, once } => follow(service, feed, &out, once, context).await,

@@ -7,7 +7,7 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Verdict;
 use serde_json::{Value, json};
 
-use super::remote::{Credentials, refused};
+use super::remote::{Server, refused};
 use super::report::{print, print_json, printable};
 use super::{Context, Status, explain};
 
@@ -15,14 +15,11 @@ use super::{Context, Status, explain};
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// The server
-    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
-    server: String,
     /// Whose jobs, for one who may administer [default: your own; in a list, everyone's]
     #[arg(long, global = true, value_name = "NAME", default_value = "", hide_default_value = true)]
     client: String,
     #[command(flatten)]
-    credentials: Credentials,
+    server: Server,
 }
 
 #[derive(clap::Subcommand)]
@@ -48,9 +45,9 @@ enum Command {
     Retry { id: String },
 }
 
-pub fn run(Args { command, server, client, credentials }: Args, context: &Context) -> Result<Status> {
+pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
-        let mut service = credentials.prove_service(&server).await?;
+        let mut service = server.prove_service().await?;
         let hint = if client.is_empty() { ". Another client's job needs --client" } else { "" };
         let refused = |status: tonic::Status| match status.code() {
             tonic::Code::NotFound => anyhow!("{}{hint}", refused(status)),

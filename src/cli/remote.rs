@@ -46,6 +46,22 @@ pub struct Credentials {
     key: Option<PathBuf>,
 }
 
+/// The server of a command that always has one.
+#[derive(clap::Args)]
+pub struct Server {
+    /// The server
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
+    server: String,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+impl Server {
+    pub async fn prove_service(&self) -> Result<Service> {
+        self.credentials.prove_service(&self.server).await
+    }
+}
+
 /// What a server is told of a job.
 #[derive(clap::Args)]
 pub struct Terms {
@@ -108,7 +124,7 @@ impl Credentials {
         Ok((channel, token.unwrap_or_default()))
     }
 
-    pub async fn prove_service(&self, url: &str) -> Result<Service> {
+    async fn prove_service(&self, url: &str) -> Result<Service> {
         let (channel, token) = self.connect(url).await?;
         Ok(ProveServiceClient::new(token.on(channel)).max_decoding_message_size(usize::MAX))
     }
