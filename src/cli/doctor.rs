@@ -16,7 +16,7 @@ use serde_json::json;
 use super::report::{print, print_json};
 use super::{Context, Status};
 
-/// Whether the commitment, which picks its instructions when it is compiled, was built with the fast ones.
+/// Whether the commitment's verifier, which picks its instructions when it is compiled, was built with the fast ones.
 const TUNED: bool = cfg!(any(not(target_arch = "x86_64"), target_feature = "pclmulqdq"));
 
 #[derive(Serialize)]
@@ -48,7 +48,9 @@ pub fn run(context: &Context) -> Result<Status> {
         gpus.print()?;
         print(format!("proofs    format {}, {bits:.1} proven bits", proof::VERSION))?;
         if !TUNED {
-            print("build     proves faster with RUSTFLAGS=\"-C target-cpu=x86-64-v3 -C target-feature=+pclmulqdq\"")?;
+            print(
+                "build     verifies proofs faster with RUSTFLAGS=\"-C target-cpu=x86-64-v3 -C target-feature=+pclmulqdq\"",
+            )?;
         }
     }
     let usable = gpus.complaints.is_empty() && gpus.in_use.iter().all(|device| device.quarantined.is_none());
