@@ -1,5 +1,6 @@
 //! The `proofhouse` binary: a command line and a gRPC server, both thin.
 
+mod allocator;
 mod cli;
 mod codec;
 mod server;
@@ -9,11 +10,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Checks are allocated on one thread and freed on another, which the system allocator is slow at.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    // SAFETY: no thread has been started yet.
+    #[allow(unsafe_code)]
+    unsafe {
+        allocator::keep_freed_memory();
+    }
     let status = cli::Cli::parse().run().unwrap_or_else(|error| {
         // A reader that has seen enough, as `head` does, needs no message.
         if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {

@@ -65,6 +65,8 @@ pub struct Rig {
     pub width: usize,
     /// The memory for proving.
     pub proving_bytes: u64,
+    /// Has the allocator give back what is free, so that a row's memory is its own.
+    pub release_memory: fn(),
 }
 
 /// One workload.

@@ -152,6 +152,7 @@ impl Ladder {
             plain_seconds.push(self.yardstick.seconds(samples, &checks, count)?);
             Ok(lap)
         };
+        (rig.release_memory)();
         let (measured, peak_bytes) = with_peak_memory(|| runner.run("proofs", || pace.time(count, run)));
         let ((time, devices), bundle) = (measured?, bundle.expect("there was a run"));
 

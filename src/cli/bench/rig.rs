@@ -13,7 +13,7 @@ use proofhouse_verifier::Backend;
 use super::Args;
 use crate::cli::Context;
 use crate::cli::remote::Credentials;
-use crate::server;
+use crate::{allocator, server};
 
 /// A GPU is measured on at least as much input as this many cores would be, which fills it.
 const GPU_WIDTH: usize = 16;
@@ -45,7 +45,8 @@ pub fn assemble(size: Size, uses_gpus: bool, context: &Context) -> Result<(Rig, 
     }
 
     let memory_bytes = machine::memory();
-    let rig = Rig { size, runners, width, proving_bytes: Limits::for_memory(memory_bytes).proving_bytes };
+    let proving_bytes = Limits::for_memory(memory_bytes).proving_bytes;
+    let rig = Rig { size, runners, width, proving_bytes, release_memory: allocator::release_freed_memory };
     Ok((rig, Machine { cpu: machine::cpu(), threads, memory_bytes, system: machine::system(), devices }))
 }
 
