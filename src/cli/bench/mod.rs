@@ -22,7 +22,7 @@ pub struct Args {
     /// Small inputs and few runs: under 30 seconds
     #[arg(long, conflicts_with = "full")]
     quick: bool,
-    /// Longer runs, proofs of every kind over a range of sizes, and the scheduler: about a quarter of an hour
+    /// Longer runs, proofs of every kind over a range of sizes, and the scheduler: about ten minutes
     #[arg(long)]
     full: bool,
     /// Only the workloads whose names contain one of these, such as proofs/ or dual
