@@ -2,11 +2,12 @@
 
 mod support;
 
-use proofhouse_bench::Workload;
+use proofhouse_bench::{Signer, Workload};
 use proofhouse_gpu::{Found, Gpu};
 use proofhouse_hardware::Fleet;
 use proofhouse_kernels::binary::{Code, Gf192, Inputs, Port, ProvingDevice, Size, Table};
 use proofhouse_prover::{ProveError, Prover};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
 use proofhouse_verifier::{Backend, Check, Digest, Scheme};
 use rand::prelude::*;
 use support::{QUICK, host, host_with_room, vulkan};
@@ -24,6 +25,8 @@ fn gives_the_cpus_bytes(found: Found) {
         workload.storage(5, 2, 300),
         workload.log(3, 7),
         workload.cohort(3),
+        workload.inclusion(5, 40),
+        workload.state(3, false),
     ];
     let jobs = [
         (vec![workload.chain(0)], u64::MAX),
@@ -48,16 +51,11 @@ fn gives_the_cpus_bytes(found: Found) {
 }
 
 /// `steps` counts the kinds of step that the device has, which for wgpu leaves the chips to the CPU.
-fn gives_the_cpus_bytes_for_signatures(found: Found, schemes: &[Scheme], steps: usize) {
-    let (cpu, mut workload) = (Backend::detect(), Workload::new(4));
+fn gives_the_cpus_bytes_for_signatures(found: Found, checks: &[Check], steps: usize) {
+    let cpu = Backend::detect();
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
-    let mut checks = vec![workload.typical_jump(9)];
-    for &scheme in schemes {
-        let signer = workload.signer(scheme);
-        checks.push(workload.signature(&signer));
-    }
     let [found, expected] =
-        [Prover::new(fleet.engine(), u64::MAX), Prover::new(cpu, u64::MAX)].map(|prover| prover.prove(&checks));
+        [Prover::new(fleet.engine(), u64::MAX), Prover::new(cpu, u64::MAX)].map(|prover| prover.prove(checks));
     assert!(found.unwrap().proof() == expected.unwrap().proof());
     let report = &fleet.reports()[0];
     assert_eq!(
@@ -100,14 +98,22 @@ fn a_devices_limits_are_measured() {
 }
 
 #[test]
-fn the_cuda_source_proves_signatures() {
-    let schemes = [Scheme::MlDsa44, Scheme::SlhDsa128s];
-    host_with_room(1 << 27).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &schemes, 13));
+fn the_cuda_source_proves_every_scheme_and_kind_of_signature() {
+    let (mut workload, signer, digests) = (Workload::new(4), [1; 32], vec![[2; 32], [3; 32]]);
+    let account = [Scheme::MlDsa44, Scheme::SlhDsa128s].map(|scheme| workload.signer(scheme));
+    let signed = Signer::authorize(&account, b"", &batch_message(&Backend::detect(), &signer, &digests));
+    let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
+    let batch = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
+    let checks = [workload.typical_jump(9), workload.signature(&account[0]), workload.dual_signature(), batch];
+    host_with_room(1 << 28).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &checks, 13));
 }
 
 #[test]
 fn wgpu_proves_signatures_but_for_their_chips() {
-    vulkan().into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &[Scheme::MlDsa44], 10));
+    let mut workload = Workload::new(4);
+    let signer = workload.signer(Scheme::MlDsa44);
+    let checks = [workload.typical_jump(9), workload.signature(&signer)];
+    vulkan().into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &checks, 10));
 }
 
 /// Cells and links that take several launches, rows that take several shares, and windows of every alignment.
