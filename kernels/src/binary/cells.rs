@@ -1,6 +1,6 @@
 //! Extends each of a cell's 256 bits to a point over the rows that cells are linked to.
 
-use super::packed::{Field, ZERO_SUMS, elements, tile};
+use super::packed::{Field, ZERO_SUMS, tile};
 use super::states::share_out;
 use super::{BLOCK_ROWS, Gf192, Links, eq_table};
 use crate::backend::dispatch_binary;
@@ -51,11 +51,7 @@ fn sum_pieces<S: Field>(
             simd.weigh(&mut sums[lane], &maps, &planes[lane]);
         }
     }
-    let mut by_bit = Vec::with_capacity(256);
-    for lane in &sums {
-        by_bit.extend(simd.tiles(lane).iter().flat_map(elements));
-    }
-    by_bit
+    simd.totals(&sums)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Extends each of the 1,600 state bits to a point over the rows.
 
-use super::packed::{Field, ZERO_SUMS, elements, tile};
+use super::packed::{Field, ZERO_SUMS, tile};
 use super::states::Blocks;
 use super::{Gf192, States, eq_table};
 use crate::backend::dispatch_binary;
@@ -52,9 +52,5 @@ fn sum_columns<S: Field>(simd: S, undo: bool, blocks: Blocks<'_, '_>, within_blo
             simd.weigh(&mut sums[lane], &maps, &planes[lane]);
         }
     }
-    let mut columns = Vec::with_capacity(1600);
-    for lane in &sums {
-        columns.extend(simd.tiles(lane).iter().flat_map(elements));
-    }
-    columns
+    simd.totals(&sums)
 }

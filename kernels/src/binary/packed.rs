@@ -126,6 +126,16 @@ pub(super) trait Field: Binary {
         tiles
     }
 
+    /// Each lane's 64 sums, one lane after another.
+    #[inline(always)]
+    fn totals(self, lanes: &[Sums]) -> Vec<Gf192> {
+        let mut totals = Vec::with_capacity(64 * lanes.len());
+        for sums in lanes {
+            totals.extend(self.tiles(sums).iter().flat_map(elements));
+        }
+        totals
+    }
+
     /// The sum of the elementwise products.
     #[inline(always)]
     fn dot(self, a: &[Tile], b: &[Tile]) -> Gf192 {

@@ -9,7 +9,7 @@ use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
 use super::bus::{Level, rounds};
-use super::products::{PAIRS_PER_TASK, padded};
+use super::products::{PAIRS_PER_TASK, fold_short, padded};
 
 /// Whatever is done with is freed, as a proof's peak of memory is here.
 pub(crate) struct PackedChips {
@@ -92,7 +92,7 @@ impl ChipPasses for PackedChips {
             unbound = &unbound[1..];
             let odd: Vec<_> = rest.iter().skip(1).step_by(2).copied().collect();
             let challenge = respond([at_one + dot(&odd, &eq_table(unbound)), leading]);
-            rest = rest.chunks(2).map(padded).map(|[even, odd]| challenge.between(even, odd)).collect();
+            fold_short(&mut rest, challenge);
             challenge
         })
     }

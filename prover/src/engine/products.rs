@@ -33,12 +33,15 @@ impl Products for Vec<Factors> {
                 self.iter().flat_map(|[left, right]| left.chunks(2).map(padded).zip(right.chunks(2).map(padded)));
             let terms = pairs.map(|([a, b], [c, d])| [a * c, (a + b) * (c + d)]);
             let challenge = respond(terms.fold([Gf192::ZERO; 2], add_both));
-            for table in self.as_flattened_mut() {
-                *table = table.chunks(2).map(padded).map(|[low, high]| challenge.between(low, high)).collect();
-            }
+            self.as_flattened_mut().iter_mut().for_each(|table| fold_short(table, challenge));
         }
         self.into_iter().map(|factors| factors.map(|table| table[0])).collect()
     }
+}
+
+/// Binds the lowest variable of a short table.
+pub(super) fn fold_short(table: &mut Vec<Gf192>, challenge: Gf192) {
+    *table = table.chunks(2).map(padded).map(|[low, high]| challenge.between(low, high)).collect();
 }
 
 /// Runs the rounds that bind this many of the lowest variables of long tables.

@@ -125,11 +125,7 @@ impl Segment<'_> {
     }
 
     pub(super) fn first_entries(&mut self, step: &'static str, matrix: Matrix, count: usize) -> Vec<Gf192> {
-        let Planes { start, stride, width } = matrix.planes;
-        let entries = 0..count.min(matrix.entries);
-        let places: Vec<_> =
-            entries.flat_map(|entry| (0..width).map(move |plane| start.0 + plane * stride + entry)).collect();
-        let mut entries = elements_of(&self.fetch(step, &places));
+        let mut entries = self.entries(step, matrix.planes, count.min(matrix.entries));
         entries.resize(count, Gf192::ZERO);
         entries
     }

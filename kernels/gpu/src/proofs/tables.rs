@@ -167,6 +167,26 @@ impl Segment<'_> {
         [numbers[0], numbers[1]]
     }
 
+    /// Runs rounds, each in one launch with the fold before it. Returns the last fold, which has yet to be run.
+    fn rounds(
+        &mut self,
+        step: &'static str,
+        tables: &mut Tables,
+        count: usize,
+        respond: Respond<'_>,
+        measure: impl Fn(Tables, &mut Launch<'_>, usize),
+    ) -> Option<Fold> {
+        let mut fold = None;
+        for round in 0..count {
+            let numbers = self.round(step, |launch| {
+                fold.inspect(|fold: &Fold| fold.write(launch));
+                measure(*tables, launch, round);
+            });
+            fold = Some(tables.fold(respond(numbers)));
+        }
+        fold
+    }
+
     pub(super) fn row_rounds(&mut self, quadratic: &Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>) {
         let (bits, forms) = (eq_table(z), quadratic.products.as_flattened().iter().chain([&quadratic.linear]));
         let recipes = forms.map(|form| {
@@ -176,14 +196,10 @@ impl Segment<'_> {
             form.iter().fold(Recipe::default(), add)
         });
         let mut tables = self.make_tables("row tables", self.states, self.states.stride, &recipes.collect::<Vec<_>>());
-        let mut fold = None;
-        for bound in 1..=point.len() {
-            let round = self.round("row rounds", |launch| {
-                fold.inspect(|fold: &Fold| fold.write(launch));
-                tables.measure(launch, [AT_ONE, LEADING], Some(&point[bound..]));
-            });
-            fold = Some(tables.fold(respond(round)));
-        }
+        // Nothing reads the tables after the last round, so its fold is not run.
+        self.rounds("row rounds", &mut tables, point.len(), respond, |tables, launch, round| {
+            tables.measure(launch, [AT_ONE, LEADING], Some(&point[round + 1..]));
+        });
     }
 
     pub(super) fn set_up_outputs(&mut self, ports: &[Port], readings: &[Reading<'_>]) {
@@ -217,17 +233,12 @@ impl Segment<'_> {
         self.entries(PRODUCT_ROUNDS, tables.planes, 1).as_chunks().0.to_vec()
     }
 
-    /// Runs rounds of a sum of products, each in one launch with the fold before it.
+    /// Runs rounds of a sum of products, and leaves the tables folded.
     pub(super) fn bind(&mut self, step: &'static str, tables: &mut Tables, variables: usize, respond: Respond<'_>) {
-        let mut fold = None;
-        for _ in 0..variables {
-            let round = self.round(step, |launch| {
-                fold.inspect(|fold: &Fold| fold.write(launch));
-                tables.measure(launch, [AT_ZERO, LEADING], None);
-            });
-            fold = Some(tables.fold(respond(round)));
+        let measure = |tables: Tables, launch: &mut Launch<'_>, _| tables.measure(launch, [AT_ZERO, LEADING], None);
+        if let Some(last) = self.rounds(step, tables, variables, respond, measure) {
+            self.launch(step, 0, |launch| last.write(launch));
         }
-        fold.inspect(|fold| _ = self.launch(step, 0, |launch| fold.write(launch)));
     }
 
     /// What binding its lowest variables would leave of a table, which itself stays as it is.
@@ -253,7 +264,12 @@ impl Segment<'_> {
     }
 
     /// The first entry of each table, then the second, and so on.
-    fn entries(&mut self, step: &'static str, Planes { start, stride, width }: Planes, count: usize) -> Vec<Gf192> {
+    pub(super) fn entries(
+        &mut self,
+        step: &'static str,
+        Planes { start, stride, width }: Planes,
+        count: usize,
+    ) -> Vec<Gf192> {
         let places = (0..count).flat_map(|entry| (0..width).map(move |plane| start.0 + plane * stride + entry));
         elements_of(&self.fetch(step, &Vec::from_iter(places)))
     }

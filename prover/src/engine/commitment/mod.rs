@@ -9,6 +9,7 @@ mod whir;
 
 use p3_binary_field::{Poly64, Poly192, TowerLevel};
 use p3_binary_pcs::whir::BooleanWhirProof;
+use p3_multilinear_util::point::Point;
 use p3_sumcheck::SumcheckData;
 use p3_sumcheck::layout::observe_commitment;
 use p3_sumcheck::strategy::Basis;
@@ -91,6 +92,11 @@ impl<'a> Sumcheck<'a> {
         self.transcript.finish();
         (self.rounds, self.challenges)
     }
+}
+
+/// The inverse of [`opening_point`](proofhouse_verifier::proof::commitment::opening_point).
+fn own_point(point: &Point<Poly192>) -> Vec<Gf192> {
+    point.iter().rev().copied().map(from_plonky3).collect()
 }
 
 fn reversed(point: &[Gf192]) -> Vec<Gf192> {

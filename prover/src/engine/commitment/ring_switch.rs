@@ -13,12 +13,12 @@ use p3_sumcheck::ring_switch::bits::{
     BitRingSwitchClaimsProof, BitRingSwitchProverTranscript, BitRingSwitchShape, ClaimElements,
 };
 use proofhouse_kernels::binary::{End, Gf192, Links, OpeningPasses, Outer, eq_table, mirrored};
-use proofhouse_verifier::proof::commitment::{from_plonky3, opening_point, to_plonky3};
+use proofhouse_verifier::proof::commitment::{opening_point, to_plonky3};
 use proofhouse_verifier::proof::transcript::Challenger;
 use proofhouse_verifier::proof::weights::BitWeights;
 
 use super::super::products::{Factors, Products};
-use super::{CELL_WORD_VARIABLES, Sumcheck, WORD_BIT_VARIABLES, reversed};
+use super::{CELL_WORD_VARIABLES, Sumcheck, WORD_BIT_VARIABLES, own_point, reversed};
 
 const MOST_BANK_VARIABLES: usize = 5;
 /// Splitting a bank with no more variables of words than this would cost more than it saves.
@@ -45,8 +45,7 @@ pub(super) fn prove(
     let shape = BitRingSwitchShape::new(bit_point.len());
     let mut transcript = BitRingSwitchProverTranscript::<_, Poly64, Poly192>::new(challenger, shape);
     let (mixing, _) = transcript.statement(&opening_point(bit_point), &rows, None);
-    let mixing: Vec<_> = mixing.iter().rev().copied().map(from_plonky3).collect();
-    let mix = BitWeights::new(&eq_table(&mixing)[..192]);
+    let mix = BitWeights::new(&eq_table(&own_point(&mixing))[..192]);
 
     // An `eq` is its bank's weight times a sum of unit elements, and `mix` is linear. So a product for each unit makes up the sum.
     let bank_rows: Vec<_> = banks.iter().map(transposed).collect();

@@ -19,7 +19,7 @@ use proofhouse_verifier::proof::weights::dot;
 use rayon::prelude::*;
 
 use super::super::products::Products;
-use super::{Rounds, Sumcheck, commit, reversed};
+use super::{Rounds, Sumcheck, commit, own_point, reversed};
 
 type Transcript<'a> = WhirProverTranscript<'a, Challenger, Poly64, Poly192>;
 /// Plonky3's record of the first claims. It is the verifier's, which absorbs just what its prover does.
@@ -94,7 +94,7 @@ fn next_sample(claims: &Claims, challenger: &Challenger) -> Vec<Gf192> {
     let constraint = claims.constraint(Poly192::default());
     let [Statements::Eq(samples)] = constraint.statements() else { unreachable!("only samples have been claimed") };
     let (point, _) = samples.iter().last().expect("one was just added");
-    point.iter().rev().copied().map(from_plonky3).collect()
+    own_point(point)
 }
 
 fn powers(base: Gf192) -> impl Iterator<Item = Gf192> {
