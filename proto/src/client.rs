@@ -46,6 +46,16 @@ impl Default for ClientOptions {
     }
 }
 
+/// Why a [`Client`] cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
+pub enum ClientError {
+    #[error(transparent)]
+    Url(#[from] tonic::transport::Error),
+    #[error("a token is sent to another machine only over https://")]
+    TokenInTheClear,
+}
+
 #[derive(Debug)]
 struct Waiting {
     check: v1::Check,
@@ -67,8 +77,10 @@ impl Client {
     }
 
     /// A client of the service at `url`, which need not be up yet. Call it inside a Tokio runtime.
-    pub fn new(url: &str, options: ClientOptions) -> Result<Self, tonic::transport::Error> {
-        Ok(Self::over(Self::endpoint(url)?.connect_lazy(), options))
+    pub fn new(url: &str, options: ClientOptions) -> Result<Self, ClientError> {
+        let endpoint = Self::endpoint(url)?;
+        options.token.allow(&endpoint)?;
+        Ok(Self::over(endpoint.connect_lazy(), options))
     }
 
     /// A client over a channel of the caller's own. Call it inside a Tokio runtime.

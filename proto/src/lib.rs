@@ -11,7 +11,7 @@ pub mod forms;
 pub mod parts;
 mod token;
 
-pub use client::{Client, ClientOptions};
+pub use client::{Client, ClientError, ClientOptions};
 pub use convert::digest;
 pub use token::{Connection, Token};
 

@@ -1,11 +1,15 @@
 //! A bearer token, sent with every call.
 
+use std::net::IpAddr;
+
 use tonic::metadata::AsciiMetadataValue;
 use tonic::metadata::errors::InvalidMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::Channel;
+use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
+
+use crate::ClientError;
 
 /// A channel that any of the API's clients can be made on.
 pub type Connection = InterceptedService<Channel, Token>;
@@ -20,6 +24,14 @@ impl Token {
         let mut value: AsciiMetadataValue = format!("Bearer {}", token.trim()).parse()?;
         value.set_sensitive(true);
         Ok(Self(Some(value)))
+    }
+
+    /// Refuses an endpoint where this token would cross a network in the clear, as when `https://` was forgotten.
+    pub fn allow(&self, endpoint: &Endpoint) -> Result<(), ClientError> {
+        let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_private = endpoint.uri().scheme_str() == Some("https")
+            || host.parse().map_or(host.eq_ignore_ascii_case("localhost"), |ip: IpAddr| ip.is_loopback());
+        if is_private || self.0.is_none() { Ok(()) } else { Err(ClientError::TokenInTheClear) }
     }
 
     /// The channel, with this token on every call.

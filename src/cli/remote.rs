@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
-use proofhouse_batch::cluster::is_local;
 use proofhouse_batch::jobs::Name;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::{self, JobState};
@@ -87,7 +86,6 @@ impl Credentials {
     pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
         let mut endpoint =
             Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
-        let is_local = is_local(endpoint.uri().host().unwrap_or_default());
         let is_encrypted = endpoint.uri().scheme_str() == Some("https");
         ensure!(
             is_encrypted || (self.ca.is_none() && self.key.is_none()),
@@ -105,8 +103,9 @@ impl Credentials {
         }
         let token =
             self.token_file.as_deref().map(read_text).transpose()?.or_else(|| std::env::var(TOKEN_VARIABLE).ok());
-        ensure!(token.is_none() || is_encrypted || is_local, "a token is sent to another machine only over https://");
         let token = token.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;
+        let token = token.unwrap_or_default();
+        token.allow(&endpoint)?;
         let channel = endpoint.connect().await.map_err(|error| {
             let cause = anyhow!(error).root_cause().to_string();
             let hint = if cause.contains("UnknownIssuer") { "; --ca takes the server's own certificate" } else { "" };
@@ -121,7 +120,7 @@ impl Credentials {
                 "{url} broke the connection off. If it has TLS, its URL starts with https://"
             );
         }
-        Ok((channel, token.unwrap_or_default()))
+        Ok((channel, token))
     }
 
     async fn prove_service(&self, url: &str) -> Result<Service> {
