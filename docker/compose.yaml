@@ -1,7 +1,11 @@
-# First: docker compose run --rm --no-deps server grant NAME --hosts HOST
-# NATS has neither TLS nor credentials here, so it is on a network that only these containers can reach.
+# First, in this folder:
+#   (umask 077 && echo "NATS_TOKEN=$(openssl rand -hex 32)" > .env &&
+#     docker compose run --rm --no-deps -T server grant NAME --hosts HOST > NAME.token)
+# After a later grant or revoke: docker compose exec server sh -c 'kill -HUP 1'
+# NATS has no TLS here, so it is on an internal network. Users of the host can reach that, so it asks for a token.
 x-worker: &worker
-  command: [worker, --nats, "nats:4222", --nats-plaintext]
+  command: [worker, --nats, "nats:4222", --nats-plaintext, --nats-token-file, /run/secrets/nats-token]
+  secrets: [nats-token]
   depends_on: [nats]
   networks: [cluster]
   healthcheck: { disable: true }
@@ -10,14 +14,16 @@ x-worker: &worker
 services:
   nats:
     image: nats:2.10
-    command: [--jetstream]
+    command: [--jetstream, --config, /nats.conf]
+    configs: [{ source: nats, target: /nats.conf }]
     networks: [cluster]
     restart: unless-stopped
 
   server:
     build: { context: .., dockerfile: docker/Dockerfile }
     command: [serve, --config, proofhouse.toml, --listen, "0.0.0.0:7420", --data-dir, data,
-              --nats, "nats:4222", --nats-plaintext, --no-local-proving]
+              --nats, "nats:4222", --nats-plaintext, --nats-token-file, /run/secrets/nats-token, --no-local-proving]
+    secrets: [nats-token]
     depends_on: [nats]
     networks: [default, cluster]
     ports: ["7420:7420"]
@@ -38,6 +44,13 @@ services:
       args: { BASE: "nvidia/cuda:13.0.0-runtime-ubuntu24.04" }
     deploy:
       resources: { reservations: { devices: [{ driver: nvidia, count: all, capabilities: [gpu] }] } }
+
+configs:
+  nats:
+    content: 'authorization { token: "${NATS_TOKEN:?see the top of compose.yaml}" }'
+
+secrets:
+  nats-token: { environment: NATS_TOKEN }
 
 networks:
   cluster: { internal: true }

@@ -30,7 +30,7 @@ pub struct Nats {
     /// That certificate's key
     #[arg(long = "nats-key", value_name = "FILE")]
     key: Option<PathBuf>,
-    /// Reach NATS on another machine without TLS. Jobs' evidence then crosses the network in the clear
+    /// The network is private, so NATS needs neither TLS nor credentials. Whoever is on it can read jobs' evidence
     #[arg(long = "nats-plaintext")]
     #[serde(default)]
     plaintext: bool,
@@ -66,7 +66,8 @@ impl Nats {
         );
         let token = token_file.map(|file| io::read_text(&file).map(|token| token.trim().to_owned())).transpose()?;
         let access = Access { url, credentials, token, ca, identity: certificate.zip(key), allow_plaintext: plaintext };
-        let advice = "It must run with JetStream, and off this machine with TLS unless --nats-plaintext is given";
+        let advice =
+            "It must run with JetStream. Off loopback it needs TLS and credentials, unless --nats-plaintext is given";
         Link::connect(access).await.map(Some).map_err(|error| anyhow!("cannot use NATS: {error}. {advice}"))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_nats::jetstream::object_store::{self, InfoErrorKind, ObjectStore};
-use async_nats::{Client, ConnectOptions, ServerAddr, jetstream};
+use async_nats::{Client, ConnectOptions, ServerAddr, ServerInfo, jetstream};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
@@ -30,7 +30,7 @@ pub struct Access {
     pub ca: Option<PathBuf>,
     /// A certificate and its key, for mutual TLS.
     pub identity: Option<(PathBuf, PathBuf)>,
-    /// Whether another machine may be reached without TLS.
+    /// Whether the network is private, so that NATS needs neither TLS nor credentials on it.
     pub allow_plaintext: bool,
 }
 
@@ -63,8 +63,9 @@ impl Link {
         let addresses = access.url.split(',').map(|url| url.trim().parse());
         let addresses: Vec<ServerAddr> =
             addresses.collect::<Result<_, _>>().map_err(|_| "its URL is not like nats://host:4222")?;
-        let needs_tls = access.ca.is_some()
-            || !(access.allow_plaintext || addresses.iter().all(|address| is_local(address.host())));
+        let is_on_this_machine = addresses.iter().all(|address| is_local(address.host()));
+        let needs_tls = access.ca.is_some() || !(access.allow_plaintext || is_on_this_machine);
+        let may_be_open = access.allow_plaintext || access.identity.is_some();
         let mut options =
             ConnectOptions::new().name("proofhouse").require_tls(needs_tls).ping_interval(Duration::from_secs(5));
         if let Some(credentials) = access.credentials {
@@ -77,6 +78,13 @@ impl Link {
             .into_iter()
             .fold(options, |options, (certificate, key)| options.add_client_certificate(certificate, key));
         let client = options.connect(addresses).await?;
+        // `host` is the address that NATS listens on, unless it advertises another.
+        let ServerInfo { auth_required, host, .. } = client.server_info();
+        if !(auth_required || may_be_open || (is_on_this_machine && is_local(&host))) {
+            return Err(
+                "other machines can reach it and it asks for no credentials, so anyone could read jobs' checks".into(),
+            );
+        }
         let link = Self { jetstream: jetstream::new(client.clone()), client };
         link.objects().await.map(|_| link)
     }
