@@ -2,7 +2,7 @@
 
 use proofhouse_batch::jobs::Codec;
 use proofhouse_proto::{parts, v1};
-use proofhouse_verifier::{Check, Claim, Refusal, VerifiedBundle};
+use proofhouse_verifier::{Check, Claim, Refusal, RefusalKind, VerifiedBundle};
 use prost::Message;
 
 pub struct Protobuf;
@@ -13,11 +13,15 @@ impl Codec for Protobuf {
     }
 
     fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>> {
-        parts::decode(part).expect("a part is as it was written")
+        parts::decode(part).unwrap_or_else(|_| vec![Err(RefusalKind::Malformed.because("the checks are damaged"))])
     }
 
     fn bundle(&self, bundle: &VerifiedBundle) -> Vec<u8> {
         v1::Bundle::standalone(bundle).encode_to_vec()
+    }
+
+    fn verifies(&self, bundle: &[u8]) -> bool {
+        v1::Bundle::decode(bundle).is_ok_and(|bundle| bundle.verify().is_ok())
     }
 
     fn claim_bytes(&self, claim: &Claim) -> u64 {

@@ -47,6 +47,7 @@ async fn every_call_needs_a_known_token_with_its_right() {
             ("StreamService", _) => &["streams"],
             (_, "SubmitJob" | "UploadJob") => &["submit"],
             _ if method.contains("Job") => &["submit", "administer"],
+            (_, "GetBundle") => &["subscribe", "submit"],
             _ => &["subscribe"],
         };
         let path = format!("/proofhouse.v1.{service}/{method}");

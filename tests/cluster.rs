@@ -11,7 +11,7 @@ use proofhouse_bench::Workload;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Check;
 use support::jobs::{audit, first_change, job, service};
-use support::{Nats, Process, Server, proofhouse, signal, unless_missing};
+use support::{Folder, Nats, Process, Server, proofhouse, signal, unless_missing};
 use tokio::time::sleep;
 
 struct Cluster {
@@ -150,7 +150,22 @@ fn a_server_that_leaves_all_proving_to_workers_is_ready_only_while_it_has_one() 
     assert_eq!(server.get("/readyz").body, "not ready: there is no worker\n");
     let mut worker = cluster.worker();
     assert_eq!(server.get_until("/readyz", "ready\n").status, 200);
+    signal(&worker, "HUP");
     signal(&worker, "TERM");
     assert!(worker.0.wait().unwrap().success());
     assert_eq!(server.get_until("/readyz", "there is no worker").status, 503);
+}
+
+/// This one listens on loopback, but reports the address that NATS has by default.
+#[test]
+fn nats_that_anyone_could_read_is_refused() {
+    let start = |options: &[&str]| Nats::with("-1", &[&["--client_advertise", "0.0.0.0"], options].concat());
+    let Some(open) = unless_missing("nats-server", start(&[])) else { return };
+    let (guarded, folder) = (start(&["--auth", "secret"]).unwrap(), Folder::new());
+    folder.write("token", "secret");
+    let [open, guarded] = [&open, &guarded].map(|nats| format!("127.0.0.1:{}", nats.port));
+    // With a data directory that cannot be made, it ends either way.
+    folder.run(&format!("serve --data-dir token/data --nats {open}")).fails(2, "asks for no credentials");
+    folder.serve(&["--nats", &open, "--nats-plaintext"]);
+    folder.serve(&["--nats", &guarded, "--nats-token-file", "token"]);
 }

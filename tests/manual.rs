@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use support::data::is_private;
 use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -79,11 +80,20 @@ impl Reader {
     /// `None` if a program is missing, so that the rest of the page cannot be followed.
     fn follow(&mut self, command: &str) -> Option<()> {
         let command = self.localized(&command.replace(" --listen 0.0.0.0:7420", ""));
-        let (words, mut daemon) = (Vec::from_iter(command.split_whitespace()), proofhouse());
+        let (words, mut daemon) =
+            (Vec::from_iter(command.split_whitespace().filter(|&word| word != "\\")), proofhouse());
         daemon.current_dir(&self.folder.0).args(&words[1..]);
         match words[..] {
             [program, ..] if NOT_RUN.contains(&program) => {}
-            ["nats-server", "--jetstream"] => self.nats = Some(unless_missing("nats-server", Nats::start("-1"))?),
+            ["nats-server", ..] => {
+                assert!(command.contains("--addr 127.0.0.1"), "{command} would listen on every interface");
+                let mut nats = Command::new("nats-server");
+                nats.current_dir(&self.folder.0).args(&words[1..]).args(["--port", "-1"]);
+                let nats = self.nats.insert(unless_missing("nats-server", Nats::run(&mut nats))?);
+                let stranger =
+                    format!("serve --data-dir /dev/null/data --nats-ca proofhouse.crt --nats 127.0.0.1:{}", nats.port);
+                self.folder.run(&stranger).fails(2, "authorization violation");
+            }
             ["proofhouse", "serve", ..] => self.server = Some(Server::run(daemon.args(["--listen", "127.0.0.1:0"]))),
             ["proofhouse", "worker", ..] => {
                 let mut worker = Process(daemon.stderr(Stdio::piped()).spawn().unwrap());
@@ -95,7 +105,7 @@ impl Reader {
             ["proofhouse", "bench", option, ..] if option.starts_with("--") && !words.contains(&"--only") => {
                 self.run("sh", &format!("{command} --only chain-alone --backend portable"));
             }
-            ["proofhouse", ..] => self.run("sh", &command),
+            ["proofhouse" | "(umask", ..] => self.run("sh", &command),
             [program, ..] => {
                 unless_missing(program, Command::new(program).arg("--help").output())?;
                 self.run("sh", &command);
@@ -121,6 +131,11 @@ fn every_command_works() {
     for (_, page) in pages() {
         let mut reader = Reader::new();
         followed += commands(&page).iter().map_while(|command| reader.follow(command)).count();
+        for file in walkdir::WalkDir::new(&reader.folder.0).into_iter().flatten() {
+            let is_secret =
+                ["token", ".key", ".conf", ".sqlite"].iter().any(|end| file.path().to_string_lossy().ends_with(end));
+            assert!(!is_secret || is_private(file.path()), "others can read {}", file.path().display());
+        }
     }
     assert!(followed > 30, "only {followed} commands were found");
 }

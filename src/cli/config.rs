@@ -10,7 +10,7 @@ use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::Name;
 use proofhouse_proto::forms::Hex;
 use proofhouse_verifier::Digest;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_with::{DisplayFromStr, serde_as};
 use tonic::transport::{Certificate, Identity, ServerTlsConfig};
 
@@ -18,7 +18,7 @@ use super::io;
 use super::nats::Nats;
 use crate::server::{Caller, Clients, Credential, Right};
 
-/// Where `grant` writes, unless it is told otherwise.
+/// The file that every command uses, unless it is told otherwise.
 pub const USUAL_PATH: &str = "proofhouse.toml";
 
 #[serde_as]
@@ -30,6 +30,7 @@ pub struct Config {
     #[serde_as(as = "Option<DisplayFromStr>")]
     retention: Option<humantime::Duration>,
     pub local_proving: Option<bool>,
+    pub allow_anonymous: Option<bool>,
     /// By the names of their options.
     #[serde(default)]
     limits: BTreeMap<String, ByteSize>,
@@ -60,8 +61,17 @@ pub struct Client {
     pub certificate_sha256: Option<Digest>,
     pub rights: Vec<Right>,
     pub feeds: Option<Vec<String>>,
+    #[serde(serialize_with = "exact_size", skip_serializing_if = "Option::is_none")]
     pub quota: Option<ByteSize>,
     pub highest_priority: Option<u32>,
+}
+
+/// With a unit only if that takes no rounding.
+fn exact_size<S: Serializer>(size: &Option<ByteSize>, serializer: S) -> Result<S::Ok, S::Error> {
+    match size {
+        Some(size) if size.to_string().parse() != Ok(*size) => size.0.serialize(serializer),
+        size => size.serialize(serializer),
+    }
 }
 
 /// What comes along when text is copied from a page, and is hard to see or easy to take for TOML.
@@ -72,6 +82,13 @@ fn pasted_mark(line: &str) -> Option<&'static str> {
 }
 
 impl Config {
+    /// The file that was named, or else the usual one if it is there.
+    pub fn find(named: Option<&Path>) -> Result<Self> {
+        let usual = Path::new(USUAL_PATH);
+        // A link that leads nowhere is an error, and no reason to serve without clients.
+        named.or(usual.symlink_metadata().is_ok().then_some(usual)).map_or_else(|| Ok(Self::default()), Self::read)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let mut config = Self::parse(&io::read_text(path)?).with_context(|| format!("in {}", path.display()))?;
         let (Self { data_dir, tls, nats, .. }, folder) = (&mut config, path.parent().unwrap_or(Path::new("")));
@@ -96,6 +113,12 @@ impl Config {
         config.clients().map(|_| config)
     }
 
+    /// The one that was named, or else this file's, or else the user's.
+    pub fn data_dir(&self, named: Option<PathBuf>) -> Result<PathBuf> {
+        let folder = named.or(self.data_dir.clone()).or_else(|| Some(dirs::data_local_dir()?.join("proofhouse")));
+        folder.context("this user has no data folder: give --data-dir")
+    }
+
     pub fn retention(&self) -> Option<Duration> {
         self.retention.map(Into::into)
     }
@@ -109,7 +132,11 @@ impl Config {
     }
 
     pub fn clients(&self) -> Result<Clients> {
-        let mut shown = HashSet::new();
+        let (allow_anonymous, mut shown) = (self.allow_anonymous, HashSet::new());
+        ensure!(
+            allow_anonymous != Some(true) || self.clients.is_empty(),
+            "allow-anonymous is only for a server with no clients"
+        );
         let known = |(index, client): (usize, &Client)| {
             let key = |field: &str| format!("client[{index}].{field}");
             let (credential, digest) = match (client.token_sha256, client.certificate_sha256) {
@@ -129,7 +156,7 @@ impl Config {
             };
             Ok((credential, caller.into()))
         };
-        self.clients.iter().enumerate().map(known).collect::<Result<_>>().map(Clients)
+        Ok(Clients { known: self.clients.iter().enumerate().map(known).collect::<Result<_>>()?, allow_anonymous })
     }
 
     pub fn tls(&self) -> Result<Option<ServerTlsConfig>> {

@@ -1,35 +1,49 @@
 //! `proofhouse grant`: a token for one more client, and with the first, a certificate for the server.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
+use proofhouse_batch::jobs::{JobError, Name};
 use serde::Serialize;
 use serde_json::json;
 use zeroize::Zeroizing;
 
-use super::config::{Client, Config, Tls, USUAL_PATH};
-use super::io::{self, NewFile};
+use super::config::{Client, Tls, USUAL_PATH};
+use super::config_edit::ConfigEdit;
+use super::io::NewFile;
 use super::report::{print, print_json};
 use super::{Context, Status};
 use crate::server::{Right, sha256};
 
+const USUAL_RIGHTS: [Right; 3] = [Right::Verify, Right::Submit, Right::Subscribe];
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// The client's name, which its jobs are kept under. A second token for a name shares its jobs
+    /// The client's name, which its jobs are kept under. A further token for a name shares its jobs, and keeps each of
+    /// its limits that is not given anew
+    #[arg(value_parser = name)]
     name: String,
+    /// Write the token to this new file, which only you can read [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
     /// The server's configuration file, which is made or added to
     #[arg(long, value_name = "FILE", default_value = USUAL_PATH)]
     config: PathBuf,
     /// The names and addresses that clients reach the server by. They make a certificate, if there is none
     #[arg(long, value_name = "HOSTS", value_delimiter = ',')]
     hosts: Vec<String>,
-    /// What the client may do
-    #[arg(long, value_delimiter = ',', default_value = "verify,submit,subscribe")]
-    rights: Vec<Right>,
-    /// The feeds that it may submit to [default: all]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+struct Limits {
+    /// What the client may do [default: verify,submit,subscribe]
+    #[arg(long, value_delimiter = ',')]
+    rights: Option<Vec<Right>>,
+    /// The feeds that it may submit to and read [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = name)]
     feeds: Option<Vec<String>>,
     /// The most bytes of its jobs that may wait [default: only the server's limit]
     #[arg(long, value_name = "SIZE")]
@@ -45,40 +59,95 @@ struct Addition {
     client: [Client; 1],
 }
 
-pub fn run(
-    Args { name, config: path, hosts, rights, feeds, quota, highest_priority }: Args,
-    context: &Context,
-) -> Result<Status> {
-    let before = if path.try_exists()? { io::read_text(&path)? } else { String::new() };
-    let named = Config::parse(&before).with_context(|| format!("in {}", path.display()))?.tls;
+fn name(text: &str) -> Result<String, JobError> {
+    Name::parse("it", text).map(|_| text.into())
+}
+
+/// What all of the lists have, if there are any.
+fn common<'a, T: Clone + PartialEq + 'a>(mut lists: impl Iterator<Item = &'a Vec<T>>) -> Option<Vec<T>> {
+    let mut common = lists.next()?.clone();
+    lists.for_each(|list| common.retain(|item| list.contains(item)));
+    Some(common)
+}
+
+impl Limits {
+    /// A limit that was not given is the narrowest among the name's earlier credentials, so that none widens by itself.
+    fn client(self, name: String, token: &str, listed: &[Client]) -> Result<Client> {
+        let earlier = || listed.iter().filter(|client| client.name == name);
+        let rights = self.rights.or_else(|| common(earlier().map(|it| &it.rights))).unwrap_or(USUAL_RIGHTS.into());
+        let feeds = self.feeds.or_else(|| common(earlier().flat_map(|it| &it.feeds)));
+        ensure!(!rights.is_empty(), "the tokens of {name} have no right in common: give --rights");
+        ensure!(
+            feeds.as_ref().is_none_or(|it| !it.is_empty()),
+            "the tokens of {name} have no feed in common: give --feeds"
+        );
+        Ok(Client {
+            token_sha256: Some(sha256(token.as_bytes())),
+            certificate_sha256: None,
+            rights,
+            feeds,
+            quota: self.quota.or_else(|| earlier().flat_map(|it| it.quota).min()),
+            // `None`, which stands for the lowest priority, is also the least `Option`.
+            highest_priority: self.highest_priority.or_else(|| earlier().map(|it| it.highest_priority).min().flatten()),
+            name,
+        })
+    }
+}
+
+pub fn run(Args { name, out, config: path, hosts, limits }: Args, context: &Context) -> Result<Status> {
+    let out = out.as_deref().map(NewFile::secret).transpose()?;
+    #[cfg(unix)]
+    if out.is_none() {
+        make_output_private().context("others could read the token in the file that it is sent to: give --out")?;
+    }
+    let (mut edit, config) = ConfigEdit::open(&path, true)?;
 
     let mut secret = Zeroizing::new([0; 32]);
     getrandom::fill(&mut *secret).map_err(|error| anyhow!("cannot draw a token: {error}"))?;
     let token = Zeroizing::new(format!("ph_{}", hex::encode(&secret[..])));
-    let client = Client {
-        name,
-        token_sha256: Some(sha256(token.as_bytes())),
-        certificate_sha256: None,
-        rights,
-        feeds,
-        quota,
-        highest_priority,
-    };
+    let client = limits.client(name, &token, &config.clients)?;
+    let granted = describe(&client);
     let beside = |extension: &str| Path::new(path.file_name().unwrap_or_default()).with_extension(extension);
     let usual = || Tls { certificate: beside("crt"), key: beside("key"), client_ca: None };
-    let tls = (!hosts.is_empty() && named.is_none()).then(usual);
-    let addition = format!("\n{}", toml::to_string(&Addition { tls, client: [client] })?);
-    Config::parse(&(before.clone() + &addition))?;
+    let tls = (!hosts.is_empty() && config.tls.is_none()).then(usual);
+    edit.append(&toml::to_string(&Addition { tls, client: [client] })?)?;
 
     if !hosts.is_empty() {
-        certify(hosts, named.unwrap_or_else(usual), path.parent().unwrap_or(Path::new("")))?;
+        certify(hosts, config.tls.unwrap_or_else(usual), path.parent().unwrap_or(Path::new("")))?;
     }
-    // Appending keeps the file's owner, mode and comments.
-    let append = || std::fs::File::options().create(true).append(true).open(&path)?.write_all(addition.as_bytes());
-    append().with_context(|| format!("cannot write {}", path.display()))?;
-    let file = format!("{}{}", if before.is_empty() { "the new file " } else { "" }, path.display());
-    tracing::info!("the token is shown only now. It works once a server is started anew with {file}");
-    if context.json { print_json(&json!({ "token": &**token })) } else { print(&**token) }.map(|()| Status::Valid)
+    edit.save()?;
+    tracing::info!(
+        "{granted}. The token is given only now, and works once a server reads {}: at its start, or at SIGHUP",
+        path.display()
+    );
+    match out {
+        Some(file) => file.write(Zeroizing::new(format!("{}\n", *token)).as_bytes()),
+        None if context.json => print_json(&json!({ "token": &**token })),
+        None => print(&**token),
+    }?;
+    Ok(Status::Valid)
+}
+
+fn describe(Client { name, rights, feeds, quota, .. }: &Client) -> String {
+    let rights = Vec::from_iter(rights.iter().map(Right::to_string)).join(", ");
+    let feeds = feeds.as_ref().map_or("every feed".into(), |feeds| feeds.join(", "));
+    let quota = quota.map_or("no quota".into(), |quota| format!("a quota of {quota}"));
+    format!("{name} may {rights}, on {feeds}, with {quota}")
+}
+
+/// A shell makes the file of `grant NAME > FILE` under the user's umask, which as a rule lets everyone read it.
+#[cfg(unix)]
+fn make_output_private() -> std::io::Result<()> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::PermissionsExt;
+    let output = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
+    let metadata = output.metadata()?;
+    let mode = metadata.permissions().mode();
+    if metadata.is_file() && mode & 0o077 != 0 {
+        output.set_permissions(PermissionsExt::from_mode(mode & 0o700))
+    } else {
+        Ok(())
+    }
 }
 
 fn certify(hosts: Vec<String>, Tls { certificate, key, .. }: Tls, folder: &Path) -> Result<()> {

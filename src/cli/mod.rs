@@ -1,9 +1,11 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
+mod backup;
 mod bench;
 mod bundles;
 mod check;
 mod config;
+mod config_edit;
 mod context;
 mod demo;
 mod doctor;
@@ -21,6 +23,7 @@ mod plan;
 mod prove;
 mod remote;
 mod report;
+mod revoke;
 mod serve;
 mod signals;
 mod store;
@@ -60,6 +63,10 @@ enum Command {
     Worker(worker::Args),
     /// Make a token for a client of a server, and with the first a certificate
     Grant(grant::Args),
+    /// Take a client's tokens and certificates off a server's list
+    Revoke(revoke::Args),
+    /// Copy the data of a running or stopped server, and check the copy
+    Backup(backup::Args),
     /// List, show, watch, explain, cancel and retry a server's jobs
     Job(job::Args),
     /// Fetch or follow the bundles that a server has published
@@ -104,6 +111,8 @@ impl Cli {
             Command::Serve(args) => serve::run(args, context),
             Command::Worker(args) => worker::run(args, context),
             Command::Grant(args) => grant::run(args, context),
+            Command::Revoke(args) => revoke::run(args, context),
+            Command::Backup(args) => backup::run(args, context),
             Command::Job(args) => job::run(args, context),
             Command::Feed(args) => feed::run(args, context),
             Command::Check(args) => check::run(args, context),

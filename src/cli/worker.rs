@@ -31,6 +31,8 @@ pub struct Args {
 pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Status> {
     ensure!((Duration::from_secs(1)..=LONGEST_LEASE).contains(&*lease), "--lease must be from 1s to 1h");
     let (bytes, runtime) = (memory.over(Limits::for_memory(machine::memory())).proving_bytes, context.runtime()?);
+    // A worker has nothing to read again, but is often signalled along with its server.
+    let _hangups = runtime.block_on(async { signals::hangups() })?;
     let link = runtime.block_on(nats.connect())?.context("a worker needs --nats")?;
     let (fleet, Context { threads, backend, .. }) = (context.fleet(u64::MAX)?, context);
     let host: String =

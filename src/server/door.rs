@@ -29,9 +29,9 @@ impl Door {
             .collect();
         ensure!(
             addresses.iter().all(|address| address.ip().to_canonical().is_loopback())
-                || (tls.is_some() && !clients.0.is_empty()),
+                || (tls.is_some() && clients.are_required()),
             "{address} is not a loopback address, so it needs both TLS and clients. \
-             `proofhouse grant NAME --hosts HOST` makes a certificate and a token; then add `--config proofhouse.toml`"
+             `proofhouse grant NAME --hosts HOST` makes a certificate and a token"
         );
         let mut transport = Server::builder()
             .initial_stream_window_size(STREAM_WINDOW)

@@ -21,6 +21,10 @@ pub fn status(error: JobError) -> Status {
         JobError::Diverged { .. } | JobError::EvidenceGone(_) => Code::FailedPrecondition,
         JobError::EndedMeanwhile(_) => Code::Aborted,
         JobError::Full { .. } | JobError::Store(StoreError::Full) => return come_back(error.to_string()),
+        JobError::Store(StoreError::Damaged(_) | StoreError::Corrupt(_)) => {
+            tracing::error!(%error, "a call met damaged data");
+            Code::DataLoss
+        }
         JobError::Stopping | JobError::Store(_) => Code::Unavailable,
     };
     Status::new(code, error.to_string())
@@ -42,9 +46,7 @@ pub fn client(caller: &Caller, named: &str) -> Result<Name, Status> {
 /// All of a job but its checks, if this caller may ask for it.
 pub fn terms(caller: &Caller, request: &v1::SubmitJobRequest) -> Result<Terms, Status> {
     let (feed, priority) = (feed(&request.feed)?, request.priority.max(1));
-    if caller.feeds.as_ref().is_some_and(|feeds| !feeds.contains(&feed)) {
-        return Err(Status::permission_denied(format!("client {} may not submit to feed {feed}", caller.name)));
-    }
+    caller.allow_feed(&feed)?;
     if priority > caller.highest_priority {
         return Err(Status::permission_denied(format!(
             "the highest priority of client {} is {}",
@@ -61,6 +63,8 @@ pub fn terms(caller: &Caller, request: &v1::SubmitJobRequest) -> Result<Terms, S
         },
         deadline: deadline.map_err(|_| Status::invalid_argument("deadline is not a time"))?,
         exclusive: request.exclusive,
+        // It may fetch its bundle, which must then show it nothing of the feed that it may not read.
+        private: caller.allow_reading(&feed).is_err(),
         feed,
         priority,
     })

@@ -2,6 +2,7 @@
 
 mod access;
 mod door;
+mod gate;
 mod intake;
 mod jobs;
 mod monitor;
@@ -38,9 +39,10 @@ use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 use tower::ServiceBuilder;
 
-use self::access::Gate;
-pub use self::access::{Caller, Clients, Credential, Right, sha256};
+use self::access::Session;
+pub use self::access::{Access, Caller, Clients, Credential, Right, sha256};
 pub use self::door::Door;
+use self::gate::Gate;
 use self::intake::Intake;
 use self::monitor::{Monitor, Pulse};
 use crate::codec::Protobuf;
@@ -63,7 +65,8 @@ pub struct Settings<'a> {
 
 /// A server whose port is open, and whose workers are ready.
 pub struct Server {
-    door: Door,
+    pub access: Access,
+    transport: tonic::transport::Server,
     listener: TcpListener,
     routes: Routes,
     intake: Intake,
@@ -101,11 +104,11 @@ fn start_proving(
         threads,
         metrics,
     };
-    Proving::start(settings, benches).with_context(|| format!("cannot use the data directory {}", folder.display()))
+    Ok(Proving::start(settings, benches)?)
 }
 
 impl Server {
-    pub async fn bind(door: Door, settings: Settings<'_>) -> Result<Self> {
+    pub async fn bind(Door { addresses, transport, clients }: Door, settings: Settings<'_>) -> Result<Self> {
         let (fleet, threads, limits) = (&settings.fleet, settings.threads, settings.limits);
         let cluster = match settings.link.clone() {
             Some(link) => Some(
@@ -118,13 +121,12 @@ impl Server {
         let (judge, stopping) = (Judge::new(fleet.engine()), watch::Sender::new(false));
         let mut registry = monitor::registry();
         let metrics = Metrics::new(&mut registry);
-        let proving = Arc::new(start_proving(&settings, judge.clone(), cluster.clone(), metrics.clone())?);
-        let prove = prove::Service {
-            proving: proving.clone(),
-            clients: door.clients.clone(),
-            limits,
-            stopping: stopping.subscribe(),
-        };
+        let unusable = || format!("cannot use the data directory {}", settings.data_dir.display());
+        let proving = start_proving(&settings, judge.clone(), cluster.clone(), metrics.clone());
+        let proving = Arc::new(proving.with_context(unusable)?);
+        let access = Access::new(clients, proving.clone()).with_context(unusable)?;
+        let prove =
+            prove::Service { proving: proving.clone(), access: access.clone(), limits, stopping: stopping.subscribe() };
         let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
         let batcher =
             Arc::new(Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits, metrics.clone())?);
@@ -165,10 +167,9 @@ impl Server {
             );
         routes = routes.into_axum_router().merge(monitor.routes()).into();
         // The port opens only when all else is ready.
-        let listener = TcpListener::bind(&door.addresses[..])
-            .await
-            .with_context(|| format!("cannot listen on {}", door.addresses[0]))?;
-        Ok(Self { door, listener, routes, intake: Intake::new(&limits), proving, pulse, stopping })
+        let listener =
+            TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {}", addresses[0]))?;
+        Ok(Self { access, transport, listener, routes, intake: Intake::new(&limits), proving, pulse, stopping })
     }
 
     /// Runs a server with the default limits on a free port of loopback, for as long as the runtime lives.
@@ -185,10 +186,11 @@ impl Server {
         Ok(self.listener.local_addr()?)
     }
 
-    /// Serves until `stop`. It then takes no more calls, and gives those under way a few seconds.
+    /// Serves until `stop`. It then takes no more calls, gives those under way a few seconds, and closes the
+    /// data directory.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let is_loopback = self.address()?.ip().to_canonical().is_loopback();
-        let Self { door: Door { transport, clients, .. }, listener, routes, intake, proving, pulse, stopping } = self;
+        let Self { access, transport, listener, routes, intake, proving, pulse, stopping } = self;
         tokio::spawn(pulse.clone().run());
         let stop = async {
             stop.await;
@@ -198,18 +200,21 @@ impl Server {
             tokio::task::block_in_place(|| proving.stop());
         };
         let layers = ServiceBuilder::new()
-            .layer_fn(move |inner| Gate { clients: clients.clone(), is_loopback, inner })
+            .layer_fn(move |inner| Gate { access: access.clone(), is_loopback, inner })
             .map_request(move |request: Request<_>| {
                 // Strangers reach only routes that take small messages, and must not be able to reserve room.
-                let is_client = request.extensions().get::<Arc<Caller>>().is_some();
+                let is_client = request.extensions().get::<Session>().is_some();
                 request.map(|body| if is_client { intake.meter(body) } else { body })
             });
         let (incoming, stop) = (TcpIncoming::from(listener).with_nodelay(Some(true)), stop.shared());
         let serve = transport.layer(layers).add_routes(routes).serve_with_incoming_shutdown(incoming, stop.clone());
-        tokio::select! {
-            served = serve => Ok(served?),
+        let served = tokio::select! {
+            served = serve => served,
             () = stop.then(|()| tokio::time::sleep(GRACE)) => Ok(()),
-        }
+        };
+        tokio::task::block_in_place(|| proving.close())
+            .context("cannot fold the database's -wal file into it, so keep the two together")?;
+        Ok(served?)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{Job, JobError, Name, Proving};
 use proofhouse_proto::v1::prove_service_server::ProveService;
@@ -13,7 +14,7 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::access::{Caller, Clients};
+use super::access::{Access, Caller, Right, Session};
 use super::jobs::{bundle_message, client, decision_message, feed, job_message, status, terms};
 
 type Responses<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
@@ -25,16 +26,29 @@ const LARGEST_PAGE: u32 = 1000;
 
 pub struct Service {
     pub proving: Arc<Proving>,
-    pub clients: Clients,
+    pub access: Access,
     pub limits: Limits,
     /// Turns true when the server stops.
     pub stopping: watch::Receiver<bool>,
 }
 
+/// The responses, until the caller is no longer one that `allow` accepts.
+fn while_allowed<T: 'static>(
+    session: Session,
+    allow: impl Fn(&Caller) -> Result<(), Status> + Send + 'static,
+    responses: impl Stream<Item = Result<T, Status>> + Send + 'static,
+) -> Response<Responses<T>> {
+    let (mut denial, mut responses) = (session.denied(allow).boxed().fuse(), responses.boxed());
+    Response::new(Box::pin(stream::poll_fn(move |context| match denial.poll_unpin(context) {
+        Poll::Ready(refusal) => Poll::Ready(Some(Err(refusal))),
+        Poll::Pending => responses.poll_next_unpin(context),
+    })))
+}
+
 impl Service {
     async fn take_job(
         &self,
-        caller: &Caller,
+        session: Session,
         parts: impl Stream<Item = Result<v1::SubmitJobRequest, Status>>,
     ) -> Result<Option<v1::Job>, Status> {
         let mut parts = std::pin::pin!(parts);
@@ -43,15 +57,17 @@ impl Service {
             part.map_err(|_| Status::deadline_exceeded("no part of the job came for ten minutes"))?.transpose()
         };
         let first = next().await?.ok_or_else(|| Status::invalid_argument("the upload has no part"))?;
-        let terms = terms(caller, &first)?;
+        let terms = terms(&session.caller, &first)?;
+        let (feed, quota) = (terms.feed.clone(), session.caller.quota);
         let (mut upload, mut part) =
-            (block_in_place(|| self.proving.upload(terms, caller.quota)).map_err(status)?, Some(first));
+            (block_in_place(|| self.proving.upload(terms, quota)).map_err(status)?, Some(first));
         while let Some(v1::SubmitJobRequest { checks, .. }) = part {
             super::allow_count(checks.len(), &self.limits)
                 .map_err(|refusal| Status::invalid_argument(refusal.message()))?;
             block_in_place(|| upload.add(parts::of(checks))).map_err(status)?;
             part = next().await?;
         }
+        session.current()?.allow_feed(&feed)?;
         let job = block_in_place(|| upload.finish(SystemTime::now())).map_err(status)?;
         Ok(Some(job_message(&job, &self.limits)))
     }
@@ -82,7 +98,7 @@ impl ProveService for Service {
         &self,
         request: Request<v1::SubmitJobRequest>,
     ) -> Result<Response<v1::SubmitJobResponse>, Status> {
-        let job = self.take_job(&Caller::of(&request), stream::iter([Ok(request.into_inner())])).await?;
+        let job = self.take_job(Session::of(&request), stream::iter([Ok(request.into_inner())])).await?;
         Ok(Response::new(v1::SubmitJobResponse { job }))
     }
 
@@ -90,9 +106,9 @@ impl ProveService for Service {
         &self,
         request: Request<Streaming<v1::UploadJobRequest>>,
     ) -> Result<Response<v1::UploadJobResponse>, Status> {
-        let caller = Caller::of(&request);
+        let session = Session::of(&request);
         let parts = request.into_inner().map(|message| Ok(message?.part.unwrap_or_default()));
-        Ok(Response::new(v1::UploadJobResponse { job: self.take_job(&caller, parts).await? }))
+        Ok(Response::new(v1::UploadJobResponse { job: self.take_job(session, parts).await? }))
     }
 
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
@@ -105,9 +121,9 @@ impl ProveService for Service {
     }
 
     async fn watch_job(&self, request: Request<v1::WatchJobRequest>) -> Result<Response<Self::WatchJobStream>, Status> {
-        let (v1::WatchJobRequest { job_id, client }, limits) = (request.get_ref(), self.limits);
+        let (v1::WatchJobRequest { job_id, client: named }, limits) = (request.get_ref().clone(), self.limits);
         let mut changes =
-            self.with_job(&Caller::of(&request), client, job_id, |client, id| self.proving.watch(client, id))?;
+            self.with_job(&Caller::of(&request), &named, &job_id, |client, id| self.proving.watch(client, id))?;
         changes.mark_changed();
         let watched = stream::unfold(Some((changes, self.stopping.clone())), move |watching| async move {
             let (mut changes, mut stopping) = watching?;
@@ -120,7 +136,7 @@ impl ProveService for Service {
             let response = v1::WatchJobResponse { job: Some(job_message(&job, &limits)) };
             Some((Ok(response), (!job.state.has_ended()).then_some((changes, stopping))))
         });
-        Ok(Response::new(Box::pin(watched)))
+        Ok(while_allowed(Session::of(&request), move |caller| client(caller, &named).map(drop), watched))
     }
 
     async fn cancel_job(
@@ -133,12 +149,13 @@ impl ProveService for Service {
     }
 
     async fn retry_job(&self, request: Request<v1::RetryJobRequest>) -> Result<Response<v1::RetryJobResponse>, Status> {
-        let v1::RetryJobRequest { job_id, client } = request.get_ref();
-        let quota = |client: &Name| {
-            self.clients.0.iter().find(|(_, known)| known.name == *client).map_or(u64::MAX, |(_, known)| known.quota)
-        };
-        let job = self.with_job(&Caller::of(&request), client, job_id, |client, id| {
-            self.proving.retry(client, id, quota(client))
+        let (caller, v1::RetryJobRequest { job_id, client }) = (Caller::of(&request), request.get_ref());
+        if !caller.rights.contains(&Right::Administer) {
+            let job = self.with_job(&caller, client, job_id, |client, id| self.proving.watch(client, id))?;
+            caller.allow_feed(&job.borrow().feed)?;
+        }
+        let job = self.with_job(&caller, client, job_id, |client, id| {
+            self.proving.retry(client, id, self.access.quota(client))
         })?;
         Ok(Response::new(v1::RetryJobResponse { job: self.message(&job) }))
     }
@@ -146,7 +163,7 @@ impl ProveService for Service {
     async fn list_jobs(&self, request: Request<v1::ListJobsRequest>) -> Result<Response<v1::ListJobsResponse>, Status> {
         let (caller, v1::ListJobsRequest { client: named, page_size, page_token }) =
             (Caller::of(&request), request.into_inner());
-        let sees_all = named.is_empty() && caller.rights.contains(&super::Right::Administer);
+        let sees_all = named.is_empty() && caller.rights.contains(&Right::Administer);
         let whose = (!sees_all).then(|| client(&caller, &named)).transpose()?;
         let page = (!page_token.is_empty()).then(|| page_token.parse()).transpose();
         let page = page.map_err(|_| Status::invalid_argument("page_token is not one that this server gave"))?;
@@ -165,13 +182,14 @@ impl ProveService for Service {
     ) -> Result<Response<v1::ExplainJobResponse>, Status> {
         let (caller, v1::ExplainJobRequest { job_id, client }) = (Caller::of(&request), request.get_ref());
         let (job, decision) = self.with_job(&caller, client, job_id, |client, id| self.proving.explain(client, id))?;
-        let may_see = |feed: &str| caller.rights.contains(&super::Right::Administer) || feed == job.feed.as_str();
+        let may_see = |feed: &str| caller.rights.contains(&Right::Administer) || feed == job.feed.as_str();
         let decision = decision.map(|decision| decision_message(&decision, &may_see));
         Ok(Response::new(v1::ExplainJobResponse { job: self.message(&job), decision }))
     }
 
     async fn get_feed(&self, request: Request<v1::GetFeedRequest>) -> Result<Response<v1::GetFeedResponse>, Status> {
         let name = feed(&request.get_ref().feed)?;
+        Caller::of(&request).allow_reading(&name)?;
         let feed = block_in_place(|| self.proving.feed(&name)).map_err(status)?;
         let oldest_sequence = if feed.pruned < feed.latest { feed.pruned + 1 } else { 0 };
         Ok(Response::new(v1::GetFeedResponse { oldest_sequence, latest_sequence: feed.latest }))
@@ -182,6 +200,15 @@ impl ProveService for Service {
         request: Request<v1::GetBundleRequest>,
     ) -> Result<Response<v1::GetBundleResponse>, Status> {
         let (name, sequence) = (feed(&request.get_ref().feed)?, request.get_ref().sequence);
+        let caller = Caller::of(&request);
+        if let Err(refusal) = caller.allow_reading(&name) {
+            let is_own =
+                block_in_place(|| self.proving.is_own_bundle(&caller.name, &name, sequence)).map_err(status)?;
+            if !(is_own && caller.rights.contains(&Right::Submit)) {
+                let reason = format!("{}, and that is not a bundle of its own jobs alone", refusal.message());
+                return Err(Status::permission_denied(reason));
+            }
+        }
         let bundle = block_in_place(|| bundle_message(self.proving.bundle(&name, sequence).map_err(status)?))?;
         Ok(Response::new(v1::GetBundleResponse { bundle }))
     }
@@ -192,10 +219,13 @@ impl ProveService for Service {
     ) -> Result<Response<Self::SubscribeStream>, Status> {
         let (name, v1::SubscribeRequest { from_sequence, after, .. }) =
             (feed(&request.get_ref().feed)?, request.get_ref());
-        let subscription = block_in_place(|| self.proving.subscribe(name, *from_sequence, after)).map_err(status)?;
-        Ok(Response::new(Box::pin(stream::try_unfold(subscription, async |mut subscription| {
+        Caller::of(&request).allow_reading(&name)?;
+        let subscription =
+            block_in_place(|| self.proving.subscribe(name.clone(), *from_sequence, after)).map_err(status)?;
+        let bundles = stream::try_unfold(subscription, async |mut subscription| {
             let bundle = subscription.next().await.map_err(status)?;
             Ok(Some((v1::SubscribeResponse { bundle: block_in_place(|| bundle_message(bundle))? }, subscription)))
-        }))))
+        });
+        Ok(while_allowed(Session::of(&request), move |caller| caller.allow_reading(&name), bundles))
     }
 }

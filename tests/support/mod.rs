@@ -1,14 +1,17 @@
 //! The binary, run as users run it.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod data;
 pub mod http;
 pub mod jobs;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -39,7 +42,7 @@ impl Drop for Process {
 pub struct Server {
     pub address: String,
     pub process: Process,
-    log: JoinHandle<String>,
+    log: Mutex<Receiver<String>>,
     _data: TempDir,
 }
 
@@ -57,17 +60,31 @@ impl Server {
         if !serve.get_args().any(|option| option == "--data-dir") {
             serve.arg("--data-dir").arg(data.path());
         }
+        if serve.get_current_dir().is_none() {
+            // It would read a proofhouse.toml in the checkout.
+            serve.current_dir(&data);
+        }
         let mut process = serve.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
-        Self { address, process: Process(process), log: std::thread::spawn(move || log.collect()), _data: data }
+        let (sender, lines) = channel();
+        std::thread::spawn(move || log.for_each(|line| _ = sender.send(line)));
+        Self { address, process: Process(process), log: lines.into(), _data: data }
+    }
+
+    /// Sends SIGHUP, and returns the line of the log that says what came of it.
+    pub fn reload(&self) -> String {
+        signal(&self.process, "HUP");
+        let log = self.log.lock();
+        let mut lines = std::iter::from_fn(|| log.recv_timeout(Duration::from_secs(60)).ok());
+        lines.find(|line| line.contains("reloaded") || line.contains("SIGHUP")).expect("the server said nothing")
     }
 
     /// Sends SIGTERM, which must end it well.
     pub fn stop(mut self) {
         signal(&self.process, "TERM");
-        let (status, log) = (self.process.0.wait().unwrap(), self.log.join().unwrap());
+        let (status, log) = (self.process.0.wait().unwrap(), String::from_iter(self.log.into_inner()));
         assert!(status.success() && !log.contains("panicked"), "{status}: {log}");
     }
 }
@@ -138,19 +155,27 @@ impl Ran {
 pub struct Nats {
     pub port: String,
     _process: Process,
-    _store: TempDir,
+    _store: Option<TempDir>,
 }
 
 impl Nats {
     /// Port -1 is any free one.
     pub fn start(port: &str) -> std::io::Result<Self> {
+        Self::with(port, &[])
+    }
+
+    pub fn with(port: &str, options: &[&str]) -> std::io::Result<Self> {
         let (store, mut command) = (TempDir::new()?, Command::new("nats-server"));
-        command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(store.path()).stderr(Stdio::piped());
-        let mut process = Process(command.spawn()?);
+        command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(store.path()).args(options);
+        Ok(Self { _store: Some(store), ..Self::run(&mut command)? })
+    }
+
+    pub fn run(command: &mut Command) -> std::io::Result<Self> {
+        let mut process = Process(command.stderr(Stdio::piped()).spawn()?);
         let mut log = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
         let port =
             log.find_map(|line| Some(line.split_once("client connections on 127.0.0.1:")?.1.to_owned())).unwrap();
         std::thread::spawn(move || log.for_each(drop));
-        Ok(Self { port, _process: process, _store: store })
+        Ok(Self { port, _process: process, _store: None })
     }
 }

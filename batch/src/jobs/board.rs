@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_verifier::Verdict;
+use proofhouse_verifier::{Digest, Verdict};
 use tokio::sync::watch;
 
 use super::entry::{Attempt, Entry, Member, Size, seconds, time};
@@ -141,8 +141,11 @@ impl Board {
         job.send_modify(|job| job.enter(state));
     }
 
-    pub fn take_unjudged(&mut self) -> Option<(Attempt, Evidence)> {
-        self.unjudged.pop_first().map(|attempt| (attempt, self.open[&attempt].entry.evidence))
+    /// A job that has no verdicts yet, with the fingerprint of its evidence.
+    pub fn take_unjudged(&mut self) -> Option<(Attempt, Evidence, Digest)> {
+        let attempt = self.unjudged.pop_first()?;
+        let Entry { evidence, fingerprint, .. } = self.open[&attempt].entry;
+        Some((attempt, evidence, fingerprint))
     }
 
     /// Takes verdicts that have been stored, and the size of the valid checks.
@@ -155,11 +158,16 @@ impl Board {
 
     /// The next bundle, if the scheduler wants one now and there is room for it.
     pub fn seal(&mut self, now: SystemTime) -> Option<Sealed> {
-        let mut total = Size::default();
+        let (mut total, mut admitted) = (Size::default(), HashMap::<(&Name, bool), &Entry>::new());
         let sealed = self.scheduler.decide(seconds(now), |attempt| {
-            let size = self.open[&attempt].entry.size;
-            let is_admitted = self.room.admits(total, size);
-            total = if is_admitted { total + size } else { total };
+            let entry = &self.open[&attempt].entry;
+            let is_admitted =
+                admitted.values().all(|other| entry.may_share_a_bundle(other)) && self.room.admits(total, entry.size);
+            if is_admitted {
+                total = total + entry.size;
+                // One job stands for all of its client's that are as private.
+                admitted.insert((&entry.terms.client, entry.terms.private), entry);
+            }
             is_admitted
         })?;
         self.room.loaded += total.bytes;
@@ -167,12 +175,19 @@ impl Board {
         let finish = self.scheduler.finish_of(&sealed.worker, 0.0, seconds(now)).and_then(time);
         let member = |attempt| {
             let open = self.open.get_mut(&attempt).expect("the scheduler has only open jobs");
-            let Open { entry: Entry { terms, evidence, size, .. }, job, sealed_by, .. } = open;
+            let Open { entry: Entry { terms, evidence, fingerprint, size, .. }, job, sealed_by, .. } = open;
             sealed_by.clone_from(&decision);
             terms.deadline.map(|deadline| self.deadlines.remove(&(deadline, attempt)));
             job.send_modify(|job| (job.state, job.finish) = (State::Proving, finish));
             let verdicts = job.borrow().verdicts.clone();
-            Member { attempt, feed: terms.feed.clone(), evidence: *evidence, size: *size, verdicts }
+            Member {
+                attempt,
+                feed: terms.feed.clone(),
+                evidence: *evidence,
+                fingerprint: *fingerprint,
+                size: *size,
+                verdicts,
+            }
         };
         let members = sealed.jobs.into_iter().map(member).collect();
         self.latest = (decision, self.latest.1 + 1);

@@ -51,8 +51,16 @@ impl Desk {
         metrics: Metrics,
         now: SystemTime,
     ) -> Result<Self, StoreError> {
-        let (store, mut board) = (Store::open(folder)?, Board::new(Room::new(limits, prover), metrics.clone()));
-        for (attempt, mut entry, verdicts) in store.unfinished()? {
+        let (store, mut board) = (Store::open(folder, codec)?, Board::new(Room::new(limits, prover), metrics.clone()));
+        for (attempt, job) in store.unfinished()? {
+            let (mut entry, verdicts) = match job {
+                Err(error @ StoreError::Damaged(_)) => {
+                    tracing::error!(%error, "a job cannot be taken up again");
+                    store.end(&[attempt], &State::Failed(error.to_string()), &[], now)?;
+                    continue;
+                }
+                job => job?,
+            };
             if entry.interruptions >= GUILTY {
                 tracing::error!(client = %entry.terms.client, job = %entry.terms.id, "failed, as the server keeps dying while working on it");
                 store.end(
@@ -177,7 +185,7 @@ impl Desk {
         let mut checks = Vec::new();
         for member in members {
             let mut verdicts = member.verdicts.iter();
-            for part in self.store.parts(member.evidence) {
+            for part in self.store.parts(member.evidence, member.fingerprint) {
                 let judged = self.codec.decode(&part?).into_iter().zip(verdicts.by_ref());
                 checks.extend(judged.filter(|(_, verdict)| **verdict == Verdict::Valid).flat_map(|(check, _)| check));
             }
@@ -217,12 +225,14 @@ impl Desk {
         // A retry reads a job's evidence and writes it back under the board's lock.
         let locked = |write: &dyn Fn() -> Result<bool, StoreError>| (self.board.lock(), write()).1;
         locked(&|| self.store.disown_evidence(before(RETRY_WINDOW), self.limits.waiting_job_bytes / 4).map(|()| true))?;
-        while let Some(retention) = retention
-            && locked(&|| self.store.prune(before(retention)))?
-        {}
+        let mut pruned = Ok(true);
+        while let (Some(retention), Ok(true)) = (retention, &pruned) {
+            pruned = locked(&|| self.store.prune(before(retention)));
+        }
         // An upload is listed before its first part is written, and until its job is.
         let orphans = self.store.orphans()?.into_iter().filter(|evidence| !self.arriving.lock().contains(evidence));
-        orphans.collect::<Vec<_>>().into_iter().try_for_each(|evidence| self.store.delete_parts(evidence))
+        orphans.collect::<Vec<_>>().into_iter().try_for_each(|evidence| self.store.delete_parts(evidence))?;
+        pruned.map(drop)
     }
 }
 

@@ -119,9 +119,12 @@ impl Workers {
     fn prove(&self, bench: &dyn Bench, bundle: &Sealed, attempts: &[Attempt]) -> Result<(Vec<u8>, Proof), Setback> {
         let (mut started, mut reported) = (Instant::now(), Instant::now());
         let claims = bundle.members.iter().map(|member| member.size.claims).sum::<u64>();
-        let checks = self.desk.load(&bundle.members)?;
+        // A feed whose record is damaged can publish nothing.
+        self.desk.store.feed(&bundle.members[0].feed)?;
+        let checks = self.desk.load(&bundle.members);
         // A job that has just been cancelled may have lost its evidence.
         self.still_wanted(attempts).continue_value().ok_or(Setback::Stopped)?;
+        let checks = checks?;
         if checks.len() as u64 != claims {
             return Err(Setback::Failed("its checks are no longer whole in the data directory".into()));
         }

@@ -19,7 +19,7 @@ pub(super) type Attempt = i64;
 #[derive(Clone)]
 pub(super) struct Entry {
     pub terms: Terms,
-    /// A hash of the checks as they were sent, which tells a repeat from another job.
+    /// A hash of the checks as they were sent, which tells a repeat from another job, and is their checksum.
     pub fingerprint: Digest,
     pub arrived: SystemTime,
     pub evidence: Evidence,
@@ -30,6 +30,10 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    pub fn may_share_a_bundle(&self, other: &Self) -> bool {
+        self.terms.client == other.terms.client || !(self.terms.private || other.terms.private)
+    }
+
     pub fn request(&self, id: Attempt) -> Request {
         let Terms { feed, deadline, priority, exclusive, .. } = &self.terms;
         Request {
@@ -103,6 +107,7 @@ pub(super) struct Member {
     pub attempt: Attempt,
     pub feed: Name,
     pub evidence: Evidence,
+    pub fingerprint: Digest,
     pub size: Size,
     pub verdicts: Arc<[Verdict]>,
 }

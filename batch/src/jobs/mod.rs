@@ -31,7 +31,7 @@ pub(crate) use self::bench::guess;
 pub use self::bench::{Bench, LocalBench, Progress, Setback, Wanted};
 use self::desk::{Desk, current};
 pub use self::dispatch::Benches;
-pub use self::store::StoreError;
+pub use self::store::{Backup, StoreError, back_up};
 pub use self::types::{Bundle, Feed, Job, JobError, Name, Overview, Published, State, Terms};
 pub use self::upload::Upload;
 use self::workers::Workers;
@@ -44,13 +44,16 @@ pub trait Codec: Send + Sync {
     /// A part of a job. Two parts joined must be the part that has the checks of both.
     fn encode(&self, checks: &[Check]) -> Vec<u8>;
 
-    /// Each check of a part, or why it cannot be read.
+    /// Each check of a part, or why it cannot be read. The part may have been damaged.
     fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>>;
 
     /// A bundle's claims and proof.
     fn bundle(&self, bundle: &VerifiedBundle) -> Vec<u8>;
 
-    /// What one claim takes of that.
+    /// Whether these bytes are such a bundle, with a proof that holds.
+    fn verifies(&self, bundle: &[u8]) -> bool;
+
+    /// What one claim takes of a bundle.
     fn claim_bytes(&self, claim: &Claim) -> u64;
 }
 
@@ -113,6 +116,22 @@ impl Proving {
         self.0.stop();
     }
 
+    /// Stops all work and closes the data directory, whose database is then one file. Every later call fails.
+    pub fn close(&self) -> Result<(), StoreError> {
+        self.stop();
+        self.0.desk.store.close()
+    }
+
+    /// Whether [`Self::restrict`] has ever been called on this data.
+    pub fn is_restricted(&self) -> Result<bool, StoreError> {
+        self.0.desk.store.is_restricted()
+    }
+
+    /// Records, for good, that this data is only for known clients.
+    pub fn restrict(&self) -> Result<(), StoreError> {
+        self.0.desk.store.restrict()
+    }
+
     /// Starts on a job, whose client may have at most `quota` bytes of jobs waiting.
     pub fn upload(&self, terms: Terms, quota: u64) -> Result<Upload, JobError> {
         Upload::new(self.0.desk.clone(), terms, quota)
@@ -162,6 +181,11 @@ impl Proving {
         stored(&self.0.desk, feed, sequence)?.ok_or_else(|| JobError::NoBundle { feed: feed.clone(), sequence })
     }
 
+    /// Whether a bundle proves jobs of this client and of no other.
+    pub fn is_own_bundle(&self, client: &Name, feed: &Name, sequence: u64) -> Result<bool, JobError> {
+        Ok(self.0.desk.store.sole_client(feed, sequence)?.as_ref() == Some(client))
+    }
+
     /// Reads a feed from bundle `from`, or from its oldest for 0. `after` is empty, or the id of the bundle before that.
     pub fn subscribe(&self, feed: Name, from: u64, after: &[u8]) -> Result<Subscription, JobError> {
         let Desk { store, published, .. } = &*self.0.desk;
@@ -193,7 +217,7 @@ fn stored(desk: &Desk, feed: &Name, sequence: u64) -> Result<Option<Bundle>, Job
 
 impl Drop for Proving {
     fn drop(&mut self) {
-        self.stop();
+        _ = self.close();
     }
 }
 

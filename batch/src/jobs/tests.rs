@@ -35,6 +35,10 @@ impl Codec for Messages {
         bundle.proof().to_vec()
     }
 
+    fn verifies(&self, _: &[u8]) -> bool {
+        unreachable!("no test here upgrades a bundle")
+    }
+
     fn claim_bytes(&self, _: &Claim) -> u64 {
         500
     }
@@ -53,7 +57,15 @@ fn name(name: &str) -> Name {
 }
 
 fn job(id: &str, feed: &str) -> Terms {
-    Terms { client: name("me"), id: name(id), feed: name(feed), deadline: None, priority: 1, exclusive: false }
+    Terms {
+        client: name("me"),
+        id: name(id),
+        feed: name(feed),
+        deadline: None,
+        priority: 1,
+        exclusive: false,
+        private: false,
+    }
 }
 
 /// Two valid checks of ten hashes, and a malformed one between them.
@@ -103,8 +115,8 @@ impl Office {
 
     fn seal(&self, now: u64) -> Option<Sealed> {
         let desk = &self.desk;
-        while let Some((attempt, evidence)) = desk.change(|board| board.take_unjudged()) {
-            let checks = desk.store.parts(evidence).flat_map(|part| Messages.decode(&part.unwrap()));
+        while let Some((attempt, evidence, fingerprint)) = desk.change(|board| board.take_unjudged()) {
+            let checks = desk.store.parts(evidence, fingerprint).flat_map(|part| Messages.decode(&part.unwrap()));
             let screened: Vec<_> = checks.map(|check| desk.limits.screen(check)).collect();
             let judge = |screened: Result<(Check, u64), _>| {
                 screened.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly())
@@ -158,6 +170,17 @@ fn jobs_of_one_feed_merge_and_each_feed_counts_its_own() {
     }
     let office = office.restart();
     assert_eq!(["a", "b", "c", "d"].map(|id| office.state(id)), [done(1, 0), done(1, 0), done(1, 2), done(2, 0)]);
+}
+
+#[test]
+fn a_private_job_merges_only_with_its_own_clients() {
+    let of = |client, id, private| Terms { client: name(client), private, ..job(id, "feed") };
+    let office =
+        Office::with(LIMITS, [of("a", "1", false), of("b", "2", true), of("c", "3", false), of("b", "4", true)]);
+    let office = office.restart();
+    let mut bundles = [office.sealed(1), office.sealed(1)];
+    bundles.sort();
+    assert_eq!(bundles, [[1, 3], [2, 4]]);
 }
 
 #[test]
@@ -356,15 +379,15 @@ fn a_full_disk_refuses_new_jobs_and_damages_nothing() {
 fn evidence_goes_once_proved_and_a_bundle_only_with_a_retention() {
     let office = Office::with(LIMITS, [job("a", "feed")]);
     let bundle = office.seal(1).unwrap();
-    let (evidence, desk) = (bundle.members[0].evidence, &office.desk);
+    let (evidence, fingerprint, desk) = (bundle.members[0].evidence, bundle.members[0].fingerprint, &office.desk);
     desk.sweep(None, at(1 << 30)).unwrap();
-    assert_eq!(desk.store.parts(evidence).count(), 1);
+    assert_eq!(desk.store.parts(evidence, fingerprint).flatten().count(), 1);
     office.publish(bundle);
     for retention in [None, Some(Duration::from_secs(96))] {
         desk.sweep(retention, at(100)).unwrap();
         assert_eq!(stored(desk, &name("feed"), 1).unwrap().unwrap().message, b"bundle");
     }
-    assert_eq!(desk.store.parts(evidence).count(), 0);
+    assert_eq!(desk.store.parts(evidence, fingerprint).flatten().count(), 0);
     desk.sweep(Some(Duration::from_secs(90)), at(100)).unwrap();
     assert!(matches!(stored(desk, &name("feed"), 1), Err(JobError::Pruned { sequence: 1, oldest: 2 })));
     office.submit(job("b", "feed"), 101).unwrap();

@@ -67,6 +67,8 @@ pub struct Terms {
     pub priority: u32,
     /// Whether it gets a bundle of its own.
     pub exclusive: bool,
+    /// Whether it is merged only with jobs of its own client.
+    pub private: bool,
 }
 
 /// A job at one moment.

@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use proofhouse_verifier::{Judge, Verdict};
+use proofhouse_verifier::{Digest, Judge, Verdict};
 
 use super::Setback;
 use super::board::Board;
@@ -109,10 +109,12 @@ impl Workers {
     }
 
     /// Finished work is not thrown away for a full or failing disk: this tries until the disk takes it.
+    /// It gives up on a damaged row, which waiting does not mend.
     pub fn insist<T>(&self, write: impl Fn(SystemTime) -> Result<T, StoreError>) -> Option<T> {
         for failures in 0_u64.. {
             match write(SystemTime::now()) {
                 Ok(written) => return Some(written),
+                Err(StoreError::Damaged(_)) => break,
                 Err(_) if self.is_stopped() => break,
                 Err(error) if failures.is_multiple_of(120) => {
                     tracing::error!(%error, "cannot write to the data directory, and will keep trying")
@@ -125,21 +127,28 @@ impl Workers {
     }
 
     fn judge_jobs(&self, judge: &Judge) {
-        while let Some((attempt, evidence)) = self.next(Board::take_unjudged) {
-            match self.counted(&[attempt], || isolated(|| self.judge(judge, attempt, evidence))) {
+        while let Some((attempt, evidence, fingerprint)) = self.next(Board::take_unjudged) {
+            match self.counted(&[attempt], || isolated(|| self.judge(judge, attempt, evidence, fingerprint))) {
                 Ok((verdicts, size)) => self.insist(|now| self.desk.judged(attempt, &verdicts, size, now)),
-                Err(Setback::Failed(error) | Setback::Faulty(error)) => {
+                Err(Setback::Failed(error) | Setback::Faulty(error)) if self.still_wanted(&[attempt]).is_continue() => {
+                    tracing::error!(error, "a job cannot be judged");
                     self.insist(|now| self.desk.fail(attempt, &error, now))
                 }
-                Err(Setback::Stopped) => None,
+                Err(_) => None,
             };
         }
     }
 
     /// A part at a time, so that a job of any size takes little memory.
-    fn judge(&self, judge: &Judge, attempt: Attempt, evidence: Evidence) -> Result<(Arc<[Verdict]>, Size), Setback> {
+    fn judge(
+        &self,
+        judge: &Judge,
+        attempt: Attempt,
+        evidence: Evidence,
+        fingerprint: Digest,
+    ) -> Result<(Arc<[Verdict]>, Size), Setback> {
         let (desk, mut verdicts, mut size) = (&self.desk, Vec::new(), Size::default());
-        for part in desk.store.parts(evidence) {
+        for part in desk.store.parts(evidence, fingerprint) {
             let checks = desk.codec.decode(&part?);
             let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, kind)));
             let screened = Vec::from_iter(checks.into_iter().map(|check| desk.limits.screen(check)));
@@ -170,8 +179,8 @@ impl Workers {
     fn sweep(&self, retention: Option<Duration>) {
         let mut was_failing = false;
         while !self.is_stopped() {
-            let swept = self.desk.sweep(retention, SystemTime::now());
-            if let (Err(error), false) = (&swept, was_failing) {
+            let swept = self.desk.sweep(retention, SystemTime::now()).and(self.desk.store.give_back_space());
+            if let (Err(error), false) = (&swept, was_failing || self.is_stopped()) {
                 tracing::error!(%error, "cannot delete from the data directory");
             }
             was_failing = swept.is_err();

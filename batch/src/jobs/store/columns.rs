@@ -10,6 +10,8 @@ use rusqlite::{Result, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::StoreError;
+use super::checksums::shown;
 use crate::jobs::entry::{Entry, Size};
 use crate::jobs::{Job, Name, Published, State, Terms};
 use crate::schedule::{Kind, Work};
@@ -112,6 +114,14 @@ pub(super) fn job(row: &Row<'_>) -> Result<Job> {
     Ok(job)
 }
 
+/// A damaged row of `jobs` as a list shows it: failed, under as much of its names as can be read.
+pub(super) fn damaged_job(row: &Row<'_>, damage: &StoreError) -> Job {
+    let name = |column| Name::parse("a name", &shown(row, column)).or_else(|_| Name::parse("a name", "unreadable"));
+    let [client, id, feed] = ["client", "id", "feed"].map(|column| name(column).expect("the last is a name"));
+    let state = State::Failed(damage.to_string());
+    Job { client, id, feed, state, verdicts: Arc::default(), progress: 0.0, finish: None }
+}
+
 /// A row of `jobs` that has its evidence.
 pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
     let load =
@@ -124,6 +134,7 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
             deadline: row.get::<_, Option<Time>>("deadline")?.map(|Time(deadline)| deadline),
             priority: row.get("priority")?,
             exclusive: row.get("exclusive")?,
+            private: row.get("private")?,
         },
         fingerprint: row.get("fingerprint")?,
         arrived: row.get::<_, Time>("arrived")?.0,

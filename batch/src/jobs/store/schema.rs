@@ -1,11 +1,14 @@
 //! The tables, and the way from each version of them to the next.
 
 use rusqlite::Connection;
+use rusqlite::types::Value;
 
-use super::StoreError;
+use super::checksums::{BUNDLES, TABLES};
+use super::{Result, StoreError};
+use crate::jobs::Codec;
 
 /// Entry `n` turns version `n` into version `n + 1`. A released entry is never changed.
-pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2];
+pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4];
 
 const VERSION_1: &str = "
     CREATE TABLE jobs (
@@ -50,10 +53,77 @@ const VERSION_2: &str = "
     END;
 ";
 
-/// Brings the tables up to date, wholly or not at all.
-pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), StoreError> {
+/// A checksum starts as zeros of its own length, so that SQLite sets it without writing the rest of its row again.
+const VERSION_3: &str = "
+    ALTER TABLE jobs ADD COLUMN private INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX jobs_by_bundle ON jobs (feed, sequence, client) WHERE sequence IS NOT NULL;
+    -- BLAKE3 of its message.
+    ALTER TABLE bundles ADD COLUMN digest BLOB NOT NULL DEFAULT x'';
+    -- One row. A server with no clients files every job under the name `local`.
+    CREATE TABLE access (number INTEGER PRIMARY KEY, restricted INTEGER NOT NULL) STRICT;
+    INSERT INTO access VALUES (1, EXISTS (SELECT 1 FROM jobs WHERE client != 'local'));
+    ALTER TABLE access ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+    ALTER TABLE bundles ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+    ALTER TABLE decisions ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+    ALTER TABLE feeds ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+    ALTER TABLE jobs ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+    ALTER TABLE verdicts ADD COLUMN checksum BLOB NOT NULL DEFAULT x'00000000000000000000000000000000';
+";
+
+const VERSION_4: &str = "-- The tables of version 3, once every row has been given its checksum.";
+
+pub(super) fn version(connection: &Connection) -> Result<u32> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+/// Brings a database up to date. If that is interrupted, the next call goes on from where it was.
+pub(super) fn upgrade(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
+    if version(connection)? < 4 {
+        migrate(connection, &MIGRATIONS[..3])?;
+        add_checksums(connection, codec)?;
+    }
+    migrate(connection, MIGRATIONS)
+}
+
+/// In small transactions, as one for all rows would need the database's size again for its log.
+fn add_checksums(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
+    for table in TABLES {
+        let query = format!("SELECT {} FROM {} WHERE checksum = zeroblob(16)", table.key, table.name);
+        let keys =
+            connection.prepare(&query)?.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<Vec<Value>>>()?;
+        let is_bundles = table.name == BUNDLES.name;
+        for keys in keys.chunks(if is_bundles { 1 } else { 64 }) {
+            let transaction = connection.transaction()?;
+            for key in keys {
+                if is_bundles {
+                    add_digest(&transaction, key, codec)?;
+                }
+                table.set_checksum(&transaction, key)?;
+            }
+            transaction.commit()?;
+        }
+    }
+    Ok(())
+}
+
+/// Only its proof can show that a bundle has not been damaged already. If it has, it gets no digest and is never served.
+fn add_digest(connection: &Connection, number: &Value, codec: &dyn Codec) -> Result<()> {
+    let query = "SELECT feed, sequence, message FROM bundles WHERE number = ?";
+    let (feed, sequence, message): (String, i64, Vec<u8>) =
+        connection.query_one(query, [number], |row| row.try_into())?;
+    if codec.verifies(&message) {
+        connection
+            .execute("UPDATE bundles SET digest = ? WHERE number = ?", (blake3::hash(&message).as_bytes(), number))?;
+    } else {
+        tracing::error!(feed, sequence, "a stored bundle is damaged");
+    }
+    Ok(())
+}
+
+/// Applies the migrations that are still to come, wholly or not at all.
+fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
     let transaction = connection.transaction()?;
-    let found: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let found = version(&transaction)?;
     let pending = migrations.get(found as usize..).ok_or(StoreError::Newer { found, known: migrations.len() })?;
     for (version, migration) in (found + 1..).zip(pending) {
         transaction.execute_batch(migration)?;
