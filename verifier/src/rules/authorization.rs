@@ -76,7 +76,8 @@ pub struct KeySignature {
 pub struct AuthorizationClaim {
     /// The account's policy.
     pub policy: Policy,
-    /// For a transaction: `sion/tx/v1/` and the chain's id in lower-case hex.
+    /// For a transaction: `sion/tx/v1/` and the digest of the chain's configuration, in lower-case hex. The ledger's
+    /// `chain_id` is another value, under which no signature verifies.
     pub context: Vec<u8>,
     /// For a transaction: its digest.
     pub message: Vec<u8>,

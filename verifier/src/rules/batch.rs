@@ -12,7 +12,8 @@ use crate::{Digest, Engine, Rejection};
 pub struct BatchClaim {
     /// The signer's policy.
     pub policy: Policy,
-    /// `sion/tx/v1/batch/` and the chain's id in lower-case hex.
+    /// `sion/tx/v1/batch/` and the digest of the chain's configuration, in lower-case hex. The ledger's `chain_id` is
+    /// another value, under which no signature verifies.
     pub context: Vec<u8>,
     /// The account that signed.
     pub signer: Digest,
