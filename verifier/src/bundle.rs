@@ -41,7 +41,7 @@ pub enum Coverage {
 impl VerifiedBundle {
     /// Checks `proof` against exactly these claims, in this order.
     pub fn verify(claims: Vec<Claim>, proof: Vec<u8>) -> Result<Self, ProofError> {
-        proof::verify(&claims, &proof)?;
+        proof::verify(&claims.as_slice(), &proof)?;
         Ok(Self { claims, proof, proved: OnceLock::new() })
     }
 

@@ -136,7 +136,8 @@ impl Circuit {
     }
 }
 
-fn port(ports: &mut Vec<Port>, window: Range<usize>) -> &mut Port {
+/// The port of this window, which is added if there is none.
+pub(super) fn port(ports: &mut Vec<Port>, window: Range<usize>) -> &mut Port {
     match ports.iter().position(|port| port.window == window) {
         Some(known) => &mut ports[known],
         None => ports.push_mut(Port::new(window)),

@@ -14,7 +14,7 @@ use proofhouse_kernels::binary::Gf192;
 use super::ProofError;
 use super::circuit::CELL_BIT_VARIABLES;
 use super::reader::{Reader, take};
-use super::transcript::Challenger;
+use super::transcript::{Challenger, Transcript};
 use crate::Digest;
 
 /// The tree over a codeword's rows.
@@ -79,9 +79,14 @@ impl Commitment {
         Self(Scheme::new(whir, CELL_BIT_VARIABLES + cell_variables).expect("sizes agree"))
     }
 
+    /// Absorbs a commitment's root.
+    pub fn observe(&self, root: &Root, transcript: &mut Transcript) {
+        self.0.observe_commitment(root, &mut transcript.0);
+    }
+
     pub(super) fn receive(&self, reader: &mut Reader<'_>) -> Result<Root, ProofError> {
         let root = Root::new(vec![take(&mut reader.rest)?]);
-        self.0.observe_commitment(&root, &mut reader.transcript.0);
+        self.observe(&root, &mut reader.transcript);
         Ok(root)
     }
 

@@ -4,6 +4,9 @@
 //! le32 version ‖ u8 log₂ of a segment's cells ‖ digest of the claims
 //! ```
 
+use std::io::{BufWriter, Write};
+
+use super::claims::ClaimList;
 use crate::rules::authorization::{AuthorizationClaim, Policy, PublicKey};
 use crate::rules::batch::BatchClaim;
 use crate::rules::chain::ChainClaim;
@@ -38,19 +41,20 @@ impl Header {
 
 /// A digest of every field of every claim, and of their order. Each claim's own bytes say where it ends.
 pub fn digest(claims: &[Claim]) -> Digest {
-    let mut hasher = blake3::Hasher::new_derive_key("Proofhouse claims, version 1");
-    let mut bytes = Vec::new();
-    for claims in claims.chunks(256) {
-        bytes.clear();
-        claims.iter().for_each(|claim| encode(claim, &mut bytes));
-        hasher.update(&bytes);
-    }
-    hasher.finalize().into()
+    digest_of(&claims)
+}
+
+pub(super) fn digest_of(claims: &dyn ClaimList) -> Digest {
+    // BLAKE3 is quickest on long inputs. A field that is longer than the buffer is not copied.
+    let mut hasher = BufWriter::with_capacity(1 << 16, blake3::Hasher::new_derive_key("Proofhouse claims, version 1"));
+    let mut put =
+        |fields: &[&[u8]]| fields.iter().for_each(|field| hasher.write_all(field).expect("hashing cannot fail"));
+    (0..claims.count()).for_each(|index| encode(&claims.claim(index), &mut put));
+    hasher.into_inner().expect("hashing cannot fail").finalize().into()
 }
 
 /// No pattern here has a `..`, so a new field cannot be left out.
-fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
-    let mut put = |fields: &[&[u8]]| fields.iter().for_each(|field| bytes.extend_from_slice(field));
+fn encode(claim: &Claim, put: &mut impl FnMut(&[&[u8]])) {
     match claim {
         Claim::Chain(ChainClaim { head, value, steps }) => put(&[&[1], head, value, &steps.to_le_bytes()]),
         Claim::Settlement(SettlementClaim { stream_id, stream, position, value, checkpoint }) => {
@@ -63,16 +67,21 @@ fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
             put(&[&[3], deal_id, root, &size.to_le_bytes(), &[*challenges], &round.to_le_bytes(), beacon]);
         }
         Claim::Signature(SignatureClaim { scheme, public_key, context, message }) => {
-            put(&[&[4, *scheme as u8], &sized(public_key), &sized(context), &sized(message)]);
+            put(&[&[4, *scheme as u8], &length(public_key), public_key]);
+            put(&[&length(context), context, &length(message), message]);
         }
         Claim::Authorization(AuthorizationClaim { policy, context, message }) => {
-            put(&[&[5], &encode_policy(policy), &sized(context), &sized(message)]);
+            put(&[&[5]]);
+            encode_policy(policy, put);
+            put(&[&length(context), context, &length(message), message]);
         }
         Claim::Batch(BatchClaim { policy, context, signer, digests }) => {
-            put(&[&[6], &encode_policy(policy), &sized(context), signer, &sized(digests.as_flattened())]);
+            put(&[&[6]]);
+            encode_policy(policy, put);
+            put(&[&length(context), context, signer, &length(digests.as_flattened()), digests.as_flattened()]);
         }
         Claim::Inclusion(InclusionClaim { root, size, index, data }) => {
-            put(&[&[7], root, &size.to_le_bytes(), &index.to_le_bytes(), &sized(data)]);
+            put(&[&[7], root, &size.to_le_bytes(), &index.to_le_bytes(), &length(data), data]);
         }
         Claim::Log(LogClaim { old_size, old_root, new_size, new_root }) => {
             put(&[&[8], &old_size.to_le_bytes(), old_root, &new_size.to_le_bytes(), new_root]);
@@ -94,15 +103,13 @@ fn encode(claim: &Claim, bytes: &mut Vec<u8>) {
     }
 }
 
-fn encode_policy(Policy { keys, min_signatures, min_families }: &Policy) -> Vec<u8> {
-    let mut bytes = [&[*min_signatures, *min_families][..], &(keys.len() as u64).to_le_bytes()].concat();
+fn encode_policy(Policy { keys, min_signatures, min_families }: &Policy, put: &mut impl FnMut(&[&[u8]])) {
+    put(&[&[*min_signatures, *min_families], &length(keys)]);
     for PublicKey { scheme, key } in keys {
-        bytes.push(Scheme::from(*scheme) as u8);
-        bytes.extend(sized(key));
+        put(&[&[Scheme::from(*scheme) as u8], &length(key), key]);
     }
-    bytes
 }
 
-fn sized(bytes: &[u8]) -> Vec<u8> {
-    [&(bytes.len() as u64).to_le_bytes(), bytes].concat()
+fn length<T>(items: &[T]) -> [u8; 8] {
+    (items.len() as u64).to_le_bytes()
 }

@@ -9,6 +9,7 @@
 //! ```
 
 use super::ProofError;
+use super::claims::ClaimList;
 use super::reader::take;
 use super::segments::Task;
 use super::signatures::{Effort, SignatureTask};
@@ -85,61 +86,112 @@ fn add_signatures(
 ///
 /// Signatures come last, by scheme and key, so that those which can share an expansion are together.
 pub fn tasks(claims: &[Claim], hints: &mut &[u8]) -> Result<Vec<Task>, ProofError> {
-    let (mut tasks, mut signatures) = (Vec::with_capacity(claims.len()), Vec::new());
-    for (index, claim) in claims.iter().enumerate() {
-        let (broken, malformed) = (|rule: Rejection| ProofError::Claim { index, rule }, ProofError::Hint { index });
-        claim.screen().map_err(broken)?;
-        claim.is_provable().map_err(|_| ProofError::Unprovable { index })?;
-        match claim {
-            Claim::Signature(claim) => {
-                let key = (claim.scheme, &claim.public_key[..]);
-                add_signatures(&mut signatures, &[key], [&claim.context, &claim.message], hints)?;
-            }
-            Claim::Authorization(claim) => {
-                let keys = signing_keys(&claim.policy, hints, index)?;
-                add_signatures(&mut signatures, &keys, [&claim.context, &claim.message], hints)?;
-            }
-            Claim::Batch(claim) => {
-                let keys = signing_keys(&claim.policy, hints, index)?;
-                let message = batch_message(&Backend::detect(), &claim.signer, &claim.digests);
-                add_signatures(&mut signatures, &keys, [&claim.context, &message], hints)?;
-            }
-            Claim::Chain(claim) => tasks.push(Task::Descent(claim.descent())),
-            Claim::Settlement(claim) => tasks.push(Task::Descent(claim.descent().map_err(broken)?)),
-            Claim::Inclusion(claim) => tasks.push(Task::Ascent(claim.ascent().map_err(broken)?)),
-            Claim::Log(claim) => tasks.push(Task::Ascent(claim.ascent().map_err(broken)?)),
-            Claim::Storage(claim) => {
-                let short = u32::from(u16::from_le_bytes(take(hints)?));
-                let mut lengths = vec![LEAF_BYTES; claim.challenges.into()];
-                for (_, length) in lengths.iter_mut().enumerate().filter(|(leaf, _)| short >> leaf & 1 == 1) {
-                    *length = u16::from_le_bytes(take(hints)?).into();
+    Ok(Tasks::read(&claims, hints)?.iter().collect())
+}
+
+/// [`tasks`] that are made as they are needed. All at once, they could take twenty times the bytes of their claims.
+pub(super) struct Tasks<'a> {
+    claims: &'a dyn ClaimList,
+    hashing: Vec<HashingClaim<'a>>,
+    /// The leaves that the storage claims challenge, kept because finding them takes hashing.
+    challenged: Vec<u64>,
+    pub signatures: Vec<SignatureTask>,
+}
+
+/// A claim that comes to descents or ascents.
+struct HashingClaim<'a> {
+    index: usize,
+    /// The hints, from its own on.
+    hints: &'a [u8],
+    first_challenged: usize,
+}
+
+impl<'a> Tasks<'a> {
+    pub fn read<'proof: 'a>(claims: &'a dyn ClaimList, hints: &mut &'proof [u8]) -> Result<Self, ProofError> {
+        // Room that stays unused is never touched, whereas growing would leave copies behind.
+        let (mut hashing, mut signatures) = (Vec::with_capacity(claims.count()), Vec::with_capacity(claims.count()));
+        let mut challenged = Vec::new();
+        for index in 0..claims.count() {
+            let (claim, broken) = (claims.claim(index), |rule| ProofError::Claim { index, rule });
+            claim.screen().map_err(broken)?;
+            claim.is_provable().map_err(|_| ProofError::Unprovable { index })?;
+            let entry = HashingClaim { index, hints, first_challenged: challenged.len() };
+            match &*claim {
+                Claim::Signature(claim) => {
+                    let key = (claim.scheme, &claim.public_key[..]);
+                    add_signatures(&mut signatures, &[key], [&claim.context, &claim.message], hints)?;
                 }
-                // Nothing but a short leaf is marked.
-                if lengths.iter().filter(|&&length| length < LEAF_BYTES).count() != short.count_ones() as usize {
-                    return Err(malformed);
+                Claim::Authorization(claim) => {
+                    let keys = signing_keys(&claim.policy, hints, index)?;
+                    add_signatures(&mut signatures, &keys, [&claim.context, &claim.message], hints)?;
                 }
-                tasks.extend(claim.ascents(&lengths).map_err(broken)?.into_iter().map(Task::Ascent));
-            }
-            Claim::Cohort(claim) => {
-                let sums = (0..claim.height().map_err(broken)?).map(|_| Ok(Sums::from_bytes(&take(hints)?)));
-                let sums = sums.collect::<Result<Vec<_>, ProofError>>()?;
-                tasks.push(Task::Ascent(claim.ascent(sums.into_iter()).map_err(broken)?));
-            }
-            Claim::State(claim) => {
-                let depth = u16::from_le_bytes(take(hints)?).into();
-                let terminal = match claim.value {
-                    Some(value) => Some(Entry { key: claim.key, value }),
-                    None => match take(hints)? {
-                        [0] => None,
-                        [1] => Some(Entry { key: take(hints)?, value: take(hints)? }),
-                        _ => return Err(malformed),
-                    },
-                };
-                tasks.push(Task::Ascent(claim.ascent(depth, terminal).map_err(broken)?));
+                Claim::Batch(claim) => {
+                    let keys = signing_keys(&claim.policy, hints, index)?;
+                    let message = batch_message(&Backend::detect(), &claim.signer, &claim.digests);
+                    add_signatures(&mut signatures, &keys, [&claim.context, &message], hints)?;
+                }
+                claim => {
+                    if let Claim::Storage(claim) = claim {
+                        challenged.extend(claim.challenged().map_err(broken)?);
+                    }
+                    hashing_tasks(claim, index, hints, &challenged[entry.first_challenged..])?;
+                    hashing.push(entry);
+                }
             }
         }
+        signatures
+            .sort_unstable_by(|a, b| (a.scheme as u8, &a.key, a.ordinal).cmp(&(b.scheme as u8, &b.key, b.ordinal)));
+        Ok(Self { claims, hashing, challenged, signatures })
     }
-    signatures.sort_by(|a, b| (a.scheme as u8, &a.key).cmp(&(b.scheme as u8, &b.key)));
-    tasks.extend(signatures.into_iter().map(Task::Signature));
-    Ok(tasks)
+
+    pub fn iter(&self) -> impl Iterator<Item = Task> + Clone {
+        let hashing = self.hashing.iter().flat_map(|&HashingClaim { index, mut hints, first_challenged }| {
+            hashing_tasks(&self.claims.claim(index), index, &mut hints, &self.challenged[first_challenged..])
+                .expect("the same claim and hint were read before")
+        });
+        hashing.chain(self.signatures.iter().cloned().map(Task::Signature))
+    }
+}
+
+/// Takes the hint for a claim's descents and ascents. For storage, `challenged` starts with the claim's own leaves.
+fn hashing_tasks(claim: &Claim, index: usize, hints: &mut &[u8], challenged: &[u64]) -> Result<Vec<Task>, ProofError> {
+    let (broken, malformed) = (|rule: Rejection| ProofError::Claim { index, rule }, ProofError::Hint { index });
+    let task = match claim {
+        Claim::Signature(_) | Claim::Authorization(_) | Claim::Batch(_) => return Ok(Vec::new()),
+        Claim::Chain(claim) => Task::Descent(claim.descent()),
+        Claim::Settlement(claim) => Task::Descent(claim.descent().map_err(broken)?),
+        Claim::Inclusion(claim) => Task::Ascent(claim.ascent().map_err(broken)?),
+        Claim::Log(claim) => Task::Ascent(claim.ascent().map_err(broken)?),
+        Claim::Storage(claim) => {
+            let short = u32::from(u16::from_le_bytes(take(hints)?));
+            let mut lengths = vec![LEAF_BYTES; claim.challenges.into()];
+            for (_, length) in lengths.iter_mut().enumerate().filter(|(leaf, _)| short >> leaf & 1 == 1) {
+                *length = u16::from_le_bytes(take(hints)?).into();
+            }
+            // Nothing but a short leaf is marked.
+            if lengths.iter().filter(|&&length| length < LEAF_BYTES).count() != short.count_ones() as usize {
+                return Err(malformed);
+            }
+            let ascents = claim.ascents(challenged.iter().copied(), &lengths).map_err(broken)?;
+            return Ok(ascents.into_iter().map(Task::Ascent).collect());
+        }
+        Claim::Cohort(claim) => {
+            let sums = (0..claim.height().map_err(broken)?).map(|_| Ok(Sums::from_bytes(&take(hints)?)));
+            let sums = sums.collect::<Result<Vec<_>, ProofError>>()?;
+            Task::Ascent(claim.ascent(sums.into_iter()).map_err(broken)?)
+        }
+        Claim::State(claim) => {
+            let depth = u16::from_le_bytes(take(hints)?).into();
+            let terminal = match claim.value {
+                Some(value) => Some(Entry { key: claim.key, value }),
+                None => match take(hints)? {
+                    [0] => None,
+                    [1] => Some(Entry { key: take(hints)?, value: take(hints)? }),
+                    _ => return Err(malformed),
+                },
+            };
+            Task::Ascent(claim.ascent(depth, terminal).map_err(broken)?)
+        }
+    };
+    Ok(vec![task])
 }

@@ -37,7 +37,7 @@ pub fn lanes_at(table: &[Gf192], z: &[Gf192]) -> [Gf192; 25] {
 }
 
 /// What ι adds to lane 0 at `z` and `rows`. It leaves the rows past the live ones zero.
-fn iota(circuit: &Circuit, round: usize, z: &[Gf192], rows: &[Gf192]) -> Gf192 {
+pub fn iota(circuit: &Circuit, round: usize, z: &[Gf192], rows: &[Gf192]) -> Gf192 {
     weigh_bits(&eq_table(z), &ROUND_CONSTANTS[round].to_le_bytes()) * sum_below(rows, circuit.live_rows())
 }
 

@@ -13,7 +13,7 @@ use super::circuit::{CELL_BIT_VARIABLES, Circuit, Links, Port};
 use super::layers::StateClaim;
 use super::reader::Reader;
 use super::transcript::Transcript;
-use super::weights::sum_linked;
+use super::weights::LinkWeights;
 
 /// Draws `r` and each port's `u`: a reading for each output port.
 pub fn draw<'a>(circuit: &'a Circuit, transcript: &mut Transcript) -> Vec<Reading<'a>> {
@@ -29,9 +29,11 @@ pub fn draw<'a>(circuit: &'a Circuit, transcript: &mut Transcript) -> Vec<Readin
 /// The claim about the output states that is left when the sumcheck ends at `point` with `value`.
 pub fn state_claim(circuit: &Circuit, readings: &[Reading<'_>], point: Vec<Gf192>, value: Gf192) -> StateClaim {
     let mut weights = vec![Gf192::ZERO; 1600];
+    // All the readings are at the one point `r`.
+    let mut selectors = None;
     for (port, reading) in circuit.outputs.iter().zip(readings) {
         let rows = port.links.iter().map(|&links| Links { cell: links.row, ..links });
-        let selector = sum_linked(rows, &reading.point, &point);
+        let selector = selectors.get_or_insert_with(|| LinkWeights::new(&reading.point, &point)).sum(rows);
         weights[port.bits()].iter_mut().zip(&reading.bits).for_each(|(weight, &bit)| *weight += selector * bit);
     }
     StateClaim { weights, point, value }

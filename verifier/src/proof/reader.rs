@@ -2,11 +2,13 @@
 
 use proofhouse_kernels::binary::Gf192;
 
+use super::ProofError;
+use super::claims::ClaimList;
 use super::header::{Header, VERSION};
-use super::segments::{SEGMENT_BITS, Task};
+use super::hints::Tasks;
+use super::segments::SEGMENT_BITS;
 use super::transcript::Transcript;
-use super::{ProofError, hints};
-use crate::{Claim, Digest};
+use crate::Digest;
 
 pub(super) struct Reader<'a> {
     /// What is still unread. Only the commitment takes from it directly, as Plonky3 absorbs its own messages.
@@ -35,9 +37,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The tasks that these claims come to with the proof's hints.
-    pub fn hints(&mut self, claims: &[Claim]) -> Result<Vec<Task>, ProofError> {
+    pub fn hints(&mut self, claims: &'a dyn ClaimList) -> Result<Tasks<'a>, ProofError> {
         let before = self.rest;
-        let tasks = hints::tasks(claims, &mut self.rest)?;
+        let tasks = Tasks::read(claims, &mut self.rest)?;
         self.transcript.absorb(&before[..before.len() - self.rest.len()]);
         Ok(tasks)
     }

@@ -8,23 +8,26 @@ use super::circuit::{Circuit, Port};
 
 /// The rows of one kind of hash, whose message is one block that ends in `N` variable fields.
 pub(super) struct Section<const N: usize> {
+    /// Those that are in use.
     pub rows: Range<usize>,
-    template: [u8; 200],
     fields: [Port; N],
 }
 
 impl<const N: usize> Section<N> {
-    /// `blank` is the message with its fields zero.
-    pub fn new(first_row: usize, blank: &[u8], widths: [usize; N]) -> Self {
+    /// Appends `count` rows to the circuit. `blank` is their message with its fields zero.
+    pub fn append(circuit: &mut Circuit, count: usize, blank: &[u8], widths: [usize; N]) -> Self {
+        let first_row = circuit.rows;
+        circuit.rows += count;
+        circuit.constants.push((first_row..circuit.rows, Sponge::SHA3_256.pad(blank)));
         let mut end = blank.len() - widths.iter().sum::<usize>();
         let fields = widths.map(|width| {
             end += width;
             Port::new(end - width..end)
         });
-        Self { rows: first_row..first_row, template: Sponge::SHA3_256.pad(blank), fields }
+        Self { rows: first_row..first_row, fields }
     }
 
-    /// Adds a row that reads these cells.
+    /// Uses the next row, which reads these cells.
     pub fn hash(&mut self, cells: [usize; N]) -> usize {
         let row = self.rows.end;
         self.fields.iter_mut().zip(cells).for_each(|(field, cell)| field.link(row, cell, 1));
@@ -32,14 +35,14 @@ impl<const N: usize> Section<N> {
         row
     }
 
-    pub fn finish(self, circuit: &mut Circuit) {
-        circuit.constants.push((self.rows, self.template));
-        circuit.inputs.extend(self.fields);
+    /// The fields' ports, with the links that were made since the last call.
+    pub fn take_ports(&mut self) -> [Port; N] {
+        self.fields.each_mut().map(|field| std::mem::replace(field, Port::new(field.window.clone())))
     }
 }
 
 impl Section<1> {
-    /// Adds `count` rows, each of which reads the one before, and returns the cell of the last value.
+    /// Uses `count` rows, each of which reads the one before, and returns the cell of the last value.
     pub fn chain(&mut self, start: usize, count: usize) -> usize {
         if count == 0 {
             return start;

@@ -1,6 +1,6 @@
 //! Cuts a list of tasks into segments that each fit a prover's memory.
 
-use std::iter::Sum;
+use std::iter::{Cloned, Sum};
 use std::ops::{Add, RangeInclusive};
 
 use super::layout;
@@ -41,10 +41,11 @@ pub struct Load {
 }
 
 /// The segments of a proof, in order. Each is filled before the next starts.
-pub struct Segments<'a> {
+#[derive(Clone)]
+pub struct Segments<Tasks> {
     /// What is left of a task that the last segment had no room for.
     carried: Option<Task>,
-    rest: std::slice::Iter<'a, Task>,
+    rest: Tasks,
     capacity: usize,
 }
 
@@ -91,26 +92,46 @@ impl Sum for Load {
     }
 }
 
-impl<'a> Segments<'a> {
+impl<'a> Segments<Cloned<std::slice::Iter<'a, Task>>> {
     /// `bits` is within [`SEGMENT_BITS`]. There are none if a signature would not fit in a segment by itself.
     pub fn new(tasks: &'a [Task], bits: u8) -> Option<Self> {
+        Self::of(tasks.iter().cloned(), tasks.iter().filter_map(Task::signature), bits)
+    }
+}
+
+impl<Tasks: Iterator<Item = Task>> Segments<Tasks> {
+    /// [`Segments::new`] for tasks that are made as they are needed, among which are these `signatures`.
+    pub(super) fn of<'a>(
+        tasks: Tasks,
+        signatures: impl IntoIterator<Item = &'a SignatureTask>,
+        bits: u8,
+    ) -> Option<Self> {
         debug_assert!(SEGMENT_BITS.contains(&bits));
-        let fit = tasks.iter().filter_map(Task::signature).all(|signature| signature.load().room() <= 1 << bits);
-        fit.then(|| Self { carried: None, rest: tasks.iter(), capacity: 1 << bits })
+        let fit = signatures.into_iter().all(|signature| signature.load().room() <= 1 << bits);
+        fit.then(|| Self { carried: None, rest: tasks, capacity: 1 << bits })
     }
 
     /// The next segment. If it ends inside a walk, `cut(value, steps)` supplies the element there: this segment must
     /// then reach that element, and the next starts from it.
     pub fn next<E>(&mut self, cut: impl FnOnce(Digest, u64) -> Result<Digest, E>) -> Result<Option<Vec<Task>>, E> {
-        let (mut segment, mut room) = (Vec::new(), self.capacity as u64);
-        while let Some(mut task) = self.carried.take().or_else(|| self.rest.next().cloned()) {
+        let mut segment = Vec::new();
+        Ok(self.visit_next(cut, |task| segment.push(task))?.then_some(segment))
+    }
+
+    /// Hands each task of the [next](Self::next) segment to `visit`, and returns whether there was such a segment.
+    pub(super) fn visit_next<E>(
+        &mut self,
+        cut: impl FnOnce(Digest, u64) -> Result<Digest, E>,
+        mut visit: impl FnMut(Task),
+    ) -> Result<bool, E> {
+        let (mut room, mut is_empty, mut last_signature) = (self.capacity as u64, true, None);
+        while let Some(mut task) = self.carried.take().or_else(|| self.rest.next()) {
             if let Task::Signature(signature) = &mut task {
-                signature.shares_key =
-                    segment.last().and_then(Task::signature).is_some_and(|last| signature.follows(last));
+                signature.shares_key = last_signature.as_ref().is_some_and(|last| signature.follows(last));
             }
             if let Some(left) = room.checked_sub(task.load().room()) {
-                segment.push(task);
-                room = left;
+                (room, is_empty, last_signature) = (left, false, task.signature().cloned());
+                visit(task);
                 continue;
             }
             // The part of a walk that stays takes one cell for its starting value. Nothing else is ever cut.
@@ -118,14 +139,15 @@ impl<'a> Segments<'a> {
                 && let steps @ 1.. = descent.steps.min(room.saturating_sub(1))
             {
                 let element = cut(descent.value, steps)?;
-                segment.push(Task::Descent(Descent { value: descent.value, steps, end: End::Head(element) }));
+                visit(Task::Descent(Descent { value: descent.value, steps, end: End::Head(element) }));
                 (descent.value, descent.steps) = (element, descent.steps - steps);
+                is_empty = false;
             }
             self.carried = Some(task);
             break;
         }
         // An empty segment has room for any task, so it stays empty only when nothing is left.
-        assert!(!segment.is_empty() || self.carried.is_none());
-        Ok((!segment.is_empty()).then_some(segment))
+        assert!(!is_empty || self.carried.is_none());
+        Ok(!is_empty)
     }
 }

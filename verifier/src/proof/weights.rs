@@ -84,39 +84,72 @@ pub fn sum_below(point: &[Gf192], end: usize) -> Gf192 {
     })
 }
 
-/// `Σ eq(rows, row)·eq(cells, cell)` over linked pairs.
-pub fn sum_linked(links: impl IntoIterator<Item = Links>, rows: &[Gf192], cells: &[Gf192]) -> Gf192 {
-    /// Up to this many pairs cost less one by one than by [`sum_shifted_below`].
-    const FEW: usize = 32;
-    let mut links = links.into_iter().peekable();
-    let Some(first) = links.next() else { return Gf192::ZERO };
-    let edges_of = |Links { row, cell, count }| [row, row + count].map(|edge| (cell.wrapping_sub(row), edge));
-    // A lone run does not pay for the lookups.
-    if links.peek().is_none() {
-        return edges_of(first).into_iter().map(|(shift, row)| sum_shifted_below(rows, cells, shift, row)).sum();
+/// `eq(rows, row)·eq(cells, cell)` for linked pairs.
+///
+/// An index is a block and a place in it. While a run stays in one block of rows and one of cells, its weight is that of
+/// the two blocks times a sum over places, which is in a table.
+pub(super) struct LinkWeights<'a> {
+    rows: &'a [Gf192],
+    cells: &'a [Gf192],
+    row_blocks: EqLookup,
+    cell_blocks: EqLookup,
+    /// `[shift][end]` weighs the places `i < end` of the rows, each with the place `i + shift` of the cells.
+    places: Vec<[Gf192; BLOCK + 1]>,
+}
+
+const BLOCK_BITS: usize = 6;
+const BLOCK: usize = 1 << BLOCK_BITS;
+/// A longer run costs less by [`sum_shifted_below`] than block by block.
+const LONG_RUN: usize = 64 * BLOCK;
+
+impl<'a> LinkWeights<'a> {
+    /// Both points have at least a block's coordinates.
+    pub fn new(rows: &'a [Gf192], cells: &'a [Gf192]) -> Self {
+        let [row_places, cell_places] = [rows, cells].map(|point| eq_table(&point[..BLOCK_BITS]));
+        let [row_blocks, cell_blocks] = [rows, cells].map(|point| EqLookup::new(&point[BLOCK_BITS..]));
+        let shifted = |shift| {
+            let mut below = [Gf192::ZERO; BLOCK + 1];
+            for place in 0..BLOCK {
+                below[place + 1] = below[place] + row_places[place] * cell_places[(place + shift) % BLOCK];
+            }
+            below
+        };
+        Self { rows, cells, row_blocks, cell_blocks, places: (0..BLOCK).map(shifted).collect() }
     }
 
-    let (row_weights, cell_weights) = (EqLookup::new(rows), EqLookup::new(cells));
-    let one_by_one = |links: Links| links.pairs().map(|(row, cell)| row_weights.at(row) * cell_weights.at(cell)).sum();
-    let (mut sum, mut edges) = (Gf192::ZERO, Vec::new());
-    for links in std::iter::once(first).chain(links) {
-        if links.count <= FEW {
-            sum += one_by_one(links);
-        } else {
-            edges.extend(edges_of(links));
+    /// The weight of all of these pairs.
+    pub fn sum(&self, links: impl IntoIterator<Item = Links>) -> Gf192 {
+        // Chains lie one after another, so their runs are weighed as one, less the gaps between them.
+        let (mut sum, mut joined) = (Gf192::ZERO, Links { row: 0, cell: 0, count: 0 });
+        for run in links {
+            let (row, cell) = (joined.row + joined.count, joined.cell + joined.count);
+            let gap = run.row.checked_sub(row).filter(|&gap| gap < BLOCK && run.cell == cell + gap);
+            sum += self.sum_run(match gap {
+                _ if run.count <= BLOCK => run,
+                Some(gap) => {
+                    joined.count += gap + run.count;
+                    Links { row, cell, count: gap }
+                }
+                None => std::mem::replace(&mut joined, run),
+            });
         }
+        sum + self.sum_run(joined)
     }
-    // A run is the sum below its end plus the sum below its start, so edges may be paired in any way. Where one run
-    // ends just before the next starts, as chains do, the pair of edges is only the gap between them.
-    edges.sort_unstable();
-    let mut edges = edges.into_iter().peekable();
-    while let Some((shift, row)) = edges.next() {
-        sum += match edges.next_if(|&(next_shift, next_row)| next_shift == shift && next_row - row <= FEW) {
-            Some((_, next_row)) => one_by_one(Links { row, cell: row.wrapping_add(shift), count: next_row - row }),
-            None => sum_shifted_below(rows, cells, shift, row),
-        };
+
+    fn sum_run(&self, Links { mut row, mut cell, count }: Links) -> Gf192 {
+        let (shift, end) = (cell.wrapping_sub(row), row + count);
+        if count > LONG_RUN {
+            return [row, end].map(|edge| sum_shifted_below(self.rows, self.cells, shift, edge)).into_iter().sum();
+        }
+        let (below, mut sum) = (&self.places[shift % BLOCK], Gf192::ZERO);
+        while row < end {
+            let (place, pairs) = (row % BLOCK, (end - row).min(BLOCK - usize::max(row % BLOCK, cell % BLOCK)));
+            let blocks = self.row_blocks.at(row / BLOCK) * self.cell_blocks.at(cell / BLOCK);
+            sum += blocks * (below[place] + below[place + pairs]);
+            (row, cell) = (row + pairs, cell + pairs);
+        }
+        sum
     }
-    sum
 }
 
 /// `Σ eq(rows, i)·eq(cells, i + shift)` over `i < end`, where a sum past the cells' range weighs nothing.
@@ -166,24 +199,23 @@ mod tests {
     #[test]
     fn links_weigh_what_their_pairs_do() {
         let mut rng = StdRng::seed_from_u64(2);
-        for (row_bits, cell_bits) in [(9, 9), (9, 11), (11, 9), (12, 12)].repeat(50) {
+        for (row_bits, cell_bits) in [(9, 9), (9, 11), (11, 9), (13, 14), (17, 17)].repeat(10) {
             let (rows, cells) = (point(&mut rng, row_bits), point(&mut rng, cell_bits));
             let (row_table, cell_table) = (eq_table(&rows), eq_table(&cells));
             let mut links = vec![Links { row: 0, cell: 0, count: row_table.len().min(cell_table.len()) }];
-            for _ in 0..6 {
+            for longest in [2, 100, 100, 300, 2 * LONG_RUN, 2 * LONG_RUN] {
                 // Runs of one shift with gaps, or overlaps, of every size.
                 let (mut row, mut cell) = (rng.random_range(0..row_table.len()), rng.random_range(0..cell_table.len()));
                 while row < row_table.len() && cell < cell_table.len() {
-                    let count = rng.random_range(1..100).min(row_table.len() - row).min(cell_table.len() - cell);
+                    let count = rng.random_range(1..longest).min(row_table.len() - row).min(cell_table.len() - cell);
                     links.push(Links { row, cell, count });
                     let advance = rng.random_range(count.saturating_sub(3).max(1)..count + 40);
                     (row, cell) = (row + advance, cell + advance);
                 }
             }
-            links.drain(..if rng.random() { links.len() - 1 } else { 0 });
             let pairs = links.iter().flat_map(Links::pairs);
             let expected: Gf192 = pairs.map(|(row, cell)| row_table[row] * cell_table[cell]).sum();
-            assert_eq!(sum_linked(links, &rows, &cells), expected);
+            assert_eq!(LinkWeights::new(&rows, &cells).sum(links), expected);
         }
     }
 }

@@ -66,9 +66,12 @@ impl StorageClaim {
         }))
     }
 
-    /// The hashing for challenged leaves of these lengths.
-    pub(crate) fn ascents(&self, lengths: &[usize]) -> Result<Vec<Ascent>, Rejection> {
-        let challenged = self.challenged()?;
+    /// The hashing for the [challenged](Self::challenged) leaves, if they have these lengths.
+    pub(crate) fn ascents(
+        &self,
+        challenged: impl Iterator<Item = u64>,
+        lengths: &[usize],
+    ) -> Result<Vec<Ascent>, Rejection> {
         self.allow(lengths.iter().copied())?;
         let ascent = |(index, &length)| {
             let turns = Turns::new(index, self.size).expect("a challenge is for a leaf of the deal");
@@ -99,7 +102,7 @@ impl TreeCheck for StorageCheck {
     }
 
     fn ascents(&self) -> Result<Vec<Ascent>, Rejection> {
-        self.claim.ascents(&self.lengths().collect::<Vec<_>>())
+        self.claim.ascents(self.claim.challenged()?, &self.lengths().collect::<Vec<_>>())
     }
 
     fn evidence(&self) -> Vec<Evidence<'_>> {
