@@ -6,6 +6,7 @@
 mod bundle;
 mod client;
 mod convert;
+mod decoding;
 pub mod files;
 pub mod forms;
 pub mod parts;
@@ -13,6 +14,7 @@ mod token;
 
 pub use client::{Client, ClientOptions};
 pub use convert::digest;
+pub use decoding::{BoundedCodec, Undecodable};
 pub use token::{Connection, Token};
 
 /// The types and services of `proofhouse/v1/*.proto`.

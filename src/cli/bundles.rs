@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use proofhouse_proto::v1::Bundle;
-use prost::Message;
 
 use super::io::{self, NewFile};
 
@@ -12,8 +11,10 @@ use super::io::{self, NewFile};
 const LARGEST: u64 = 1 << 31;
 
 /// Many other files decode as a message with no proof, so only one with a proof counts.
-fn decode(bytes: &[u8]) -> Option<Bundle> {
-    Bundle::decode(bytes).ok().filter(|bundle| !bundle.proof.is_empty())
+fn decode(bytes: &[u8]) -> Result<Bundle> {
+    let bundle = Bundle::from_bytes(bytes)?;
+    ensure!(!bundle.proof.is_empty(), "it has no proof");
+    Ok(bundle)
 }
 
 pub fn read(path: &Path) -> Result<Bundle> {
@@ -24,7 +25,7 @@ pub fn read(path: &Path) -> Result<Bundle> {
 pub fn new_file(path: &Path) -> Result<NewFile> {
     let file = NewFile::public(path)?;
     if let Ok(old) = path.metadata() {
-        let is_bundle = || std::fs::read(path).is_ok_and(|old| old.is_empty() || decode(&old).is_some());
+        let is_bundle = || std::fs::read(path).is_ok_and(|old| old.is_empty() || decode(&old).is_ok());
         let replaceable = old.is_file() && old.len() < LARGEST && is_bundle();
         ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", path.display());
     }

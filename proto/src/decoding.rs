@@ -1,0 +1,249 @@
+//! Decoding messages within a bound on memory.
+//!
+//! Two bytes on the wire can stand for an empty claim of two hundred, so a limit on a message's length is no limit on
+//! what it decodes to. Each message is first read without allocating, against the API's descriptors, to add that up.
+
+use std::marker::PhantomData;
+use std::sync::LazyLock;
+
+use prost::bytes::Buf;
+use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
+use prost::{Message, Name, decode_length_delimiter};
+use prost_types::field_descriptor_proto::{Label, Type};
+use prost_types::{DescriptorProto, FieldDescriptorProto, FileDescriptorSet};
+use tonic::Status;
+use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder};
+use tonic_prost::{ProstCodec, ProstEncoder};
+
+use crate::{DESCRIPTORS, MESSAGE_BYTES};
+
+/// A message may decode to this many times its length, or to as much as one of the default limit may. Valid checks and
+/// bundles take about four times theirs at most.
+const EXPANSION: usize = 5;
+/// As deep as prost lets messages nest.
+const DEEPEST: usize = 100;
+
+/// Why bytes are not decoded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Undecodable {
+    /// They are not such a message, for this reason.
+    Malformed(String),
+    /// Decoded, they would take more than this many bytes of memory.
+    TooLarge(usize),
+}
+
+impl std::fmt::Display for Undecodable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Malformed(reason) => formatter.write_str(reason),
+            Self::TooLarge(most) => write!(
+                formatter,
+                "the message has so many empty or tiny entries that it would decode to more than {} MiB",
+                most >> 20
+            ),
+        }
+    }
+}
+
+impl std::error::Error for Undecodable {}
+
+impl From<prost::DecodeError> for Undecodable {
+    fn from(error: prost::DecodeError) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+/// What each occurrence of a field adds to a decoded message.
+struct Field {
+    number: u32,
+    /// Memory besides its content.
+    overhead: usize,
+    /// Its place in the [`Schema`], if it is a message.
+    message: Option<usize>,
+}
+
+/// Each message's name and fields.
+struct Schema(Vec<(String, Vec<Field>)>);
+
+static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
+    let files = FileDescriptorSet::decode(DESCRIPTORS).expect("the build wrote them").file;
+    let messages: Vec<_> = files.into_iter().flat_map(|file| file.message_type).collect();
+    let field = |field: &FieldDescriptorProto| {
+        let overhead = match field.label() {
+            // Only a server sends verdicts. A valid one has four bytes, and a job may have any number.
+            _ if field.type_name().ends_with(".Verdict") => 0,
+            // A list that grows leaves its earlier buffers behind.
+            Label::Repeated => 2 * value_size(&messages, field),
+            _ if is_boxed(field) => value_size(&messages, field),
+            _ => 0,
+        };
+        Field { number: field.number().cast_unsigned(), overhead, message: message_of(&messages, field) }
+    };
+    Schema(messages.iter().map(|message| (message.name().into(), message.field.iter().map(field).collect())).collect())
+});
+
+fn message_of(messages: &[DescriptorProto], field: &FieldDescriptorProto) -> Option<usize> {
+    let (_, name) = field.type_name().rsplit_once('.')?;
+    messages.iter().position(|message| message.name() == name)
+}
+
+/// The kinds of `Check` and of `Claim`, which are the API's only `oneof`s.
+fn is_boxed(field: &FieldDescriptorProto) -> bool {
+    field.oneof_index.is_some() && !field.proto3_optional()
+}
+
+/// About the `size_of` of one value of a field.
+fn value_size(messages: &[DescriptorProto], field: &FieldDescriptorProto) -> usize {
+    let size_within = |field: &FieldDescriptorProto| match field.label() {
+        Label::Repeated => size_of::<Vec<u8>>(),
+        _ => value_size(messages, field),
+    };
+    match (field.r#type(), message_of(messages, field).map(|message| &messages[message].field)) {
+        (_, Some(fields)) if fields.iter().any(is_boxed) => 2 * size_of::<usize>(),
+        (_, Some(fields)) => fields.iter().map(size_within).sum(),
+        (Type::Bytes | Type::String, None) => size_of::<Vec<u8>>(),
+        (_, None) => size_of::<u64>(),
+    }
+}
+
+impl Schema {
+    /// About the memory that a message allocates when it is decoded.
+    ///
+    /// Broken framing is an error here, and is not left to prost, which reads a field to its end before it notices that
+    /// the field overran its message.
+    fn decoded_size(&self, message: usize, mut bytes: &[u8], depth: usize) -> Result<usize, Undecodable> {
+        if depth > DEEPEST {
+            return Err(Undecodable::Malformed("the message is nested too deeply".into()));
+        }
+        let mut size = 0_usize;
+        while !bytes.is_empty() {
+            let (number, wire_type) = decode_key(&mut bytes)?;
+            let before = bytes;
+            skip_field(wire_type, number, &mut bytes, DecodeContext::default())?;
+            let Some(field) = self.0[message].1.iter().find(|field| field.number == number) else { continue };
+            size = size.saturating_add(field.overhead);
+            if wire_type == WireType::LengthDelimited {
+                let mut content = &before[..before.len() - bytes.len()];
+                decode_length_delimiter(&mut content)?;
+                size = size.saturating_add(match field.message {
+                    Some(inner) => self.decoded_size(inner, content, depth + 1)?,
+                    None => content.len().next_multiple_of(size_of::<usize>()),
+                });
+            }
+        }
+        Ok(size)
+    }
+}
+
+/// Decodes the API's message of this name, unless that would take too much memory.
+pub(crate) fn decode<M: Message + Default>(name: &str, bytes: &[u8]) -> Result<M, Undecodable> {
+    let message = SCHEMA.0.iter().position(|(known, _)| known == name).expect("the message is the API's");
+    let most = bytes.len().max(MESSAGE_BYTES).saturating_mul(EXPANSION);
+    if SCHEMA.decoded_size(message, bytes, 0)? > most {
+        return Err(Undecodable::TooLarge(most));
+    }
+    Ok(M::decode(bytes)?)
+}
+
+/// The codec of the API's servers and clients. It is tonic's, but fails a call with RESOURCE_EXHAUSTED if its message would
+/// take too much memory once decoded.
+#[derive(Debug)]
+pub struct BoundedCodec<Sent, Received>(PhantomData<(Sent, Received)>);
+
+impl<Sent, Received> Default for BoundedCodec<Sent, Received> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Sent: Message + 'static, Received: Name + Default + 'static> Codec for BoundedCodec<Sent, Received> {
+    type Encode = Sent;
+    type Decode = Received;
+    type Encoder = ProstEncoder<Sent>;
+    type Decoder = Self;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstCodec::<Sent, Received>::raw_encoder(BufferSettings::default())
+    }
+
+    fn decoder(&mut self) -> Self {
+        Self::default()
+    }
+}
+
+impl<Sent, Received: Name + Default> Decoder for BoundedCodec<Sent, Received> {
+    type Item = Received;
+    type Error = Status;
+
+    fn decode(&mut self, buffer: &mut DecodeBuf<'_>) -> Result<Option<Received>, Status> {
+        let bytes = buffer.copy_to_bytes(buffer.remaining());
+        decode(Received::NAME, &bytes).map(Some).map_err(|error| match error {
+            // gRPC's own code for a message that cannot be parsed.
+            Undecodable::Malformed(reason) => Status::internal(reason),
+            Undecodable::TooLarge(_) => Status::resource_exhausted(error.to_string()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proofhouse_bench::Workload;
+    use proofhouse_verifier::Scheme;
+
+    use super::*;
+    use crate::v1;
+
+    fn decoded_size(name: &str, bytes: &[u8]) -> Result<usize, Undecodable> {
+        SCHEMA.decoded_size(SCHEMA.0.iter().position(|(known, _)| known == name).unwrap(), bytes, 0)
+    }
+
+    #[test]
+    fn an_empty_entry_counts_as_about_its_size() {
+        let sizes = [
+            size_of::<v1::ChainCheck>(),
+            size_of::<v1::SettlementCheck>(),
+            size_of::<v1::StorageCheck>(),
+            size_of::<v1::SignatureCheck>(),
+            size_of::<v1::AuthorizationCheck>(),
+            size_of::<v1::BatchCheck>(),
+            size_of::<v1::InclusionCheck>(),
+            size_of::<v1::LogCheck>(),
+            size_of::<v1::CohortCheck>(),
+            size_of::<v1::StateCheck>(),
+        ];
+        for (kind, size) in (1..).zip(sizes) {
+            let counted = decoded_size("VerifyRequest", &[0x0a, 2, kind << 3 | 2, 0]).unwrap();
+            assert!(counted.abs_diff(2 * size_of::<v1::Check>() + size) <= 8, "kind {kind}: {counted} for {size}");
+        }
+    }
+
+    #[test]
+    fn the_smallest_valid_checks_and_claims_are_within_the_bound() {
+        let mut workload = Workload::new(1);
+        let signer = workload.signer(Scheme::SlhDsa128f);
+        let checks = [
+            workload.chain(0),
+            workload.walk(1),
+            workload.storage(1, 1, 0),
+            proofhouse_verifier::Check::Signature(signer.sign(b"", b"")),
+            workload.inclusion(1, 0),
+            workload.log(0, 0),
+            workload.cohort(1),
+            workload.state(0, false),
+        ];
+        for check in &checks {
+            let request = v1::VerifyRequest { checks: vec![check.into()] }.encode_to_vec();
+            let bundle = v1::Bundle { claims: vec![(&check.claim().unwrap()).into()], ..Default::default() };
+            for (name, bytes) in [("VerifyRequest", request), ("Bundle", bundle.encode_to_vec())] {
+                assert!(decoded_size(name, &bytes).unwrap() <= EXPANSION * bytes.len(), "{name} of {check:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_field_that_overruns_its_message_is_not_read() {
+        // A claim of two bytes, whose authorization has four.
+        let overrun = [0x1a, 2, 0x2a, 4, 0x0a, 2, 0x0a, 0];
+        assert!(matches!(decoded_size("Bundle", &overrun), Err(Undecodable::Malformed(_))));
+    }
+}
