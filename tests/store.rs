@@ -3,10 +3,13 @@
 mod support;
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
-use support::{Folder, Server};
+use support::{Folder, Process, Server, unless_missing};
 
 const ROUND: &str =
     "--beacon 0x0707070707070707070707070707070707070707070707070707070707070707 --round 3 --challenges 4";
@@ -15,8 +18,8 @@ fn data(seed: u8, bytes: usize) -> Vec<u8> {
     (0..bytes).map(|at| (at % 251) as u8 ^ seed).collect()
 }
 
-/// A store of the files `data/0` to `data/4`, and each one's row.
-fn provider() -> (Folder, Vec<Value>) {
+/// The files `data/0` to `data/4`, and their rows in a store that has no ledger ids yet.
+fn new_provider() -> (Folder, Vec<Value>) {
     let folder = Folder::new();
     fs::create_dir(folder.0.path().join("data")).unwrap();
     for (seed, bytes) in (0..).zip([0, 100, 4096, 70_000, 300_000]) {
@@ -25,6 +28,18 @@ fn provider() -> (Folder, Vec<Value>) {
     let added = folder.run("store add data --json");
     assert_eq!(added.status, 0, "{added:?}");
     (folder, added.json())
+}
+
+fn id(number: u8) -> String {
+    hex::encode([number; 32])
+}
+
+/// The same, with each file under the [`id`] of its number.
+fn provider() -> (Folder, Vec<Value>) {
+    let (folder, _) = new_provider();
+    let add = |number| folder.run(&format!("store add data/{number} --id {} --json", id(number))).json().remove(0);
+    let deals = (0..5).map(add).collect();
+    (folder, deals)
 }
 
 fn path(folder: &Folder, name: &str) -> PathBuf {
@@ -64,19 +79,114 @@ fn files_become_deals_whose_round_is_answered_and_proved_here_or_on_a_server() {
 
 #[test]
 fn a_file_that_gets_its_id_is_still_one_deal_and_one_that_changes_is_two() {
-    let ((folder, mut deals), id) = (provider(), "a1".repeat(32));
+    let ((folder, mut deals), id) = (new_provider(), "a1".repeat(32));
     folder.run(&format!("store add data/3 --id {id}")).ok();
     deals[3]["deal_id"] = json!(id);
     assert_eq!(
         [folder.run("store add data --json").json(), folder.run("store list --json").json()],
         [deals.clone(), deals]
     );
-    folder.write("due", folder.run("store list --json").ok());
-    assert_eq!(folder.run(&format!("store answer {ROUND} --deals due")).ok().lines().count(), 5);
 
     folder.write("data/3", data(9, 70_000));
     assert!(folder.run("store add data/3").err.contains(&format!("changed since deal {id}")));
     folder.run("store scrub data/3").fails(1, &format!("(deal {id})"));
+}
+
+#[test]
+fn a_deal_with_no_ledger_id_is_refused_a_round() {
+    let (folder, _) = new_provider();
+    folder.write("due", folder.run("store list --json").ok());
+    for command in ["answer", "answer --deals due", "prove --out bundle", "prove --out bundle --deals due"] {
+        let ran = folder.run(&format!("store {command} {ROUND}"));
+        assert_eq!((ran.status, ran.err.matches("no ledger id").count()), (2, 5), "{ran:?}");
+        assert!(!ran.out.contains("claim") && !path(&folder, "bundle").exists());
+    }
+
+    // One that has its id does not lose its round to them.
+    folder.run(&format!("store add data/3 --id {}", id(3))).ok();
+    folder.write("due", folder.run("store list --json").ok());
+    folder.run(&format!("store prove {ROUND} --out bundle --deals due")).fails(2, "1 of 5 deals");
+    assert!(folder.run("verify bundle").ok().contains(&id(3)));
+}
+
+#[test]
+fn removing_a_file_that_changed_and_was_added_again_keeps_its_good_deal() {
+    let (folder, _) = provider();
+    let ids = || {
+        let deals = folder.run("store list --json").json().into_iter();
+        let of_file = deals.filter(|deal| deal["file"].as_str().unwrap().ends_with("data/3"));
+        Vec::from_iter(of_file.map(|deal| deal["deal_id"].as_str().unwrap().to_owned()))
+    };
+    let add_anew = |number: u8, modified: u64| {
+        folder.write("data/3", data(number, 70_000));
+        let file = File::options().write(true).open(path(&folder, "data/3")).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(modified)).unwrap();
+        folder.run(&format!("store add data/3 --id {}", id(number))).ok();
+    };
+    add_anew(7, 1000);
+    assert!(folder.run("store remove data/3").ok().contains("kept"));
+    assert_eq!(ids(), [id(7)]);
+
+    // With the same length and time, only reading the file could tell.
+    add_anew(8, 1000);
+    folder.run("store remove data/3").fails(2, &format!("{}, {}", id(7), id(8)));
+    assert_eq!(ids(), [id(7), id(8)]);
+
+    add_anew(9, 2000);
+    folder.run(&format!("store remove data/3 {}", id(9))).ok();
+    assert!(ids().is_empty());
+}
+
+#[test]
+fn a_copy_does_not_take_the_deal_of_its_original() {
+    let (folder, deals) = new_provider();
+    folder.write("copy", data(3, 70_000));
+    assert_eq!(folder.run("store add copy --json").json()[0]["root"], deals[3]["root"]);
+    fs::remove_file(path(&folder, "copy")).unwrap();
+    assert_eq!(folder.run("store list --json").json(), deals);
+}
+
+/// While another process holds a lease on a file, Linux makes opening it wait, by default for 45 seconds.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_hangs_fails_its_own_deal_in_time() {
+    const HOLD: &str = "import fcntl, os, signal, sys
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+for name in sys.argv[1:]:
+    fcntl.fcntl(os.open(name, os.O_RDWR), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print(flush=True)
+signal.pause()";
+    let ((folder, _), mut holder) = (provider(), Command::new("python3"));
+    holder.args(["-c", HOLD, "data/0", "data/1", "data/3"]).current_dir(&folder.0).stdout(Stdio::piped());
+    let Some(mut holder) = unless_missing("python3", holder.spawn()).map(Process) else { return };
+    holder.0.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+
+    // There are more such files than threads.
+    let proved = folder.run(&format!("store prove {ROUND} --out bundle --deadline 10s --threads 1"));
+    assert!(proved.status == 1 && proved.out.contains("2 of 5 deals"), "{proved:?}");
+    for file in ["data/0", "data/1", "data/3"] {
+        assert!(proved.err.lines().any(|line| line.contains(file) && line.contains("did not respond")), "{proved:?}");
+    }
+    folder.run("verify bundle").ok();
+
+    let start = Instant::now();
+    folder.write("new", data(9, 100));
+    folder.run("store add new").ok();
+    assert!(start.elapsed() < Duration::from_secs(10));
+}
+
+#[test]
+fn damage_to_an_index_is_an_error_that_names_it() {
+    let (folder, _) = provider();
+    let index = format!("proofhouse-store/{}.deal", id(2));
+    let whole = folder.read(&index);
+    // In the header, and in the one leaf's hash.
+    for at in [60, whole.len() - 1] {
+        folder.write(&index, [&whole[..at], &[whole[at] ^ 1], &whole[at + 1..]].concat());
+        let answered = folder.run(&format!("store answer {ROUND}"));
+        assert_eq!(answered.out.lines().count(), 4);
+        answered.fails(1, &format!("{index} is damaged"));
+    }
 }
 
 #[test]
@@ -108,8 +218,8 @@ fn a_touched_file_does_not_use_up_the_deadline() {
     let folder = Folder::new();
     let file = File::create(path(&folder, "large")).unwrap();
     file.set_len(1 << 20).unwrap();
-    folder.run("store add large").ok();
-    file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    folder.run(&format!("store add large --id {}", id(1))).ok();
+    file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
     folder.run(&format!("store prove {ROUND} --out bundle --deadline 0s")).fails(2, "no time for that");
 }
 
@@ -145,6 +255,7 @@ fn scrub_finds_rot_and_mends_an_index() {
     let outcomes = Vec::from_iter(scrubbed.json().into_iter().map(|row| row["outcome"].clone()));
     assert_eq!(outcomes, ["sound", "sound", "sound", "sound", "failed"]);
     assert!(scrubbed.status == 1 && scrubbed.out.contains("from byte 4096"), "{scrubbed:?}");
+    assert!(scrubbed.out.contains(&format!("{index} is damaged, and is now mended")), "{scrubbed:?}");
     assert_eq!(folder.read(&index), whole);
 }
 

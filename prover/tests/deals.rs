@@ -5,9 +5,12 @@ use std::io::{Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use proofhouse_kernels::Signed;
+use proofhouse_kernels::keccak::{Chain, Merkle, Path as MerklePath, Walk};
+use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_prover::deal::{DealError, Index, SavedIndex, hash_file};
 use proofhouse_verifier::tree::{LEAF, Tree};
-use proofhouse_verifier::{Backend, Check, Verdict};
+use proofhouse_verifier::{Backend, Check, Digest, Engine, Scheme, Verdict};
 use rand::prelude::*;
 use tempfile::TempDir;
 
@@ -71,7 +74,9 @@ fn no_damage_to_an_index_or_a_file_gives_a_wrong_answer() {
             match answer() {
                 Ok(answer) => assert_eq!(answer, expected),
                 Err(DealError::UnknownVersion(_)) => assert!((16..20).contains(&at)),
-                Err(error) => assert!(matches!(error, DealError::DamagedIndex), "byte {at}: {error}"),
+                Err(error) => {
+                    assert!(matches!(error, DealError::DamagedIndex(ref path) if *path == saved), "byte {at}: {error}")
+                }
             }
             assert!(!SavedIndex::open(&saved).is_ok_and(|saved| saved.agrees_with(&index).unwrap()), "byte {at}");
         }
@@ -84,4 +89,48 @@ fn no_damage_to_an_index_or_a_file_gives_a_wrong_answer() {
     for error in [answer().unwrap_err(), SavedIndex::open(&saved).unwrap().agrees_with(&hash(&file)).unwrap_err()] {
         assert!(matches!(error, DealError::Changed { offset: found } if found == offset), "{error}");
     }
+}
+
+/// The CPU, but a file is cut short each time that leaves are about to be hashed.
+struct Truncating(File);
+
+impl Engine for Truncating {
+    fn cpu(&self) -> Backend {
+        Backend::detect()
+    }
+
+    fn sha3_256(&self, prefix: &[u8], messages: &[&[u8]]) -> Vec<Digest> {
+        self.0.set_len(10).unwrap();
+        self.cpu().sha3_256(prefix, messages)
+    }
+
+    fn levels(&self, merkle: Merkle, leaves: &[Digest]) -> Vec<Vec<Digest>> {
+        self.cpu().levels(merkle, leaves)
+    }
+
+    fn walk(&self, _: Chain, _: Vec<Walk<'_>>) {
+        unreachable!("a file has no chains")
+    }
+
+    fn climb(&self, _: Merkle, _: &[MerklePath<'_>]) -> Vec<Digest> {
+        unreachable!("a file has no paths")
+    }
+
+    fn verify(&self, _: Scheme, _: &KeyCache, _: &[Signed<'_>]) -> Vec<bool> {
+        unreachable!("a file has no signatures")
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_while_it_is_hashed_gives_an_error() {
+    let folder = TempDir::new().unwrap();
+    let hash_cut_short = |bytes| {
+        let path = folder.path().join("data");
+        let file = File::create(&path).unwrap();
+        file.set_len(bytes).unwrap();
+        hash_file(&Truncating(file), &path, &|_| ControlFlow::Continue(())).err().unwrap()
+    };
+    // In its last window, and with another still to read.
+    assert!(matches!(hash_cut_short(1 << 20), DealError::InUse));
+    assert!(matches!(hash_cut_short(129 << 20), DealError::CutShort));
 }

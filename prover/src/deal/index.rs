@@ -5,13 +5,14 @@
 //! ```
 //!
 //! The header is the id, root, length, time and path, in bincode with fixed-width integers. The nodes are the leaves'
-//! hashes and then each level from the fourth up: 36 bytes for a leaf of 4,096.
+//! hashes and then each level from the fourth up: 36 bytes for a leaf of 4,096. The root is their checksum: no node is
+//! used before it has been hashed up to the root.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proofhouse_verifier::hash::sha3_256;
 use proofhouse_verifier::proof::commitment::ENCODING;
@@ -19,7 +20,7 @@ use proofhouse_verifier::rules::storage::{LEAF_BYTES, Leaf, StorageCheck, Storag
 use proofhouse_verifier::tree::{LEAF, Tree, Turns};
 use proofhouse_verifier::{Backend, Digest};
 
-use super::{Deal, DealError, Stamp};
+use super::{Deal, DealError, Stamp, read_at};
 
 const MAGIC: &[u8; 16] = b"proofhouse deal\n";
 pub(super) const VERSION: u32 = 1;
@@ -39,6 +40,7 @@ pub struct Index {
 pub struct SavedIndex {
     /// The deal.
     pub deal: Deal,
+    path: PathBuf,
     file: File,
     /// Where the nodes start.
     offset: u64,
@@ -55,11 +57,6 @@ fn kept(leaves: u64) -> impl Iterator<Item = (usize, Range<u64>)> {
 
 fn node_count(deal: &Deal) -> u64 {
     kept(deal.stamp.leaves()).last().map_or(0, |(_, places)| places.end)
-}
-
-fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(bytes)
 }
 
 impl Index {
@@ -92,27 +89,27 @@ impl SavedIndex {
     pub fn open(path: &Path) -> Result<Self, DealError> {
         let file = File::open(path).map_err(DealError::UnreadableIndex)?;
         let mut start = [0; 24];
-        read_index(&file, 0, &mut start)?;
+        read_index(&file, path, 0, &mut start)?;
         let [version, length] = [4, 5].map(|word| u32::from_le_bytes(start.as_chunks().0[word]));
         match start.starts_with(MAGIC) {
             true if version != VERSION => return Err(DealError::UnknownVersion(version)),
             true if length <= LONGEST_HEADER => {}
-            _ => return Err(DealError::DamagedIndex),
+            _ => return Err(DealError::DamagedIndex(path.into())),
         }
         let mut rest = vec![0; length as usize + 32];
-        read_index(&file, start.len() as u64, &mut rest)?;
+        read_index(&file, path, start.len() as u64, &mut rest)?;
         let (header, checksum) = rest.split_at(length as usize);
         let decoded =
             (sha3_256(header) == checksum).then(|| bincode::serde::borrow_decode_from_slice(header, ENCODING).ok());
-        let ((id, root, bytes, modified, path), _): ((_, _, _, _, OsString), _) =
-            decoded.flatten().ok_or(DealError::DamagedIndex)?;
-        let deal = Deal { id, root, path: path.into(), stamp: Stamp { bytes, modified } };
-        Ok(Self { deal, file, offset: (start.len() + rest.len()) as u64 })
+        let ((id, root, bytes, modified, data), _): ((_, _, _, _, OsString), _) =
+            decoded.flatten().ok_or_else(|| DealError::DamagedIndex(path.into()))?;
+        let deal = Deal { id, root, path: data.into(), stamp: Stamp { bytes, modified } };
+        Ok(Self { deal, path: path.into(), file, offset: (start.len() + rest.len()) as u64 })
     }
 
     fn nodes(&self, places: Range<u64>) -> Result<Vec<Digest>, DealError> {
         let mut nodes = vec![Digest::default(); (places.end - places.start) as usize];
-        read_index(&self.file, self.offset + 32 * places.start, nodes.as_flattened_mut()).map(|()| nodes)
+        read_index(&self.file, &self.path, self.offset + 32 * places.start, nodes.as_flattened_mut()).map(|()| nodes)
     }
 
     /// Answers a claim on this deal's tree, reading only the challenged leaves. Each answer is checked against the root.
@@ -133,17 +130,17 @@ impl SavedIndex {
         }
         let turns = Turns::new(index, size).expect("a challenge is for a leaf of the deal");
         if turns.ancestors(hash, &path).last().unwrap_or(hash) != self.deal.root {
-            return Err(DealError::DamagedIndex);
+            return Err(DealError::DamagedIndex(self.path.clone()));
         }
 
         let offset = index * LEAF_BYTES as u64;
         let mut data = vec![0; (self.deal.stamp.bytes - offset).min(LEAF_BYTES as u64) as usize];
-        read_at(file, offset, &mut data).map_err(DealError::Unreadable)?;
+        read_at(file, offset, &mut data).map_err(DealError::from_read)?;
         if LEAF.hash(&[&data]) == hash { Ok(Leaf { data, path }) } else { Err(DealError::Changed { offset }) }
     }
 
     /// Holds this against the same file hashed afresh. It is an error if the file has changed; otherwise this returns
-    /// whether the saved index is whole and up to date.
+    /// whether the saved nodes are whole.
     pub fn agrees_with(&self, fresh: &Index) -> Result<bool, DealError> {
         const AT_ONCE: usize = 1 << 15;
         let (expected, found) = (self.deal.stamp.bytes, fresh.deal.stamp.bytes);
@@ -155,15 +152,15 @@ impl SavedIndex {
             saved.iter().zip(nodes).position(|(saved, node)| saved != node).map(|at| first + at as u64)
         });
         if fresh.deal.root == self.deal.root {
-            return Ok(first_difference.is_none() && fresh.deal.stamp == self.deal.stamp);
+            return Ok(first_difference.is_none());
         }
         Err(DealError::Changed { offset: first_difference.unwrap_or(0) * LEAF_BYTES as u64 })
     }
 }
 
-fn read_index(file: &File, offset: u64, bytes: &mut [u8]) -> Result<(), DealError> {
+fn read_index(file: &File, path: &Path, offset: u64, bytes: &mut [u8]) -> Result<(), DealError> {
     read_at(file, offset, bytes).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => DealError::DamagedIndex,
+        io::ErrorKind::UnexpectedEof => DealError::DamagedIndex(path.into()),
         _ => DealError::UnreadableIndex(error),
     })
 }

@@ -6,7 +6,7 @@ mod hashing;
 mod index;
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -53,16 +53,25 @@ pub enum DealError {
     Changed { offset: u64 },
     #[error("the file was written to while it was being hashed")]
     InUse,
+    #[error("the file was cut short while it was being read")]
+    CutShort,
     #[error("its index cannot be read: {0}")]
     UnreadableIndex(io::Error),
-    #[error("its index is damaged")]
-    DamagedIndex,
+    #[error("its index {} is damaged", .0.display())]
+    DamagedIndex(PathBuf),
     #[error("its index has format version {0}, and this build knows only version {VERSION}", VERSION = index::VERSION)]
     UnknownVersion(u32),
     #[error("{0}")]
     Rule(#[from] Rejection),
     #[error("hashing was stopped")]
     Stopped,
+}
+
+impl DealError {
+    /// From reading bytes that the file had when it was opened.
+    fn from_read(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::UnexpectedEof { Self::CutShort } else { Self::Unreadable(error) }
+    }
 }
 
 impl Stamp {
@@ -93,6 +102,11 @@ fn open(path: &Path) -> Result<(File, Stamp), DealError> {
     }
     let opened = File::open(path).and_then(|file| Ok((Stamp::of(&file.metadata()?), file)));
     opened.map(|(stamp, file)| (file, stamp)).map_err(DealError::Unreadable)
+}
+
+fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(bytes)
 }
 
 impl Deal {

@@ -3,6 +3,7 @@
 mod manage;
 mod round;
 mod shelf;
+mod timeout;
 
 use anyhow::Result;
 
@@ -23,7 +24,7 @@ enum Command {
     Add(manage::Add),
     /// Show the deals
     List,
-    /// Forget deals. Their files are left alone
+    /// Forget deals. Their files are left alone, and so is the new deal of a file that changed and was added again
     Remove(manage::Remove),
     /// Read every byte of the deals' files, to find rot before a challenge does
     Scrub(manage::Scrub),

@@ -15,18 +15,21 @@ use proofhouse_prover::deal::{Deal, DealError, resolve};
 use proofhouse_verifier::rules::storage::{MAX_CHALLENGES, StorageClaim};
 use proofhouse_verifier::{Check, Digest, Verdict};
 use prost::Message;
-use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_with::serde_as;
 
 use super::manage::shown;
-use super::shelf::{Shelf, Shelved};
+use super::shelf::{Shelf, Shelved, are_touched};
+use super::timeout::{self, Heartbeat, TimedOut};
 use crate::cli::io::{self, Progress};
 use crate::cli::prove::{Destination, Job, in_time};
 use crate::cli::report::{print, print_json, printable};
 use crate::cli::{Context, Status};
+
+/// The root that stands in for a missing id would draw other challenges than the ledger's.
+const NO_LEDGER_ID: &str = "it has no ledger id, which decides its challenges: give that with `store add FILE --id ID`, or beside its root in --deals";
 
 #[derive(clap::Args)]
 pub struct Round {
@@ -41,7 +44,7 @@ pub struct Round {
     #[arg(value_parser = clap::value_parser!(u8).range(1..=i64::from(MAX_CHALLENGES)))]
     challenges: Option<u8>,
     /// The deals that are due, as JSON objects: deal_id, and any of root, size, beacon, round and challenges. The options
-    /// above fill in what is left out [default: every deal in the store]
+    /// above fill in what is left out [default: every deal in the store, each under the id that `add --id` gave it]
     #[arg(long, value_name = "FILE")]
     deals: Option<PathBuf>,
 }
@@ -161,6 +164,9 @@ impl Round {
             match terms.map_err(anyhow::Error::from).and_then(|terms| Ok((self.fill_in(&terms)?, terms))) {
                 Err(error) => failures.add(Status::Refused, place, error),
                 Ok(((beacon, round, challenges), terms)) => match find(&terms) {
+                    Ok(deal) if terms.deal_id == deal.root => {
+                        failures.add(Status::Refused, deal.path.display().to_string(), NO_LEDGER_ID);
+                    }
                     Ok(deal) => due.push(Due {
                         claim: StorageClaim { deal_id: terms.deal_id, ..deal.claim(beacon, round, challenges) },
                         deal: deal.clone(),
@@ -182,8 +188,8 @@ impl Round {
     }
 }
 
-/// Fails the deals whose files are gone or have changed. One that may have changed is read whole to tell, but no
-/// file may cost the other deals their round: with a deadline, that reading gets a quarter of the time that is left.
+/// Fails the deals whose files are gone, hang or have changed. One that may have changed is read whole to tell, but no
+/// file may cost the other deals their round: with a deadline, that reading gets a share of the time that is left.
 fn vet(
     due: Vec<Due>,
     shelf: &Shelf,
@@ -191,42 +197,49 @@ fn vet(
     failures: &mut Failures,
     context: &Context,
 ) -> Vec<Due> {
-    let now = SystemTime::now();
-    let until = deadline.map(|deadline| now + deadline.duration_since(now).unwrap_or_default() / 4);
-    let watch = |_| {
-        if until.is_none_or(|until| SystemTime::now() < until) {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    };
-    let scrub = |deal: &Deal| {
-        tracing::warn!("{} has been written to or copied, so all of it is read", shown(&deal.path));
-        watch(0).continue_value().ok_or(DealError::Stopped)?;
-        shelf.scrub(&deal.id, &Fleet::cpu_only(context.backend), &watch)
-    };
-    let touched: Vec<_> = due.par_iter().map(|due| due.deal.is_touched()).collect();
-    let mut scrubbed = HashMap::new();
+    let touched: Vec<_> = are_touched(due.iter().map(|due| &due.deal), deadline).collect();
+    let until = deadline.map(|deadline| SystemTime::now() + timeout::share_of_time_left(deadline));
+    let mut changes = HashMap::new();
     let sound = due.into_iter().zip(touched).filter_map(|(due, touched)| {
         let failure = match touched {
             Ok(false) => None,
             Ok(true) => {
-                scrubbed.entry(due.deal.id).or_insert_with(|| scrub(&due.deal).err()).as_ref().and_then(|error| {
-                    if matches!(error.downcast_ref(), Some(DealError::Stopped)) {
-                        tracing::warn!("there is no time for that, so only its challenged leaves are checked");
-                        return None;
-                    }
-                    Some(format!("{error:#}"))
-                })
+                changes.entry(due.deal.id).or_insert_with(|| find_change(&due.deal, shelf, until, context)).clone()
             }
-            Err(error) => Some(error.to_string()),
+            Err(error) => Some(format!("{error:#}")),
         };
         failure.map(|reason| failures.add(Status::Invalid, due.name(), reason)).is_none().then_some(due)
     });
     sound.collect()
 }
 
-/// The answers, read on every thread and no further ahead than a few megabytes.
+/// Reads a deal's whole file, unless `until` comes first, and says how it has changed if it has.
+fn find_change(deal: &Deal, shelf: &Shelf, until: Option<SystemTime>, context: &Context) -> Option<String> {
+    tracing::warn!("{} has been written to or copied, so all of it is read", shown(&deal.path));
+    let (shelf, id, fleet) = (shelf.clone(), deal.id, Fleet::cpu_only(context.backend));
+    let scrub = move |heartbeat: &Heartbeat| {
+        let watch = |_| {
+            heartbeat.beat();
+            if in_time(until) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        watch(0).continue_value().ok_or(DealError::Stopped)?;
+        shelf.scrub(&id, &fleet, &watch)
+    };
+    match timeout::run(scrub, timeout::before(until)) {
+        Ok(None) => None,
+        Ok(Some(damage)) => {
+            tracing::warn!("{}, and is now mended", printable(&damage.to_string()));
+            None
+        }
+        Err(error) if error.is::<TimedOut>() || matches!(error.downcast_ref(), Some(DealError::Stopped)) => {
+            tracing::warn!("there is no time for that, so only its challenged leaves are checked");
+            None
+        }
+        Err(error) => Some(format!("{error:#}")),
+    }
+}
+
+/// The answers, read on every thread and, unless a file hangs, no further ahead than a few megabytes.
 fn answers<'a, 'due: 'a>(
     due: &'due [Due],
     shelf: &'a Shelf,
@@ -234,23 +247,22 @@ fn answers<'a, 'due: 'a>(
     failures: &'a mut Failures,
     context: &'a Context,
 ) -> impl Iterator<Item = (&'due Due, Check)> {
-    const AT_ONCE: usize = 256;
-    let answer = move |Due { claim, deal }: &Due| {
-        let saved = shelf.open(&deal.id)?;
-        ensure!(saved.deal.root == deal.root, "the deal has just been replaced");
-        Ok(Check::Storage(saved.answer(context.backend, *claim)?))
+    /// An answer takes many reads, so with more of them under way a slow disk would finish none in time.
+    const AT_ONCE: usize = 64;
+    let answer = move |&Due { claim, ref deal }: &Due| {
+        let (shelf, id, backend) = (shelf.clone(), deal.id, context.backend);
+        move |_: &Heartbeat| {
+            let saved = shelf.open(&id)?;
+            ensure!(saved.deal.root == claim.root, "the deal has just been replaced");
+            Ok(Check::Storage(saved.answer(backend, claim)?))
+        }
     };
     let progress = Progress::counting("reading", due.len() as u64);
-    due.chunks(AT_ONCE).take_while(move |_| in_time(deadline)).flat_map(move |due| {
-        let checks: Vec<Result<Check>> = due.par_iter().map(answer).collect();
-        _ = progress.add(due.len() as u64);
-        let answered = due.iter().zip(checks).filter_map(|(due, check)| {
-            Some((
-                due,
-                check.map_err(|error| progress.aside(|| failures.add(Status::Invalid, due.name(), error))).ok()?,
-            ))
-        });
-        answered.collect::<Vec<_>>()
+    let checks = timeout::run_all(due.iter().map(answer), AT_ONCE, timeout::before(deadline));
+    due.iter().take_while(move |_| in_time(deadline)).zip(checks).filter_map(move |(due, check)| {
+        _ = progress.add(1);
+        let check = check.map_err(|error| progress.aside(|| failures.add(Status::Invalid, due.name(), error)));
+        Some((due, check.ok()?))
     })
 }
 

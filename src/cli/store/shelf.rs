@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
 use proofhouse_hardware::Fleet;
@@ -10,10 +11,12 @@ use proofhouse_prover::deal::{Deal, DealError, Index, SavedIndex, hash_file, res
 use proofhouse_verifier::{Digest, Engine};
 use rayon::prelude::*;
 
+use super::timeout::{self, Heartbeat};
 use crate::cli::io::NewFile;
 
 const EXTENSION: &str = "deal";
 
+#[derive(Clone)]
 pub struct Shelf(pub PathBuf);
 
 /// A deal's id, and the deal unless its index cannot be read.
@@ -25,8 +28,9 @@ impl Shelf {
     }
 
     pub fn open(&self, id: &Digest) -> Result<SavedIndex, DealError> {
-        SavedIndex::open(&self.index_path(id))
-            .and_then(|saved| (saved.deal.id == *id).then_some(saved).ok_or(DealError::DamagedIndex))
+        let path = self.index_path(id);
+        let saved = SavedIndex::open(&path)?;
+        if saved.deal.id == *id { Ok(saved) } else { Err(DealError::DamagedIndex(path)) }
     }
 
     /// Every deal, in the order of their files.
@@ -70,8 +74,14 @@ impl Shelf {
         NewFile::public(&self.index_path(&index.deal.id))?.write_parts(&[&header, nodes])
     }
 
-    /// Reads a deal's whole file. If that is sound, its index is put right where it is damaged or out of date.
-    pub fn scrub(&self, id: &Digest, fleet: &Fleet, watch: &dyn Fn(u64) -> ControlFlow<()>) -> Result<()> {
+    /// Reads a deal's whole file. If that is sound, its index is put right where it is damaged or out of date. Returns the
+    /// damage that was mended, if there was any.
+    pub fn scrub(
+        &self,
+        id: &Digest,
+        fleet: &Fleet,
+        watch: &dyn Fn(u64) -> ControlFlow<()>,
+    ) -> Result<Option<DealError>> {
         let (saved, engine) = (self.open(id)?, fleet.engine());
         saved.deal.is_touched()?;
         let mut fresh = hash(fleet, &saved.deal.path, watch)?;
@@ -79,12 +89,28 @@ impl Shelf {
         if !fleet.reports().is_empty() && !saved.agrees_with(&fresh).unwrap_or(false) {
             fresh = hash_file(&engine.cpu(), &saved.deal.path, watch)?;
         }
+        fresh.deal.id = *id;
         if !saved.agrees_with(&fresh)? {
-            fresh.deal.id = *id;
+            let damage = DealError::DamagedIndex(self.index_path(id));
+            self.save(&fresh).with_context(|| format!("the file is sound, but {damage}"))?;
+            return Ok(Some(damage));
+        }
+        if fresh.deal.stamp != saved.deal.stamp {
             self.save(&fresh).unwrap_or_else(|error| tracing::warn!("the file is sound, but {error:#}"));
         }
-        Ok(())
+        Ok(None)
     }
+}
+
+/// [`Deal::is_touched`] for each deal. A file that hangs is an error.
+pub fn are_touched<'a>(
+    deals: impl Iterator<Item = &'a Deal>,
+    deadline: Option<SystemTime>,
+) -> impl Iterator<Item = Result<bool>> {
+    /// A dead mount hangs the files of all its deals.
+    const AT_ONCE: usize = 1 << 14;
+    let calls = deals.cloned().map(|deal| move |_: &Heartbeat| Ok(deal.is_touched()?));
+    timeout::run_all(calls, AT_ONCE, timeout::before(deadline))
 }
 
 pub fn hash(fleet: &Fleet, path: &Path, watch: &dyn Fn(u64) -> ControlFlow<()>) -> Result<Index, DealError> {
