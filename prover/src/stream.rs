@@ -1,15 +1,15 @@
-//! A payer's side of a stream: building it from a seed, and revealing its payments.
+//! Streams off the ledger: building one from a seed, revealing its payments, and finding paths from payments received.
 //!
 //! A seed and every element not yet revealed are money. They have no `Debug`, and are wiped when dropped.
 
 use std::ops::ControlFlow;
 
 use proofhouse_kernels::keccak::Walk;
-use proofhouse_verifier::descent::checkpoint_message;
+use proofhouse_verifier::descent::{checkpoint_leaf, checkpoint_message};
 use proofhouse_verifier::hash::hash_all;
 use proofhouse_verifier::rules::chain::CHAIN;
 use proofhouse_verifier::rules::settlement::check_shape;
-use proofhouse_verifier::tree::Tree;
+use proofhouse_verifier::tree::{NODE, Tree};
 use proofhouse_verifier::{Digest, Engine, Rejection};
 use zeroize::Zeroizing;
 
@@ -175,5 +175,49 @@ impl BuiltStream {
         let tree = self.tree.as_ref().filter(|_| position <= self.plan.length)?;
         let index = position / self.plan.spacing;
         Some((index, tree.path(index as usize)))
+    }
+}
+
+/// What a payee knows of a checkpoint tree. A payment gives every element below it, and a path covers the rest of the tree,
+/// so together they give the path of each checkpoint below.
+pub struct PartialTree {
+    /// For each level below the root, its nodes from the left as far as they are known.
+    levels: Vec<Vec<Digest>>,
+    known_leaves: u64,
+}
+
+impl PartialTree {
+    /// A tree of `size` checkpoints, from the elements at its first ones, and the valid `path` of checkpoint `index`.
+    /// There is none unless the elements reach that checkpoint or, with no path, the last.
+    pub fn new(size: u64, elements: &[Digest], path: Option<(u64, &[Digest])>) -> Option<Self> {
+        let (index, mut siblings) = path.unwrap_or((size - 1, &[]));
+        // The leaves must end where a subtree does that has the checkpoint in it. Its path has all that lies beyond.
+        let ends = (0..=size.ilog2() + 1).map(|height| size.min(((index >> height) + 1) << height));
+        let known_leaves = ends.take_while(|&end| end <= elements.len() as u64).last()?;
+        let leaves = (0..known_leaves).zip(elements).map(|(index, element)| checkpoint_leaf(index, element));
+
+        let (mut levels, mut nodes) = (Vec::new(), Vec::from_iter(leaves));
+        for level in (0..).take_while(|level| size > 1 << level) {
+            let beside = index >> level ^ 1;
+            let sibling = if beside < size.div_ceil(1 << level) { siblings.split_off_first() } else { None };
+            nodes.extend(sibling.filter(|_| beside == nodes.len() as u64));
+            // The last node of a level, with no sibling, moves up unhashed.
+            let parent = |pair: &[Digest]| if let [left, right] = pair { NODE.hash(&[left, right]) } else { pair[0] };
+            let parents = nodes.chunks(2).map(parent).collect();
+            levels.push(std::mem::replace(&mut nodes, parents));
+        }
+        Some(Self { levels, known_leaves })
+    }
+
+    /// How many checkpoints, from the first, have a known path.
+    pub fn known_leaves(&self) -> u64 {
+        self.known_leaves
+    }
+
+    /// The path of one of those, leaf upward.
+    pub fn path(&self, index: u64) -> Vec<Digest> {
+        assert!(index < self.known_leaves, "the path is known");
+        let sibling = |(level, nodes): (usize, &Vec<Digest>)| nodes.get(index as usize >> level ^ 1).copied();
+        self.levels.iter().enumerate().filter_map(sibling).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use proofhouse_prover::stream::{Plan, build_all};
+use proofhouse_prover::stream::{PartialTree, Plan, build_all};
 use proofhouse_verifier::rules::chain::walk;
 use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
 use proofhouse_verifier::{Backend, Check, Verdict};
@@ -40,4 +40,24 @@ fn a_long_stream_is_built_in_stretches_and_can_be_stopped() {
     let built = build_all(&Backend::detect(), vec![plan.clone()], &mut |_| ControlFlow::Continue(())).unwrap();
     assert_eq!(built[0].anchor(), walk([1; 32], 600_001));
     assert!(build_all(&Backend::detect(), vec![plan], &mut |_| ControlFlow::Break(())).is_none());
+}
+
+#[test]
+fn a_payment_and_a_path_give_the_paths_below() {
+    for last in 1..20 {
+        let plan = Plan::new([1; 32], last, 1).unwrap();
+        let built = build_all(&Backend::detect(), vec![plan], &mut |_| ControlFlow::Continue(())).unwrap().remove(0);
+        let path = |index| built.jump(index).unwrap().1;
+        for (paid, with_path) in
+            (0..=last).flat_map(|paid| (0..=last).map(Some).chain([None]).map(move |with| (paid, with)))
+        {
+            let known = with_path.map(|index| (index, path(index)));
+            let known = known.as_ref().map(|(index, path)| (*index, &path[..]));
+            let tree = PartialTree::new(last + 1, &built.elements()[..=paid as usize], known);
+            assert_eq!(tree.is_some(), with_path.unwrap_or(last) <= paid);
+            let Some(tree) = tree else { continue };
+            assert!(tree.known_leaves() > if paid == last { last } else { with_path.unwrap() });
+            (0..tree.known_leaves()).for_each(|index| assert_eq!(tree.path(index), path(index)));
+        }
+    }
 }

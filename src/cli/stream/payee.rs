@@ -1,12 +1,10 @@
-//! The commands that hold only a stream's terms and the payments received.
+//! The payments that a payee has received, and their audit.
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use proofhouse_batch::Limits;
 use proofhouse_proto::files::{self, Entry};
-use proofhouse_proto::forms::Hex;
-use proofhouse_proto::v1;
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
 use proofhouse_verifier::{Amount, Check, Digest, Judge, RefusalKind, Rejection, Verdict};
@@ -19,13 +17,13 @@ use crate::cli::report::{Row, print, print_json, print_rows};
 use crate::cli::{Context, Status, limits};
 
 #[derive(clap::Args)]
-struct Received {
+pub struct Received {
     /// The stream's terms, as `stream build` printed them
     terms: PathBuf,
     /// Payments as `stream reveal` printed them, in any order, or - for standard input
     payments: PathBuf,
     #[command(flatten)]
-    limits: limits::Hashing,
+    pub limits: limits::Hashing,
 }
 
 #[derive(clap::Args)]
@@ -34,27 +32,9 @@ pub struct Audit {
     received: Received,
 }
 
-#[derive(clap::Args)]
-pub struct Settle {
-    /// The ledger's id for the stream, in hex
-    #[arg(long, value_name = "HEX", value_parser = Hex::parse::<Digest>)]
-    stream_id: Digest,
-    /// What each payment is worth
-    #[arg(long, value_name = "AMOUNT")]
-    unit: Amount,
-    /// What the stream's escrow holds now
-    #[arg(long, value_name = "AMOUNT")]
-    escrow: Amount,
-    /// The position that the stream is already settled to
-    #[arg(long, value_name = "POSITION", default_value_t = 0)]
-    settled: u64,
-    #[command(flatten)]
-    received: Received,
-}
-
 impl Received {
-    fn read(&self) -> Result<(Terms, Vec<Entry<Payment>>)> {
-        let (terms, payments) = (Terms::read(&self.terms)?, files::objects(&io::read(&self.payments)?));
+    pub fn read(&self, context: &Context) -> Result<(Terms, Vec<Entry<Payment>>)> {
+        let (terms, payments) = (Terms::read(&self.terms, context)?, files::objects(&io::read(&self.payments)?));
         ensure!(!payments.is_empty(), "{} has no payments", self.payments.display());
         Ok((terms, payments))
     }
@@ -62,7 +42,7 @@ impl Received {
 
 impl Terms {
     /// The stream as the ledger holds it when it is opened.
-    fn opened(self, unit: Amount, escrow: Amount) -> Stream {
+    pub fn opened(self, unit: Amount, escrow: Amount) -> Stream {
         let Self { anchor, length, spacing, checkpoints } = self;
         Stream { unit, length, position: 0, head: anchor, escrow, spacing, checkpoints }
     }
@@ -70,7 +50,7 @@ impl Terms {
 
 impl Payment {
     /// Its settlement: a jump if asked for and it has a path, and otherwise a walk.
-    fn settlement(&self, stream_id: Digest, stream: Stream, jump: bool) -> Check {
+    pub fn settlement(&self, stream_id: Digest, stream: Stream, jump: bool) -> Check {
         let path = self.path.clone().filter(|_| jump);
         let checkpoint = path.as_ref().map(|_| self.position.checked_div(stream.spacing).unwrap_or(0));
         let claim = SettlementClaim { stream_id, stream, position: self.position, value: self.value, checkpoint };
@@ -80,16 +60,27 @@ impl Payment {
     }
 }
 
-pub fn audit(Audit { received }: &Audit, context: &Context) -> Result<Status> {
-    let ((terms, entries), limits) = (received.read()?, received.limits.limits());
-    let mut verdicts: Vec<_> = entries
-        .iter()
-        .map(|entry| entry.value.as_ref().err().cloned().map_or(Verdict::Valid, Verdict::Refused))
-        .collect();
+/// Refused if the entry is no payment, and otherwise valid until it is found false.
+pub fn verdict_on_reading(entry: &Entry<Payment>) -> Verdict {
+    entry.value.as_ref().err().cloned().map_or(Verdict::Valid, Verdict::Refused)
+}
+
+/// The payments among the entries, lowest first, each with its verdict.
+pub fn by_position<'a>(
+    entries: &'a [Entry<Payment>],
+    verdicts: &'a mut [Verdict],
+) -> Vec<(&'a Payment, &'a mut Verdict)> {
     let payments =
-        entries.iter().zip(&mut verdicts).filter_map(|(entry, verdict)| Some((entry.value.as_ref().ok()?, verdict)));
+        entries.iter().zip(verdicts).filter_map(|(entry, verdict)| Some((entry.value.as_ref().ok()?, verdict)));
     let mut payments: Vec<_> = payments.collect();
     payments.sort_by_key(|(payment, _)| payment.position);
+    payments
+}
+
+pub fn audit(Audit { received }: &Audit, context: &Context) -> Result<Status> {
+    let ((terms, entries), limits) = (received.read(context)?, received.limits.limits());
+    let mut verdicts: Vec<_> = entries.iter().map(verdict_on_reading).collect();
+    let mut payments = by_position(&entries, &mut verdicts);
     follow_chain(terms, &mut payments, &limits, &Judge::new(context.fleet(0)?.engine()));
 
     // A true element is still a bad payment if the path that came with it would not settle.
@@ -117,7 +108,7 @@ pub fn audit(Audit { received }: &Audit, context: &Context) -> Result<Status> {
 }
 
 /// Walks each payment, lowest first, down to the last good one, so that a good run costs its length once.
-fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits: &Limits, judge: &Judge) {
+pub fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits: &Limits, judge: &Judge) {
     let progress = Progress::counting("auditing", payments.len() as u64);
     let (mut position, mut head) = (0, terms.anchor);
     // Each false payment costs a walk of its own, so together they get as much hashing as one check.
@@ -140,36 +131,5 @@ fn follow_chain(terms: Terms, payments: &mut [(&Payment, &mut Verdict)], limits:
             Verdict::Invalid(Rejection("the value is not the stream's element at this position".into()))
         };
         _ = progress.add(1);
-    }
-}
-
-pub fn settle(args: &Settle, context: &Context) -> Result<Status> {
-    let ((terms, entries), limits) = (args.received.read()?, args.received.limits.limits());
-    let payment =
-        |Entry { line, value }: Entry<Payment>| value.with_context(|| format!("line {line} is not a payment"));
-    let payments = entries.into_iter().map(payment).collect::<Result<Vec<_>>>()?;
-    let payment = payments.iter().max_by_key(|payment| payment.position).expect("the file has an entry");
-
-    let mut stream = Stream { position: args.settled, ..terms.opened(args.unit, args.escrow) };
-    if (1..payment.position).contains(&args.settled) && payment.position <= terms.length {
-        // The ledger's head is the element at the settled position, which must in turn lead to the anchor.
-        limits.allow_hashes(payment.position).context("cannot find the stream's head")?;
-        stream.head = super::walk(vec![(payment.value, payment.position - args.settled)], context)[0];
-        if super::walk(vec![(stream.head, args.settled)], context) != [terms.anchor] {
-            eprintln!("payment {} does not hash down to the stream's anchor", payment.position);
-            return Ok(Status::Invalid);
-        }
-    }
-
-    // Of a jump and a walk, the one that the ledger takes with fewer hashes.
-    let ways = [true, false].map(|jump| payment.settlement(args.stream_id, stream, jump));
-    let check = ways.into_iter().min_by_key(|check| check.hashes().unwrap_or(u64::MAX)).expect("there are two ways");
-    match &judge(&[limits.screen(Ok(check.clone()))], context)?[0] {
-        Verdict::Valid => print_json(&v1::Check::from(&check)).map(|()| Status::Valid),
-        Verdict::Invalid(rule) => {
-            eprintln!("the ledger would reject this settlement: {rule}");
-            Ok(Status::Invalid)
-        }
-        Verdict::Refused(refusal) => bail!("cannot check the settlement: {refusal}"),
     }
 }

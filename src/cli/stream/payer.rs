@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use proofhouse_proto::forms::Hex;
-use proofhouse_prover::stream::{Plan, build_all};
+use proofhouse_prover::stream::{BuiltStream, Plan};
 use proofhouse_verifier::Digest;
 use zeroize::Zeroizing;
 
 use super::files::{Payment, Terms, encode_stream, read_stream};
-use crate::cli::io::{self, NewFile, Progress};
+use crate::cli::io::{self, NewFile};
 use crate::cli::report::print_json;
 use crate::cli::{Context, Status};
 
@@ -22,9 +22,26 @@ pub struct Build {
     /// Payments between checkpoints; 0 for none [default: 1024, or as near as the length allows]
     #[arg(long, value_name = "N")]
     spacing: Option<u64>,
-    /// A file with the seed as 64 hex digits, or - for standard input [default: a fresh seed]
-    #[arg(long, value_name = "FILE")]
+    /// Known only so that its error can say why it is refused.
+    #[arg(long, hide = true)]
     seed_file: Option<PathBuf>,
+    #[command(flatten)]
+    out: Out,
+}
+
+#[derive(clap::Args)]
+pub struct Recover {
+    /// The terms of the stream, as `stream build` printed them or as the ledger holds them
+    terms: PathBuf,
+    /// A file with that stream's seed as 64 hex digits, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    seed_file: PathBuf,
+    #[command(flatten)]
+    out: Out,
+}
+
+#[derive(clap::Args)]
+struct Out {
     /// The new stream file. It holds the seed, so only you can read it, and it never replaces another
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -45,24 +62,42 @@ pub struct Reveal {
     positions: Vec<u64>,
 }
 
-pub fn build(args: Build, context: &Context) -> Result<Status> {
-    let path = args.out.display();
-    ensure!(
-        !args.out.exists(),
-        "{path} exists, and is never overwritten. `stream terms {path}` prints a stream's terms again"
-    );
-    let out = NewFile::secret(&args.out)?;
-    let mut seed = Zeroizing::new(Digest::default());
-    match &args.seed_file {
-        Some(path) => *seed = read_seed(path)?,
-        None => getrandom::fill(&mut *seed).map_err(|error| anyhow!("cannot draw a seed: {error}"))?,
+impl Out {
+    fn file(&self) -> Result<NewFile> {
+        let path = self.out.display();
+        ensure!(
+            !self.out.exists(),
+            "{path} exists, and is never overwritten. `stream terms {path}` prints a stream's terms again"
+        );
+        NewFile::secret(&self.out)
     }
+}
+
+/// The seed is always fresh. Nor is one derived from a seed of the user's: a stream's last payment is its seed, so a payee
+/// may know that.
+pub fn build(args: Build, context: &Context) -> Result<Status> {
+    ensure!(
+        args.seed_file.is_none(),
+        "`stream build` takes no --seed-file: two streams from one seed share their payments, so publishing one can give \
+         the other away. Leave it out for a new stream, or rebuild a lost stream file with `stream recover`"
+    );
+    let (out, mut seed) = (args.out.file()?, Zeroizing::new(Digest::default()));
+    getrandom::fill(&mut *seed).map_err(|error| anyhow!("cannot draw a seed: {error}"))?;
     let spacing = args.spacing.unwrap_or_else(|| (args.length / (1 << 20) + 1).max(1024).min(args.length));
-    let plan = Plan::new(*seed, args.length, spacing)?;
-    let progress = Progress::counting("building", plan.length());
-    let stream =
-        &build_all(&context.backend, vec![plan], &mut |steps| progress.add(steps)).expect("nothing stops it")[0];
-    drop(progress);
+    save(&super::build(Plan::new(*seed, args.length, spacing)?, context), out)
+}
+
+/// The terms must be the seed's, so that no slip makes a second stream of it.
+pub fn recover(args: &Recover, context: &Context) -> Result<Status> {
+    let both_piped = io::is_standard(&args.terms) && io::is_standard(&args.seed_file);
+    ensure!(!both_piped, "only one of the terms and the seed can come from standard input");
+    let (out, terms) = (args.out.file()?, Terms::decode(&Zeroizing::new(io::read(&args.terms)?), &args.terms)?);
+    let stream = super::build(Plan::new(read_seed(&args.seed_file)?, terms.length, terms.spacing)?, context);
+    ensure!(Terms::of(&stream) == terms, "that seed does not make the stream of {}", args.terms.display());
+    save(&stream, out)
+}
+
+fn save(stream: &BuiltStream, out: NewFile) -> Result<Status> {
     out.write(&encode_stream(stream)?)?;
     print_json(&Terms::of(stream))?;
     Ok(Status::Valid)
