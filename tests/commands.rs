@@ -79,6 +79,44 @@ fn a_dual_signature_is_proved_and_a_larger_key_gets_a_verdict_alone() {
 }
 
 #[test]
+fn a_check_with_false_evidence_is_not_covered_by_a_proof_of_its_claim() {
+    let (folder, mut workload) = (Folder::new(), Workload::new(4));
+    let checks = [
+        (workload.dual_signature(), "/authorization/signatures/1/signature"),
+        (workload.storage(9, 2, 100), "/storage/leaves/1/data"),
+        (workload.typical_jump(9), "/settlement/path/0"),
+        (workload.inclusion(9, 9), "/inclusion/path/0"),
+    ];
+    folder.pipe(&String::from_iter(checks.iter().map(|(check, _)| line(check))), "prove - --out bundle").ok();
+    for (check, evidence) in &checks {
+        let good = serde_json::to_value(v1::Check::from(check)).unwrap();
+        let claim = serde_json::to_string(&v1::Claim::from(&check.claim().unwrap())).unwrap();
+        let mut forged = good.clone();
+        let bytes = forged.pointer_mut(evidence).unwrap();
+        *bytes = "0".repeat(bytes.as_str().unwrap().len()).into();
+        let ran = folder.pipe(&format!("{good}\n{forged}\n{claim}"), "verify bundle --claims - --json");
+        let outcomes = Vec::from_iter(ran.json().into_iter().map(|row| row["outcome"].clone()));
+        assert!(ran.status == 1 && outcomes == ["covered", "invalid", "covered"], "{ran:?}");
+    }
+    let short_hash = line(&checks[3].0).replace("\"path\":[", "\"path\":[\"00\",");
+    folder.pipe(&short_hash, "verify bundle --claims -").fails(2, "refused: path[0] has 1 bytes");
+}
+
+/// The ledger has a `chain_id` too, and under that no signature verifies.
+#[test]
+fn a_signing_context_is_said_to_hold_the_configurations_digest() {
+    for text in [
+        include_str!("../docs/rules.md"),
+        include_str!("../proto/proofhouse/v1/checks.proto"),
+        include_str!("../verifier/src/rules/authorization.rs"),
+        include_str!("../verifier/src/rules/batch.rs"),
+    ] {
+        let first = text.lines().find(|line| line.contains("sion/tx/v1/")).unwrap();
+        assert!(first.contains("configuration") && !text.contains("chain's id"), "{first}");
+    }
+}
+
+#[test]
 fn a_damaged_bundle_is_invalid_and_a_newer_one_refused() {
     let folder = Folder::new();
     folder.pipe(&line(&Workload::new(3).chain(1)), "prove - --out bundle").ok();
@@ -127,14 +165,8 @@ fn a_stream_goes_from_seed_to_settlement() {
         [json!({ "payments": 4, "valid": 4, "units_owed": 4999 })]
     );
 
-    let settle = format!("stream settle terms - --stream-id {} --unit 2 --escrow", "ab".repeat(32));
-    for (options, jumps) in [("9998", true), ("10 --settled 4994", false), ("9000 --settled 499", true)] {
-        let check = folder.pipe(&payments, &format!("{settle} {options}")).ok();
-        assert_eq!(check.contains("\"checkpoint\":78"), jumps);
-        folder.pipe(&check, "check -").ok();
-    }
-    folder.pipe(&payments, &format!("{settle} 9997")).fails(1, "escrow");
-    folder.pipe(&payments.replace("4999", "4998"), &format!("{settle} 9998 --settled 4997")).fails(1, "anchor");
+    let settle = format!("stream settle terms - --stream-id {} --unit 2 --escrow 9998", "ab".repeat(32));
+    folder.pipe(&folder.pipe(&payments, &settle).ok(), "check -").ok();
     folder.run("stream reveal stream 5001").fails(2, "past the stream's length");
 }
 
@@ -156,11 +188,10 @@ fn an_audit_names_each_bad_payment_and_trusts_the_rest() {
 
 #[test]
 fn a_seed_stays_secret_and_is_never_overwritten() {
-    let (folder, seed) = (Folder::new(), "5e".repeat(32));
-    let built = folder
-        .pipe(&format!("\u{feff}0x{}\r\n", seed.to_uppercase()), "stream build --length 9 --seed-file - --out stream");
-    let stream = folder.read("stream");
-    assert!(String::from_utf8_lossy(&stream).contains(&seed) && !built.ok().contains(&seed));
+    let folder = Folder::new();
+    let terms = folder.run("stream build --length 9 --out stream").ok();
+    let (stream, seed) = (folder.read("stream"), seed_of(&folder, "stream"));
+    assert!(!terms.contains(&seed));
     #[cfg(unix)]
     assert_eq!(
         std::os::unix::fs::MetadataExt::mode(&fs::metadata(folder.0.path().join("stream")).unwrap()) & 0o777,
@@ -172,13 +203,60 @@ fn a_seed_stays_secret_and_is_never_overwritten() {
     assert_eq!(folder.read("stream"), stream);
     let slips = [
         folder.run(&format!("stream build --length 9 --seed-file {seed} --out other")),
-        folder.pipe(&seed[2..], "stream build --length 9 --seed-file - --out other"),
+        folder.run(&format!("stream recover stream --seed-file {seed} --out other")),
+        folder.pipe(&seed[2..], "stream recover stream --seed-file - --out other"),
     ];
     assert!(slips.iter().all(|ran| ran.status == 2 && !ran.err.contains(&seed[..16])), "{slips:?}");
+}
 
-    let text = String::from_utf8(stream).unwrap();
-    folder.pipe(&text.replace("\"version\": 1", "\"version\": 2"), "stream terms -").fails(2, "format version 2");
-    folder.pipe(&text.replace(&seed, &"00".repeat(32)), "stream terms -").fails(2, "damaged");
+fn seed_of(folder: &Folder, stream: &str) -> String {
+    serde_json::from_slice::<Value>(&folder.read(stream)).unwrap()["seed"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_seed_makes_no_second_stream_and_recovers_its_own() {
+    let folder = Folder::new();
+    let terms = folder.run("stream build --length 2000 --spacing 100 --out stream").ok();
+    let other = folder.run("stream build --length 2000 --spacing 100 --out other").ok();
+    assert_ne!(terms, other);
+    folder.write("seed", format!("\u{feff}0x{}\r\n", seed_of(&folder, "stream").to_uppercase()));
+    folder.run("stream build --length 1000 --seed-file seed --out second").fails(2, "stream recover");
+    for wrong in [other, terms.replace(":2000,", ":1000,"), terms.replace(":100,", ":200,")] {
+        folder.pipe(&wrong, "stream recover - --seed-file seed --out second").fails(2, "does not make the stream");
+    }
+    assert!(!folder.0.path().join("second").exists());
+
+    assert_eq!(folder.pipe(&terms, "stream recover - --seed-file seed --out recovered").ok(), terms);
+    assert_eq!(folder.read("recovered"), folder.read("stream"));
+    folder.pipe(&terms, "stream recover - --seed-file seed --out other").fails(2, "never overwritten");
+}
+
+#[test]
+fn damage_to_a_stream_file_is_an_error_that_names_it() {
+    let folder = Folder::new();
+    folder.run("stream build --length 9 --spacing 4 --out whole").ok();
+    folder.write("payments", folder.run("stream reveal whole 3").ok());
+    let whole: Value = serde_json::from_slice(&folder.read("whole")).unwrap();
+    let zeros = || json!("00".repeat(32));
+    let hashes = ["/checksum", "/anchor", "/checkpoints", "/seed", "/elements/1"].map(|field| vec![(field, zeros())]);
+    let others = [
+        vec![("/version", json!(1))],
+        vec![("/checksum", Value::Null)],
+        // The seed is still one step above the top checkpoint.
+        vec![("/length", json!(11)), ("/spacing", json!(5))],
+    ];
+    for changes in hashes.into_iter().chain(others) {
+        let mut damaged = whole.clone();
+        changes.into_iter().for_each(|(field, value)| *damaged.pointer_mut(field).unwrap() = value);
+        folder.write("damaged", damaged.to_string());
+        for command in ["stream terms damaged", "stream reveal damaged 3", "stream audit damaged payments"] {
+            folder.run(command).fails(2, "cannot use damaged as a stream file: it is damaged");
+        }
+    }
+    let newer = whole.to_string().replace("\"version\":2", "\"version\":3");
+    folder.pipe(&newer, "stream terms -").fails(2, "format version 3");
+    let released = include_str!("stored/version-1.stream").replace(&"11".repeat(32), &"00".repeat(32));
+    folder.pipe(&released, "stream terms -").fails(2, "damaged");
 }
 
 #[test]

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use proofhouse_proto::{files, v1};
 use proofhouse_verifier::proof::security::LEVEL;
-use proofhouse_verifier::{Claim, Coverage, VerifiedBundle};
+use proofhouse_verifier::{Check, Claim, Coverage, Verdict, VerifiedBundle};
 use serde_json::json;
 
+use super::check::judge;
 use super::report::{Row, print, print_json, print_rows, printable};
 use super::{Context, Status, bundles, io};
 
@@ -16,7 +17,7 @@ use super::{Context, Status, bundles, io};
 pub struct Args {
     /// A bundle, or - for standard input
     bundle: PathBuf,
-    /// Your own claims, or checks: says line by line whether the bundle covers them
+    /// Your own claims, or checks: says line by line whether the bundle covers them. A check's own evidence must hold too
     #[arg(long, value_name = "FILE")]
     claims: Option<PathBuf>,
 }
@@ -109,17 +110,47 @@ fn start_of(bytes: &[u8]) -> String {
 }
 
 fn cover(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Status> {
-    let entries = files::claims(&io::read(path)?);
+    let file = io::read(path)?;
+    let entries = files::claims(&file);
     ensure!(!entries.is_empty(), "{} has no claims", path.display());
-    let answers: Vec<_> = entries.iter().map(|entry| entry.value.as_ref().map(|claim| bundle.covers(claim))).collect();
-    let rows = entries.iter().zip(&answers).map(|(entry, answer)| {
-        let (outcome, reason, status) = match answer {
-            Ok(Coverage::Proved) => ("covered", "", Status::Valid),
-            Ok(Coverage::Unproved) => ("unproved", "the bundle does not cover this claim", Status::Invalid),
-            Ok(Coverage::Rejected(rule)) => ("invalid", &*rule.0, Status::Invalid),
-            Err(refusal) => ("refused", &*refusal.reason, Status::Refused),
-        };
-        Row { line: entry.line, outcome, reason, status }
+    // An entry that the bundle says nothing about has no verdict.
+    let verdict = |entry: &files::Entry<Claim>| match entry.value.as_ref().map(|claim| bundle.covers(claim)) {
+        Ok(Coverage::Proved) => Some(Verdict::Valid),
+        Ok(Coverage::Unproved) => None,
+        Ok(Coverage::Rejected(rule)) => Some(Verdict::Invalid(rule)),
+        Err(refusal) => Some(Verdict::Refused(refusal.clone())),
+    };
+    let mut verdicts: Vec<_> = entries.iter().map(verdict).collect();
+    judge_evidence(&file, &mut verdicts, context)?;
+
+    let rows = entries.iter().zip(&verdicts).map(|(files::Entry { line, .. }, verdict)| match verdict {
+        Some(Verdict::Valid) => Row { line: *line, outcome: "covered", reason: "", status: Status::Valid },
+        Some(verdict) => Row::of((line, verdict)),
+        None => {
+            let reason = "the bundle does not cover this claim";
+            Row { line: *line, outcome: "unproved", reason, status: Status::Invalid }
+        }
     });
     print_rows(rows, context.json)
+}
+
+/// Gives each covered entry that is a check the verdict of its own evidence. A proof shows that some evidence for the
+/// claim holds, which need not be this.
+///
+/// No limit applies: the claim is proved, so its hashing is of a size that a prover has done.
+fn judge_evidence(file: &[u8], verdicts: &mut [Option<Verdict>], context: &Context) -> Result<()> {
+    let (mut covered, mut screened) = (Vec::new(), Vec::new());
+    for (entry, verdict) in files::objects::<v1::Check>(file).into_iter().zip(verdicts) {
+        // A bare claim does not read as a check.
+        let (Ok(check), Some(verdict @ Verdict::Valid)) = (entry.value, verdict) else { continue };
+        screened.push(match Check::try_from(check) {
+            // A chain has no evidence.
+            Ok(Check::Chain(_)) => continue,
+            Ok(check) => check.hashes().map(|hashes| (check, hashes)).map_err(Verdict::Invalid),
+            Err(refusal) => Err(Verdict::Refused(refusal)),
+        });
+        covered.push(verdict);
+    }
+    covered.into_iter().zip(judge(&screened, context)?).for_each(|(verdict, found)| *verdict = found);
+    Ok(())
 }
