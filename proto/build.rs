@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(&files, ["."])?;
     fs::write(Path::new(&env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
 
-    let mut builder = tonic_prost_build::configure();
+    let mut builder = tonic_prost_build::configure().codec_path("crate::BoundedCodec");
     let checks = descriptors.file.iter().filter(|file| file.name() == files[0]);
     for message in checks.flat_map(|file| &file.message_type).filter(|message| message.name() != "Verdict") {
         // Without the leading dot, a path names this item alone and not those inside it.
@@ -37,7 +37,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             builder = builder.field_attribute(format!(".{path}.{}", field.name()), serde_attribute(field));
         }
     }
-    Ok(builder.compile_fds(descriptors)?)
+    // The codec finds a message's descriptor by its name.
+    let mut config = tonic_prost_build::Config::new();
+    config.enable_type_names();
+    Ok(builder.compile_fds_with_config(descriptors, config)?)
 }
 
 fn serde_attribute(field: &FieldDescriptorProto) -> String {

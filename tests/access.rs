@@ -70,6 +70,8 @@ async fn every_call_needs_a_known_token_with_its_right() {
         server.ask(&format!("GET {path}"), &format!("host: localhost\r\nauthorization: {authorization}\r\n")).status
     };
     assert_eq!(server.get("/readyz").status, 200);
+    // Served as a page, a call would stay open after its client was revoked.
+    assert_eq!(status("/proofhouse.v1.VerifyService/VerifyStream", &format!("Bearer {}", tokens[0])), 403);
     for path in PAGES {
         assert_eq!(
             [server.get(path).status, status(path, "Bearer ph_wrong"), status(path, "Basic !")],

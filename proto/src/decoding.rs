@@ -17,8 +17,8 @@ use tonic_prost::{ProstCodec, ProstEncoder};
 
 use crate::{DESCRIPTORS, MESSAGE_BYTES};
 
-/// A message may decode to this many times its length, or to as much as one of the default limit may. Valid checks and
-/// bundles take about four times theirs at most.
+/// A message may decode to this many times its length, or to as much as one of the default limit may. Valid bundles, and valid
+/// checks but for storage checks of nearly empty files, take about four times theirs at most.
 const EXPANSION: usize = 5;
 /// As deep as prost lets messages nest.
 const DEEPEST: usize = 100;

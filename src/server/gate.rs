@@ -44,6 +44,10 @@ fn needed(path: &str) -> Option<&'static [Right]> {
     })
 }
 
+fn is_call(path: &str) -> bool {
+    path.starts_with("/proofhouse.") || path.starts_with("/grpc.")
+}
+
 /// The hash of a header's token. A browser can give one only as a password, and then sends it on behalf of any site, so
 /// that form serves only to read pages.
 fn token(header: &HeaderValue, method: &Method) -> Option<Digest> {
@@ -89,6 +93,10 @@ impl<S> Gate<S> {
     fn keep_out_other_sites(&self, request: &Request<Body>, is_grpc: bool) -> Result<(), Status> {
         if !is_grpc && !request.method().is_safe() {
             return Err(Status::permission_denied("only gRPC may be posted"));
+        }
+        // tonic would serve such a request as a call, and it would then be held to a page's rules.
+        if is_call(request.uri().path()) && !(is_grpc && request.method() == Method::POST) {
+            return Err(Status::permission_denied("a call must be posted as gRPC"));
         }
         let is_exempt = (is_grpc && request.version() == Version::HTTP_2) || needed(request.uri().path()).is_none();
         if self.is_loopback && !is_exempt && !has_local_host(request) {

@@ -406,3 +406,17 @@ fn names_are_plain() {
     assert!(Name::parse("feed", "Shard-0/a.b_c:d").is_ok() && Name::parse("feed", &"x".repeat(128)).is_ok());
     assert!(["", "a b", "a\n", "é", &"x".repeat(129)].iter().all(|bad| Name::parse("feed", bad).is_err()));
 }
+
+/// Its jobs say who may read a bundle.
+#[test]
+fn a_job_is_kept_for_as_long_as_its_bundle_even_if_the_clock_once_ran_ahead() {
+    let office = Office::with(LIMITS, [job("first", "feed"), job("second", "feed")]);
+    let (store, feed) = (&office.desk.store, name("feed"));
+    for ((attempt, _), published) in store.unfinished().unwrap().into_iter().zip([1000, 10]) {
+        store.publish(&feed, b"a bundle", &[(attempt, 0)], &[], at(published)).unwrap();
+    }
+    while store.prune(at(100)).unwrap() {}
+    assert_eq!(store.sole_client(&feed, 2).unwrap(), Some(name("me")));
+    while store.prune(at(2000)).unwrap() {}
+    assert!(store.list(None, Attempt::MAX, 9).unwrap().is_empty());
+}

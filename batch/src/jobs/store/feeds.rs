@@ -135,7 +135,9 @@ impl Store {
                 connection.prepare_cached("DELETE FROM bundles WHERE number = ?")?.execute([number])?;
                 return FEEDS.update(connection, &feed, "pruned = ?, pruned_id = ?", &[&sequence, &id]).map(|()| true);
             }
-            let jobs = "DELETE FROM jobs WHERE attempt IN (SELECT attempt FROM jobs WHERE ended < ? LIMIT 64)";
+            let jobs = "DELETE FROM jobs WHERE attempt IN (
+                SELECT attempt FROM jobs WHERE ended < ?
+                AND (sequence IS NULL OR sequence <= (SELECT pruned FROM feeds WHERE name = jobs.feed)) LIMIT 64)";
             Ok(connection.prepare_cached(jobs)?.execute([Time(cutoff)])? > 0)
         })
     }
