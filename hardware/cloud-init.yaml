@@ -35,19 +35,17 @@ write_files:
       rustup toolchain install "$rust" --profile minimal --no-self-update
       rustup run "$rust" cargo build --release --locked --features aws-lc
 
-      # NVRTC must be no newer than the driver, and CUDA 13 came with driver 580.
-      driver=$(cut -d . -f 1 /sys/module/nvidia/version)
-      if [ "$driver" -ge 580 ]; then nvrtc='nvidia-cuda-nvrtc==13.0.*'; else nvrtc=nvidia-cuda-nvrtc-cu12; fi
+      # Proofhouse takes the newest NVRTC that suits the GPU and its driver: 12 for a V100, or for a driver before 580.
       python3 -m venv target/venv
-      target/venv/bin/pip install "$nvrtc"
-      LD_LIBRARY_PATH=$(find "$PWD/target/venv" -name 'libnvrtc.so.*' -printf '%h' -quit)
+      target/venv/bin/pip install 'nvidia-cuda-nvrtc==13.3.*' 'nvidia-cuda-nvrtc-cu12==12.9.*'
+      LD_LIBRARY_PATH=$(find "$PWD/target/venv" -name 'libnvrtc.so.*' -printf '%h\n' | paste --serial --delimiters :)
       export LD_LIBRARY_PATH
 
       mkdir -p $reports
       cd $reports
       $source/target/release/proofhouse doctor | tee doctor.txt
-      $source/target/release/proofhouse bench ${PRICE_PER_HOUR:+--price-per-hour "$PRICE_PER_HOUR"} | tee bench.txt
       $source/target/release/proofhouse gpu-check | tee gpu-check.txt
+      $source/target/release/proofhouse bench ${PRICE_PER_HOUR:+--price-per-hour "$PRICE_PER_HOUR"} | tee bench.txt
 
 runcmd:
   - [/usr/local/sbin/proofhouse-report]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use proofhouse_gpu::proofs::PassTimes;
-use proofhouse_gpu::{COMPILING, Fault, Found, Gpu, watched};
+use proofhouse_gpu::{COMPILING, Fault, FaultKind, Found, Gpu, watched};
 use proofhouse_kernels::Backend;
 use serde::Serialize;
 
@@ -36,6 +36,9 @@ impl Default for Timing {
     }
 }
 
+/// The pauses between tries to open a device that has no memory to spare.
+const WAITS_FOR_MEMORY: u32 = 8;
+
 /// A device as an operator sees it.
 #[derive(Clone, Debug, Serialize)]
 pub struct DeviceReport {
@@ -47,6 +50,8 @@ pub struct DeviceReport {
     pub driver: String,
     /// Why it gets no work now, if it gets none.
     pub quarantined: Option<String>,
+    /// Whether only a new process can use it again.
+    pub needs_restart: bool,
     /// How often it has faulted or failed its self-test.
     pub faults: u32,
     /// The results of its that were used, for each kernel.
@@ -81,7 +86,7 @@ fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing) -> Result<Ready, Faul
 
 /// A driver's panic is a fault like any other.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Fault("its driver panicked".into())))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Fault::new("its driver panicked")))
 }
 
 impl Accelerator {
@@ -92,6 +97,7 @@ impl Accelerator {
             name: found.name.clone(),
             driver: found.driver.clone(),
             quarantined: None,
+            needs_restart: false,
             faults: 0,
             results: BTreeMap::new(),
             proving_seconds: BTreeMap::new(),
@@ -115,15 +121,22 @@ impl Accelerator {
         }
     }
 
-    fn try_again_later(self: &Arc<Self>, report: &mut DeviceReport, Fault(cause): Fault) {
-        let (pause, accelerator) = (self.timing.pause * (1 << report.faults.min(8)), Arc::downgrade(self));
-        tracing::error!(
-            device = report.id,
-            name = report.name,
-            cause,
-            "quarantined for {pause:?}; the CPU does its work"
-        );
-        (report.quarantined, report.faults) = (Some(cause), report.faults + 1);
+    fn try_again_later(self: &Arc<Self>, report: &mut DeviceReport, Fault { cause, kind }: Fault) {
+        let (device, name) = (&report.id, &report.name);
+        // A device that another process has filled is not at fault, and its pause does not grow.
+        let is_at_fault = kind != FaultKind::OutOfMemory;
+        let pause = self.timing.pause * if is_at_fault { 1 << report.faults.min(8) } else { WAITS_FOR_MEMORY };
+        report.needs_restart = kind == FaultKind::Permanent;
+        if report.needs_restart {
+            tracing::error!(device, name, cause, "lost until this process is restarted; the CPU does its work");
+        } else {
+            tracing::error!(device, name, cause, "quarantined for {pause:?}; the CPU does its work");
+        }
+        (report.quarantined, report.faults) = (Some(cause), report.faults + u32::from(is_at_fault));
+        if report.needs_restart {
+            return;
+        }
+        let accelerator = Arc::downgrade(self);
         std::thread::spawn(move || {
             std::thread::sleep(pause);
             Weak::upgrade(&accelerator).inspect(|accelerator| accelerator.try_to_admit());
@@ -134,8 +147,11 @@ impl Accelerator {
         self.state.lock().0.clone()
     }
 
-    /// Does nothing if `at_fault` has already been quarantined.
-    pub fn quarantine(self: &Arc<Self>, at_fault: &Arc<Ready>, fault: Fault) {
+    /// Quarantines the device, unless it is only short of memory or `at_fault` has been quarantined already.
+    pub fn handle(self: &Arc<Self>, at_fault: &Arc<Ready>, fault: Fault) {
+        if fault.kind == FaultKind::OutOfMemory {
+            return tracing::warn!(device = self.found.id, "is short of memory; the CPU does this piece of its work");
+        }
         let (ready, report) = &mut *self.state.lock();
         if ready.take_if(|ready| Arc::ptr_eq(ready, at_fault)).is_some() {
             at_fault.gpu.retire(fault.clone());

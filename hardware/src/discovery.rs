@@ -97,7 +97,7 @@ fn choose_from(
 
     if let Some(unknown) = named.iter().find(|&id| devices.iter().all(|device| device.id != *id)) {
         let known = devices.iter().map(|device| format!("{} is {}", device.id, device.name)).chain(lacks);
-        return Err(Fault(format!("there is no device {unknown}: {}", known.collect::<Vec<_>>().join("; "))));
+        return Err(Fault::new(format!("there is no device {unknown}: {}", known.collect::<Vec<_>>().join("; "))));
     }
     let through_cuda = |device: &Found| device.id.starts_with("cuda");
     let (has_real, has_cuda) = (devices.iter().any(|device| !device.software), devices.iter().any(through_cuda));
@@ -108,7 +108,7 @@ fn choose_from(
         None => !device.software && (through_cuda(device) || !has_cuda || device.vendor != cuda::VENDOR),
     });
     if pinned.is_some() && devices.is_empty() {
-        return Err(Fault("the driver sees no device".into()));
+        return Err(Fault::new("the driver sees no device"));
     }
 
     let makers = present.unwrap_or_default();
@@ -127,7 +127,7 @@ mod tests {
     use super::*;
 
     fn device(id: &str, vendor: u32) -> Found {
-        let open = Box::new(|| Err(Fault("not real".into())));
+        let open = Box::new(|| Err(Fault::new("not real")));
         Found { id: id.into(), name: "a GPU".into(), driver: String::new(), vendor, software: vendor == 0, open }
     }
 
@@ -141,7 +141,7 @@ mod tests {
     ) -> Result<(String, usize), Fault> {
         let find = |api| match api {
             Api::Cuda if cuda => Ok(vec![device("cuda:0", cuda::VENDOR)]),
-            Api::Cuda => Err(Fault("no driver".into())),
+            Api::Cuda => Err(Fault::new("no driver")),
             Api::Wgpu => {
                 Ok(vulkan.iter().enumerate().map(|(index, &vendor)| device(&format!("wgpu:{index}"), vendor)).collect())
             }
@@ -172,7 +172,7 @@ mod tests {
         assert_eq!(chosen(Some(Api::Wgpu), &[], &[], false, &[0]), Ok(("wgpu:0".into(), 0)));
         assert_eq!(chosen(Some(Api::Wgpu), &[], &["AMD"], true, &[0, 0x1002]), Ok(("wgpu:1".into(), 0)));
         assert_eq!(chosen(None, &["wgpu:0"], &["NVIDIA"], true, &[cuda::VENDOR]), Ok(("wgpu:0".into(), 0)));
-        assert_eq!(chosen(Some(Api::Cuda), &[], &[], false, &[0]), Err(Fault("no driver".into())));
-        assert!(chosen(None, &["cuda:1"], &[], true, &[]).unwrap_err().0.contains("cuda:0 is a GPU"));
+        assert_eq!(chosen(Some(Api::Cuda), &[], &[], false, &[0]), Err(Fault::new("no driver")));
+        assert!(chosen(None, &["cuda:1"], &[], true, &[]).unwrap_err().cause.contains("cuda:0 is a GPU"));
     }
 }

@@ -34,7 +34,7 @@ impl Fleet {
         let causes: Option<Vec<_>> =
             fleet.reports().into_iter().map(|report| Some(format!("{}: {}", report.id, report.quarantined?))).collect();
         match causes {
-            Some(causes) if pinned => Err(Fault(causes.join("; "))),
+            Some(causes) if pinned => Err(Fault::new(causes.join("; "))),
             _ => Ok(fleet),
         }
     }

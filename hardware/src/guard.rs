@@ -1,4 +1,6 @@
-//! Launches whose results can be believed.
+//! Launches that show whether their device is still sound.
+//!
+//! No acceptance rests on this: a kernel's wrong result can only be a rejection. Canaries and a sample find a failing device early.
 
 use parking_lot::Mutex;
 use proofhouse_gpu::kernels::Kernel;
@@ -50,7 +52,7 @@ fn launch<I: Copy, K: Kernel<I>>(
     let (mut rng, mut mixed) = (rand::rng(), [items, canaries].concat());
     let swaps = [items.len(), items.len() + 1].map(|canary| (canary, rng.random_range(0..=canary)));
     swaps.iter().for_each(|&(a, b)| mixed.swap(a, b));
-    let mut results = gpu.launch(kernel, &mixed)?;
+    let mut results = gpu.launch(cpu, kernel, &mixed)?;
     for &(a, b) in swaps.iter().rev() {
         mixed.swap(a, b);
         results.swap(a, b);
@@ -60,7 +62,7 @@ fn launch<I: Copy, K: Kernel<I>>(
     let doubted: Vec<_> = (0..mixed.len()).filter(doubted).collect();
     let truths = kernel.on_cpu(cpu, &doubted.iter().map(|&at| mixed[at]).collect::<Vec<_>>());
     if doubted.into_iter().zip(truths).any(|(at, truth)| results[at] != truth) {
-        return Err(Fault(format!("the CPU contradicts one of its {} results", kernel.name())));
+        return Err(Fault::new(format!("the CPU contradicts one of its {} results", kernel.name())));
     }
     results.truncate(items.len());
     Ok(results)

@@ -18,10 +18,11 @@ pub mod machine;
 pub mod probes;
 pub mod profile;
 mod proving;
+mod repeat;
 mod shares;
 
 pub use accelerator::{DeviceReport, Timing};
 pub use calibration::Calibration;
 pub use dispatch::Dispatcher;
 pub use fleet::Fleet;
-pub use proofhouse_gpu::{Fault, Found};
+pub use proofhouse_gpu::{Fault, FaultKind, Found, Program, cuda};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use proofhouse_gpu::kernels::{Kernel, Leaves, Paths, Signatures, Subtrees, Walks};
+use proofhouse_gpu::kernels::{Kernel, Leaves, MlDsa44, Paths, SlhDsa128, Walks};
 use proofhouse_gpu::{Fault, Gpu};
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Stretch};
 use proofhouse_kernels::ml_dsa::KeyCache;
@@ -32,13 +32,14 @@ pub fn visit_all(visitor: &mut impl Visitor) -> Result<(), Fault> {
     visitor.visit(&Walks(chain), &WALKS)?;
     visitor.visit(&Leaves(b"a probe"), &LEAVES)?;
     visitor.visit(&Paths(merkle), &PATHS)?;
-    visitor.visit(&Subtrees(merkle), &SUBTREES)?;
     // A device expands every key anew, so the CPU beside it keeps none either.
-    let keys = &KeyCache::new(0);
-    Signatures::SCHEMES
-        .into_iter()
-        .try_for_each(|scheme| visitor.visit(&Signatures { scheme, keys }, signatures(scheme)))
+    visitor.visit(&MlDsa44(&KeyCache::new(0)), signatures(Scheme::MlDsa44))?;
+    let hash_based = SCHEMES.into_iter().filter_map(|scheme| Some((SlhDsa128::new(scheme)?, signatures(scheme))));
+    hash_based.into_iter().try_for_each(|(kernel, probes)| visitor.visit(&kernel, probes))
 }
+
+/// The schemes that devices have kernels for.
+const SCHEMES: [Scheme; 3] = [Scheme::MlDsa44, Scheme::SlhDsa128s, Scheme::SlhDsa128f];
 
 static NOISE: LazyLock<Vec<Digest>> = LazyLock::new(|| StdRng::seed_from_u64(0).random_iter().take(1024).collect());
 
@@ -64,19 +65,10 @@ pub(crate) static PATHS: LazyLock<Probes<Path<'_>>> = LazyLock::new(|| {
     Probes { canaries: [path(1, 0), path(2, 1)], edges, typical: vec![path(18, turns[2])] }
 });
 
-pub(crate) static SUBTREES: LazyLock<Probes<&[Digest]>> = LazyLock::new(|| {
-    let leaves = |count: usize| &NOISE[count..][..count];
-    Probes {
-        canaries: [2, 3].map(leaves),
-        edges: [1, 4, 5, 7, 127, 128, 129, 255, 256].map(leaves).into(),
-        typical: vec![leaves(256)],
-    }
-});
-
-/// For one of [`Signatures::SCHEMES`].
+/// For one of [`SCHEMES`].
 pub(crate) fn signatures(scheme: Scheme) -> &'static Probes<Signed<'static>> {
-    static ALL: LazyLock<[Probes<Signed<'_>>; 3]> = LazyLock::new(|| Signatures::SCHEMES.map(sign_probes));
-    &ALL[Signatures::SCHEMES.iter().position(|&other| other == scheme).expect("a scheme with a kernel")]
+    static ALL: LazyLock<[Probes<Signed<'_>>; 3]> = LazyLock::new(|| SCHEMES.map(sign_probes));
+    &ALL[SCHEMES.iter().position(|&other| other == scheme).expect("a scheme with a kernel")]
 }
 
 /// The bytes are made once and kept for good.
@@ -130,9 +122,9 @@ impl Visitor for SelfTest<'_> {
         for picks in std::iter::once(Vec::from_iter(0..all.len())).chain(shuffled) {
             let (batch, mut picks): (Vec<_>, _) = (picks.iter().map(|&pick| all[pick]).collect(), picks.iter());
             for chunk in self.gpu.chunks(kernel, &batch, &[], usize::MAX) {
-                let mut results = self.gpu.launch(kernel, chunk)?.into_iter().zip(&mut picks);
+                let mut results = self.gpu.launch(self.cpu, kernel, chunk)?.into_iter().zip(&mut picks);
                 if let Some((_, pick)) = results.find(|(result, pick)| *result != expected[**pick]) {
-                    return Err(Fault(format!("it disagrees with the CPU on {} probe {pick}", kernel.name())));
+                    return Err(Fault::new(format!("it disagrees with the CPU on {} probe {pick}", kernel.name())));
                 }
             }
         }

@@ -105,7 +105,5 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
         rounds.run(&states, quadratic.clone(), &z, &point, respond);
         [grid, states.undo_linear(&point)]
     });
-    (found == expected)
-        .then_some(on_device < on_cpu)
-        .ok_or(Fault("it disagrees with the CPU on a proof's layers".into()))
+    (found == expected).then_some(on_device < on_cpu).ok_or(Fault::new("it disagrees with the CPU on a proof's layers"))
 }

@@ -3,19 +3,15 @@
 mod support;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use proofhouse_bench::{Signer, Workload};
-use proofhouse_gpu::kernels::Seals;
-use proofhouse_gpu::{Device, Fault, Footprint, Found, Plan, Program, Slot};
+use proofhouse_bench::Workload;
+use proofhouse_gpu::{Device, Fault, FaultKind, Features, Footprint, Found, Output, Plan, Program, Slot};
 use proofhouse_hardware::{Fleet, Timing};
 use proofhouse_prover::Prover;
-use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
-use proofhouse_verifier::tree::{LEAF, MERKLE};
-use proofhouse_verifier::{Backend, Check, Engine, Judge, Scheme, Verdict};
-use support::{QUICK, host};
-use zeroize::Zeroizing;
+use proofhouse_verifier::{Backend, Check, Judge, Scheme, Verdict};
+use support::{QUICK, host, wait_for_recovery};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Illness {
@@ -26,17 +22,13 @@ enum Illness {
     ZeroedOutput,
     /// The output of the launch before.
     StaleOutput,
-    EveryVerdictValid,
-    EveryVerdictInvalid,
     NoMemory,
+    /// An error that lasts as long as the process.
+    Sticky,
     Hang,
     /// In allocating and in closing.
     HangOutsideLaunches,
-    /// The second pass of each tree is not run.
-    SkippedLevel,
     Panic,
-    /// Only this word of the output is wrong, so the canaries see nothing.
-    WrongWord(u32),
     /// No pass of this kernel is run.
     Skipped(&'static str),
 }
@@ -65,8 +57,8 @@ impl<T> Drop for Ailing<T> {
 }
 
 impl Device for Ailing<Box<dyn Device>> {
-    fn proves_chips(&self) -> bool {
-        self.inner.proves_chips()
+    fn features(&self) -> Features {
+        self.inner.features()
     }
 
     fn capacity(&self, program: Program) -> Footprint {
@@ -86,7 +78,7 @@ impl Slot for Ailing<Box<dyn Slot>> {
     fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
         let illness = *self.illness.lock();
         match illness {
-            Some(Illness::NoMemory) => Err(Fault("out of memory".into())),
+            Some(Illness::NoMemory) => Err(Fault { cause: "out of memory".into(), kind: FaultKind::OutOfMemory }),
             Some(Illness::HangOutsideLaunches) => hang(),
             _ => self.inner.reserve(room),
         }
@@ -96,18 +88,19 @@ impl Slot for Ailing<Box<dyn Slot>> {
         self.inner.input()
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let (mut plan, first, illness) = (plan.clone(), plan.passes[0], *self.illness.lock());
-        if illness == Some(Illness::SkippedLevel) && first.kernel == "grow" {
-            plan.passes.remove(1);
-        }
+    fn room(&self) -> Footprint {
+        self.inner.room()
+    }
+
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
+        let (mut plan, illness) = (plan.clone(), *self.illness.lock());
         plan.passes.retain(|pass| illness != Some(Illness::Skipped(pass.kernel)));
-        let mut output = self.inner.run(&plan)?;
-        let (seals, verdicts) = (Seals { nonce: first.params[1] }, ["ml_matrix", "slh_start"].contains(&first.kernel));
+        let mut found = self.inner.run(&plan)?;
+        let output = &mut found.words;
         match illness {
-            Some(Illness::Lost(0)) => return Err(Fault("the device is lost".into())),
+            Some(Illness::Lost(0)) => return Err(Fault::new("the device is lost")),
             Some(Illness::LostAt(kernel)) if plan.passes.iter().any(|pass| pass.kernel == kernel) => {
-                return Err(Fault("the device is lost".into()));
+                return Err(Fault::new("the device is lost"));
             }
             // Another launch may have counted, or the device been cured, meanwhile.
             Some(Illness::Lost(_)) => {
@@ -117,21 +110,15 @@ impl Slot for Ailing<Box<dyn Slot>> {
             }
             Some(Illness::ZeroedOutput) => output.fill(0),
             Some(Illness::StaleOutput) => output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old),
-            Some(forced @ (Illness::EveryVerdictValid | Illness::EveryVerdictInvalid)) if verdicts => {
-                output
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(item, word)| *word = seals.of(item, forced == Illness::EveryVerdictValid));
+            Some(Illness::Sticky) => {
+                return Err(Fault { cause: "an illegal address".into(), kind: FaultKind::Permanent });
             }
             Some(Illness::Hang) => hang(),
             Some(Illness::Panic) => panic!("a driver's bug"),
-            Some(Illness::WrongWord(word)) => {
-                output.iter_mut().filter(|found| **found == word).for_each(|found| *found ^= 1)
-            }
             _ => {}
         }
         self.last_output = output.to_vec();
-        Ok(output)
+        Ok(found)
     }
 }
 
@@ -141,14 +128,6 @@ fn ailing(illness: &Switch) -> Option<Found> {
         Ok(Box::new(Ailing { inner: open()?, illness: illness.clone(), last_output: Vec::new() }) as Box<dyn Device>)
     };
     Some(Found { id, name, driver, vendor, software, open: Box::new(open) })
-}
-
-fn wait_for_recovery(fleet: &Fleet) {
-    let started = Instant::now();
-    while fleet.reports()[0].quarantined.is_some() {
-        assert!(started.elapsed() < Duration::from_secs(120), "{:?}", fleet.reports());
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 /// Every caller gets the right verdicts, the device is quarantined, and it works again once it is well.
@@ -198,10 +177,8 @@ fn mixed(forged: bool) -> Vec<Check> {
 }
 
 #[test]
-fn a_device_that_is_lost_or_runs_out_of_memory_or_panics() {
-    [Illness::Lost(5), Illness::NoMemory, Illness::Panic]
-        .into_iter()
-        .for_each(|illness| survives(illness, &mixed(true)));
+fn a_device_that_is_lost_or_panics() {
+    [Illness::Lost(5), Illness::Panic].into_iter().for_each(|illness| survives(illness, &mixed(true)));
 }
 
 #[test]
@@ -210,25 +187,16 @@ fn output_that_is_zeroed_or_stale() {
 }
 
 #[test]
-fn every_verdict_forced() {
-    survives(Illness::EveryVerdictValid, &mixed(true));
-    // Here only the canary can give the device away.
-    survives(Illness::EveryVerdictValid, &mixed(false));
-    survives(Illness::EveryVerdictInvalid, &mixed(true));
+fn a_pass_that_is_never_run() {
+    for kernel in ["ml_rows", "slh_fors_key", "sum_input"] {
+        survives(Illness::Skipped(kernel), &mixed(false));
+    }
 }
 
 #[test]
 fn a_hang() {
     survives(Illness::Hang, &mixed(true));
     survives(Illness::HangOutsideLaunches, &mixed(true));
-}
-
-#[test]
-fn a_wrong_hash_that_no_canary_shows_is_not_a_rejection() {
-    let Check::Chain(claim) = Workload::new(2).chain(40) else { panic!() };
-    survives(Illness::WrongWord(u32::from_le_bytes(claim.head.as_chunks().0[0])), &[Check::Chain(claim)]);
-    let Check::Inclusion(check) = Workload::new(2).inclusion(9, 9) else { panic!() };
-    survives(Illness::WrongWord(u32::from_le_bytes(check.claim.root.as_chunks().0[0])), &[Check::Inclusion(check)]);
 }
 
 /// A fleet whose one device falls ill after its self-test.
@@ -241,29 +209,41 @@ fn fallen_ill(illness: Illness) -> Option<Fleet> {
 }
 
 #[test]
-fn a_wrong_hash_cannot_spoil_a_batchs_message() {
-    let (signer, digests) = ([1; 32], vec![[2; 32], [3; 32]]);
-    let signed =
-        Signer::authorize(&Workload::new(4).account(), b"", &batch_message(&Backend::detect(), &signer, &digests));
-    let Some(fleet) = fallen_ill(Illness::WrongWord(u32::from_le_bytes(LEAF.hash(&[&digests[0]]).as_chunks().0[0])))
-    else {
-        return;
-    };
-    let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
-    let check = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
-    assert_eq!(Judge::new(fleet.engine()).judge(&[check]), [Verdict::Valid]);
+fn a_device_that_is_short_of_memory_is_not_at_fault() {
+    let (switch, checks) = (Switch::default(), mixed(true));
+    let Some(device) = ailing(&switch) else { return };
+    let fleet = Fleet::start(Backend::detect(), vec![device], true, QUICK).unwrap();
+    let judge =
+        || assert!(Judge::new(fleet.engine()).judge(&checks).into_iter().eq(checks.iter().map(Check::judge_plainly)));
+
+    *switch.lock() = Some(Illness::NoMemory);
+    judge();
+    Prover::new(fleet.engine(), u64::MAX).prove(&[Workload::new(5).typical_jump(20)]).unwrap();
+    let report = fleet.reports().remove(0);
+    assert!(report.faults == 0 && report.quarantined.is_none() && report.results.is_empty(), "{report:?}");
+
+    *switch.lock() = None;
+    judge();
+    assert!(fleet.reports()[0].results["ML-DSA-44"] > 0);
 }
 
 #[test]
-fn a_tree_with_a_level_missing_is_never_sealed_and_the_whole_work_is_redone() {
-    let Some(fleet) = fallen_ill(Illness::SkippedLevel) else { return };
-    let (leaves, turns) = ([[7; 32]; 99], Mutex::new(0));
-    let levels = fleet.engine().undisturbed(|engine| {
-        *turns.lock() += 1;
-        engine.levels(MERKLE, &leaves)
-    });
-    assert_eq!((levels, *turns.lock()), (Backend::detect().levels(MERKLE, &leaves), 2));
-    assert!(fleet.reports()[0].quarantined.as_ref().unwrap().contains("never written"));
+fn a_device_with_no_memory_at_the_start_is_taken_once_it_has_some() {
+    let switch = Switch::new(Some(Illness::NoMemory).into());
+    let Some(device) = ailing(&switch) else { return };
+    let fleet = Fleet::start(Backend::detect(), vec![device], false, QUICK).unwrap();
+    assert!(fleet.reports()[0].quarantined.is_some());
+    *switch.lock() = None;
+    wait_for_recovery(&fleet);
+    assert_eq!(fleet.reports()[0].faults, 0);
+}
+
+#[test]
+fn after_an_error_that_lasts_a_device_asks_for_a_restart() {
+    let (Some(fleet), check) = (fallen_ill(Illness::Sticky), Workload::new(2).chain(40)) else { return };
+    assert!(!fleet.reports()[0].needs_restart);
+    assert_eq!(Judge::new(fleet.engine()).judge(&[check]), [Verdict::Valid]);
+    assert!(fleet.reports()[0].needs_restart);
 }
 
 #[test]
@@ -272,14 +252,13 @@ fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
     let expected = Prover::new(cpu, u64::MAX).prove(&checks).unwrap();
     // The trial before a first proof takes under 40 launches, and commits to nothing.
     let illnesses = [
-        (Illness::NoMemory, "out of memory"),
         (Illness::ZeroedOutput, "disagrees with the CPU"),
         (Illness::Lost(5), "lost"),
         (Illness::Lost(100), "lost"),
         (Illness::LostAt("fold_words"), "lost"),
         (Illness::Panic, "panicked"),
-        (Illness::Skipped("fold"), "disagrees with the CPU"),
-        (Illness::Skipped("butterfly"), "does not verify"),
+        (Illness::Skipped("sum_round"), "disagrees with the CPU"),
+        (Illness::Skipped("butterflies"), "does not verify"),
         (Illness::Skipped("blake3"), "does not verify"),
         (Illness::Skipped("repeat_message"), "does not verify"),
         (Illness::Skipped("fold_words"), "does not verify"),
@@ -301,10 +280,10 @@ fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
 
 #[test]
 fn a_device_that_fails_its_self_test_gets_no_work() {
-    let switch = Switch::new(Some(Illness::EveryVerdictValid).into());
+    let switch = Switch::new(Some(Illness::Skipped("ml_rows")).into());
     let (Some(pinned), Some(optional)) = (ailing(&switch), ailing(&switch)) else { return };
     let refusal = Fleet::start(Backend::detect(), vec![pinned], true, QUICK).err().unwrap();
-    assert!(refusal.0.contains("disagrees with the CPU on ML-DSA-44"), "{refusal}");
+    assert!(refusal.cause.contains("disagrees with the CPU on ML-DSA-44"), "{refusal}");
 
     let (fleet, checks) = (Fleet::start(Backend::detect(), vec![optional], false, QUICK).unwrap(), mixed(true));
     assert!(Judge::new(fleet.engine()).judge(&checks).into_iter().eq(checks.iter().map(Check::judge_plainly)));

@@ -110,7 +110,7 @@ fn try_gpus(context: &Context) -> Result<Gpus> {
     for api in Api::ALL {
         match api.find() {
             Ok(found) => gpus.unused.extend(found.into_iter().map(|device| (device.id, device.name))),
-            Err(missing) => gpus.missing.push((api.name(), missing.0)),
+            Err(missing) => gpus.missing.push((api.name(), missing.cause)),
         }
     }
     gpus.unused.retain(|(id, _)| gpus.in_use.iter().all(|device| device.id != *id));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use proofhouse_bench::Workload;
@@ -16,14 +16,41 @@ use super::io::NewFile;
 use super::report::{print, print_json};
 use super::{Context, Status};
 
-/// Settlements that nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells.
-const BUNDLES: [usize; 4] = [1, 244, 1952, 7810];
-/// Settlements that, with their dual signatures, nearly fill 2²³ cells.
-const SIGNED: usize = 48;
-/// A bundle is not tried if, at the rate of the one before, it would take longer.
-const LONGEST_SECONDS: f64 = 100.0;
+/// Settlements that nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells; and among them, those that with their dual signatures nearly fill 2²³.
+const BUNDLES: [Bundle; 5] =
+    [Bundle::Plain(1), Bundle::Plain(244), Bundle::Plain(1952), Bundle::Signed(48), Bundle::Plain(7810)];
+/// The time for all devices together. A bundle that would pass its device's share is not tried.
+const TIME_LIMIT: Duration = Duration::from_secs(7 * 60);
+/// The most proofs of a slow bundle: two on the device and two on the CPU.
+const RUNS: f64 = 4.0;
 /// A proof that takes longer is timed only once.
 const REPEATED_SECONDS: f64 = 1.0;
+
+/// A count of settlements.
+#[derive(Clone, Copy)]
+enum Bundle {
+    Plain(usize),
+    Signed(usize),
+}
+
+impl Bundle {
+    /// As many plain settlements as take about as long to prove.
+    fn work(self) -> f64 {
+        match self {
+            Self::Plain(count) => count as f64,
+            Self::Signed(count) => 40.0 * count as f64,
+        }
+    }
+
+    fn checks(self, workload: &mut Workload) -> Vec<Check> {
+        match self {
+            Self::Plain(count) => (0..count).map(|_| workload.typical_jump(512)).collect(),
+            Self::Signed(count) => {
+                (0..count).flat_map(|_| [workload.typical_jump(512), workload.dual_signature()]).collect()
+            }
+        }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,17 +82,21 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     lacks.iter().for_each(|lack| tracing::warn!("{lack}"));
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot make {}", args.out.display()))?;
 
-    let mut status = Status::Valid;
-    for device in devices {
+    let (mut status, end, count) = (Status::Valid, Instant::now() + TIME_LIMIT, devices.len());
+    for (done, device) in devices.into_iter().enumerate() {
         let (id, words) = (device.id.clone(), format!("{} {}", device.name, device.id).to_lowercase());
         let words: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let file = NewFile::public(&args.out.join(words.join("-") + ".json"))?;
+        let path = args.out.join(words.join("-") + ".json");
+        // A folder that cannot be written to is found out before any time is spent.
+        drop(NewFile::public(&path)?);
+        let save = |profile: &Profile| {
+            NewFile::public(&path)?.write((serde_json::to_string_pretty(profile)? + "\n").as_bytes())
+        };
+        let deadline = Instant::now() + end.saturating_duration_since(Instant::now()) / (count - done) as u32;
         tracing::info!(device = id, name = device.name, "testing and measuring");
-        match examine(device, context) {
-            Ok(profile) => {
-                file.write((serde_json::to_string_pretty(&profile)? + "\n").as_bytes())?;
-                if context.json { print_json(&profile) } else { show(&profile) }?;
-            }
+        match examine(device, context, deadline, save) {
+            Ok(profile) if context.json => print_json(&profile)?,
+            Ok(profile) => show(&profile)?,
             Err(fault) => {
                 tracing::error!(device = id, "failed: {fault:#}");
                 status = Status::Refused;
@@ -75,23 +106,27 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     Ok(status)
 }
 
-fn examine(device: Found, context: &Context) -> Result<Profile> {
+/// Saves the profile as it grows, so that a run which is cut short or fails still leaves what it measured.
+fn examine(
+    device: Found,
+    context: &Context,
+    deadline: Instant,
+    save: impl Fn(&Profile) -> Result<()>,
+) -> Result<Profile> {
     let (mut profile, fleet) = profile(device, context.backend, context.threads, env!("PROOFHOUSE_COMMIT"))?;
-    let mut workload = Workload::new(1);
-    for settlements in BUNDLES {
-        let each = |last: &ProofFigures| last.seconds.max(last.cpu_seconds) / last.settlements as f64;
-        if profile.proofs.last().is_some_and(|last| each(last) * settlements as f64 > LONGEST_SECONDS) {
+    save(&profile)?;
+    let (mut workload, mut seconds_each) = (Workload::new(1), 0.0);
+    for bundle in BUNDLES {
+        if Instant::now() + Duration::from_secs_f64(RUNS * seconds_each * bundle.work()) > deadline {
             break;
         }
-        let checks: Vec<_> = (0..settlements).map(|_| workload.typical_jump(512)).collect();
-        let Some(figures) = time_proofs(&checks, &fleet, context)? else { break };
-        profile.proofs.push(figures);
-    }
-    // That is about as much work as the largest of the others.
-    if profile.proofs.len() == BUNDLES.len() {
-        let checks: Vec<_> =
-            (0..SIGNED).flat_map(|_| [workload.typical_jump(512), workload.dual_signature()]).collect();
-        profile.signed_proof = time_proofs(&checks, &fleet, context)?;
+        let Some(figures) = time_proofs(&bundle.checks(&mut workload), &fleet, context)? else { continue };
+        seconds_each = figures.seconds.midpoint(figures.cpu_seconds) / bundle.work();
+        match bundle {
+            Bundle::Plain(_) => profile.proofs.push(figures),
+            Bundle::Signed(_) => profile.signed_proof = Some(figures),
+        }
+        save(&profile)?;
     }
     Ok(profile)
 }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod bench;
+mod build_kernels;
 mod bundles;
 mod check;
 mod config;
@@ -86,6 +87,8 @@ enum Command {
     Doctor,
     /// Test every GPU against the CPU, measure it, and write its profile
     GpuCheck(gpu_check::Args),
+    /// Compile the CUDA kernels ahead of time, for machines with an older NVRTC or none
+    BuildKernels(build_kernels::Args),
     /// Measure every workload on every backend beside its peers, or load a server
     Bench(bench::Args),
     /// Work out the machines, bandwidth and cost that a load needs, from a benchmark
@@ -122,6 +125,7 @@ impl Cli {
             Command::Store(args) => store::run(args, context),
             Command::Doctor => doctor::run(context),
             Command::GpuCheck(args) => gpu_check::run(&args, context),
+            Command::BuildKernels(args) => build_kernels::run(&args),
             Command::Bench(args) => bench::run(args, context),
             Command::Plan(args) => plan::run(args, context),
             Command::Completions { shell } => install::completions(shell),

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
 use proofhouse_batch::cluster::{LONGEST_LEASE, Worker, work};
 use proofhouse_batch::jobs::{LocalBench, Name};
-use proofhouse_hardware::machine;
+use proofhouse_hardware::{Fleet, machine};
 
 use super::nats::Nats;
 use super::{Context, Status, limits, signals};
@@ -46,7 +46,14 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
         hands.push((bench, Worker { name, hardware, threads: *threads, lease: *lease }));
     }
     runtime.block_on(async {
-        let stop = signals::stop()?.shared();
+        let (signalled, fleet) = (signals::stop()?, fleet.clone());
+        let stop = async move {
+            tokio::select! {
+                () = signalled => {}
+                () = until_a_device_is_lost(&fleet) => {}
+            }
+        };
+        let stop = stop.shared();
         let hands = hands.into_iter().map(|(bench, worker)| {
             tracing::info!(worker = worker.name, hardware = worker.hardware, "waiting for work");
             work(link.clone(), &Protobuf, bench, worker, stop.clone())
@@ -54,5 +61,19 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
         try_join_all(hands).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
     })?;
     runtime.shutdown_background();
-    Ok(Status::Valid)
+    match lost_device(&fleet) {
+        Some(id) => bail!("{id} is lost to this process, so the worker stops: start it again"),
+        None => Ok(Status::Valid),
+    }
+}
+
+fn lost_device(fleet: &Fleet) -> Option<String> {
+    fleet.reports().into_iter().find(|device| device.needs_restart).map(|device| device.id)
+}
+
+/// A worker that went on would be given a GPU's share of the work, and do it on its CPU.
+async fn until_a_device_is_lost(fleet: &Fleet) {
+    while lost_device(fleet).is_none() {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
 }

@@ -47,7 +47,7 @@ use self::intake::Intake;
 use self::monitor::{Monitor, Pulse};
 use crate::codec::Protobuf;
 
-/// Verifying the largest segment takes about half a GiB, and claims of a few megabytes can ask for that.
+/// Rejecting the costliest message takes up to 768 MiB.
 const PROOFS_AT_ONCE: usize = 4;
 /// How long calls that are under way get to end, once the server is asked to stop.
 const GRACE: Duration = Duration::from_secs(8);
@@ -138,7 +138,7 @@ impl Server {
             limits,
         };
         let streams = streams::Service {
-            engine: fleet.engine().into(),
+            engine: fleet.engine().confirming().into(),
             hashing: Offload::new(pool::background("streams", threads)?),
             limits,
         };

@@ -64,7 +64,7 @@ impl StreamService for Service {
             walk.map_err(|refusal| bad_item("walks", index, refusal))
         };
         let walks = request.into_inner().walks.into_iter().enumerate().map(parse);
-        let walks = Zeroizing::new(walks.collect::<Result<Vec<_>, _>>()?);
+        let mut walks = Zeroizing::new(walks.collect::<Result<Vec<_>, _>>()?);
         self.allow_request(
             walks.iter().map(|(_, steps)| *steps).fold(0, u64::saturating_add),
             DIGEST_BYTES * walks.len() as u64,
@@ -72,11 +72,8 @@ impl StreamService for Service {
 
         let engine = self.engine.clone();
         let values = self.hashing.run(move |gone| {
-            engine.undisturbed(|engine| {
-                let mut walks = walks.clone();
-                walk_all(engine, &mut walks, &mut |_| unless(gone())).continue_value()?;
-                Some(walks.iter().map(|(value, _)| value.to_vec()).collect())
-            })
+            walk_all(&*engine, &mut walks, &mut |_| unless(gone())).continue_value()?;
+            Some(walks.iter().map(|(value, _)| value.to_vec()).collect())
         });
         Ok(Response::new(v1::WalkChainsResponse { values: values.await?.ok_or_else(abandoned)? }))
     }
@@ -101,15 +98,9 @@ impl StreamService for Service {
             checkpoints: stream.root().into(),
             elements: stream.elements().iter().map(Vec::from).collect(),
         };
-        let streams = self.hashing.run(move |gone| {
-            Some(
-                engine
-                    .undisturbed(|engine| build_all(engine, plans.clone(), &mut |_| unless(gone())))?
-                    .iter()
-                    .map(message)
-                    .collect(),
-            )
-        });
+        let streams = self
+            .hashing
+            .run(move |gone| Some(build_all(&*engine, plans, &mut |_| unless(gone()))?.iter().map(message).collect()));
         Ok(Response::new(v1::BuildStreamsResponse { streams: streams.await?.ok_or_else(abandoned)? }))
     }
 }

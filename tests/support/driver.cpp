@@ -2,6 +2,7 @@
 // that NVIDIA's documentation forbids, that could not overlap, or that leaves a secret in device memory.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <string>
 
 #define REQUIRE(holds) \
     if (!(holds)) fprintf(stderr, "driver: %s fails in %s\n", #holds, __func__), abort()
@@ -44,17 +46,24 @@ struct Stream {
     std::set<char*> secret;
 };
 
+static size_t setting(const char* name, size_t otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
+
+static int capability() { return setting("STAND_IN_CAPABILITY", 9); }
+
+// Whether a test has made this file in the working folder.
+static bool is_told(const char* file) { return access(file, F_OK) == 0; }
+
 typedef void (*Entry)(const Params*, const u32*, u32*, u32*);
 
 extern "C" {
 int cuInit(unsigned) { return 0; }
-int cuDriverGetVersion(int* version) { return *version = 12040, 0; }
+int cuDriverGetVersion(int* version) { return *version = setting("STAND_IN_DRIVER", 12040), 0; }
 int cuDeviceGetCount(int* count) { return *count = 1, 0; }
 int cuDeviceGet(int* handle, int ordinal) { return *handle = ordinal, 0; }
 int cuDeviceGetName(char* name, int, int) { return strcpy(name, "Stand-in GPU"), 0; }
-int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = 1 << 30, 0; }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return *free = setting("STAND_IN_FREE_MIB", 1024) << 20, *total = 80ul << 30, 0; }
 // Attribute 75 is the major compute capability, and 115 is support for memory pools.
-int cuDeviceGetAttribute(int* value, int attribute, int) { return *value = attribute == 75 ? 9 : attribute == 115, 0; }
+int cuDeviceGetAttribute(int* value, int attribute, int) { return *value = attribute == 75 ? capability() : attribute == 115, 0; }
 int cuDevicePrimaryCtxRetain(void** context, int) { return *context = &device, 0; }
 int cuDevicePrimaryCtxRelease_v2(int) { return 0; }
 int cuCtxGetCurrent(void** context) { return *context = current, 0; }
@@ -67,12 +76,12 @@ int cuStreamCreate(Stream** stream, unsigned) { return *stream = new Stream, 0; 
 int cuStreamDestroy_v2(Stream* stream) { return delete stream, 0; }
 int cuMemHostAlloc(char** at, size_t size, unsigned) { return pinned.allocate(at, size); }
 int cuMemFreeHost(char* at) { return pinned.release(at); }
-int cuMemAllocAsync(char** at, size_t size, Stream*) { return device.allocate(at, size); }
+int cuMemAllocAsync(char** at, size_t size, Stream*) { return is_told("out-of-memory") ? 2 : device.allocate(at, size); }
 int cuMemFreeAsync(char* at, Stream*) { return device.release(at); }
 int cuModuleUnload(void*) { return 0; }
 
 int cuModuleLoadData(void** module, const char* image) {
-    REQUIRE(current && strcmp(image, "--gpu-architecture=sm_90") == 0);
+    REQUIRE(current && image == "--gpu-architecture=sm_" + std::to_string(10 * capability()));
     Dl_info self;
     dladdr((void*)walk, &self);
     return *module = dlopen(self.dli_fname, RTLD_NOW), 0;
@@ -107,13 +116,15 @@ int cuLaunchKernel(Entry kernel, unsigned blocks, unsigned, unsigned, unsigned t
 
 int cuStreamSynchronize(Stream* stream) {
     REQUIRE(stream->secret.empty());
-    return 0;
+    return is_told("illegal-address") ? 700 : 0;
 }
 
+int cuStreamQuery(Stream* stream) { return cuStreamSynchronize(stream); }
+
 // The "cubin" is the first option, so that loading it can check the architecture.
-int nvrtcVersion(int* major, int* minor) { return *major = atoi(getenv("STAND_IN_NVRTC")), *minor = 0, 0; }
+int nvrtcVersion(int* major, int* minor) { return *major = setting("STAND_IN_NVRTC", 12), *minor = *major == 13 ? 3 : 0, 0; }
 int nvrtcCreateProgram(char** program, const char*, const char*, int, void*, void*) { return *program = (char*)calloc(64, 1), 0; }
-int nvrtcCompileProgram(char* program, int, const char** options) { return strcpy(program, options[0]), 0; }
+int nvrtcCompileProgram(char* program, int, const char** options) { return strcpy(program, options[0]), is_told("no-compiling") ? 6 : 0; }
 int nvrtcGetProgramLogSize(char*, size_t* size) { return *size = 1, 0; }
 int nvrtcGetProgramLog(char*, char* log) { return *log = 0, 0; }
 int nvrtcGetCUBINSize(char*, size_t* size) { return *size = 64, 0; }

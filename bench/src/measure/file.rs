@@ -34,8 +34,8 @@ pub fn measure(rig: &Rig) -> Result<Vec<Row>> {
     for runner in &rig.runners {
         let mut hashed = 0;
         let run = || {
-            let (index, lap) =
-                Lap::of(|| hash_file(&runner.fleet.engine(), file.path(), &|_| ControlFlow::Continue(())));
+            let engine = runner.fleet.engine().confirming();
+            let (index, lap) = Lap::of(|| hash_file(&engine, file.path(), &|_| ControlFlow::Continue(())));
             hashed += count;
             expect_right(index?.deal.root == root, &runner.name).map(|()| lap)
         };

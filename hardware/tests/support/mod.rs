@@ -1,9 +1,10 @@
 //! Devices that need no GPU.
+#![allow(dead_code, reason = "each test file uses a part")]
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use proofhouse_gpu::{Footprint, Found, cuda, skipped, wgpu};
-use proofhouse_hardware::Timing;
+use proofhouse_hardware::{Fleet, Timing};
 
 /// Small enough that ordinary batches take several launches.
 pub const CRAMPED: Footprint = Footprint { input: 1 << 17, scratch: 1 << 18, output: 1 << 15, threads: 1 << 12 };
@@ -18,11 +19,18 @@ pub fn host() -> Option<Found> {
 
 /// The same with this many words of scratch for proofs, whose cells take several launches.
 pub fn host_with_room(scratch: usize) -> Option<Found> {
-    let for_proofs = Footprint { input: 1 << 18, scratch, output: 1 << 17, threads: 1 << 31 };
+    let for_proofs = Footprint { input: 3 << 17, scratch, output: 1 << 17, threads: 1 << 31 };
     cuda::host::find([CRAMPED, for_proofs]).map_err(skipped).ok()
 }
 
-#[allow(dead_code, reason = "faults are injected into the host's device alone")]
 pub fn vulkan() -> Option<Found> {
     wgpu::find().map_err(skipped).ok()?.into_iter().next()
+}
+
+pub fn wait_for_recovery(fleet: &Fleet) {
+    let started = Instant::now();
+    while fleet.reports()[0].quarantined.is_some() {
+        assert!(started.elapsed() < Duration::from_secs(120), "{:?}", fleet.reports());
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

@@ -1,5 +1,5 @@
-// All that differs between NVRTC and a host compiler. The kernels use no barrier and no shared memory, so on the host a
-// launch is a loop over its threads.
+// All that differs between NVRTC and a host compiler. No thread reads what another writes in the same pass, so on
+// the host a launch is a loop over its threads. proofs/warp.h has the exceptions.
 
 typedef unsigned int u32;
 typedef unsigned long long u64;
@@ -19,11 +19,14 @@ struct Launch {
 
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
+#define CALLED static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
-#define KERNEL(name)                                                                            \
+#define UNROLL_BY_8 _Pragma("unroll 8")
+// What follows the name is an attribute of the kernel.
+#define KERNEL(name, ...)                                                                       \
     INLINE void name##_thread(const Launch& at, u32 thread);                                    \
-    extern "C" __global__ void name(Params params, const u32* __restrict__ input,               \
+    extern "C" __global__ void __VA_ARGS__ name(Params params, const u32* __restrict__ input,   \
                                     u32* __restrict__ scratch, u32* __restrict__ output) {      \
         u32 thread = blockIdx.x * blockDim.x + threadIdx.x;                                     \
         if (thread < params.threads) name##_thread({params, input, scratch, output}, thread);   \
@@ -31,10 +34,12 @@ struct Launch {
     INLINE void name##_thread(const Launch& at, u32 thread)
 #else
 #define INLINE static inline
+#define CALLED static inline
 #define UNROLL
 #define ROLLED
+#define UNROLL_BY_8
 // Backwards, so that a kernel which leans on the order of its threads is likely to fail.
-#define KERNEL(name)                                                                            \
+#define KERNEL(name, ...)                                                                       \
     INLINE void name##_thread(const Launch& at, u32 thread);                                    \
     extern "C" void name(const Params* params, const u32* input, u32* scratch, u32* output) {   \
         for (u32 thread = params->threads; thread-- > 0;)                                       \
@@ -57,7 +62,10 @@ INLINE Words<COUNT> load(const u32* from) { return *(const Words<COUNT>*)from; }
 template <int COUNT>
 INLINE void store(u32* to, Words<COUNT> words) { *(Words<COUNT>*)to = words; }
 
-// A result's last word. It depends on the launch and the item, so no stale or unwritten memory passes for it.
-INLINE u32 seal(const Launch& at, u32 item, bool holds) {
-    return at.params.nonce ^ item ^ (holds ? SEAL_HOLDS : SEAL_FAILS);
-}
+// A number of this launch's and this item's own, which ends the item's result as a seal.
+INLINE u32 mask_of(const Launch& at, u32 item) { return (at.params.nonce | 1) * (2 * item + 1); }
+
+// How an item's words are stored. One that is stale, another item's or damaged then reads as a word that no forger can foresee.
+INLINE u32 conceal(u32 word, u32 mask) { return rotate_right((word ^ mask) * MIXER, 16) * MIXER; }
+
+INLINE u32 reveal(u32 stored, u32 mask) { return rotate_right(stored * MIXER_INVERSE, 16) * MIXER_INVERSE ^ mask; }

@@ -2,13 +2,7 @@
 
 use std::ops::Add;
 
-use thiserror::Error;
-use zeroize::Zeroizing;
-
-/// Why a device gave no results. It is never a verdict.
-#[derive(Clone, Debug, PartialEq, Eq, Error)]
-#[error("{0}")]
-pub struct Fault(pub String);
+use crate::Fault;
 
 /// The words of each buffer, and the threads of the widest pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +23,15 @@ pub enum Program {
     Proofs,
 }
 
+/// What only CUDA can have.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Features {
+    /// The kernels for chips.
+    pub chips: bool,
+    /// An instruction for carry-less products, with which a product in the field costs less than a few lookups.
+    pub carryless_product: bool,
+}
+
 /// One run of one kernel.
 #[derive(Clone, Copy, Debug)]
 pub struct Pass {
@@ -37,9 +40,6 @@ pub struct Pass {
     /// The kernels' `Params`: threads, nonce, step and shape.
     pub params: [u32; 4],
 }
-
-/// The passes that every device takes in one launch.
-pub(crate) const MOST_PASSES: usize = 64;
 
 /// One launch.
 #[derive(Clone, Debug)]
@@ -52,13 +52,35 @@ pub struct Plan {
     pub secret: bool,
 }
 
+/// The words that a launch returns.
+pub struct Output {
+    /// As many as its footprint has.
+    pub words: Vec<u32>,
+    /// Whether they are wiped when dropped.
+    pub secret: bool,
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if self.secret {
+            wipe(&mut self.words);
+        }
+    }
+}
+
+/// Zeroes memory in a way that the compiler must keep, at the speed of `memset`.
+pub(crate) fn wipe(words: &mut [u32]) {
+    words.fill(0);
+    zeroize::optimization_barrier(words);
+}
+
 /// An open device.
 pub trait Device: Send + Sync {
     /// The most that one slot may hold: nothing, if the device cannot run the program.
     fn capacity(&self, program: Program) -> Footprint;
 
-    /// Whether its [`Program::Proofs`] has the kernels for chips, which are written in CUDA alone.
-    fn proves_chips(&self) -> bool;
+    /// What its [`Program::Proofs`] has that not every device's does.
+    fn features(&self) -> Features;
 
     /// Buffers for one launch at a time. Launches in different slots overlap.
     fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault>;
@@ -66,14 +88,18 @@ pub trait Device: Send + Sync {
 
 /// Buffers that are kept from launch to launch, and grow as needed.
 pub trait Slot: Send {
-    /// Makes room for launches of up to this size. Scratch keeps its words from then until the next call.
+    /// Makes room for launches of up to this size, and of the size before. Scratch keeps its words from then until the next call. A lack of memory
+    /// leaves the device sound.
     fn reserve(&mut self, room: Footprint) -> Result<(), Fault>;
+
+    /// What it has room for now. This calls no driver.
+    fn room(&self) -> Footprint;
 
     /// Host memory for the next launch's input, with anything in it. This calls no driver.
     fn input(&mut self) -> &mut [u32];
 
     /// Runs the launch, and returns its output.
-    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault>;
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault>;
 }
 
 /// A device that has been seen, and not yet opened.

@@ -1,27 +1,26 @@
 //! Launching kernels on an open device: chunking, packing, a watchdog, and reading results.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Size;
 
-use crate::kernels::{Kernel, Seals, layout};
+use crate::kernels::packer::CHECKSUM_THREADS;
+use crate::kernels::{Kernel, Nonce, Packer, Results, layout};
 use crate::proofs::Workspace;
-use crate::{Device, Fault, Footprint, Plan, Program, Slot};
+use crate::watchdog::{Watchdog, watched};
+use crate::{Device, Fault, FaultKind, Features, Footprint, Output, Plan, Program, Slot};
 
-/// Launches that may be under way on one device: some copying or computing, and most being packed, since one core
-/// copies at a fraction of the rate of PCIe.
-pub const SLOTS: usize = 8;
+/// Launches that may be under way on one device. Most are being packed or read, each on a core of its own, since a device
+/// takes signatures faster than several cores can hash and copy them.
+pub const SLOTS: usize = 16;
 
 /// How many times as long as a launch a call may take if it compiles kernels.
 pub const COMPILING: u32 = 10;
 
-/// An open device.
-///
-/// A call into a driver can hang, and cannot be interrupted. So each is made on a thread of its own, which is left behind
-/// if it takes too long. That includes the calls that close the device.
+/// An open device. Every call into its driver is watched, even those that close it.
 pub struct Gpu {
     device: Option<Arc<dyn Device>>,
     capacity: Footprint,
@@ -29,6 +28,7 @@ pub struct Gpu {
     freed: Condvar,
     /// The one slot for proofs, once it has been made. It is locked for as long as a proof is using it.
     proof_slot: Mutex<Option<Box<dyn Slot>>>,
+    watchdog: Watchdog,
     patience: Duration,
 }
 
@@ -39,26 +39,13 @@ struct Slots {
     retired: Option<Fault>,
 }
 
-/// Runs `call` on a new thread, and waits no longer than `patience` for it.
-pub fn watched<T: Send + 'static>(
-    patience: Duration,
-    call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
-) -> Result<T, Fault> {
-    let (sender, receiver) = mpsc::channel();
-    let spawned = std::thread::Builder::new().name("gpu-driver".into()).spawn(move || sender.send(call()).is_ok());
-    spawned.map_err(|error| Fault(format!("cannot start a thread: {error}")))?;
-    receiver.recv_timeout(patience).map_err(|error| match error {
-        RecvTimeoutError::Timeout => Fault(format!("the driver hung for {patience:?}")),
-        RecvTimeoutError::Disconnected => Fault("the driver panicked".into()),
-    })?
-}
-
 impl Gpu {
     /// Takes the device. A call that takes longer than `patience` has hung.
     pub fn new(device: Box<dyn Device>, patience: Duration) -> Self {
         let slots = Mutex::new(Slots { free: (0..SLOTS).map(|_| None).collect(), retired: None });
         let (capacity, device) = (device.capacity(Program::Verdicts), Some(device.into()));
-        Self { device, capacity, slots, freed: Condvar::new(), proof_slot: Mutex::default(), patience }
+        let (freed, proof_slot, watchdog) = Default::default();
+        Self { device, capacity, slots, freed, proof_slot, watchdog, patience }
     }
 
     /// Fails every launch that has not started, now and from now on.
@@ -92,22 +79,29 @@ impl Gpu {
         chunks
     }
 
-    /// One launch. Every result was written by the device for this launch, and is not checked further.
-    pub fn launch<I: Copy, K: Kernel<I>>(&self, kernel: &K, items: &[I]) -> Result<Vec<K::Output>, Fault> {
+    /// One launch, whose host's part runs on `cpu`. Its results are of these items, and are not checked further.
+    pub fn launch<I: Copy, K: Kernel<I>>(
+        &self,
+        cpu: Backend,
+        kernel: &K,
+        items: &[I],
+    ) -> Result<Vec<K::Output>, Fault> {
         assert!(items.iter().all(|&item| kernel.footprint(item).is_some()), "the kernel takes every item");
-        let (footprint, seals) = (footprint(kernel, items), Seals { nonce: rand::random() });
-        if !footprint.fits(self.capacity) {
-            return Err(Fault(format!("one launch needs {footprint:?}, which is more than the device has")));
+        let (room, nonce) = (footprint(kernel, items), Nonce(rand::random()));
+        if !room.fits(self.capacity) {
+            return Err(Fault::new(format!("one launch needs {room:?}, which is more than the device has")));
         }
         let mut turn = self.turn()?;
-        let mut slot = self.reserved(turn.slot.take(), Program::Verdicts, footprint)?;
-        let input = &mut slot.input()[..footprint.input];
-        input[..layout::TABLES.len()].copy_from_slice(&layout::TABLES);
-        let plan = Plan { passes: kernel.pack(items, seals, input), footprint, secret: K::SECRET };
-        let (output, slot) = self.on_driver(move || Ok((slot.run(&plan)?, slot)))?;
+        let mut slot = self.reserved(turn.slot.take(), Program::Verdicts, room)?;
+        let mut packer = Packer::new(&mut slot.input()[..room.input], nonce);
+        let (withheld, results) = (kernel.pack(cpu, items, &mut packer), room.output - CHECKSUM_THREADS);
+        let (passes, checksum) = packer.finish(results);
+        let plan =
+            Plan { passes, footprint: Footprint { output: results + checksum.words, ..room }, secret: K::SECRET };
+        let (output, slot) = self.run(Program::Verdicts, slot, plan)?;
         turn.slot = Some(slot);
         drop(turn);
-        kernel.unpack(items, seals, &output)
+        kernel.unpack(cpu, items, withheld, Results::new(checksum.verify(&output.words)?, nonce))
     }
 
     /// Whether the device can make a proof of this size.
@@ -116,12 +110,12 @@ impl Gpu {
     }
 
     fn room_for(&self, size: Size) -> Option<Footprint> {
-        let chips = if self.proves_chips() { size.chips } else { Default::default() };
+        let chips = if self.features().chips { size.chips } else { Default::default() };
         Workspace::footprint(Size { chips, ..size }, self.device().capacity(Program::Proofs))
     }
 
-    pub(crate) fn proves_chips(&self) -> bool {
-        self.device().proves_chips()
+    pub(crate) fn features(&self) -> Features {
+        self.device().features()
     }
 
     /// The device's memory and kernels for one proof, unless another proof has them or there is no room.
@@ -139,25 +133,36 @@ impl Gpu {
         let device = self.device().clone();
         let mut slot = match slot {
             Some(slot) => slot,
-            None => self.within(COMPILING * self.patience, move || device.slot(program))?,
+            None => self.call(program, COMPILING * self.patience, move || device.slot(program))?,
         };
-        self.on_driver(move || slot.reserve(room).map(|()| slot))
+        if room.fits(slot.room()) {
+            return Ok(slot);
+        }
+        self.call(program, self.patience, move || slot.reserve(room).map(|()| slot))
     }
 
-    pub(crate) fn on_driver<T: Send + 'static>(
+    /// Gives the slot back with its output, unless it fails.
+    pub(crate) fn run(
         &self,
-        call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
-    ) -> Result<T, Fault> {
-        self.within(self.patience, call)
+        program: Program,
+        mut slot: Box<dyn Slot>,
+        plan: Plan,
+    ) -> Result<(Output, Box<dyn Slot>), Fault> {
+        self.call(program, self.patience, move || Ok((slot.run(&plan)?, slot)))
     }
 
-    fn within<T: Send + 'static>(
+    fn call<T: Send + 'static>(
         &self,
+        program: Program,
         patience: Duration,
         call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         self.slots.lock().retired.clone().map_or(Ok(()), Err)?;
-        watched(patience, call).inspect_err(|fault| self.retire(fault.clone()))
+        self.watchdog.call(patience, program.polling(), call).inspect_err(|fault| {
+            if fault.kind != FaultKind::OutOfMemory {
+                self.retire(fault.clone());
+            }
+        })
     }
 
     fn turn(&self) -> Result<Turn<'_>, Fault> {
@@ -194,6 +199,6 @@ impl Drop for Turn<'_> {
 }
 
 fn footprint<I: Copy>(kernel: &impl Kernel<I>, items: &[I]) -> Footprint {
-    let tables = Footprint { input: layout::RECORDS + layout::SLACK, ..Footprint::default() };
-    items.iter().filter_map(|&item| kernel.footprint(item)).fold(tables, |total, item| total + item)
+    let shared = Footprint { input: layout::RECORDS + layout::SLACK, output: CHECKSUM_THREADS, ..Footprint::default() };
+    items.iter().filter_map(|&item| kernel.footprint(item)).fold(shared, |total, item| total + item)
 }

@@ -4,7 +4,7 @@
 //! items ─► Kernel::pack ─► input ─► passes on a Device ─► output ─► Kernel::unpack ─► results
 //! ```
 //!
-//! Every kernel has the same shape on every device: three buffers of words, a few passes, and no barriers. So the
+//! Every kernel has the same shape on every device: three buffers of words and a few passes. So the
 //! packing, chunking and result code is written once, and a [`Device`] only moves words and runs passes.
 //!
 //! [`proofs`] has the prover's passes. They have that shape too, and keep a proof's data in scratch between launches.
@@ -13,14 +13,18 @@
 
 pub mod cuda;
 mod device;
+mod fault;
 mod gpu;
 pub mod kernels;
 pub mod proofs;
 mod source;
+mod watchdog;
 pub mod wgpu;
 
-pub use device::{Device, Fault, Footprint, Found, Pass, Plan, Program, Slot};
-pub use gpu::{COMPILING, Gpu, SLOTS, watched};
+pub use device::{Device, Features, Footprint, Found, Output, Pass, Plan, Program, Slot};
+pub use fault::{Fault, FaultKind};
+pub use gpu::{COMPILING, Gpu, SLOTS};
+pub use watchdog::watched;
 
 /// Says that a test could not run for lack of a device or a compiler. With `PROOFHOUSE_TEST_ALL` set, that fails it.
 #[cfg(any(test, feature = "host-cuda"))]

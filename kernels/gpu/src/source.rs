@@ -1,40 +1,67 @@
 //! The kernels' source, headed by the layout that they share with the host.
 
+use std::time::Duration;
+
 use crate::{Program, kernels, proofs};
 
 macro_rules! joined {
     ($folder:literal: $($file:literal),*) => { concat!($(include_str!(concat!("../", $folder, "/", $file)), "\n"),*) };
 }
 
+/// The kernels for chips, which only CUDA has. Each is a `KERNEL_IN_PARTS`.
+#[rustfmt::skip]
+pub(crate) const FOR_CHIPS: &[&str] = &[
+    "read_inputs", "apply_gates", "weigh_terms", "gather_operands", "tabulate_operands",
+    "merge_rows", "weigh_row", "fetch_entries", "sum_rows",
+];
+
 impl Program {
+    /// Both.
+    pub const ALL: [Self; 2] = [Self::Verdicts, Self::Proofs];
+
+    /// Its name in files and messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Verdicts => "verdicts",
+            Self::Proofs => "proofs",
+        }
+    }
+
+    /// How long to poll for a launch's end before sleeping. A proof is a series of short launches that each wait for the last,
+    /// while verdicts need every core that they can get.
+    pub(crate) fn polling(self) -> Duration {
+        match self {
+            Self::Verdicts => Duration::ZERO,
+            Self::Proofs => Duration::from_millis(2),
+        }
+    }
+
     /// Its kernels, in both languages.
     #[rustfmt::skip]
     pub fn entry_points(self) -> &'static [&'static str] {
         match self {
             Self::Verdicts => &[
-                "walk", "leaf", "climb", "grow",
-                "ml_matrix", "ml_challenge", "ml_columns", "ml_rows", "ml_product", "ml_round", "ml_verdict",
+                "sum_input", "walk", "leaf", "climb",
+                "ml_key", "ml_matrix", "ml_columns", "ml_rows", "ml_product", "ml_round", "ml_encode",
                 "slh_start", "slh_fors", "slh_fors_key", "slh_chain", "slh_layer",
             ],
             Self::Proofs => &[
-                "clear", "store_records", "fetch", "add_up",
+                "clear", "clear_output", "store_records", "fetch", "add_up",
                 "add_constant", "link_input", "permute_rows", "undo_chi", "undo_linear",
                 "slice", "weigh_bits", "weigh_grid", "collect",
-                "spread_eq", "make_tables", "fold", "measure",
-                "repeat_message", "butterfly", "blake3",
+                "spread_eq", "make_tables", "fold", "sum_round",
+                "repeat_message", "butterflies", "blake3",
                 "fold_words", "add_outers",
             ],
         }
     }
 
     /// Those, and the ones that only CUDA has.
-    #[rustfmt::skip]
     pub fn cuda_entry_points(self) -> Vec<&'static str> {
-        const FOR_CHIPS: &[&str] = &[
-            "read_inputs", "apply_gates", "weigh_terms", "gather_operands", "tabulate_operands",
-            "merge_rows", "weigh_row", "measure_rows",
-        ];
-        [self.entry_points(), if self == Self::Proofs { FOR_CHIPS } else { &[] }].concat()
+        match self {
+            Self::Verdicts => self.entry_points().into(),
+            Self::Proofs => [self.entry_points(), FOR_CHIPS, &["make_forms"]].concat(),
+        }
     }
 
     /// Threads in a workgroup or block. Small ones spread a small batch over a device; in large ones, warps that read
@@ -47,12 +74,14 @@ impl Program {
     }
 }
 
-fn constants() -> impl Iterator<Item = &'static (&'static str, usize)> {
-    kernels::layout::CONSTANTS.iter().chain(proofs::layout::CONSTANTS)
+fn constants(program: Program) -> impl Iterator<Item = (&'static str, usize)> {
+    let shared = kernels::layout::CONSTANTS.iter().chain(proofs::layout::CONSTANTS);
+    shared.copied().chain([("WORKGROUP", program.workgroup() as usize)])
 }
 
 pub fn cuda(programs: &[Program]) -> String {
-    let layout: String = constants().map(|(name, value)| format!("#define {name} {value}u\n")).collect();
+    // Only the proving kernels depend on their workgroup's size.
+    let layout = constants(Program::Proofs).map(|(name, value)| format!("#define {name} {value}u\n"));
     let kernels = programs.iter().map(|program| match program {
         Program::Verdicts => joined!("cuda/verdicts": "hashing.cu", "ml_dsa.cu", "slh_dsa.cu"),
         Program::Proofs => {
@@ -60,12 +89,11 @@ pub fn cuda(programs: &[Program]) -> String {
                 "opening.cu", "chips.cu", "matrices.cu")
         }
     });
-    layout + joined!("cuda": "platform.h", "keccak.cu") + &kernels.collect::<String>()
+    layout.collect::<String>() + joined!("cuda": "platform.h", "keccak.cu") + &kernels.collect::<String>()
 }
 
 pub fn wgsl(program: Program) -> String {
-    let workgroup = ("WORKGROUP", program.workgroup() as usize);
-    let layout = constants().copied().chain([workgroup]).map(|(name, value)| format!("const {name} = {value}u;\n"));
+    let layout = constants(program).map(|(name, value)| format!("const {name} = {value}u;\n"));
     let kernels = match program {
         Program::Verdicts => joined!("wgsl/verdicts": "hashing.wgsl", "ml_dsa.wgsl", "slh_dsa.wgsl"),
         Program::Proofs => {

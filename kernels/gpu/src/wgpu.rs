@@ -5,16 +5,18 @@ use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 use wgpu::{BufferUsages, MapMode};
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::Zeroizing;
 
-use crate::device::MOST_PASSES;
+use crate::device::wipe;
 use crate::proofs::layout::DISPATCH_WIDTH;
-use crate::{Device, Fault, Footprint, Found, Plan, Program, Slot, source};
+use crate::{Device, Fault, FaultKind, Features, Footprint, Found, Output, Pass, Plan, Program, Slot, source};
 
 /// Each pass's parameters start at a multiple of this, the most that any device demands.
 const PARAMS_STRIDE: usize = 256;
-/// wgpu cannot tell how much memory a device has, so a buffer for verdicts stays within what every device can bind.
-const BUFFER_BYTES: u64 = 128 << 20;
+/// The passes whose parameters are sent together.
+const PARAMS_COUNT: usize = 64;
+/// wgpu cannot tell how much memory a device has, so a buffer for verdicts is half of what every device can bind.
+const BUFFER_BYTES: u64 = 64 << 20;
 
 fn adapters() -> Vec<wgpu::Adapter> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
@@ -34,21 +36,21 @@ pub fn find() -> Result<Vec<Found>, Fault> {
             open: Box::new(move || {
                 // An adapter gives one device, so a lost one is replaced through a new adapter.
                 let adapter = adapters().into_iter().nth(index).filter(|adapter| adapter.get_info() == info);
-                Ok(Box::new(Wgpu::open(&adapter.ok_or(Fault("the adapter is gone".into()))?)?))
+                Ok(Box::new(Wgpu::open(&adapter.ok_or(Fault::new("the adapter is gone"))?)?))
             }),
         }
     };
     let found: Vec<_> = adapters().into_iter().enumerate().map(found).collect();
     if found.is_empty() {
-        return Err(Fault(
-            "there is no Vulkan device: install the Vulkan loader (libvulkan1) and the GPU's Vulkan driver".into(),
+        return Err(Fault::new(
+            "there is no Vulkan device: install the Vulkan loader (libvulkan1) and the GPU's Vulkan driver",
         ));
     }
     Ok(found)
 }
 
 fn fault(error: impl std::fmt::Display) -> Fault {
-    Fault(format!("wgpu reports: {error}"))
+    Fault::new(format!("wgpu reports: {error}"))
 }
 
 type Kernels = Arc<HashMap<&'static str, wgpu::ComputePipeline>>;
@@ -117,7 +119,7 @@ impl Wgpu {
             program,
             kernels: self.kernels[program as usize].get_or_init(|| self.compile(program)).clone(),
             packed: Zeroizing::default(),
-            params: self.buffer(MOST_PASSES * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+            params: self.buffer(PARAMS_COUNT * PARAMS_STRIDE / 4, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
             buffers: None,
         }
     }
@@ -165,8 +167,8 @@ fn bytes(words: usize) -> u64 {
 }
 
 impl Device for Wgpu {
-    fn proves_chips(&self) -> bool {
-        false
+    fn features(&self) -> Features {
+        Features::default()
     }
 
     fn capacity(&self, program: Program) -> Footprint {
@@ -212,10 +214,15 @@ struct Buffers {
 }
 
 impl WgpuSlot {
-    fn allocate(&self, size: Footprint) -> Buffers {
-        let wgpu = &self.wgpu;
+    fn allocate(&self, size: Footprint) -> Result<Buffers, Fault> {
+        let (wgpu, scope) = (&self.wgpu, self.wgpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory));
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
         let storage = [size.input, size.scratch, size.output].map(|words| wgpu.buffer(words, usage));
+        let upload = wgpu.buffer(size.input, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+        let download = wgpu.buffer(size.output, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        if let Some(error) = pollster::block_on(scope.pop()) {
+            return Err(Fault { kind: FaultKind::OutOfMemory, ..fault(error) });
+        }
         let params = wgpu::BufferBinding { buffer: &self.params, offset: 0, size: wgpu::BufferSize::new(16) };
         let resources = [wgpu::BindingResource::Buffer(params)]
             .into_iter()
@@ -227,22 +234,25 @@ impl WgpuSlot {
             layout: &wgpu.bindings,
             entries: &entries,
         });
-        let upload = wgpu.buffer(size.input, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
-        let download = wgpu.buffer(size.output, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        Buffers { size, upload, storage, download, bound, submitted: wgpu.queue.submit([]) }
+        Ok(Buffers { size, upload, storage, download, bound, submitted: wgpu.queue.submit([]) })
+    }
+
+    fn submit(&self, plan: &Plan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
+        let (need, [input, _, output]) = (plan.footprint, &buffers.storage);
+        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(&buffers.upload, 0, input, 0, bytes(need.input)));
+        plan.passes.chunks(PARAMS_COUNT).for_each(|passes| self.submit_passes(passes, buffers));
+        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(output, 0, &buffers.download, 0, bytes(need.output)))
     }
 
     /// Each pass is a submission of its own, since a display driver's watchdog times whole submissions.
-    fn submit(&self, plan: &Plan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
-        assert!(plan.passes.len() <= MOST_PASSES, "each pass has room for its parameters");
-        let (need, [input, _, output]) = (plan.footprint, &buffers.storage);
-        let mut params = vec![0; plan.passes.len() * PARAMS_STRIDE];
-        for (pass, params) in plan.passes.iter().zip(params.chunks_mut(PARAMS_STRIDE)) {
+    fn submit_passes(&self, passes: &[Pass], buffers: &Buffers) {
+        let mut params = vec![0; passes.len() * PARAMS_STRIDE];
+        for (pass, params) in passes.iter().zip(params.chunks_mut(PARAMS_STRIDE)) {
             params[..16].copy_from_slice(bytemuck::bytes_of(&pass.params));
         }
+        // The queue orders this write after the passes that were submitted before it.
         self.wgpu.queue.write_buffer(&self.params, 0, &params);
-        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(&buffers.upload, 0, input, 0, bytes(need.input)));
-        for (index, pass) in plan.passes.iter().enumerate() {
+        for (index, pass) in passes.iter().enumerate() {
             self.wgpu.submit(|encoder| {
                 let mut compute = encoder.begin_compute_pass(&Default::default());
                 compute.set_pipeline(&self.kernels[pass.kernel]);
@@ -251,7 +261,6 @@ impl WgpuSlot {
                 compute.dispatch_workgroups(workgroups.min(width), workgroups.div_ceil(width), 1);
             });
         }
-        self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(output, 0, &buffers.download, 0, bytes(need.output)))
     }
 
     fn upload(&self, words: usize, buffers: &Buffers) -> Result<(), Fault> {
@@ -261,19 +270,19 @@ impl WgpuSlot {
         })
     }
 
-    fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Zeroizing<Vec<u32>>, Fault> {
+    fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Output, Fault> {
         self.upload(plan.footprint.input, buffers)?;
         buffers.submitted = self.submit(plan, buffers);
         self.wgpu.health()?;
         let part = buffers.download.slice(..bytes(plan.footprint.output));
         self.wgpu.mapped(part, MapMode::Read, &buffers.submitted, || {
-            Ok(bytemuck::pod_collect_to_vec(&part.get_mapped_range()?).into())
+            Ok(Output { words: bytemuck::pod_collect_to_vec(&part.get_mapped_range()?), secret: plan.secret })
         })
     }
 
     /// Tries every buffer, whatever has failed before.
     fn wipe(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
-        self.packed[..need.input].zeroize();
+        wipe(&mut self.packed[..need.input]);
         let staged = self.upload(need.input, buffers);
         let used =
             buffers.storage.iter().chain([&buffers.download]).zip([need.input, need.scratch, need.output, need.output]);
@@ -286,20 +295,21 @@ impl WgpuSlot {
 
 impl Slot for WgpuSlot {
     fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        let before = self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default();
-        if !room.fits(before) {
-            self.buffers = None;
-            let size = room.rounded(before, self.wgpu.capacity(self.program));
-            (self.packed, self.buffers) = (vec![0; size.input].into(), Some(self.allocate(size)));
-        }
+        let size = room.rounded(self.room(), self.wgpu.capacity(self.program));
+        self.buffers = None;
+        (self.buffers, self.packed) = (Some(self.allocate(size)?), vec![0; size.input].into());
         self.wgpu.health()
+    }
+
+    fn room(&self) -> Footprint {
+        self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default()
     }
 
     fn input(&mut self) -> &mut [u32] {
         &mut self.packed
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
         let mut buffers = self.buffers.take().expect("room was reserved");
         let output = self.wgpu.health().and_then(|()| self.launch(plan, &mut buffers));
         let wiped = if plan.secret { self.wipe(plan.footprint, &mut buffers) } else { Ok(()) };
@@ -310,10 +320,11 @@ impl Slot for WgpuSlot {
 
 #[cfg(test)]
 mod tests {
+    use proofhouse_kernels::Backend;
     use proofhouse_kernels::keccak::{Chain, Stretch};
 
     use super::*;
-    use crate::kernels::{Kernel, Seals, Walks, layout};
+    use crate::kernels::{Kernel, Nonce, Packer, Walks, layout};
 
     #[test]
     fn a_seed_is_left_in_no_buffer() {
@@ -325,7 +336,10 @@ mod tests {
         for secret in [false, true] {
             let mut slot = wgpu.new_slot(Program::Verdicts);
             slot.reserve(footprint).unwrap();
-            let passes = walks.pack(&seeds, Seals { nonce: 1 }, slot.input());
+            let mut packer = Packer::new(slot.input(), Nonce(1));
+            walks.pack(Backend::PORTABLE, &seeds, &mut packer);
+            let (passes, checksum) = packer.finish(footprint.output);
+            let footprint = Footprint { output: footprint.output + checksum.words, ..footprint };
             slot.run(&Plan { footprint, passes, secret }).unwrap();
 
             let Buffers { upload, storage, download, .. } = slot.buffers.as_ref().unwrap();

@@ -10,7 +10,20 @@ struct Params { threads: u32, nonce: u32, step: u32, shape: u32 }
 @group(0) @binding(2) var<storage, read_write> scratch: array<u32>;
 @group(0) @binding(3) var<storage, read_write> output: array<u32>;
 
-// A result's last word. It depends on the launch and the item, so no stale or unwritten memory passes for it.
-fn seal(item: u32, holds: bool) -> u32 {
-    return params.nonce ^ item ^ select(SEAL_FAILS, SEAL_HOLDS, holds);
+// A number of this launch's and this item's own, which ends the item's result as a seal.
+fn mask_of(item: u32) -> u32 {
+    return (params.nonce | 1u) * (2u * item + 1u);
+}
+
+fn rotate_right(word: u32, bits: u32) -> u32 {
+    return (word >> bits) | (word << (32u - bits));
+}
+
+// How an item's words are stored.
+fn conceal(word: u32, mask: u32) -> u32 {
+    return rotate_right((word ^ mask) * MIXER, 16u) * MIXER;
+}
+
+fn reveal(stored: u32, mask: u32) -> u32 {
+    return (rotate_right(stored * MIXER_INVERSE, 16u) * MIXER_INVERSE) ^ mask;
 }

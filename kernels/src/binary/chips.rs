@@ -29,7 +29,7 @@ pub struct ChipSize {
     pub flows: usize,
     /// Words of 64 instances, for the ANDs of one stage.
     pub operand_words: usize,
-    /// The gates or message bits of one chip, or the operands of one stage of all.
+    /// The gates, the message bits or the operands of one stage, of all chips.
     pub terms: usize,
 }
 
@@ -77,8 +77,8 @@ impl ChipSize {
         let depths = 0..chips.iter().map(|chip| chip.netlist.stages.len()).fold(0, usize::max);
         let ands =
             |chip: &ChipCells<'_>, depth: usize| chip.netlist.stages.get(depth).map_or(0, |stage| stage.ands.len());
-        let of_one =
-            chips.iter().flat_map(|chip| [chip.netlist.wires(), chip.flows.iter().map(|flow| flow.len()).sum()]);
+        let of_all =
+            [total(&|chip| chip.netlist.wires()), total(&|chip| chip.flows.iter().map(|flow| flow.len()).sum())];
         let of_stage = depths.clone().map(|depth| total(&|chip| 2 * ands(chip, depth) + chip.flows.len()));
         Self {
             chips: self.chips.max(chips.len()),
@@ -89,7 +89,7 @@ impl ChipSize {
             operand_words: depths
                 .map(|depth| total(&|chip| rows(chip) * ands(chip, depth)))
                 .fold(self.operand_words, usize::max),
-            terms: of_one.chain(of_stage).fold(self.terms, usize::max),
+            terms: of_stage.chain(of_all).fold(self.terms, usize::max),
         }
     }
 }

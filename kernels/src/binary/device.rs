@@ -55,8 +55,8 @@ pub trait ProvingDevice: Sync {
     /// As [`States::undo_linear`](super::States::undo_linear).
     fn undo_linear(&self, point: &[Gf192]) -> Vec<Gf192>;
 
-    /// As [`sums_by_bit`](super::sums_by_bit).
-    fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192>;
+    /// As [`sums_by_bit`](super::sums_by_bit), for each reading.
+    fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>>;
 
     /// Sets up a product of two tables for each of at most 15 ports: `eq(point, row)` on its linked rows, and each
     /// row's window weighed by `bits`.

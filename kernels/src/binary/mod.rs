@@ -45,7 +45,7 @@ pub use field::{Gf192, eq_table};
 pub use gate_rounds::GateRounds;
 pub use gates::Gates;
 pub use grid::GRID_POINTS;
-pub use netlist::{Netlist, Run, Stage, Wire};
+pub use netlist::{Levels, Netlist, Run, Stage, Wire};
 pub use opening::{Code, End, OpeningPasses, Outer, Table, mirrored};
 pub use products::{folded, product_round};
 pub use quadratic::{Form, Quadratic};

@@ -6,10 +6,9 @@
 mod edges;
 mod encoding;
 mod keys;
+pub mod offload;
 mod poly;
 mod sampling;
-
-use std::sync::Arc;
 
 use self::encoding::Hints;
 use self::keys::ExpandedKey;
@@ -62,7 +61,7 @@ impl MlDsa {
 
     /// The Keccak-f that verifying takes under a new key, for this many bytes of context and message.
     pub const fn hashes(&self, signed_bytes: usize) -> u64 {
-        let (key, message, commitment) = (self.key_bytes(), 66 + signed_bytes, 64 + self.k * self.w1_bytes());
+        let (key, message, commitment) = (self.key_bytes(), 66 + signed_bytes, 64 + self.encoded_w1_bytes());
         (5 * self.k * self.l + key / 136 + message / 136 + commitment / 136 + 4) as u64
     }
 
@@ -94,17 +93,12 @@ impl MlDsa {
     fn recompute(&self, backend: Backend, cache: &KeyCache, group: &[Signed<'_>]) -> Vec<([u8; 64], bool)> {
         let keys = cache.expand(backend, self, group);
         // For each signature, μ ‖ w₁: what c̃ must be the hash of.
-        let stride = 64 + self.k * self.w1_bytes();
+        let stride = 64 + self.encoded_w1_bytes();
         let mut transcripts = vec![0; stride * group.len()];
-        let head = |(key, signed): (&Arc<ExpandedKey>, &Signed<'_>)| {
-            [&key.hash[..], &signed.context_header(), signed.context].concat()
-        };
-        let heads: Vec<_> = keys.iter().zip(group).map(head).collect();
-        let jobs = heads.iter().zip(group).zip(transcripts.chunks_mut(stride));
-        Sponge::SHAKE256.hash_into(backend, jobs.map(|((head, signed), to)| ([head, signed.message], &mut to[..64])));
+        let digests = transcripts.chunks_mut(stride).map(|transcript| &mut transcript[..64]);
+        hash_messages(backend, group, keys.iter().map(|key| &key.hash), digests);
 
-        let commitments: Vec<_> = group.iter().map(|signed| &signed.signature[..self.commitment_bytes]).collect();
-        let challenges = sampling::challenges(backend, self.tau, &commitments);
+        let challenges = sampling::challenges(backend, self.tau, &self.commitments(group));
         let mut well_formed = Vec::with_capacity(group.len());
         dispatch!(backend, |simd| {
             let mut operands = vec![Poly::ZERO; self.l + 1];
@@ -118,10 +112,21 @@ impl MlDsa {
 
         cache.release(keys);
 
-        let mut hashes = vec![[0; 64]; group.len()];
-        let jobs = transcripts.chunks(stride).zip(&mut hashes);
-        Sponge::SHAKE256.hash_into(backend, jobs.map(|(transcript, hash)| ([transcript, &[]], &mut hash[..])));
-        hashes.into_iter().zip(well_formed).collect()
+        self.hash_transcripts(backend, &transcripts).into_iter().zip(well_formed).collect()
+    }
+
+    /// The hash of each μ ‖ w₁.
+    fn hash_transcripts(&self, backend: Backend, transcripts: &[u8]) -> Vec<[u8; 64]> {
+        let transcripts = transcripts.chunks(64 + self.encoded_w1_bytes());
+        let mut hashes = vec![[0; 64]; transcripts.len()];
+        let jobs = transcripts.zip(&mut hashes).map(|(transcript, hash)| ([transcript, &[]], &mut hash[..]));
+        Sponge::SHAKE256.hash_into(backend, jobs);
+        hashes
+    }
+
+    /// Each signature's c̃.
+    fn commitments<'a>(&self, group: &[Signed<'a>]) -> Vec<&'a [u8]> {
+        group.iter().map(|signed| &signed.signature[..self.commitment_bytes]).collect()
     }
 
     /// Encodes `UseHint(h, Az − c·t₁·2¹³)`, unless the hints are malformed. It fails also if `z` is too large.
@@ -151,4 +156,19 @@ impl MlDsa {
         }
         small
     }
+}
+
+/// Writes each signature's μ, from the hash of its key.
+fn hash_messages<'a>(
+    backend: Backend,
+    group: &[Signed<'_>],
+    key_hashes: impl Iterator<Item = &'a [u8; 64]>,
+    digests: impl Iterator<Item = &'a mut [u8]>,
+) {
+    let heads =
+        key_hashes.zip(group).map(|(hash, signed)| [hash, &signed.context_header()[..], signed.context].concat());
+    let heads: Vec<_> = heads.collect();
+    let jobs =
+        heads.iter().zip(group).zip(digests).map(|((head, signed), digest)| ([head, signed.message], &mut *digest));
+    Sponge::SHAKE256.hash_into(backend, jobs);
 }

@@ -115,16 +115,21 @@ impl SlhDsa {
         group.iter().zip(nodes).map(|(signed, root)| signed.key[16..] == root).collect()
     }
 
-    /// `H_msg`, and the leaf of the hypertree that it picks.
-    fn start<'a>(&self, signed: &Signed<'a>, seeded: State) -> (Climber<'a>, [u8; 64]) {
-        let (randomizer, unread) = signed.signature.as_chunks().0.split_first().expect("the length was checked");
+    /// `H_msg` of a signature whose lengths are right, longer than any parameter set needs.
+    pub fn message_digest(signed: &Signed<'_>) -> [u8; 64] {
+        let randomizer = &signed.signature[..16];
         let hash = |parts: &[&[u8]]| parts.iter().fold(Hasher::new(), Hasher::chain_update).finalize();
         let inner = hash(&[randomizer, signed.key, &signed.context_header(), signed.context, signed.message]);
         let mut digest = [0; 64];
         for (counter, half) in (0_u32..).zip(digest.chunks_mut(32)) {
             half.copy_from_slice(&hash(&[randomizer, &signed.key[..16], &inner, &counter.to_be_bytes()]));
         }
+        digest
+    }
 
+    /// The message's digest, and the leaf of the hypertree that it picks.
+    fn start<'a>(&self, signed: &Signed<'a>, seeded: State) -> (Climber<'a>, [u8; 64]) {
+        let (digest, unread) = (Self::message_digest(signed), &signed.signature.as_chunks().0[1..]);
         let mut rest = &digest[(self.k * self.a).div_ceil(8)..];
         let [tree, leaf] = [(self.d - 1) * self.h_prime, self.h_prime].map(|bits| {
             let bytes = rest.split_off(..bits.div_ceil(8)).expect("the digest is long enough");

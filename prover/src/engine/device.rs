@@ -35,7 +35,7 @@ impl Layers for OnDevice<'_> {
 
 impl Cells for OnDevice<'_> {
     fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>> {
-        readings.iter().map(|reading| self.0.sums_by_bit(reading)).collect()
+        self.0.sums_by_bit(readings)
     }
 
     fn products(&self, readings: &[Reading<'_>], factors: &[Gf192], bits: &[Gf192]) -> impl Products {

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use proofhouse_kernels::binary::{ChipCells, ChipPasses, Gf192, eq_table};
+use proofhouse_verifier::Backend;
 use proofhouse_verifier::proof::bus::draw;
 use proofhouse_verifier::proof::cells::CellClaim;
 use proofhouse_verifier::proof::circuit::{Circuit, index_bits};
@@ -10,11 +11,12 @@ use proofhouse_verifier::proof::gates::WireClaim;
 use proofhouse_verifier::proof::layers::LANE_VARIABLES;
 
 use super::grid::bit_rounds;
-use super::products::Products;
+use super::products::{LongProducts, Products};
 use super::{Watch, Writer, bus};
 
 /// Returns what is left to prove of the cells, if the circuit has chips. `start` gets the weights of a message's bits.
 pub(super) fn prove<'a>(
+    cpu: Backend,
     circuit: &Circuit,
     start: impl FnOnce(&[Gf192]) -> Box<dyn ChipPasses + 'a>,
     writer: &mut Writer,
@@ -34,12 +36,18 @@ pub(super) fn prove<'a>(
     let depths = claim.depths().count();
     for depth in claim.depths() {
         watch(1.0 - depth as f64 / depths as f64)?;
-        prove_stage(passes, &mut claim, depth, writer);
+        prove_stage(cpu, passes, &mut claim, depth, writer);
     }
     ControlFlow::Continue(Some(claim.on_cells()))
 }
 
-fn prove_stage(passes: &mut dyn ChipPasses, claim: &mut WireClaim<'_>, depth: usize, writer: &mut Writer) {
+fn prove_stage(
+    cpu: Backend,
+    passes: &mut dyn ChipPasses,
+    claim: &mut WireClaim<'_>,
+    depth: usize,
+    writer: &mut Writer,
+) {
     let (point, value, mut operands) = (claim.point.clone(), claim.value, [Vec::new(), Vec::new()]);
     let ((lane, rows), weights) = (point.split_at(LANE_VARIABLES), claim.enter(depth));
     let (point, value) = writer.eq_sumcheck(value, &point, |respond| {
@@ -48,7 +56,7 @@ fn prove_stage(passes: &mut dyn ChipPasses, claim: &mut WireClaim<'_>, depth: us
         operands = passes.row_rounds(depth, &weights, &z, rows, respond);
     });
 
-    let (variables, products) = (index_bits(operands[0].len()), vec![operands]);
+    let (variables, products) = (index_bits(operands[0].len()), LongProducts(cpu, vec![operands]));
     let sum = products.sum();
     writer.element(sum);
     let (gate, ends) = writer.sumcheck(products, variables);

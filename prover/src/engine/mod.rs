@@ -87,7 +87,7 @@ pub(crate) fn prove_chips(
         let on_device = device.and_then(|device| device.chips(&chips, variables, bits));
         on_device.unwrap_or_else(|| Box::new(PackedChips::new(cpu, &chips, variables, bits, cells)))
     };
-    gates::prove(circuit, start, writer, &mut |done| watch(share_of_chips(circuit) * (1.0 + done) / 2.0))
+    gates::prove(cpu, circuit, start, writer, &mut |done| watch(share_of_chips(circuit) * (1.0 + done) / 2.0))
 }
 
 /// Everything between the chips and the opening. Returns the point to open.

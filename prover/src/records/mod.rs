@@ -6,6 +6,7 @@ mod ml_dsa;
 mod slh_dsa;
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 
 use proofhouse_kernels::Family;
 use proofhouse_verifier::proof::chips::Kind;
@@ -44,14 +45,12 @@ impl Record {
     /// Writes the next field from little-endian bytes, which must fit it.
     fn bytes(mut self, bytes: &[u8]) -> Self {
         let width = self.kind.advice().fields[self.fields];
-        for (at, &byte) in bytes.iter().enumerate().filter(|(_, byte)| **byte != 0) {
-            debug_assert!(
-                8 * at + (byte.ilog2() as usize) < width,
-                "field {} of {:?} overflows",
-                self.fields,
-                self.kind
-            );
-            let (word, shifted) = ((self.bits + 8 * at) / 64, u128::from(byte) << ((self.bits + 8 * at) % 64));
+        for (at, chunk) in (0..).step_by(64).zip(bytes.chunks(8)) {
+            let mut padded = [0; 8];
+            padded[..chunk.len()].copy_from_slice(chunk);
+            let Some(value) = NonZero::new(u64::from_le_bytes(padded)) else { continue };
+            debug_assert!(at + (value.ilog2() as usize) < width, "field {} of {:?} overflows", self.fields, self.kind);
+            let (word, shifted) = ((self.bits + at) / 64, u128::from(value.get()) << ((self.bits + at) % 64));
             self.words[word] |= shifted as u64;
             if shifted >> 64 != 0 {
                 self.words[word + 1] |= (shifted >> 64) as u64;

@@ -7,7 +7,6 @@ use anyhow::{Context as _, Result, bail, ensure};
 use proofhouse_proto::forms::Hex;
 use proofhouse_prover::deal::{Deal, DealError, resolve};
 use proofhouse_verifier::Digest;
-use proofhouse_verifier::proof::sponges::RATE;
 use serde_json::json;
 use walkdir::WalkDir;
 
@@ -92,7 +91,7 @@ pub fn add(Add { paths, id }: Add, shelf: &Shelf, context: &Context) -> Result<S
     std::fs::create_dir_all(&shelf.0).with_context(|| format!("cannot make the store {}", shelf.0.display()))?;
 
     let bytes = files.iter().map(|(_, bytes)| bytes).sum();
-    let (fleet, progress) = (context.fleet(bytes / RATE as u64)?, Progress::counting("hashing", bytes));
+    let (fleet, progress) = (context.fleet(0)?, Progress::counting("hashing", bytes));
     let (mut by_root, mut by_path) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for deal in shelf.deals()?.into_iter().flat_map(|(_, deal)| deal) {
         by_root.entry(deal.root).or_default().push(deal.clone());
@@ -203,7 +202,7 @@ pub fn scrub(args: &Scrub, shelf: &Shelf, context: &Context) -> Result<Status> {
     let deals = if args.deals.is_empty() { shelf.deals() } else { shelf.named(&args.deals) }?;
     let readable = || deals.iter().flat_map(|(_, deal)| deal);
     let bytes = readable().map(|deal| deal.stamp.bytes).sum();
-    let (fleet, progress) = (context.fleet(bytes / RATE as u64)?, Progress::counting("scrubbing", bytes));
+    let (fleet, progress) = (context.fleet(0)?, Progress::counting("scrubbing", bytes));
     // Each file is first opened with a timeout, so that a dead mount does not keep the others from being read.
     let mut opened: HashMap<_, _> = readable().map(|deal| deal.id).zip(are_touched(readable(), None)).collect();
     let mut status = Status::Valid;

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use proofhouse_hardware::Fleet;
 use proofhouse_proto::forms::Hex;
 use proofhouse_prover::deal::{Deal, DealError, Index, SavedIndex, hash_file, resolve};
-use proofhouse_verifier::{Digest, Engine};
+use proofhouse_verifier::Digest;
 use rayon::prelude::*;
 
 use super::timeout::{self, Heartbeat};
@@ -82,13 +82,9 @@ impl Shelf {
         fleet: &Fleet,
         watch: &dyn Fn(u64) -> ControlFlow<()>,
     ) -> Result<Option<DealError>> {
-        let (saved, engine) = (self.open(id)?, fleet.engine());
+        let saved = self.open(id)?;
         saved.deal.is_touched()?;
         let mut fresh = hash(fleet, &saved.deal.path, watch)?;
-        // Nothing is concluded from a device's word that something differs.
-        if !fleet.reports().is_empty() && !saved.agrees_with(&fresh).unwrap_or(false) {
-            fresh = hash_file(&engine.cpu(), &saved.deal.path, watch)?;
-        }
         fresh.deal.id = *id;
         if !saved.agrees_with(&fresh)? {
             let damage = DealError::DamagedIndex(self.index_path(id));
@@ -114,5 +110,5 @@ pub fn are_touched<'a>(
 }
 
 pub fn hash(fleet: &Fleet, path: &Path, watch: &dyn Fn(u64) -> ControlFlow<()>) -> Result<Index, DealError> {
-    fleet.engine().undisturbed(|engine| hash_file(engine, path, watch))
+    hash_file(&fleet.engine().confirming(), path, watch)
 }

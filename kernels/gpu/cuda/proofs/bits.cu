@@ -30,7 +30,38 @@ KERNEL(slice) {
     UNROLL for (int i = 0; i < 16; i++) store<2>(sliced + 256 * (i / 8) + 16 * (i % 8), {{x[i + i / 8 * 8], x[i + i / 8 * 8 + 8]}});
 }
 
-// For each of LANES lanes, its bit `z` and then the one with the lowest bit of `z` flipped. Each is summed over every
+// What a workgroup needs of one block: the weights, and two lanes. A lane's 64 lines are followed, on the grid, by the 32
+// for the top bit of `z` at infinity, which halves the loads of the costliest columns.
+struct Stage {
+    u32 weights[16 * 192];
+    u32 lanes[2][16 * 96];
+};
+
+static_assert(WORKGROUP == 256, "a thread copies four words of each 64 lines");
+
+INLINE void start_stage(Stage& stage, const u32* lines, const u32* lanes) {
+    EACH_OF_WORKGROUP(own) {
+        UNROLL for (int i = 0; i < 3; i++) start_copy(stage.weights + 1024 * i + 4 * own, lines + 1024 * i + 4 * own);
+        const u32* lane = lines + 16 * (192 + 64 * (own < 128 ? lanes[0] : lanes[1]));
+        UNROLL for (int i = 0; i < 2; i++) start_copy(stage.lanes[own / 128] + 512 * i + 4 * (own % 128), lane + 512 * i + 4 * (own % 128));
+    }
+}
+
+// Once this returns, every warp is done with the stage before.
+template <bool PRODUCTS>
+INLINE void finish_stage(Stage& stage) {
+    finish_copies();
+    if (PRODUCTS) EACH_OF_WORKGROUP(own) {
+        // A thread adds the words that it copied itself.
+        u32* words = stage.lanes[own / 128] + 4 * (own % 128);
+        Words<4> sum = load<4>(words), high = load<4>(words + 512);
+        UNROLL for (int i = 0; i < 4; i++) sum.at[i] ^= high.at[i];
+        store<4>(words + 1024, sum);
+    }
+    wait_for_workgroup();
+}
+
+// For each of LANES lanes, its line `z` and then the one with the lowest bit of `z` flipped. Each is summed over every
 // way to set the bits of `z` that are in `free`.
 template <int LANES>
 INLINE void read_sides(const u32* const* lanes, u32 z, u32 free, Words<4> (*sides)[2]) {
@@ -48,7 +79,7 @@ INLINE void read_sides(const u32* const* lanes, u32 z, u32 free, Words<4> (*side
 INLINE u32 at_point(const Words<4>* sides, u32 point, int i) { return point < 2 ? sides[point].at[i] : sides[0].at[i] ^ sides[1].at[i]; }
 
 // One warp weighs eight columns of one lane, over one share of the blocks. With PRODUCTS a lane stands for chi's
-// product there, and all three points count; without, only the first two.
+// product there, and all three points count; without, only the first two, and a workgroup takes two lanes.
 template <bool PRODUCTS>
 INLINE void weigh_columns(const Launch& at, u32 thread) {
     if (!ACTS_FOR_WARP(thread)) return;
@@ -59,24 +90,33 @@ INLINE void weigh_columns(const Launch& at, u32 thread) {
     const u32* columns = take_words(from) + 8 * (warp % warps);
     u32* partial = take_place(from) + (u64)warp * 8 * 3 * 8;
     u32 lane = warp / warps % lanes, first = SHARE_BLOCKS * (warp / warps / lanes);
-    u32 left = PRODUCTS ? lane / 5 * 5 + (lane + 1) % 5 : lane, right = lane / 5 * 5 + (lane + 2) % 5;
+    u32 end = first + SHARE_BLOCKS < blocks ? first + SHARE_BLOCKS : blocks, y = lane / 5 * 5;
+    // A lane that pads the count to an even one repeats the last.
+    u32 pair = lane & ~1u, staged[2] = {pair, 6 + 2 * (pair + 1) < planes ? pair + 1 : pair};
+    if (PRODUCTS) staged[0] = y + (lane + 1) % 5, staged[1] = y + (lane + 2) % 5;
+    Spread<u32> own_columns;
+    EACH_MEMBER(member) own_columns[member] = columns[member / 4];
 
+    SHARED Stage stages[2];
     Spread<Words<4>> sums[12][points] = {};
-    ROLLED for (u32 block = first; block < first + SHARE_BLOCKS && block < blocks; block++) {
-        const u32* lines = sliced + (u64)BLOCK * planes * block;
+    start_stage(stages[first % 2], sliced + (u64)BLOCK * planes * first, staged);
+    ROLLED for (u32 block = first; block < end; block++) {
+        Stage& stage = stages[block % 2];
+        finish_stage<PRODUCTS>(stage);
+        if (block + 1 < end) start_stage(stages[(block + 1) % 2], sliced + (u64)BLOCK * planes * (block + 1), staged);
         Spread<Words<2>> bits[2][points];
         EACH_MEMBER(member) {
-            const u32 column = columns[member / 4], *own = lines + 16 * 192 + 4 * (member % 4);
-            const u32* operands[2] = {own + 16 * 64 * left, own + 16 * 64 * right};
+            u32 z = own_columns[member] & 63, free = own_columns[member] >> 8;
+            const u32* operands[2] = {stage.lanes[PRODUCTS ? 0 : lane % 2] + 4 * (member % 4), stage.lanes[1] + 4 * (member % 4)};
             Words<4> sides[2][2] = {};
-            read_sides<PRODUCTS ? 2 : 1>(operands, column & 63, column >> 8, sides);
+            read_sides<PRODUCTS ? 2 : 1>(operands, z + 2 * (free & 32), PRODUCTS ? free & 31 : 0, sides);
             UNROLL for (u32 point = 0; point < points; point++) UNROLL for (int i = 0; i < 4; i++) {
                 bits[i / 2][point][member].at[i % 2] = at_point(sides[0], point, i) & (PRODUCTS ? at_point(sides[1], point, i) : ~0u);
             }
         }
         UNROLL for (int half = 0; half < 2; half++) UNROLL for (int tile = 0; tile < 12; tile++) {
             Spread<Words<4>> weights;
-            EACH_MEMBER(member) weights[member] = load<4>(lines + 256 * tile + 128 * half + 4 * member);
+            EACH_MEMBER(member) weights[member] = load<4>(stage.weights + 256 * tile + 128 * half + 4 * member);
             UNROLL for (u32 point = 0; point < points; point++) add_bit_product(sums[tile][point], weights, bits[half][point]);
         }
     }
@@ -87,7 +127,7 @@ INLINE void weigh_columns(const Launch& at, u32 thread) {
     }
 }
 
-KERNEL(weigh_bits) { weigh_columns<false>(at, thread); }
+KERNEL(weigh_bits, RESIDENT(2)) { weigh_columns<false>(at, thread); }
 
 KERNEL(weigh_grid) { weigh_columns<true>(at, thread); }
 

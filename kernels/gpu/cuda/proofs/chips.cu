@@ -18,7 +18,7 @@ INLINE void add_if(Element& sum, u32 bit, Element weight) {
 }
 
 // Sets 32 input wires of 32 instances from their cells. Whoever has the first inputs also sets the wires of zero and one.
-KERNEL(read_inputs) {
+KERNEL_IN_PARTS(read_inputs) {
     Arguments from = arguments(at);
     Wires wires = take_wires(from);
     Planes cells = take_planes(from);
@@ -37,7 +37,7 @@ KERNEL(read_inputs) {
 }
 
 // One word of one gate, of a run in which none reads another. A gate is its wire, its operands, and whether it is an AND.
-KERNEL(apply_gates) {
+KERNEL_IN_PARTS(apply_gates) {
     Arguments from = arguments(at);
     Wires wires = take_wires(from);
     Planes gates = take_planes(from);
@@ -46,25 +46,29 @@ KERNEL(apply_gates) {
     *word_of(wires, *cell_of(gates, 0, gate), word) = *cell_of(gates, 3, gate) ? a & b : a ^ b;
 }
 
-// Adds a share of some terms, in one instance, to that instance's entry.
-KERNEL(weigh_terms) {
+// Adds a share of some terms, in each of SHARE_INSTANCES instances, to that instance's entry.
+KERNEL_IN_PARTS(weigh_terms) {
     Arguments from = arguments(at);
     Wires wires = take_wires(from);
     Planes terms = take_planes(from);
-    u32 first = take_word(from), end = take_word(from), instances = take_word(from), instance = thread % instances;
+    u32 first = take_word(from), end = take_word(from), instances = take_word(from);
     Planes table = take_planes(from);
-    u32 column = take_word(from), width = take_word(from);
-    first += SHARE_TERMS * (thread / instances);
-    Element sum = {};
+    u32 column = take_word(from), width = take_word(from), groups = (instances + SHARE_INSTANCES - 1) / SHARE_INSTANCES;
+    u32 instance = SHARE_INSTANCES * (thread % groups);
+    first += SHARE_TERMS * (thread / groups);
+    Element sums[SHARE_INSTANCES] = {};
     for (u32 term = first; term < first + SHARE_TERMS && term < end; term++) {
         u32 both = *word_of(wires, wire_of(terms, term, 0), instance / 32) & *word_of(wires, wire_of(terms, term, 1), instance / 32);
-        add_if(sum, both >> (instance % 32), weight_of(terms, term));
+        Element weight = weight_of(terms, term);
+        UNROLL for (u32 i = 0; i < SHARE_INSTANCES; i++) add_if(sums[i], both >> (instance % 32) >> i, weight);
     }
-    add_to_entry(table, width * instance + column, sum);
+    UNROLL for (u32 i = 0; i < SHARE_INSTANCES; i++) {
+        if (instance + i < instances) add_to_entry(table, width * (instance + i) + column, sums[i]);
+    }
 }
 
 // One row of 64 instances of one term, as a weighted row of three lanes. The grid multiplies the last two.
-KERNEL(gather_operands) {
+KERNEL_IN_PARTS(gather_operands) {
     Arguments from = arguments(at);
     Wires wires = take_wires(from);
     Planes terms = take_planes(from);
@@ -76,7 +80,7 @@ KERNEL(gather_operands) {
 }
 
 // One operand of one term in one row, with its 64 instances weighed. A row has the left operands, and then the right.
-KERNEL(tabulate_operands) {
+KERNEL_IN_PARTS(tabulate_operands) {
     Arguments from = arguments(at);
     Wires wires = take_wires(from);
     Planes terms = take_planes(from);

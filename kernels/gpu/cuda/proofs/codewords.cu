@@ -9,20 +9,37 @@ KERNEL(repeat_message) {
     copies[thread] = word / width < count ? *cell_of(records, word % width, word / width) : 0;
 }
 
-// One butterfly of one stage. Block `b` of any stage has the same twiddle: the domain's point numbered `2b`.
-KERNEL(butterfly) {
-    Arguments from = arguments(at);
-    u32* codeword = take_place(from);
-    u32 width = take_word(from), stage = take_word(from), pair = thread / width, block = pair >> stage;
-    const u32* basis = take_words(from);
+// Block `b` of any stage has the same twiddle: the domain's point numbered `2b`. It is linear in `b`.
+INLINE u64 twiddle_of(const u32* basis, u32 block) {
     u64 twiddle = 0;
     for (u32 bit = 0; block >> bit != 0; bit++) {
         if (block >> bit & 1) twiddle ^= joined(basis[2 * bit + 2], basis[2 * bit + 3]);
     }
-    u64 apart = (u64)width << stage;
-    u64* low = (u64*)codeword + block * apart + thread;
-    u64 high = low[apart], sum = *low ^ reduced(carryless(high, twiddle));
-    *low = sum, low[apart] = sum ^ high;
+    return twiddle;
+}
+
+// Up to PASS_STAGES stages, down to stage `lowest`, on the symbols of one column that they join.
+KERNEL(butterflies) {
+    Arguments from = arguments(at);
+    u64* codeword = (u64*)take_place(from);
+    u32 width = take_word(from), lowest = take_word(from), stages = take_word(from), apart = width << lowest, group = thread / apart;
+    const u32* basis = take_words(from);
+    u64 *own = codeword + ((u64)group * apart << stages) + thread % apart, x[1 << PASS_STAGES];
+    UNROLL for (u32 i = 0; i < 1 << PASS_STAGES; i++) x[i] = i >> stages ? 0 : own[(u64)i * apart];
+    UNROLL for (int stage = PASS_STAGES - 1; stage >= 0; stage--) {
+        if ((u32)stage >= stages) continue;
+        u64 shared = twiddle_of(basis, group << (stages - 1 - stage));
+        UNROLL for (u32 pair = 0; pair < 1 << (PASS_STAGES - 1); pair++) {
+            u32 block = pair >> stage, low = pair + (block << stage), high = low + (1 << stage);
+            if (high >> stages) continue;
+            Wide product = {x[low], 0};
+            add_carryless(product, x[high], shared ^ twiddle_of(basis, block));
+            x[low] = reduced(product), x[high] ^= x[low];
+        }
+    }
+    UNROLL for (u32 i = 0; i < 1 << PASS_STAGES; i++) {
+        if (i >> stages == 0) own[(u64)i * apart] = x[i];
+    }
 }
 
 INLINE void blake3_quarter(u32& a, u32& b, u32& c, u32& d, u32 first, u32 second) {

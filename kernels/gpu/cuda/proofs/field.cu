@@ -1,4 +1,4 @@
-// GF(2^64) and GF(2^192), as kernels/src/binary/field.rs defines them, with no carry-less instruction.
+// GF(2^64) and GF(2^192), as kernels/src/binary/field.rs defines them.
 
 // A carry-less product, not yet reduced.
 struct Wide {
@@ -19,6 +19,21 @@ INLINE u64 joined(u32 low, u32 high) { return (u64)high << 32 | low; }
 
 INLINE u32 word_of(const Element& element, int index) { return (u32)(element.limbs[index / 2] >> (32 * (index % 2))); }
 
+// The instruction is new in CUDA 13.3. Every GPU that can prove has it.
+#if defined(__CUDACC__) && 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1303
+
+// Products then take so little time that a kernel of them waits for memory, and needs a second workgroup to hide that.
+#define BOUND_BY_MEMORY RESIDENT(2)
+
+INLINE void add_carryless(Wide& sum, u64 a, u64 b) {
+    asm("clmad.lo.u64 %0, %1, %2, %0;" : "+l"(sum.low) : "l"(a), "l"(b));
+    asm("clmad.hi.u64 %0, %1, %2, %0;" : "+l"(sum.high) : "l"(a), "l"(b));
+}
+
+#else
+
+#define BOUND_BY_MEMORY
+
 // Integer products of every fourth bit. At most eight terms meet in a place, so no carry reaches the next one kept.
 INLINE u64 carryless(u32 a, u32 b) {
     const u32 fourths = 0x11111111u;
@@ -31,31 +46,40 @@ INLINE u64 carryless(u32 a, u32 b) {
     return product;
 }
 
-INLINE Wide carryless(u64 a, u64 b) {
+// A round of a sumcheck has some fifty of these, and would spill registers if they were inlined.
+CALLED Wide carryless(u64 a, u64 b) {
     u64 low = carryless((u32)a, (u32)b), high = carryless((u32)(a >> 32), (u32)(b >> 32));
     u64 middle = carryless((u32)(a ^ a >> 32), (u32)(b ^ b >> 32)) ^ low ^ high;
     return {low ^ middle << 32, high ^ middle >> 32};
 }
+
+INLINE void add_carryless(Wide& sum, u64 a, u64 b) { sum = sum ^ carryless(a, b); }
+
+#endif
 
 INLINE u64 reduced(Wide product) {
     u64 high = product.high ^ product.high >> 61 ^ product.high >> 60;
     return product.low ^ high ^ high << 1 ^ high << 3 ^ high << 4;
 }
 
-// A sum of products, reduced only when it is complete.
+// A sum of products, reduced only when it is complete: Karatsuba's product of each limb, and of each limb plus the next.
 struct ProductSum {
-    Wide limbs[3];
+    Wide own[3], with_next[3];
 };
 
 INLINE void add_product(ProductSum& sum, Element left, Element right) {
     const u64 *a = left.limbs, *b = right.limbs;
-    Wide p0 = carryless(a[0], b[0]), p1 = carryless(a[1], b[1]), p12 = carryless(a[1] ^ a[2], b[1] ^ b[2]);
-    sum.limbs[0] = sum.limbs[0] ^ p0 ^ p1 ^ p12 ^ carryless(a[2], b[2]);
-    sum.limbs[1] = sum.limbs[1] ^ p0 ^ p12 ^ carryless(a[0] ^ a[1], b[0] ^ b[1]);
-    sum.limbs[2] = sum.limbs[2] ^ p0 ^ p1 ^ carryless(a[0] ^ a[2], b[0] ^ b[2]);
+    UNROLL for (int i = 0; i < 3; i++) {
+        add_carryless(sum.own[i], a[i], b[i]);
+        add_carryless(sum.with_next[i], a[i] ^ a[(i + 1) % 3], b[i] ^ b[(i + 1) % 3]);
+    }
 }
 
-INLINE Element reduced(const ProductSum& sum) { return {{reduced(sum.limbs[0]), reduced(sum.limbs[1]), reduced(sum.limbs[2])}}; }
+INLINE Element reduced(const ProductSum& sum) {
+    const Wide *own = sum.own, *with_next = sum.with_next;
+    return {{reduced(own[0] ^ own[1] ^ own[2] ^ with_next[1]), reduced(own[0] ^ with_next[0] ^ with_next[1]),
+             reduced(own[0] ^ own[1] ^ with_next[2])}};
+}
 
 INLINE Element operator*(Element left, Element right) {
     ProductSum product = {};
@@ -63,10 +87,20 @@ INLINE Element operator*(Element left, Element right) {
     return reduced(product);
 }
 
+// The value at `challenge` of the line through two elements.
+INLINE Element between(Element low, Element high, Element challenge) { return low ^ (low ^ high) * challenge; }
+
 // The element whose words are `stride` apart.
 INLINE Element element_at(const u32* words, u64 stride) {
     Element element;
     UNROLL for (int i = 0; i < 3; i++) element.limbs[i] = joined(words[2 * i * stride], words[(2 * i + 1) * stride]);
+    return element;
+}
+
+// The element at an even word.
+INLINE Element load_element(const u32* words) {
+    Element element;
+    UNROLL for (int i = 0; i < 3; i++) element.limbs[i] = joined(load<2>(words + 2 * i).at[0], load<2>(words + 2 * i).at[1]);
     return element;
 }
 

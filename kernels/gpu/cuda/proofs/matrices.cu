@@ -13,7 +13,7 @@ INLINE Element entry_of(Matrix matrix, u32 entry) {
 }
 
 // One entry of the row that two rows come to: their parent in a tree of products, or else their line at a challenge.
-KERNEL(merge_rows) {
+KERNEL_IN_PARTS(merge_rows) {
     Arguments from = arguments(at);
     Planes merged = take_planes(from);
     Matrix matrix = take_matrix(from);
@@ -24,7 +24,7 @@ KERNEL(merge_rows) {
 }
 
 // Adds one entry, times its column's weight, to its row's entry of a table.
-KERNEL(weigh_row) {
+KERNEL_IN_PARTS(weigh_row) {
     Arguments from = arguments(at);
     Matrix matrix = take_matrix(from);
     Planes terms = take_planes(from);
@@ -32,29 +32,53 @@ KERNEL(weigh_row) {
     add_to_entry(take_planes(from), thread / width, weight_of(terms, first + thread % width) * entry_of(matrix, thread));
 }
 
-// One strand of columns' share, in one pair of rows, of a round's value at 1 or of its leading coefficient.
-KERNEL(measure_rows) {
+// One word of one entry, to the output.
+KERNEL_IN_PARTS(fetch_entries) {
     Arguments from = arguments(at);
-    Matrix matrix = take_matrix(from);
-    Planes terms = take_planes(from);
-    u32 first = take_word(from), count = take_word(from), form = take_word(from), strands = (count + STRAND - 1) / STRAND;
-    u32 pairs = at.params.threads / 2 / strands, strand = thread % strands, pair = thread / strands % pairs;
-    bool is_leading = thread / strands / pairs;
-    u32* share = take_place(from);
-    share += 6 * (2 * ((u64)take_word(from) + thread % (pairs * strands)) + is_leading);
-    Element sum = {};
-    if (form == FORM_LINEAR) {
-        if (!is_leading) sum = entry_of(matrix, 2 * pair + 1);
-    } else {
-        ProductSum products = {};
-        ROLLED for (u32 column = strand; column < count; column += strands) {
-            u32 entry = 4 * count * pair + column;
-            Element left = entry_of(matrix, entry + 2 * count), right = entry_of(matrix, entry + 3 * count);
-            if (is_leading) left = left ^ entry_of(matrix, entry), right = right ^ entry_of(matrix, entry + count);
-            Element linear = form == FORM_PARENT && !is_leading ? left ^ right : Element{};
-            add_product(products, weight_of(terms, first + column), left * right ^ linear);
+    Planes planes = take_planes(from);
+    u32 first = take_word(from), count = at.params.threads / 6, entry = thread % count, word = thread / count;
+    at.output[6 * (take_word(from) + entry) + word] = *cell_of(planes, word, first + entry);
+}
+
+// One column of one pair of rows of this width.
+INLINE Pair read_rows(const Source& source, u32 width, u32 pair, u32 column) {
+    Matrix matrix = {source.tables, source.entries};
+    Element found[2];
+    UNROLL for (int side = 0; side < 2; side++) {
+        u32 row = 2 * pair + side, low = 2 * row * width + column;
+        if (!source.folds) {
+            found[side] = entry_of(matrix, row * width + column);
+            continue;
         }
-        sum = reduced(products);
+        found[side] = between(entry_of(matrix, low), entry_of(matrix, low + width), load_element(source.challenge));
+        if (2 * row * width < matrix.entries) write_element(cell_of(source.folded, 0, row * width + column), source.folded.stride, found[side]);
     }
-    write_element(share, 1, sum * eq_at(take_eq(from), pair));
+    return {found[0], found[1]};
+}
+
+// One strand of columns' share, in one pair of rows, of a round's value at 1 and of its leading coefficient.
+KERNEL_IN_PARTS(sum_rows) {
+    Arguments from = arguments(at);
+    Source source = take_source(from);
+    Planes terms = take_planes(from);
+    u32 first = take_word(from), count = take_word(from), form = take_word(from), pairs = take_word(from), strands = take_word(from);
+    u32 pair = thread / strands;
+    Element at_one = {}, leading = {};
+    if (pair < pairs) {
+        if (form == FORM_LINEAR) {
+            at_one = read_rows(source, 1, pair, 0).high;
+        } else {
+            ProductSum sums[2] = {};
+            ROLLED for (u32 column = thread % strands; column < count; column += strands) {
+                Pair left = read_rows(source, 2 * count, pair, column), right = read_rows(source, 2 * count, pair, count + column);
+                Element weight = weight_of(terms, first + column), linear = form == FORM_PARENT ? left.high ^ right.high : Element{};
+                add_product(sums[0], weight, left.high * right.high ^ linear);
+                add_product(sums[1], weight, (left.low ^ left.high) * (right.low ^ right.high));
+            }
+            at_one = reduced(sums[0]), leading = reduced(sums[1]);
+        }
+        Element weight = eq_at(take_eq(from), pair);
+        at_one = at_one * weight, leading = leading * weight;
+    }
+    add_to_round(at, thread, at_one, leading);
 }

@@ -15,7 +15,7 @@ struct Eq {
 };
 
 INLINE Element eq_at(Eq eq, u32 index) {
-    return element_at(eq.low + 6 * (index & ((1u << eq.low_bits) - 1)), 1) * element_at(eq.high + 6 * (index >> eq.low_bits), 1);
+    return load_element(eq.low + 6 * (index & ((1u << eq.low_bits) - 1))) * load_element(eq.high + 6 * (index >> eq.low_bits));
 }
 
 // Runs of links. Each is the count of links before it, its first row and its first cell.
@@ -28,13 +28,17 @@ struct Link {
     u32 row, cell;
 };
 
-INLINE Link link_at(Runs runs, u32 index) {
-    u32 run = 0;
-    for (u32 left = runs.count; left > 1; left -= left / 2) {
-        if (runs.words[3 * (run + left / 2)] <= index) run += left / 2;
+// Of some triples whose first words rise from zero, the last whose first word is at most `key`.
+INLINE const u32* last_up_to(const u32* triples, u32 count, u32 key) {
+    for (u32 left = count; left > 1; left -= left / 2) {
+        if (triples[3 * (left / 2)] <= key) triples += 3 * (left / 2);
     }
-    const u32* words = runs.words + 3 * run;
-    return {words[1] + index - words[0], words[2] + index - words[0]};
+    return triples;
+}
+
+INLINE Link link_at(Runs runs, u32 index) {
+    const u32* run = last_up_to(runs.words, runs.count, index);
+    return {run[1] + index - run[0], run[2] + index - run[0]};
 }
 
 // Each argument is taken in a statement of its own, since C++ does not order those of a call.
@@ -51,10 +55,23 @@ INLINE Planes take_planes(Arguments& from) { return {take_place(from), take_word
 INLINE Eq take_eq(Arguments& from) { return {take_word(from), take_words(from), take_words(from)}; }
 INLINE Runs take_runs(Arguments& from) { return {take_word(from), take_words(from)}; }
 
+// A kernel that takes several passes as the parts of one. For each of the `shape` parts, the input has its first thread, which
+// starts a warp, its count of threads and the place of its arguments.
+#define KERNEL_IN_PARTS(name)                                                                   \
+    INLINE void name##_part(const Launch& at, u32 thread);                                      \
+    KERNEL(name) {                                                                              \
+        const u32* part = last_up_to(at.input + at.params.step, at.params.shape, thread);       \
+        Params own = {part[1], 0, part[2], 0};                                                  \
+        if (thread - part[0] < own.threads) name##_part({own, at.input, at.scratch, at.output}, thread - part[0]); \
+    }                                                                                           \
+    INLINE void name##_part(const Launch& at, u32 thread)
+
 KERNEL(clear) {
     Arguments from = arguments(at);
     store<4>(take_place(from) + 4 * (u64)thread, {});
 }
+
+KERNEL(clear_output) { at.output[thread] = 0; }
 
 // One word of some records in the input.
 KERNEL(store_records) {

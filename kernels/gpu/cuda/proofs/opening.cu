@@ -1,8 +1,15 @@
 // Sums of words that each weigh an element. src/proofs/opening.rs calls these.
 
-INLINE void add_scaled(ProductSum& sum, Element weight, u64 word) {
-    UNROLL for (int i = 0; i < 3; i++) sum.limbs[i] = sum.limbs[i] ^ carryless(weight.limbs[i], word);
+// A sum of elements that are each multiplied by a word, reduced only when it is complete.
+struct ScaledSum {
+    Wide limbs[3];
+};
+
+INLINE void add_scaled(ScaledSum& sum, Element weight, u64 word) {
+    UNROLL for (int i = 0; i < 3; i++) add_carryless(sum.limbs[i], weight.limbs[i], word);
 }
+
+INLINE Element reduced(const ScaledSum& sum) { return {{reduced(sum.limbs[0]), reduced(sum.limbs[1]), reduced(sum.limbs[2])}}; }
 
 // One value: a weighted sum of the cells' words, which are zero past the last. Its index may be written backwards.
 KERNEL(fold_words) {
@@ -12,7 +19,7 @@ KERNEL(fold_words) {
     u32 mirrored_bits = take_word(from), terms = take_word(from), entry = mirrored_bits ? 0 : thread;
     const u32* weights = take_words(from);
     for (u32 bit = 0; bit < mirrored_bits; bit++) entry = entry << 1 | (thread >> bit & 1);
-    ProductSum sum = {};
+    ScaledSum sum = {};
     ROLLED for (u32 term = 0; term < terms && word < words; term++, word += apart) {
         const u32* low = cell_of(cells, 2 * (word % 4), word / 4);
         add_scaled(sum, element_at(weights + 6 * term, 1), joined(low[0], low[cells.stride]));
@@ -27,7 +34,7 @@ KERNEL(add_outers) {
     u32 lows = take_word(from), table_words = take_word(from), count = take_word(from);
     const u32* tables = take_words(from);
     const u32 *low = tables + 2 * (thread % lows), *high = tables + 2 * lows + 6 * (thread / lows);
-    ProductSum sum = {};
+    ScaledSum sum = {};
     ROLLED for (u32 start = 0; start < count * table_words; start += table_words) {
         add_scaled(sum, element_at(high + start, 1), joined(low[start], low[start + 1]));
     }

@@ -45,18 +45,17 @@ KERNEL(permute_rows) {
     store_state(states, thread, s);
 }
 
-// Undoes iota, whose constant is the arguments, and then chi.
+// Undoes iota, whose constant is the arguments, and then chi: in the low or high words of five lanes.
 KERNEL(undo_chi) {
     Arguments from = arguments(at);
     Planes states = take_planes(from);
-    Sponge a = load_state(states, thread), b;
-    add_word(a, 0, take_word(from));
-    add_word(a, 1, take_word(from));
-    UNROLL for (int lane = 0; lane < 25; lane++) {
-        const u64* row = a.lanes + lane / 5 * 5;
-        b.lanes[lane] = row[lane % 5] ^ (~row[(lane + 1) % 5] & (row[(lane + 2) % 5] ^ (~row[(lane + 3) % 5] & row[(lane + 4) % 5])));
+    u32 rows = states.stride, half = thread / rows % 2, y = thread / rows / 2, row = thread % rows, a[5];
+    u32 low = take_word(from), high = take_word(from);
+    UNROLL for (int x = 0; x < 5; x++) a[x] = *cell_of(states, 2 * (5 * y + x) + half, row);
+    if (y == 0) a[0] ^= half ? high : low;
+    UNROLL for (int x = 0; x < 5; x++) {
+        *cell_of(states, 2 * (5 * y + x) + half, row) = a[x] ^ (~a[(x + 1) % 5] & (a[(x + 2) % 5] ^ (~a[(x + 3) % 5] & a[(x + 4) % 5])));
     }
-    store_state(states, thread, b);
 }
 
 // Undoes pi, rho and theta, as `undo_linear` in kernels/src/keccak/permutation.rs explains.

@@ -4,14 +4,15 @@ INLINE void add_to_entry(Planes table, u32 entry, Element element) {
     UNROLL for (int i = 0; i < 6; i++) add_atomically(cell_of(table, i, entry), word_of(element, i));
 }
 
-// Adds the weight of one link's row to the entry of its row or of its cell.
+// Adds the weight of one link's row, times a factor, to the entry of its row or of its cell.
 KERNEL(spread_eq) {
     Arguments from = arguments(at);
     Planes table = take_planes(from);
     bool by_cell = take_word(from);
     Eq eq = take_eq(from);
+    Element factor = load_element(take_words(from));
     Link link = link_at(take_runs(from), thread);
-    add_to_entry(table, by_cell ? link.cell : link.row, eq_at(eq, link.row));
+    add_to_entry(table, by_cell ? link.cell : link.row, eq_at(eq, link.row) * factor);
 }
 
 // A weighted sum of a word's bits. `sums` has, for each nibble and limb, the 16 sums that the nibble can give.
@@ -37,18 +38,44 @@ KERNEL(make_tables) {
     write_element(cell_of(tables, 6 * table, entry), tables.stride, element);
 }
 
+// One row's entry of every table. Each is a linear form in the state's lanes, whose bits are weighed by the same sums.
+KERNEL(make_forms, BOUND_BY_MEMORY) {
+    Arguments from = arguments(at);
+    Planes tables = take_planes(from), states = take_planes(from);
+    const u32* sums = shared_copy<2 * TERM_WORDS>(take_words(from));
+    const u32 *counts = take_words(from), *part = take_words(from);
+    ROLLED for (u32 y = 0; y < 5; y++) {
+        if (counts[y] == 0) continue;
+        Element lanes[5];
+        UNROLL for (int x = 0; x < 5; x++) {
+            const u32* low = cell_of(states, 2 * (5 * y + x), thread);
+            lanes[x] = weigh_word(sums, *low) ^ weigh_word(sums + TERM_WORDS, low[states.stride]);
+        }
+        ROLLED for (u32 left = counts[y]; left > 0; left--, part += FORM_PART) {
+            u32* entry = cell_of(tables, 6 * part[0], thread);
+            Element before = part[1] >> 5 ? element_at(entry, tables.stride) : Element{};
+            ProductSum sum = {};
+            UNROLL for (int x = 0; x < 5; x++) {
+                if (part[1] >> x & 1) add_product(sum, lanes[x], load_element(part + 2 + 6 * x));
+            }
+            write_element(entry, tables.stride, before ^ reduced(sum));
+        }
+    }
+}
+
 struct Pair {
     Element low, high;
 };
 
-// Entries `2 * index` and the next, which is zero if the table ends before it.
-INLINE Pair pair_at(Planes tables, u32 table, u32 index, u32 entries) {
-    u32 low[6], high[6];
+// COUNT entries of a table from a multiple of COUNT, with zeros past its end.
+template <int COUNT>
+INLINE void read_entries(Planes tables, u32 table, u32 first, u32 entries, Element* found) {
+    u32 words[COUNT][6];
     UNROLL for (int i = 0; i < 6; i++) {
-        Words<2> both = load<2>(cell_of(tables, 6 * table + i, 2 * index));
-        low[i] = both.at[0], high[i] = 2 * index + 1 < entries ? both.at[1] : 0;
+        Words<COUNT> run = first < entries ? load<COUNT>(cell_of(tables, 6 * table + i, first)) : Words<COUNT>{};
+        UNROLL for (int j = 0; j < COUNT; j++) words[j][i] = first + j < entries ? run.at[j] : 0;
     }
-    return {element_at(low, 1), element_at(high, 1)};
+    UNROLL for (int j = 0; j < COUNT; j++) found[j] = element_at(words[j], 1);
 }
 
 // Binds the lowest variable, for one pair of one table.
@@ -56,9 +83,36 @@ KERNEL(fold) {
     Arguments from = arguments(at);
     Planes folded = take_planes(from), tables = take_planes(from);
     u32 entries = take_word(from), pairs = (entries + 1) / 2, table = thread / pairs;
-    Pair pair = pair_at(tables, table, thread % pairs, entries);
-    Element element = pair.low ^ (pair.low ^ pair.high) * element_at(take_words(from), 1);
-    write_element(cell_of(folded, 6 * table, thread % pairs), folded.stride, element);
+    Element pair[2];
+    read_entries<2>(tables, table, 2 * (thread % pairs), entries, pair);
+    write_element(cell_of(folded, 6 * table, thread % pairs), folded.stride, between(pair[0], pair[1], element_at(take_words(from), 1)));
+}
+
+// The tables that a round sums over. With a challenge they have yet to be folded, which reading them does.
+struct Source {
+    Planes folded, tables;
+    u32 entries;
+    const u32* challenge;
+    bool folds;
+};
+
+INLINE Source take_source(Arguments& from) {
+    return {take_planes(from), take_planes(from), take_word(from), take_words(from), take_word(from) != 0};
+}
+
+INLINE Pair read_pair(const Source& source, u32 table, u32 index) {
+    Element found[4];
+    if (!source.folds) {
+        read_entries<2>(source.tables, table, 2 * index, source.entries, found);
+        return {found[0], found[1]};
+    }
+    read_entries<4>(source.tables, table, 4 * index, source.entries, found);
+    Element challenge = load_element(source.challenge);
+    Pair pair = {between(found[0], found[1], challenge), between(found[2], found[3], challenge)};
+    if (4 * index < source.entries) {
+        UNROLL for (int i = 0; i < 6; i++) store<2>(cell_of(source.folded, 6 * table + i, 2 * index), {{word_of(pair.low, i), word_of(pair.high, i)}});
+    }
+    return pair;
 }
 
 // A pair's low entry for 1, its high one for 2, and their sum for 3.
@@ -68,20 +122,32 @@ INLINE Element pick(Pair pair, u32 sides) {
     return element;
 }
 
-// One pair's share of one of a round's two numbers. The tables are factors, two by two. With an odd count the last is
+// Adds a thread's share of a round's two numbers to the output.
+INLINE void add_to_round(const Launch& at, u32 thread, Element first, Element second) {
+    u32 words[12];
+    write_element(words, 1, first), write_element(words + 6, 1, second);
+    add_to_buckets<12>(at.output, thread, words);
+}
+
+// One pair's share of a round, over one strand of the tables. Those are factors, two by two. With an odd count the last is
 // added to the first number as it is, and the pair has a weight.
-KERNEL(measure) {
+KERNEL(sum_round, BOUND_BY_MEMORY) {
     Arguments from = arguments(at);
-    Planes tables = take_planes(from);
-    u32 count = take_word(from), entries = take_word(from), index = thread / 2, sides = take_words(from)[thread % 2];
-    u32* share = take_place(from) + 6 * (u64)thread;
-    ProductSum products = {};
-    ROLLED for (u32 table = 0; table + 1 < count; table += 2) {
-        add_product(products, pick(pair_at(tables, table, index, entries), sides), pick(pair_at(tables, table + 1, index, entries), sides));
+    Source source = take_source(from);
+    u32 count = take_word(from), pairs = take_word(from), strands = take_word(from);
+    u32 first_sides = take_word(from), second_sides = take_word(from), padded = at.params.threads / strands, index = thread % padded;
+    ProductSum first = {}, second = {};
+    u32 table = 2 * (thread / padded);
+    ROLLED for (; table + 1 < count; table += 2 * strands) {
+        Pair left = read_pair(source, table, index), right = read_pair(source, table + 1, index);
+        add_product(first, pick(left, first_sides), pick(right, first_sides));
+        add_product(second, pick(left, second_sides), pick(right, second_sides));
     }
-    Element sum = reduced(products);
-    if (count % 2 == 1) {
-        sum = (sum ^ pick(pair_at(tables, count - 1, index, entries), thread % 2 ? 0 : sides)) * eq_at(take_eq(from), index);
+    Element numbers[2] = {reduced(first), reduced(second)};
+    if (table < count) numbers[0] = numbers[0] ^ pick(read_pair(source, table, index), first_sides);
+    if (count % 2 == 1 && index < pairs) {
+        Element weight = eq_at(take_eq(from), index);
+        numbers[0] = numbers[0] * weight, numbers[1] = numbers[1] * weight;
     }
-    write_element(share, 1, sum);
+    add_to_round(at, thread, numbers[0], numbers[1]);
 }

@@ -1,10 +1,23 @@
-// What the proving kernels need of a GPU beyond platform.h: an atomic XOR, a long product, and a warp's product of bit matrices.
+// What the proving kernels need of a GPU beyond platform.h: atomic XORs, a long product, shared memory, and a warp's product of
+// bit matrices.
 //
-// A kernel that uses the product is written for a whole warp. On the host the warp's first thread does the work of all 32.
+// A kernel that uses the last two is written for a whole warp. On the host the warp's first thread does the work of all 32, and
+// fills a shared memory of its own with what the whole workgroup would have.
 
 #ifdef __CUDACC__
 
 INLINE void add_atomically(u32* to, u32 word) { atomicXor(to, word); }
+
+// Adds each thread's words to those of one of BUCKETS buckets, which has a plane for each word. A whole warp must call this.
+template <int COUNT>
+INLINE void add_to_buckets(u32* buckets, u32 thread, const u32* words) {
+    u32 own = 0;
+    UNROLL for (int i = 0; i < COUNT; i++) {
+        u32 sum = __reduce_xor_sync(~0u, words[i]);
+        own = thread % 32 == i ? sum : own;
+    }
+    if (thread % 32 < COUNT) atomicXor(buckets + BUCKETS * (thread % 32) + thread / 32 % BUCKETS, own);
+}
 
 // Left to itself, the compiler widens masked operands first, and spends an addition on each product.
 INLINE u64 long_product(u32 a, u32 b) {
@@ -23,6 +36,31 @@ struct Spread {
 #define ACTS_FOR_WARP(thread) true
 #define EACH_MEMBER(member) for (u32 member = threadIdx.x % 32, pending = 1; pending; pending = 0)
 
+// Holds a kernel to the registers that let this many workgroups share a multiprocessor.
+#define RESIDENT(workgroups) __launch_bounds__(WORKGROUP, workgroups)
+
+#define SHARED __shared__ alignas(128)
+#define EACH_OF_WORKGROUP(own) for (u32 own = threadIdx.x, pending = 1; pending; pending = 0)
+
+// Starts copying four words to shared memory.
+INLINE void start_copy(u32* to, const u32* from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from) : "memory");
+}
+
+// Waits for this thread's own copies.
+INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+INLINE void wait_for_workgroup() { __syncthreads(); }
+
+// These words, where they are quickest to look up. A whole workgroup must call this, and only once.
+template <int COUNT>
+INLINE const u32* shared_copy(const u32* words) {
+    SHARED u32 copy[COUNT];
+    UNROLL for (u32 i = 0; i < COUNT; i += WORKGROUP) copy[i + threadIdx.x] = words[i + threadIdx.x];
+    wait_for_workgroup();
+    return copy;
+}
+
 // Multiplies 16 rows of 256 bits by 8 columns, and adds the result to the lowest bits of `sums`.
 //
 // Members 4g to 4g + 3 hold a quarter each of column g, and of rows g and g + 8 in alternate words. Member 4g + t sums
@@ -39,6 +77,11 @@ INLINE void add_bit_product(Spread<Words<4>>& sums, Spread<Words<4>>& rows, Spre
 
 INLINE void add_atomically(u32* to, u32 word) { *to ^= word; }
 
+template <int COUNT>
+INLINE void add_to_buckets(u32* buckets, u32 thread, const u32* words) {
+    for (int i = 0; i < COUNT; i++) buckets[BUCKETS * i + thread / 32 % BUCKETS] ^= words[i];
+}
+
 INLINE u64 long_product(u32 a, u32 b) { return (u64)a * b; }
 
 template <class T>
@@ -49,6 +92,16 @@ struct Spread {
 
 #define ACTS_FOR_WARP(thread) (thread % 32 == 0)
 #define EACH_MEMBER(member) for (u32 member = 0; member < 32; member++)
+
+#define SHARED alignas(128)
+#define EACH_OF_WORKGROUP(own) for (u32 own = 0; own < WORKGROUP; own++)
+
+INLINE void start_copy(u32* to, const u32* from) { store<4>(to, load<4>(from)); }
+INLINE void finish_copies() {}
+INLINE void wait_for_workgroup() {}
+
+template <int COUNT>
+INLINE const u32* shared_copy(const u32* words) { return words; }
 
 INLINE void add_bit_product(Spread<Words<4>>& sums, Spread<Words<4>>& rows, Spread<Words<2>>& columns) {
     EACH_MEMBER(member) for (u32 i = 0; i < 4; i++) {

@@ -1,9 +1,9 @@
-// ML-DSA-44 verification in seven passes. Its layout is in src/kernels/signatures.rs.
+// ML-DSA-44's hash of the key and w1, in seven passes. Its layout is in src/kernels/signatures.rs.
 //
 // A polynomial is a 16 x 16 square. Four layers of its transform run down each column and four along each row, with a
 // thread for each, so a transform crosses memory twice. Residues are always below Q.
 
-const u32 Q = 8380417, GAMMA1 = 1 << 17, GAMMA2 = (Q - 1) / 88, BETA = 78, TAU = 39, OMEGA = 80;
+const u32 Q = 8380417, GAMMA1 = 1 << 17, GAMMA2 = (Q - 1) / 88;
 const u32 Q_INVERSE = 58728449;  // modulo 2^32
 const u32 RESCALE = 41978;       // 2^64 / 256 modulo Q
 
@@ -44,164 +44,131 @@ INLINE u32 field(const u32* words, u32 index, u32 bits) {
     return (u32)(((u64)words[start / 32 + 1] << 32 | words[start / 32]) >> (start % 32)) & ((1 << bits) - 1);
 }
 
-INLINE u32 byte_at(const u32* words, u32 index) { return words[index / 4] >> (8 * (index % 4)) & 255; }
+// One signature. Its words of scratch are concealed.
+struct Lattice {
+    const u32* record;
+    u32* scratch;
+    u32 mask;
+};
 
-INLINE const u32* ml_record(const Launch& at, u32 item) { return at.input + RECORDS + ML_RECORD * item; }
+INLINE Lattice ml_signature(const Launch& at, u32 item) {
+    return {at.input + RECORDS + ML_RECORD * item, at.scratch + ML_SCRATCH * item, mask_of(at, item)};
+}
 
-INLINE u32* ml_scratch(const Launch& at, u32 item) { return at.scratch + ML_SCRATCH * item; }
+template <int COUNT>
+INLINE void read_run(const Lattice& s, u32 first, u32* x) {
+    UNROLL for (int i = 0; i < COUNT; i += 4) {
+        Words<4> words = load<4>(s.scratch + first + i);
+        UNROLL for (int j = 0; j < 4; j++) x[i + j] = reveal(words.at[j], s.mask);
+    }
+}
+
+INLINE void write_row(const Lattice& s, u32 first, const u32* x) {
+    UNROLL for (int i = 0; i < 16; i += 4) {
+        Words<4> words;
+        UNROLL for (int j = 0; j < 4; j++) words.at[j] = conceal(x[i + j], s.mask);
+        store<4>(s.scratch + first + i, words);
+    }
+}
+
+// The key's hash, tr.
+KERNEL(ml_key) {
+    Lattice s = ml_signature(at, thread);
+    Sponge hash = {};
+    ROLLED for (u32 done = 0; done < ML_KEY_WORDS; done += 34) {
+        UNROLL for (u32 i = 0; i < 34; i++) {
+            add_word(hash, i, done + i < ML_KEY_WORDS ? s.record[ML_KEY + done + i] : done + i == ML_KEY_WORDS ? 0x1F : 0);
+        }
+        if (done + 34 > ML_KEY_WORDS) add_word(hash, 33, 0x80000000u);
+        permute(at, hash);
+    }
+    UNROLL for (int i = 0; i < 16; i++) at.output[(ML_RESULT + 1) * thread + i] = conceal(word_of(hash, i), s.mask);
+}
 
 // One entry of A.
 KERNEL(ml_matrix) {
-    u32 item = thread / 16, entry = thread % 16;
-    Sponge s = {};
-    UNROLL for (int i = 0; i < 8; i++) add_word(s, i, ml_record(at, item)[ML_KEY + i]);
-    add_word(s, 8, entry % 4 | entry / 4 << 8 | 0x1F << 16);
-    add_word(s, 41, 0x80000000u);
-    u32* poly = ml_scratch(at, item) + ML_MATRIX + 256 * entry;
+    Lattice s = ml_signature(at, thread / 16);
+    u32 entry = thread % 16;
+    Sponge stream = {};
+    UNROLL for (int i = 0; i < 8; i++) add_word(stream, i, s.record[ML_KEY + i]);
+    add_word(stream, 8, entry % 4 | entry / 4 << 8 | 0x1F << 16);
+    add_word(stream, 41, 0x80000000u);
     ROLLED for (u32 kept = 0; kept < 256;) {
-        permute(at, s);
+        permute(at, stream);
         UNROLL for (int candidate = 0; candidate < 56; candidate++) {
             int start = 24 * candidate;
-            u32 residue = (u32)(((u64)word_of(s, start / 32 + 1) << 32 | word_of(s, start / 32)) >> (start % 32)) & 0x7FFFFF;
-            if (residue < Q && kept < 256) poly[kept++] = residue;
+            u32 residue = (u32)(((u64)word_of(stream, start / 32 + 1) << 32 | word_of(stream, start / 32)) >> (start % 32)) & 0x7FFFFF;
+            if (residue < Q && kept < 256) s.scratch[ML_MATRIX + 16 * kept++ + entry] = conceal(residue, s.mask);
         }
     }
-}
-
-// Writes the hints as a bitmap, and returns whether they are in their one allowed encoding.
-INLINE bool decode_hints(const u32* encoded, u32* bitmap) {
-    for (int i = 0; i < 32; i++) bitmap[i] = 0;
-    u32 next = 0;
-    for (u32 row = 0; row < 4; row++) {
-        u32 end = byte_at(encoded, OMEGA + row), least = 0;
-        if (end < next || end > OMEGA) return false;
-        for (; next < end; next++) {
-            u32 place = byte_at(encoded, next);
-            if (place < least) return false;
-            bitmap[8 * row + place / 32] |= 1u << (place % 32);
-            least = place + 1;
-        }
-    }
-    for (; next < OMEGA; next++) {
-        if (byte_at(encoded, next) != 0) return false;
-    }
-    return true;
-}
-
-// The message's digest, the challenge and the hints.
-KERNEL(ml_challenge) {
-    const u32* record = ml_record(at, thread);
-    u32* scratch = ml_scratch(at, thread);
-    Sponge key = {}, message = {};
-    absorb(at, key, record + ML_KEY, 10);
-    UNROLL for (int i = 0; i < 8; i++) message.lanes[i] = key.lanes[i];
-    absorb(at, message, at.input + record[0], record[1]);
-    UNROLL for (int i = 0; i < 16; i++) scratch[ML_MU + i] = word_of(message, i);
-
-    Sponge s = {};
-    UNROLL for (int i = 0; i < 8; i++) add_word(s, i, record[ML_SIGNATURE + i]);
-    add_word(s, 8, 0x1F);
-    add_word(s, 33, 0x80000000u);
-    u32* c = scratch + ML_OPERANDS + 256 * 8;
-    for (int i = 0; i < 256; i++) c[i] = 0;
-    u64 signs = 0;
-    ROLLED for (u32 last = 256 - TAU, next = 8; last < 256; next = 0) {
-        permute(at, s);
-        if (next > 0) signs = s.lanes[0];
-        UNROLL for (int i = 0; i < 34; i++) scratch[ML_STREAM + i] = word_of(s, i);
-        ROLLED for (; next < 136 && last < 256; next++) {
-            u32 place = byte_at(scratch + ML_STREAM, next);
-            if (place > last) continue;
-            c[last++] = c[place];
-            c[place] = signs & 1 ? Q - 1 : 1;
-            signs >>= 1;
-        }
-    }
-    bool well_formed = decode_hints(record + ML_SIGNATURE + 8 + 4 * 144, scratch + ML_HINTS);
-    scratch[ML_PASSED + 64] = seal(at, thread, well_formed);
 }
 
 // Decodes a column of one operand, z, then -t1 * 2^13, then c, and starts its transform.
 KERNEL(ml_columns) {
-    u32 item = thread / 144, operand = thread / 16 % 9, column = thread % 16;
-    const u32* record = ml_record(at, item);
-    u32* poly = ml_scratch(at, item) + ML_OPERANDS + 256 * operand;
-    u32 x[16];
-    bool small = true;
+    Lattice s = ml_signature(at, thread / 144);
+    u32 operand = thread / 16 % 9, column = thread % 16, x[16];
     UNROLL for (int row = 0; row < 16; row++) {
         u32 index = 16 * row + column;
         if (operand < 4) {
-            u32 packed = field(record + ML_SIGNATURE + 8, 256 * operand + index, 18);
-            small &= packed > BETA && packed < 2 * GAMMA1 - BETA;
-            x[row] = reduce(Q + GAMMA1 - packed);
+            x[row] = reduce(Q + GAMMA1 - field(s.record + ML_RESPONSE, 256 * operand + index, 18));
         } else if (operand < 8) {
-            x[row] = reduce(Q - (field(record + ML_KEY + 8, 256 * (operand - 4) + index, 10) << 13));
+            x[row] = reduce(Q - (field(s.record + ML_KEY + 8, 256 * (operand - 4) + index, 10) << 13));
         } else {
-            x[row] = poly[index];
+            x[row] = reduce(Q + (field(s.record + ML_CHALLENGE, index, 8) ^ 128) - 128);
         }
     }
-    if (operand < 4) ml_scratch(at, item)[ML_PASSED + 16 * operand + column] = seal(at, item, small);
     forward(at, x, 1);
-    UNROLL for (int row = 0; row < 16; row++) poly[16 * row + column] = x[row];
+    UNROLL for (int row = 0; row < 16; row++) s.scratch[ML_OPERANDS + 256 * operand + 16 * row + column] = conceal(x[row], s.mask);
 }
 
 KERNEL(ml_rows) {
-    u32* row = ml_scratch(at, thread / 144) + ML_OPERANDS + 16 * (thread % 144);
-    u32 x[16];
-    UNROLL for (int i = 0; i < 16; i++) x[i] = row[i];
+    Lattice s = ml_signature(at, thread / 144);
+    u32 first = ML_OPERANDS + 16 * (thread % 144), x[16];
+    read_run<16>(s, first, x);
     forward(at, x, 16 + thread % 16);
-    UNROLL for (int i = 0; i < 16; i++) row[i] = x[i];
+    write_row(s, first, x);
 }
 
 // One row of the square of one entry of Az - c * t1 * 2^13, transformed back along that row.
 KERNEL(ml_product) {
-    u32* scratch = ml_scratch(at, thread / 64);
-    u32 entry = thread / 16 % 4, row = thread % 16;
-    const u32* operands = scratch + ML_OPERANDS + 16 * row;
-    const u32* matrix = scratch + ML_MATRIX + 1024 * entry + 16 * row;
-    u32 x[16];
-    UNROLL for (int i = 0; i < 16; i++) {
-        x[i] = montgomery(operands[256 * (4 + entry) + i], operands[256 * 8 + i]);
-        UNROLL for (int j = 0; j < 4; j++) x[i] = reduce(x[i] + montgomery(matrix[256 * j + i], operands[256 * j + i]));
+    Lattice s = ml_signature(at, thread / 64);
+    u32 entry = thread % 4, row = thread / 4 % 16, x[16];
+    UNROLL for (int i = 0; i < 16; i += 4) {
+        u32 first = 16 * row + i, z[4][4], t[4], c[4], a[4];
+        UNROLL for (int j = 0; j < 4; j++) read_run<4>(s, ML_OPERANDS + 256 * j + first, z[j]);
+        read_run<4>(s, ML_OPERANDS + 256 * (4 + entry) + first, t);
+        read_run<4>(s, ML_OPERANDS + 256 * 8 + first, c);
+        UNROLL for (int k = 0; k < 4; k++) {
+            read_run<4>(s, ML_MATRIX + 16 * (first + k) + 4 * entry, a);
+            x[i + k] = montgomery(t[k], c[k]);
+            UNROLL for (int j = 0; j < 4; j++) x[i + k] = reduce(x[i + k] + montgomery(a[j], z[j][k]));
+        }
     }
     inverse(at, x, 32 - row);
-    UNROLL for (int i = 0; i < 16; i++) scratch[ML_W + 256 * entry + 16 * row + i] = x[i];
+    write_row(s, ML_W + 256 * entry + 16 * row, x);
 }
 
 // Finishes a column of w, and replaces it with its hinted high bits.
 KERNEL(ml_round) {
-    u32* scratch = ml_scratch(at, thread / 64);
-    u32 first = 256 * (thread / 16 % 4) + thread % 16;
-    u32 x[16];
-    UNROLL for (int row = 0; row < 16; row++) x[row] = scratch[ML_W + first + 16 * row];
+    Lattice s = ml_signature(at, thread / 64);
+    u32 first = 256 * (thread / 16 % 4) + thread % 16, x[16];
+    UNROLL for (int row = 0; row < 16; row++) x[row] = reveal(s.scratch[ML_W + first + 16 * row], s.mask);
     inverse(at, x, 2);
     UNROLL for (int row = 0; row < 16; row++) {
         u32 index = first + 16 * row, r = montgomery(x[row], RESCALE), high = (r + GAMMA2 - 1) / (2 * GAMMA2);
         // Where the high bits wrap from 44 to 0, the low ones are never positive.
-        if (scratch[ML_HINTS + index / 32] >> (index % 32) & 1) high += r > high * 2 * GAMMA2 ? 1 : 43;
-        scratch[ML_W + index] = high % 44;
+        if (s.record[ML_HINTS + index / 32] >> (index % 32) & 1) high += r > high * 2 * GAMMA2 ? 1 : 43;
+        s.scratch[ML_W + index] = conceal(high % 44, s.mask);
     }
 }
 
-// Word `index` of the digest, the high bits at six bits each, and SHAKE's padding.
-INLINE u32 transcript_word(const u32* scratch, u32 index) {
-    if (index < 16) return scratch[ML_MU + index];
-    if (index >= 208) return index == 208 ? 0x1F : index == 237 ? 0x80000000u : 0;
-    u32 start = 32 * (index - 16);
+// One word of the high bits, at six bits each.
+KERNEL(ml_encode) {
+    u32 item = thread / ML_W1, word = thread % ML_W1, start = 32 * word;
+    Lattice s = ml_signature(at, item);
     u64 bits = 0;
-    UNROLL for (int i = 0; i < 6; i++) bits |= (u64)scratch[ML_W + start / 6 + i] << (6 * i);
-    return (u32)(bits >> (start % 6));
-}
-
-KERNEL(ml_verdict) {
-    const u32* scratch = ml_scratch(at, thread);
-    Sponge s = {};
-    ROLLED for (u32 block = 0; block < 7; block++) {
-        UNROLL for (int i = 0; i < 34; i++) add_word(s, i, transcript_word(scratch, 34 * block + i));
-        permute(at, s);
-    }
-    bool holds = true;
-    UNROLL for (int i = 0; i < 8; i++) holds &= word_of(s, i) == ml_record(at, thread)[ML_SIGNATURE + i];
-    for (int i = 0; i <= 64; i++) holds &= scratch[ML_PASSED + i] == seal(at, thread, true);
-    at.output[thread] = seal(at, thread, holds);
+    UNROLL for (int i = 0; i < 6; i++) bits ^= (u64)reveal(s.scratch[ML_W + start / 6 + i], s.mask) << (6 * i);
+    u32* result = at.output + (ML_RESULT + 1) * item + 16;
+    result[word] = conceal((u32)(bits >> (start % 6)), s.mask);
+    if (word == 0) result[ML_W1] = s.mask;
 }

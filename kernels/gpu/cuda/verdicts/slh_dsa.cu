@@ -1,5 +1,5 @@
-// SLH-DSA-SHA2-128 verification: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
-// Scratch holds words as SHA-256 reads them, big-endian.
+// The root of an SLH-DSA-SHA2-128 signature: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
+// Scratch holds words as SHA-256 reads them, big-endian. Those that depend on the signature are concealed.
 
 INLINE u32 big_endian(u32 word) { return (rotate_right(word, 8) & 0xFF00FF00u) | (rotate_right(word, 24) & 0x00FF00FFu); }
 
@@ -34,22 +34,24 @@ struct Signature {
     u32 layers, layer_height, fors_trees, fors_height;
     const u32* record;
     u32* scratch;
+    u32 mask;
 };
 
 INLINE Signature slh_signature(const Launch& at, u32 item) {
     u32 shape = at.params.shape, d = shape & 255, h = shape >> 8 & 255, k = shape >> 16 & 255, a = shape >> 24;
     u32 record_words = SLH_SIGNATURE + 4 * (1 + k * (1 + a) + d * (35 + h));
-    return {d, h, k, a, at.input + RECORDS + record_words * item, at.scratch + SLH_SCRATCH * item};
+    return {d, h, k, a, at.input + RECORDS + record_words * item, at.scratch + SLH_SCRATCH * item, mask_of(at, item)};
 }
 
 INLINE Node signature_node(const Signature& s, u32 index) {
-    Node node;
-    UNROLL for (int i = 0; i < 4; i++) node.words[i] = big_endian(s.record[SLH_SIGNATURE + 4 * index + i]);
-    return node;
+    Words<4> words = load<4>(s.record + SLH_SIGNATURE + 4 * index);
+    return {{big_endian(words.at[0]), big_endian(words.at[1]), big_endian(words.at[2]), big_endian(words.at[3])}};
 }
 
-INLINE void store_node(u32* to, const Node& node) {
-    UNROLL for (int i = 0; i < 4; i++) to[i] = node.words[i];
+INLINE void store_end(const Signature& s, u32 index, const Node& node) {
+    Words<4> words;
+    UNROLL for (int i = 0; i < 4; i++) words.at[i] = conceal(node.words[i], s.mask);
+    store<4>(s.scratch + SLH_ENDS + 4 * index, words);
 }
 
 // Where a layer's nodes start in the signature.
@@ -94,7 +96,7 @@ INLINE Node tweak_ends(const Launch& at, const Signature& s, Kind kind, u32 coun
         UNROLL for (int i = 0; i < 16; i++) {
             // Under the address this wraps, and so reads as zero.
             u32 index = 16 * block + i - 5;
-            u32 word = index < words ? s.scratch[SLH_ENDS + index] : index == words ? 0x80000000u : 0;
+            u32 word = index < words ? reveal(s.scratch[SLH_ENDS + index], s.mask) : index == words ? 0x80000000u : 0;
             w[i] = before << 16 | word >> 16;
             before = word;
         }
@@ -119,31 +121,15 @@ INLINE Node ascend(const Launch& at, const Signature& s, Kind kind, Node node, u
 // The `count` bits of the message's digest, at most 32, that end at bit `end`.
 INLINE u32 digest_bits(const Signature& s, u32 end, u32 count) {
     u32 start = end - count;
-    const u32* words = s.scratch + SLH_DIGEST + start / 32;
-    return (u32)(((u64)words[0] << 32 | words[1]) << (start % 32) >> (64 - count));
+    const u32* words = s.record + SLH_DIGEST + start / 32;
+    return (u32)(((u64)big_endian(words[0]) << 32 | big_endian(words[1])) << (start % 32) >> (64 - count));
 }
 
-// The message's digest, the leaf that it picks, and SHA-256's state after the public seed.
+// SHA-256's state after the public seed, and the leaf that the message's digest picks.
 KERNEL(slh_start) {
     Signature s = slh_signature(at, thread);
-    u32 inner[8], outer[8], state[8], w[16];
-    copy_digest(inner, at.input + SHA_INITIAL);
-    ROLLED for (u32 block = 0; block < s.record[1]; block++) {
-        UNROLL for (int i = 0; i < 16; i++) w[i] = big_endian(at.input[s.record[0] + 16 * block + i]);
-        compress(at, inner, w);
-    }
-    UNROLL for (int i = 0; i < 16; i++) {
-        w[i] = i < 4 ? big_endian(s.record[SLH_SIGNATURE + i]) : i < 8 ? big_endian(s.record[SLH_KEY + i - 4]) : inner[i % 8];
-    }
-    copy_digest(outer, at.input + SHA_INITIAL);
-    compress(at, outer, w);
-    ROLLED for (u32 counter = 0; counter < 2; counter++) {
-        UNROLL for (int i = 0; i < 16; i++) w[i] = i == 0 ? counter : i == 1 ? 0x80000000u : i == 15 ? 8 * 68 : 0;
-        copy_digest(state, outer);
-        compress(at, state, w);
-        copy_digest(s.scratch + SLH_DIGEST + 8 * counter, state);
-    }
-    UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? big_endian(s.record[SLH_KEY + i]) : 0;
+    u32 state[8], w[16];
+    UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? big_endian(s.record[SLH_SEED + i]) : 0;
     copy_digest(state, at.input + SHA_INITIAL);
     compress(at, state, w);
     copy_digest(s.scratch + SLH_SEEDED, state);
@@ -162,7 +148,7 @@ KERNEL(slh_fors) {
     u32 index = tree << s.fors_height | digest_bits(s, (tree + 1) * s.fors_height, s.fors_height);
     u32 first = 1 + tree * (1 + s.fors_height);
     Node secret = signature_node(s, first), leaf = tweak<1>(at, s, FORS_TREE, 0, index, &secret);
-    store_node(s.scratch + SLH_ENDS + 4 * tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
+    store_end(s, tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
 }
 
 // Lists the chains that sign a node, longest first.
@@ -172,7 +158,7 @@ INLINE void order_chains(const Signature& s, Node node) {
     UNROLL for (int i = 32; i < 35; i++) digits[i] = checksum >> (4 * (34 - i)) & 15;
     ROLLED for (u32 digit = 0; digit < 16; digit++) {
         UNROLL for (u32 chain = 0; chain < 35; chain++) {
-            if (digits[chain] == digit) *order++ = digit << 8 | chain;
+            if (digits[chain] == digit) *order++ = conceal(digit << 8 | chain, s.mask);
         }
     }
 }
@@ -186,13 +172,13 @@ KERNEL(slh_fors_key) {
 KERNEL(slh_chain) {
     u32 items = at.params.threads / 35;
     Signature s = slh_signature(at, thread % items);
-    u32 listed = s.scratch[SLH_ORDER + thread / items], chain = (listed & 255) % 35, digit = listed >> 8;
+    u32 listed = reveal(s.scratch[SLH_ORDER + thread / items], s.mask), chain = (listed & 255) % 35, digit = listed >> 8;
     Node value = signature_node(s, layer_start(s, at.params.step) + chain);
     ROLLED for (; digit < 15; digit++) value = tweak<1>(at, s, WOTS_HASH, chain, digit, &value);
-    store_node(s.scratch + SLH_ENDS + 4 * chain, value);
+    store_end(s, chain, value);
 }
 
-// The root of layer `step`, which the next layer signs, or which is the public key's.
+// The root of layer `step`, which the next layer signs. The last is hashed with the message's digest, for the result.
 KERNEL(slh_layer) {
     Signature s = slh_signature(at, thread);
     u32 height = s.layer_height, path = layer_start(s, at.params.step) + 35;
@@ -203,7 +189,10 @@ KERNEL(slh_layer) {
     s.scratch[SLH_TREE] = high >> height;
     s.scratch[SLH_TREE + 1] = high << (32 - height) | low >> height;
     if (at.params.step + 1 < s.layers) return;
-    bool holds = true;
-    UNROLL for (int i = 0; i < 4; i++) holds &= root.words[i] == big_endian(s.record[SLH_KEY + 4 + i]);
-    at.output[thread] = seal(at, thread, holds);
+    u32 state[8], w[16];
+    UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? root.words[i] : big_endian(s.record[SLH_DIGEST + i - 4]);
+    copy_digest(state, at.input + SHA_INITIAL);
+    compress(at, state, w);
+    UNROLL for (int i = 0; i < 8; i++) state[i] = big_endian(state[i]);
+    write_result(at, thread, state);
 }

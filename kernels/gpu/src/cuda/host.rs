@@ -4,35 +4,52 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use libloading::Library;
-use zeroize::Zeroizing;
 
-use crate::{Device, Fault, Footprint, Found, Plan, Program, Slot, source};
+use crate::{Device, Fault, Features, Footprint, Found, Output, Pass, Plan, Program, Slot, source};
 
 /// A shared library from the kernels' source, followed by `more`.
 pub fn build(more: &str, library: &std::path::Path) -> Result<(), Fault> {
     let build = || {
         let file = library.with_extension("cpp");
-        std::fs::write(&file, source::cuda(&[Program::Verdicts, Program::Proofs]) + more)?;
+        std::fs::write(&file, source::cuda(&Program::ALL) + more)?;
         Command::new("c++")
             .args(["-std=c++17", "-O3", "-fno-strict-aliasing", "-Wall", "-Werror", "-shared", "-fPIC", "-o"])
             .args([library, &file])
             .output()
     };
-    let output = build().map_err(|error| Fault(format!("cannot run the C++ compiler: {error}")))?;
+    let output = build().map_err(|error| Fault::new(format!("cannot run the C++ compiler: {error}")))?;
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(())
 }
 
 static KERNELS: LazyLock<Result<Arc<Library>, Fault>> = LazyLock::new(|| {
-    let folder = tempfile::tempdir().map_err(|error| Fault(error.to_string()))?;
+    let folder = tempfile::tempdir().map_err(|error| Fault::new(error.to_string()))?;
     let path = folder.path().join("kernels.so");
     build("", &path)?;
     // SAFETY: the library is our own source, and has no initializers.
-    unsafe { Library::new(&path) }.map(Arc::new).map_err(|error| Fault(error.to_string()))
+    unsafe { Library::new(&path) }.map(Arc::new).map_err(|error| Fault::new(error.to_string()))
 });
 
 /// The device, if there is a C++ compiler, with a capacity for each [`Program`].
 pub fn find(capacities: [Footprint; 2]) -> Result<Found, Fault> {
+    find_faulty(capacities, Arc::new(|_| ()))
+}
+
+/// A launch between two passes, for a test to spoil.
+pub struct Between<'a> {
+    /// How many passes have had their turn.
+    pub done: usize,
+    /// The pass whose turn is next, if it is to be run.
+    pub next: Option<Pass>,
+    /// Input, scratch and output, as far as the launch's footprint goes.
+    pub buffers: [&'a mut [u32]; 3],
+}
+
+/// What is called before each pass, and after the last.
+pub type Spoiler = Arc<dyn Fn(&mut Between<'_>) + Send + Sync>;
+
+/// The same device, with faults of a test's choosing.
+pub fn find_faulty(capacities: [Footprint; 2], spoil: Spoiler) -> Result<Found, Fault> {
     let kernels = KERNELS.clone()?;
     Ok(Found {
         id: "host".into(),
@@ -40,17 +57,19 @@ pub fn find(capacities: [Footprint; 2]) -> Result<Found, Fault> {
         driver: "c++".into(),
         vendor: 0,
         software: true,
-        open: Box::new(move || Ok(Box::new(Host { kernels: kernels.clone(), capacities }))),
+        open: Box::new(move || Ok(Box::new(Host { kernels: kernels.clone(), capacities, spoil: spoil.clone() }))),
     })
 }
 
+#[derive(Clone)]
 struct Host {
     kernels: Arc<Library>,
     capacities: [Footprint; 2],
+    spoil: Spoiler,
 }
 
 struct HostSlot {
-    kernels: Arc<Library>,
+    host: Host,
     input: Aligned,
     scratch: Aligned,
 }
@@ -67,8 +86,8 @@ fn littered(words: usize) -> Aligned {
 }
 
 impl Device for Host {
-    fn proves_chips(&self) -> bool {
-        true
+    fn features(&self) -> Features {
+        Features { chips: true, carryless_product: true }
     }
 
     fn capacity(&self, program: Program) -> Footprint {
@@ -76,7 +95,7 @@ impl Device for Host {
     }
 
     fn slot(&self, _: Program) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(HostSlot { kernels: self.kernels.clone(), input: Vec::new(), scratch: Vec::new() }))
+        Ok(Box::new(HostSlot { host: self.clone(), input: Vec::new(), scratch: Vec::new() }))
     }
 }
 
@@ -86,23 +105,36 @@ impl Slot for HostSlot {
         Ok(())
     }
 
+    /// None, so that every launch of verdicts and every proof starts on litter, with a margin just past its footprint.
+    fn room(&self) -> Footprint {
+        Footprint::default()
+    }
+
     fn input(&mut self) -> &mut [u32] {
         bytemuck::cast_slice_mut(&mut self.input)
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
         type Entry = unsafe extern "C" fn(*const [u32; 4], *const u128, *mut u128, *mut u128);
-        let mut output = littered(plan.footprint.output);
-        for pass in &plan.passes {
+        let Footprint { input: input_words, scratch: scratch_words, output: output_words, .. } = plan.footprint;
+        let mut output = littered(output_words);
+        for done in 0..=plan.passes.len() {
+            let buffers =
+                [(&mut self.input, input_words), (&mut self.scratch, scratch_words), (&mut output, output_words)];
+            let buffers = buffers.map(|(buffer, words)| &mut bytemuck::cast_slice_mut(buffer)[..words]);
+            let mut between = Between { done, next: plan.passes.get(done).copied(), buffers };
+            (self.host.spoil)(&mut between);
+            let Some(pass) = between.next else { continue };
             // SAFETY: that is the type that `KERNEL` declares, and a kernel stays within its plan's footprint.
             unsafe {
-                let kernel = self.kernels.get::<Entry>(pass.kernel).map_err(|error| Fault(error.to_string()))?;
+                let kernel =
+                    self.host.kernels.get::<Entry>(pass.kernel).map_err(|error| Fault::new(error.to_string()))?;
                 kernel(&pass.params, self.input.as_ptr(), self.scratch.as_mut_ptr(), output.as_mut_ptr());
             }
         }
-        let (output, margin) = bytemuck::cast_slice::<_, u32>(&output).split_at(plan.footprint.output);
-        let mut margins = margin.iter().chain(&bytemuck::cast_slice(&self.scratch)[plan.footprint.scratch..]);
+        let (output, margin) = bytemuck::cast_slice::<_, u32>(&output).split_at(output_words);
+        let mut margins = margin.iter().chain(&bytemuck::cast_slice(&self.scratch)[scratch_words..]);
         assert!(margins.all(|&word| word == LITTER), "a kernel wrote past its footprint");
-        Ok(output.to_vec().into())
+        Ok(Output { words: output.to_vec(), secret: plan.secret })
     }
 }

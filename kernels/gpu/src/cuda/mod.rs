@@ -1,28 +1,52 @@
-//! NVIDIA's GPUs, through the driver's own API. The kernels are compiled for each device when first wanted.
+//! NVIDIA's GPUs, through the driver's own API. The kernels are loaded or compiled for each device when first wanted.
 #![allow(unsafe_code)]
 
+pub mod cubins;
 #[cfg(feature = "host-cuda")]
 pub mod host;
 pub mod nvrtc;
 mod pinned;
+mod slot;
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use cudarc::driver::{
-    CudaContext, CudaFunction, CudaSlice, CudaStream, DriverError, LaunchConfig, PushKernelArg, result, sys,
-};
-use zeroize::{Zeroize, Zeroizing};
+use cudarc::driver::sys::{CUdevice_attribute, CUresult};
+use cudarc::driver::{CudaContext, CudaFunction, DriverError, result, sys};
+use parking_lot::Mutex;
 
-use self::pinned::Pinned;
-use crate::{Device, Fault, Footprint, Found, Plan, Program, SLOTS, Slot};
+use self::cubins::Target;
+use self::nvrtc::{Nvrtc, Version};
+use self::slot::CudaSlot;
+use crate::{Device, Fault, FaultKind, Features, Footprint, Found, Program, SLOTS, Slot};
 
 /// NVIDIA's PCI number.
 pub const VENDOR: u32 = 0x10DE;
 
+/// The first architecture that can prove, as its tensor cores multiply bits.
+pub const PROVES_FROM: u32 = 80;
+
 impl From<DriverError> for Fault {
-    fn from(error: DriverError) -> Self {
-        Self(format!("the CUDA driver reports {:?}", error.0))
+    fn from(DriverError(error): DriverError) -> Self {
+        let kind = match error {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => FaultKind::OutOfMemory,
+            // Of these, cuda.h says that the process must be relaunched or the context can no longer be used.
+            CUresult::CUDA_ERROR_CONTAINED
+            | CUresult::CUDA_ERROR_ILLEGAL_ADDRESS
+            | CUresult::CUDA_ERROR_LAUNCH_TIMEOUT
+            | CUresult::CUDA_ERROR_ASSERT
+            | CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR
+            | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
+            | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS
+            | CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE
+            | CUresult::CUDA_ERROR_INVALID_PC
+            | CUresult::CUDA_ERROR_LAUNCH_FAILED
+            | CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK
+            | CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED
+            | CUresult::CUDA_ERROR_EXTERNAL_DEVICE => FaultKind::Permanent,
+            _ => FaultKind::Recoverable,
+        };
+        Self { cause: format!("the CUDA driver reports {error:?}"), kind }
     }
 }
 
@@ -40,29 +64,40 @@ pub fn sees_a_device() -> bool {
 pub fn find() -> Result<Vec<Found>, Fault> {
     if !has_driver() {
         let advice = "install the driver, or give the container `--gpus all`";
-        return Err(Fault(format!("NVIDIA's driver library, libcuda, is not installed: {advice}")));
+        return Err(Fault::new(format!("NVIDIA's driver library, libcuda, is not installed: {advice}")));
     }
     let (count, mut version) = (CudaContext::device_count()?, 0);
     // SAFETY: the driver writes one integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
-    let ((compiler, _), driver) = (nvrtc::version()?, version / 1000);
-    if compiler > driver {
-        return Err(Fault(format!(
-            "NVRTC {compiler} builds code that a CUDA {driver} driver cannot load: \
-             put NVRTC {driver} on the library path in its place"
-        )));
-    }
-    let found = |ordinal: i32| {
-        Ok(Found {
-            id: format!("cuda:{ordinal}"),
-            name: result::device::get_name(result::device::get(ordinal)?)?,
-            driver: format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
-            vendor: VENDOR,
-            software: false,
-            open: Box::new(move || Ok(Box::new(Cuda::open(ordinal as usize, version)?))),
-        })
+    let driver = Version { major: version / 1000, minor: version % 1000 / 10 };
+    (0..count).map(|ordinal| describe(ordinal, driver)).collect()
+}
+
+fn describe(ordinal: i32, driver: Version) -> Result<Found, Fault> {
+    let device = result::device::get(ordinal)?;
+    let [major, minor] = [
+        CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    ]
+    // SAFETY: the driver has just given this device.
+    .map(|attribute| unsafe { result::device::get_attribute(device, attribute) });
+    let architecture = (10 * major? + minor?) as u32;
+
+    // What will have compiled the kernels that it runs, of which those for proofs depend on it most.
+    let program = if architecture < PROVES_FROM { Program::Verdicts } else { Program::Proofs };
+    let stored = Target { program, architecture }.stored(driver).map(|cubin| cubin.compiler);
+    let compiler = match Nvrtc::find(architecture, Some(driver)) {
+        Ok(nvrtc) => nvrtc.version().max(stored.unwrap_or(nvrtc.version())),
+        Err(missing) => stored.ok_or(missing)?,
     };
-    (0..count).map(found).collect()
+    Ok(Found {
+        id: format!("cuda:{ordinal}"),
+        name: result::device::get_name(device)?,
+        driver: format!("CUDA {driver}, kernels by NVRTC {compiler}"),
+        vendor: VENDOR,
+        software: false,
+        open: Box::new(move || Ok(Box::new(Cuda::open(ordinal as usize, architecture, driver, compiler)?))),
+    })
 }
 
 type Kernels = Arc<HashMap<&'static str, CudaFunction>>;
@@ -70,143 +105,61 @@ type Kernels = Arc<HashMap<&'static str, CudaFunction>>;
 struct Cuda {
     context: Arc<CudaContext>,
     /// Such as 90, for `sm_90`.
-    architecture: i32,
+    architecture: u32,
+    driver: Version,
+    compiler: Version,
+    /// What was free when it was opened.
     words: usize,
-    /// For each [`Program`].
-    kernels: [OnceLock<Result<Kernels, Fault>>; 2],
+    /// For each [`Program`], once they are loaded.
+    kernels: [Mutex<Option<Kernels>>; 2],
 }
 
 impl Cuda {
-    fn open(ordinal: usize, driver_version: i32) -> Result<Self, Fault> {
+    fn open(ordinal: usize, architecture: u32, driver: Version, compiler: Version) -> Result<Self, Fault> {
         let context = CudaContext::new(ordinal)?;
-        // Waiting for a launch should not spin on a core that could be verifying. The call is new in CUDA 12.1.
-        if driver_version >= 12_010 {
+        // A long wait should not spin on a core that could be verifying. The call is new in CUDA 12.1.
+        if driver >= (Version { major: 12, minor: 1 }) {
             context.set_blocking_synchronize()?;
         }
         // SAFETY: each buffer is used on its slot's stream alone, which is idle whenever the slot is.
         unsafe { context.disable_event_tracking() };
-        let (major, minor) = context.compute_capability()?;
-        let words = context.total_mem()? / 4;
-        Ok(Self { context, architecture: 10 * major + minor, words, kernels: Default::default() })
+        let (free_bytes, _) = context.mem_get_info()?;
+        Ok(Self { context, architecture, driver, compiler, words: free_bytes / 4, kernels: Default::default() })
     }
 
-    fn compile(&self, program: Program) -> Result<Kernels, Fault> {
-        let cubin = nvrtc::compile(program, &format!("sm_{}", self.architecture))?.cubin;
-        let module = self.context.load_module(cudarc::nvrtc::Ptx::from_binary(cubin))?;
+    fn kernels(&self, program: Program) -> Result<Kernels, Fault> {
+        let mut loaded = self.kernels[program as usize].lock();
+        if let Some(kernels) = &*loaded {
+            return Ok(kernels.clone());
+        }
+        let cubin = Target { program, architecture: self.architecture }.load(self.driver)?;
+        let module = self.context.load_module(cudarc::nvrtc::Ptx::from_binary(cubin.code))?;
         let kernels = program.cuda_entry_points().into_iter().map(|name| Ok((name, module.load_function(name)?)));
-        kernels.collect::<Result<_, Fault>>().map(Arc::new)
+        Ok(loaded.insert(Arc::new(kernels.collect::<Result<_, Fault>>()?)).clone())
     }
 }
 
 impl Device for Cuda {
-    fn proves_chips(&self) -> bool {
-        true
+    fn features(&self) -> Features {
+        Features { chips: true, carryless_product: self.compiler >= Version::CARRYLESS }
     }
 
-    /// Verdicts take at most a quarter of the device, and proofs five eighths.
+    /// Of the memory that was free, verdicts take at most a quarter, and proofs five eighths.
     fn capacity(&self, program: Program) -> Footprint {
-        /// The first with tensor cores that multiply bits.
-        const PROVES_FROM: i32 = 80;
         match program {
             Program::Verdicts => {
-                let scratch = (self.words / (6 * SLOTS)).min(1 << 28);
-                let input = (scratch / 4).min(1 << 24);
+                let scratch = (self.words / (6 * SLOTS)).min(1 << 26);
+                let input = (scratch / 4).min(1 << 23);
                 Footprint { input, scratch, output: input / 2, threads: 1 << 28 }
             }
             Program::Proofs if self.architecture < PROVES_FROM => Footprint::default(),
             Program::Proofs => {
-                Footprint { input: 1 << 22, scratch: self.words / 8 * 5, output: 1 << 22, threads: 1 << 31 }
+                Footprint { input: 1 << 23, scratch: self.words / 8 * 5, output: 1 << 22, threads: 1 << 31 }
             }
         }
     }
 
     fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(CudaSlot {
-            kernels: self.kernels[program as usize].get_or_init(|| self.compile(program)).clone()?,
-            workgroup: program.workgroup(),
-            capacity: self.capacity(program),
-            stream: self.context.new_stream()?,
-            buffers: None,
-        }))
-    }
-}
-
-struct CudaSlot {
-    kernels: Kernels,
-    workgroup: u32,
-    capacity: Footprint,
-    stream: Arc<CudaStream>,
-    buffers: Option<Buffers>,
-}
-
-struct Buffers {
-    size: Footprint,
-    upload: Pinned,
-    input: CudaSlice<u32>,
-    scratch: CudaSlice<u32>,
-    output: CudaSlice<u32>,
-    download: Pinned,
-}
-
-impl CudaSlot {
-    /// Queues the whole launch. The host's buffers are in use until the stream is synchronized.
-    fn enqueue(&self, plan: &Plan, buffers: &mut Buffers) -> Result<(), Fault> {
-        let (need, Buffers { upload, input, scratch, output, download, .. }) = (plan.footprint, buffers);
-        self.stream.memcpy_htod(&upload.words()[..need.input], input)?;
-        for pass in &plan.passes {
-            let (grid_dim, block_dim) = ((pass.params[0].div_ceil(self.workgroup), 1, 1), (self.workgroup, 1, 1));
-            let mut launch = self.stream.launch_builder(&self.kernels[pass.kernel]);
-            launch.arg(&pass.params).arg(&*input).arg(&mut *scratch).arg(&mut *output);
-            // SAFETY: these are the arguments that `KERNEL` declares, and a kernel stays within its plan's footprint.
-            unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
-        }
-        Ok(self.stream.memcpy_dtoh(&output.slice(..need.output), &mut download.words()[..need.output])?)
-    }
-
-    fn enqueue_wipe(&self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
-        for (buffer, words) in
-            [(&mut buffers.input, need.input), (&mut buffers.scratch, need.scratch), (&mut buffers.output, need.output)]
-        {
-            self.stream.memset_zeros(&mut buffer.slice_mut(..words.max(1)))?;
-        }
-        Ok(())
-    }
-}
-
-impl Slot for CudaSlot {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        let before = self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default();
-        if !room.fits(before) {
-            // Freed first, so that the old and the new never coexist.
-            self.buffers = None;
-            let size = room.rounded(before, self.capacity);
-            let [input, scratch, output] =
-                [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
-            let [upload, download] = [size.input, size.output].map(|words| Pinned::new(self.stream.context(), words));
-            let (upload, input, scratch, output, download) = (upload?, input?, scratch?, output?, download?);
-            self.buffers = Some(Buffers { size, upload, input, scratch, output, download });
-        }
-        Ok(())
-    }
-
-    fn input(&mut self) -> &mut [u32] {
-        self.buffers.as_mut().map(|buffers| buffers.upload.words()).unwrap_or_default()
-    }
-
-    /// After an error the buffers are dropped, which wipes the pinned ones.
-    fn run(&mut self, plan: &Plan) -> Result<Zeroizing<Vec<u32>>, Fault> {
-        let (need, mut buffers) = (plan.footprint, self.buffers.take().expect("room was reserved"));
-        // The wipe and the wait happen even after an error, as part of the launch may be queued.
-        let queued = self.enqueue(plan, &mut buffers);
-        let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
-        queued.and(wiped).and(self.stream.synchronize().map_err(Fault::from))?;
-
-        let output = Zeroizing::new(buffers.download.words()[..need.output].to_vec());
-        if plan.secret {
-            buffers.upload.words()[..need.input].zeroize();
-            buffers.download.words()[..need.output].zeroize();
-        }
-        self.buffers = Some(buffers);
-        Ok(output)
+        Ok(Box::new(CudaSlot::new(self.kernels(program)?, program, self.capacity(program), self.context.new_stream()?)))
     }
 }

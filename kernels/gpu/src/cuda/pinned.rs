@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, PinnedHostSlice};
-use zeroize::Zeroize;
 
 use crate::Fault;
+use crate::device::wipe;
 
 /// cudarc asks the driver before each access, which fails once a device has. This does not, so it can always be wiped.
 pub(super) struct Pinned {
@@ -36,6 +36,6 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        self.words().zeroize();
+        wipe(self.words());
     }
 }

@@ -1,14 +1,18 @@
-//! Chains, leaves, paths and trees.
+//! Chains, leaves and paths.
 
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Sponge, Stretch, Walk};
 use proofhouse_kernels::{Backend, Digest, Engine};
-use rayon::prelude::*;
 use smallvec::SmallVec;
 use zeroize::Zeroize;
 
-use super::layout::{LEAF_RECORD, PATH_RECORD, SEALED, SUBTREE_LEAVES, SUBTREE_RECORD, WALK_PASS, WALK_RECORD};
-use super::{Kernel, LONGEST_MESSAGE, Packer, Seals, fill, sponge_words};
-use crate::{Fault, Footprint, Pass};
+use super::layout::{LEAF_RECORD, PATH_RECORD, SEALED, WALK_PASS, WALK_RECORD};
+use super::packer::fill;
+use super::{Kernel, Packer, Results};
+use crate::{Fault, Footprint};
+
+/// One thread hashes a whole message, so a longer one is quicker on the CPU.
+const LONGEST_MESSAGE: usize = 16 << 10;
+const RATE: usize = Sponge::SHA3_256.rate;
 
 /// The end of each leg of each stretch of a chain.
 pub struct Walks(pub Chain);
@@ -24,9 +28,6 @@ pub struct Leaves<'a>(pub &'a [u8]);
 
 /// The root of each path.
 pub struct Paths(pub Merkle);
-
-/// The [`Subtrees::HEIGHT`] levels above each run of at most [`Subtrees::LEAVES`] leaves.
-pub struct Subtrees(pub Merkle);
 
 impl Walks {
     /// The most steps in a stretch. A longer walk takes several launches.
@@ -54,19 +55,13 @@ impl Drop for Ends {
     }
 }
 
-impl Subtrees {
-    /// The most leaves in one.
-    pub const LEAVES: usize = SUBTREE_LEAVES;
-    /// The levels that one gives. Above its root, each is that root again.
-    pub const HEIGHT: usize = SUBTREE_LEAVES.ilog2() as usize;
-}
-
 fn ends_words(stretch: Stretch<'_>) -> usize {
     8 * stretch.legs as usize + 1
 }
 
 impl Kernel<Stretch<'_>> for Walks {
     type Output = Ends;
+    type Withheld = ();
     const SECRET: bool = true;
 
     fn name(&self) -> &'static str {
@@ -82,26 +77,32 @@ impl Kernel<Stretch<'_>> for Walks {
         (1..=Self::LONGEST.into()).contains(&self.hashes(stretch)).then_some(footprint)
     }
 
-    fn pack(&self, stretches: &[Stretch<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-        let (mut packer, mut ends, mut longest) =
-            (Packer::new(input, &self.0.prefix, stretches.len(), WALK_RECORD), 0, 0);
+    fn pack(&self, _: Backend, stretches: &[Stretch<'_>], packer: &mut Packer<'_>) {
+        packer.start(&self.0.prefix, stretches.len(), WALK_RECORD);
+        let (mut ends, mut longest) = (0, 0);
         for &stretch in stretches {
-            let (record, steps) = (packer.record(), stretch.leg * stretch.legs);
-            fill(&mut record[..8], &[stretch.start]);
-            record[8..].copy_from_slice(&[stretch.leg, steps, ends as u32]);
+            let steps = stretch.leg * stretch.legs;
+            packer.record(|record| {
+                fill(&mut record[..8], &[stretch.start]);
+                record[8..].copy_from_slice(&[stretch.leg, steps, ends as u32]);
+            });
             (ends, longest) = (ends + ends_words(stretch), longest.max(steps as usize));
         }
-        (0..longest).step_by(WALK_PASS).map(|step| seals.pass("walk", stretches.len(), step, 0)).collect()
+        (0..longest).step_by(WALK_PASS).for_each(|step| packer.pass("walk", stretches.len(), step, 0));
     }
 
-    fn unpack(&self, stretches: &[Stretch<'_>], seals: Seals, mut output: &[u32]) -> Result<Vec<Self::Output>, Fault> {
-        let ends = |(item, &stretch)| {
-            let words = output.split_off(..ends_words(stretch)).unwrap_or_default();
+    fn unpack(
+        &self,
+        _: Backend,
+        stretches: &[Stretch<'_>],
+        (): (),
+        mut results: Results<'_>,
+    ) -> Result<Vec<Ends>, Fault> {
+        let ends = |&stretch| {
             let mut ends = Ends::blank(stretch);
-            ends.digests_mut().copy_from_slice(seals.digests(item, words)?);
-            Ok(ends)
+            results.read(ends.digests_mut().as_flattened_mut()).map(|()| ends)
         };
-        stretches.iter().enumerate().map(ends).collect()
+        stretches.iter().map(ends).collect()
     }
 
     fn on_cpu(&self, backend: Backend, stretches: &[Stretch<'_>]) -> Vec<Self::Output> {
@@ -115,13 +116,15 @@ impl Kernel<Stretch<'_>> for Walks {
     }
 }
 
-/// One sealed digest for each item.
-fn sealed_digests(items: usize, seals: Seals, output: &[u32]) -> Result<Vec<Digest>, Fault> {
-    (0..items).map(|item| Ok(seals.digests(item, &output[SEALED * item..][..SEALED])?[0])).collect()
+impl Leaves<'_> {
+    fn blocks(&self, message: &[u8]) -> usize {
+        (self.0.len() + message.len()) / RATE + 1
+    }
 }
 
 impl Kernel<&[u8]> for Leaves<'_> {
     type Output = Digest;
+    type Withheld = ();
     /// A checkpoint's leaf holds an element that is not yet revealed.
     const SECRET: bool = true;
 
@@ -130,24 +133,30 @@ impl Kernel<&[u8]> for Leaves<'_> {
     }
 
     fn hashes(&self, message: &[u8]) -> u64 {
-        ((self.0.len() + message.len()) / Sponge::SHA3_256.rate + 1) as u64
+        self.blocks(message) as u64
     }
 
     fn footprint(&self, message: &[u8]) -> Option<Footprint> {
-        let input = LEAF_RECORD + sponge_words(self.0.len() + message.len());
+        let input = LEAF_RECORD + self.blocks(message) * RATE / 4;
         (message.len() <= LONGEST_MESSAGE).then_some(Footprint { input, scratch: 0, output: SEALED, threads: 1 })
     }
 
-    fn pack(&self, messages: &[&[u8]], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-        let mut packer = Packer::new(input, &[], messages.len(), LEAF_RECORD);
+    fn pack(&self, _: Backend, messages: &[&[u8]], packer: &mut Packer<'_>) {
+        packer.start(&[], messages.len(), LEAF_RECORD);
         for message in messages {
-            packer.record().copy_from_slice(&packer.append_sponge(&[self.0, message], Sponge::SHA3_256.suffix));
+            let blocks = self.blocks(message);
+            let place = packer.append(blocks * RATE / 4, |words| {
+                let (bytes, length) = fill(words, &[self.0, message]);
+                bytes[length] = Sponge::SHA3_256.suffix;
+                bytes[bytes.len() - 1] |= 0x80;
+            });
+            packer.record(|record| record.copy_from_slice(&[place, blocks as u32]));
         }
-        vec![seals.pass("leaf", messages.len(), 0, 0)]
+        packer.pass("leaf", messages.len(), 0, 0);
     }
 
-    fn unpack(&self, messages: &[&[u8]], seals: Seals, output: &[u32]) -> Result<Vec<Digest>, Fault> {
-        sealed_digests(messages.len(), seals, output)
+    fn unpack(&self, _: Backend, _: &[&[u8]], (): (), results: Results<'_>) -> Result<Vec<Digest>, Fault> {
+        results.digests()
     }
 
     fn on_cpu(&self, backend: Backend, messages: &[&[u8]]) -> Vec<Digest> {
@@ -157,6 +166,7 @@ impl Kernel<&[u8]> for Leaves<'_> {
 
 impl Kernel<Path<'_>> for Paths {
     type Output = Digest;
+    type Withheld = ();
 
     fn name(&self) -> &'static str {
         "paths"
@@ -171,75 +181,24 @@ impl Kernel<Path<'_>> for Paths {
         (path.siblings.len() <= 64).then_some(Footprint { input, scratch: 0, output: SEALED, threads: 1 })
     }
 
-    fn pack(&self, paths: &[Path<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-        let mut packer = Packer::new(input, &self.0.prefix, paths.len(), PATH_RECORD);
+    fn pack(&self, _: Backend, paths: &[Path<'_>], packer: &mut Packer<'_>) {
+        packer.start(&self.0.prefix, paths.len(), PATH_RECORD);
         for path in paths {
-            let (record, (place, siblings)) = (packer.record(), packer.append(8 * path.siblings.len()));
-            fill(siblings, &[path.siblings.as_flattened()]);
-            fill(&mut record[..10], &[&path.leaf, &path.rights.to_le_bytes()]);
-            record[10..].copy_from_slice(&[path.siblings.len() as u32, place]);
+            let place =
+                packer.append(8 * path.siblings.len(), |words| _ = fill(words, &[path.siblings.as_flattened()]));
+            packer.record(|record| {
+                fill(&mut record[..10], &[&path.leaf, &path.rights.to_le_bytes()]);
+                record[10..].copy_from_slice(&[path.siblings.len() as u32, place]);
+            });
         }
-        vec![seals.pass("climb", paths.len(), 0, 0)]
+        packer.pass("climb", paths.len(), 0, 0);
     }
 
-    fn unpack(&self, paths: &[Path<'_>], seals: Seals, output: &[u32]) -> Result<Vec<Digest>, Fault> {
-        sealed_digests(paths.len(), seals, output)
+    fn unpack(&self, _: Backend, _: &[Path<'_>], (): (), results: Results<'_>) -> Result<Vec<Digest>, Fault> {
+        results.digests()
     }
 
     fn on_cpu(&self, backend: Backend, paths: &[Path<'_>]) -> Vec<Digest> {
         self.0.climb(backend, paths)
-    }
-}
-
-impl Kernel<&[Digest]> for Subtrees {
-    type Output = Vec<Vec<Digest>>;
-
-    fn name(&self) -> &'static str {
-        "trees"
-    }
-
-    fn hashes(&self, leaves: &[Digest]) -> u64 {
-        leaves.len() as u64
-    }
-
-    fn footprint(&self, leaves: &[Digest]) -> Option<Footprint> {
-        let footprint = Footprint {
-            input: SUBTREE_RECORD,
-            scratch: Self::LEAVES,
-            output: SUBTREE_RECORD,
-            threads: Self::LEAVES / 2,
-        };
-        (1..=Self::LEAVES).contains(&leaves.len()).then_some(footprint)
-    }
-
-    fn pack(&self, subtrees: &[&[Digest]], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-        let mut packer = Packer::new(input, &self.0.prefix, subtrees.len(), SUBTREE_RECORD);
-        for leaves in subtrees {
-            let record = packer.record();
-            fill(record, &[leaves.as_flattened()]);
-            record[8 * Self::LEAVES] = leaves.len() as u32;
-        }
-        (0..Self::HEIGHT)
-            .map(|level| seals.pass("grow", subtrees.len() * (Self::LEAVES >> (level + 1)), level, 0))
-            .collect()
-    }
-
-    fn unpack(&self, subtrees: &[&[Digest]], seals: Seals, output: &[u32]) -> Result<Vec<Self::Output>, Fault> {
-        let levels = |(item, leaves): (usize, &&[Digest])| {
-            let nodes = seals.digests(item, &output[SUBTREE_RECORD * item..][..SUBTREE_RECORD])?;
-            let level = |level: usize| {
-                nodes[Self::LEAVES - (Self::LEAVES >> level)..][..leaves.len().div_ceil(2 << level)].to_vec()
-            };
-            Ok((0..Self::HEIGHT).map(level).collect())
-        };
-        subtrees.iter().enumerate().map(levels).collect()
-    }
-
-    fn on_cpu(&self, backend: Backend, subtrees: &[&[Digest]]) -> Vec<Self::Output> {
-        let levels = |leaves: &&[Digest]| {
-            let above = |level: &[Digest]| Some(self.0.parents(backend, level));
-            std::iter::successors(above(leaves), |level| above(level)).take(Self::HEIGHT).collect()
-        };
-        subtrees.par_iter().map(levels).collect()
     }
 }

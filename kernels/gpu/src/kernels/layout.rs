@@ -14,11 +14,11 @@ macro_rules! shared {
 pub(crate) use shared;
 
 shared! {
-    /// Far apart in their high bits, so that no item's seal is another's of the other kind.
-    SEAL_HOLDS = 0x6000_0000;
-    SEAL_FAILS = 0x9000_0000;
     /// A digest and its seal.
     SEALED = 9;
+    /// An odd number with no pattern, by which checksums and concealment multiply; and its inverse modulo 2³².
+    MIXER = 0x9E37_79B1;
+    MIXER_INVERSE = 0x0E8B_2F51;
 
     // Every input starts with the tables, then has a record for each item, then whatever varies in length.
     KECCAK_TABLE = 0;
@@ -36,35 +36,35 @@ shared! {
     LEAF_RECORD = 2;
     /// Leaf, turns, depth, where its siblings are.
     PATH_RECORD = 12;
-    SUBTREE_LEAVES = 256;
-    /// In: the leaves, then their count. Out: each level at its full width, a gap of one node, then the seal.
-    SUBTREE_RECORD = 8 * SUBTREE_LEAVES + 1;
 
-    // A signature's record starts like a leaf's, for the blocks of its message.
-    ML_KEY = LEAF_RECORD;
-    ML_SIGNATURE = ML_KEY + 10 * 34;
-    ML_RECORD = ML_SIGNATURE + 605;
+    ML_KEY = 0;
+    ML_KEY_WORDS = 328;
+    ML_RESPONSE = ML_KEY + ML_KEY_WORDS;
+    /// A signed byte for each coefficient.
+    ML_CHALLENGE = ML_RESPONSE + 4 * 144;
+    /// A bit for each coefficient.
+    ML_HINTS = ML_CHALLENGE + 64;
+    ML_RECORD = ML_HINTS + 32;
+    ML_W1 = 192;
+    /// The key's hash and the encoded w₁. The seal follows them.
+    ML_RESULT = 16 + ML_W1;
+    /// For each coefficient, that of all 16 entries.
     ML_MATRIX = 0;
     /// z, t₁ and c.
     ML_OPERANDS = ML_MATRIX + 16 * 256;
     ML_W = ML_OPERANDS + 9 * 256;
-    ML_MU = ML_W + 4 * 256;
-    ML_HINTS = ML_MU + 16;
-    ML_STREAM = ML_HINTS + 32;
-    /// A seal for the bound on each column of z, and one for the hints.
-    ML_PASSED = ML_STREAM + 34;
-    ML_SCRATCH = (ML_PASSED + 65).next_multiple_of(32);
+    ML_SCRATCH = ML_W + 4 * 256;
 
-    SLH_KEY = LEAF_RECORD;
-    SLH_SIGNATURE = SLH_KEY + 8;
+    SLH_SEED = 0;
+    SLH_DIGEST = SLH_SEED + 4;
+    SLH_SIGNATURE = SLH_DIGEST + 12;
     SLH_SEEDED = 0;
-    SLH_DIGEST = SLH_SEEDED + 8;
-    SLH_TREE = SLH_DIGEST + 16;
+    SLH_TREE = SLH_SEEDED + 8;
     SLH_LEAF = SLH_TREE + 2;
     /// The next layer's chains, longest first: a word for each, with its digit above its number's byte.
     SLH_ORDER = SLH_LEAF + 2;
     /// The roots of the FORS trees, or the ends of a layer's chains.
-    SLH_ENDS = SLH_ORDER + 35;
+    SLH_ENDS = SLH_ORDER + 36;
     SLH_SCRATCH = SLH_ENDS + 4 * 35;
 }
 

@@ -1,85 +1,96 @@
-//! ML-DSA-44 and SLH-DSA. The host only copies and pads: every hash and every rule is the device's.
+//! Whether each signature verifies. The host hashes the message and makes the last comparison; the device does what lies between.
 
-use proofhouse_kernels::keccak::Sponge;
-use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::ml_dsa::{KeyCache, MlDsa};
 use proofhouse_kernels::slh_dsa::SlhDsa;
-use proofhouse_kernels::{Backend, Family, Scheme, Signed, sha256};
+use proofhouse_kernels::{Backend, Digest, Family, Scheme, Signed, sha256};
 
-use super::layout::{ML_KEY, ML_RECORD, ML_SCRATCH, ML_SIGNATURE, SLH_KEY, SLH_SCRATCH, SLH_SIGNATURE};
-use super::{Kernel, LONGEST_MESSAGE, Packer, Seals, fill, fill_sponge, sponge_words};
-use crate::{Fault, Footprint, Pass};
+use super::layout::{ML_RECORD, ML_RESULT, ML_SCRATCH, ML_W1, SEALED, SLH_DIGEST, SLH_SCRATCH, SLH_SIGNATURE};
+use super::packer::fill;
+use super::{Kernel, Packer, Results};
+use crate::{Fault, Footprint};
 
-/// Whether each signature verifies.
-pub struct Signatures<'a> {
-    /// Their scheme.
-    pub scheme: Scheme,
-    /// For the CPU. A device expands every key anew.
-    pub keys: &'a KeyCache,
+/// The device returns the key's hash and w₁. It expands every key anew: the cache is for the CPU.
+pub struct MlDsa44<'a>(pub &'a KeyCache);
+
+/// The device is not given the key's root. It returns a hash of the root that it reached and of the message's digest.
+pub struct SlhDsa128 {
+    scheme: Scheme,
+    set: SlhDsa,
 }
 
 /// Each pass, with its threads for one signature.
-const LATTICE_PASSES: [(&str, usize); 7] = [
+const ML_DSA_PASSES: [(&str, usize); 7] = [
+    ("ml_key", 1),
     ("ml_matrix", 16),
-    ("ml_challenge", 1),
     ("ml_columns", 144),
     ("ml_rows", 144),
     ("ml_product", 64),
     ("ml_round", 64),
-    ("ml_verdict", 1),
+    ("ml_encode", ML_W1),
 ];
+
+/// Signatures that the host hashes side by side: few enough that they are still in its nearest caches when they are copied.
+const GROUP: usize = 16;
 
 /// WOTS+ chains in a layer, which is more than there are FORS trees.
 const CHAINS: usize = 35;
 
-fn sha256_words(bytes: usize) -> usize {
-    16 * sha256::blocks(bytes)
+fn hashes(scheme: Scheme, signed: Signed<'_>) -> u64 {
+    scheme.hashes(signed.context.len() + signed.message.len())
 }
 
-impl Signatures<'_> {
-    /// The schemes that devices have kernels for.
-    pub const SCHEMES: [Scheme; 3] = [Scheme::MlDsa44, Scheme::SlhDsa128s, Scheme::SlhDsa128f];
-}
-
-impl Kernel<Signed<'_>> for Signatures<'_> {
+impl Kernel<Signed<'_>> for MlDsa44<'_> {
     type Output = bool;
+    /// Whether each signature passed the checks that need no device.
+    type Withheld = Vec<bool>;
 
     fn name(&self) -> &'static str {
-        self.scheme.name()
+        Scheme::MlDsa44.name()
     }
 
     fn hashes(&self, signed: Signed<'_>) -> u64 {
-        self.scheme.hashes(signed.context.len() + signed.message.len())
+        hashes(Scheme::MlDsa44, signed)
     }
 
     fn footprint(&self, signed: Signed<'_>) -> Option<Footprint> {
-        let taken = Self::SCHEMES.contains(&self.scheme)
-            && self.scheme.fits(&signed)
-            && signed.message.len() <= LONGEST_MESSAGE;
-        let bytes = 2 + signed.context.len() + signed.message.len();
-        taken.then(|| match self.scheme.family() {
-            Family::Lattice(_) => {
-                Footprint { input: ML_RECORD + sponge_words(64 + bytes), scratch: ML_SCRATCH, output: 1, threads: 144 }
-            }
-            Family::Hash(set) => {
-                let input = SLH_SIGNATURE + set.signature_bytes() / 4 + sha256_words(48 + bytes);
-                Footprint { input, scratch: SLH_SCRATCH, output: 1, threads: CHAINS }
-            }
-        })
+        let footprint = Footprint { input: ML_RECORD, scratch: ML_SCRATCH, output: ML_RESULT + 1, threads: ML_W1 };
+        Scheme::MlDsa44.fits(&signed).then_some(footprint)
     }
 
-    fn pack(&self, batch: &[Signed<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-        match self.scheme.family() {
-            Family::Lattice(_) => pack_lattice(batch, seals, input),
-            Family::Hash(set) => pack_hash_based(set, batch, seals, input),
+    fn pack(&self, cpu: Backend, batch: &[Signed<'_>], packer: &mut Packer<'_>) -> Vec<bool> {
+        packer.start(&[], batch.len(), ML_RECORD);
+        let mut withheld = Vec::with_capacity(batch.len());
+        for group in batch.chunks(GROUP) {
+            for (signed, operands) in group.iter().zip(&MlDsa::LEVEL_44.prepare(cpu, group)) {
+                let (challenge, hints) =
+                    (bytemuck::cast_slice(&operands.challenge), operands.hints[..4].as_flattened());
+                packer.record(|record| _ = fill(record, &[signed.key, operands.response, challenge, hints]));
+                withheld.push(operands.is_allowed);
+            }
         }
+        ML_DSA_PASSES.iter().for_each(|&(kernel, threads)| packer.pass(kernel, threads * batch.len(), 0, 0));
+        withheld
     }
 
-    fn unpack(&self, batch: &[Signed<'_>], seals: Seals, output: &[u32]) -> Result<Vec<bool>, Fault> {
-        (0..batch.len()).map(|item| seals.read(item, output[item])).collect()
+    fn unpack(
+        &self,
+        cpu: Backend,
+        batch: &[Signed<'_>],
+        withheld: Vec<bool>,
+        mut results: Results<'_>,
+    ) -> Result<Vec<bool>, Fault> {
+        let (mut verdicts, mut found) = (Vec::with_capacity(batch.len()), [[0; 4 * ML_RESULT]; GROUP]);
+        for (group, allowed) in batch.chunks(GROUP).zip(withheld.chunks(GROUP)) {
+            let found = &mut found[..group.len()];
+            found.iter_mut().try_for_each(|result| results.read(result))?;
+            let holds = MlDsa::LEVEL_44.commitments_hold(cpu, group, found.as_flattened_mut());
+            verdicts.extend(holds.into_iter().zip(allowed).map(|(holds, &is_allowed)| holds && is_allowed));
+        }
+        Ok(verdicts)
     }
 
-    fn on_cpu(&self, backend: Backend, batch: &[Signed<'_>]) -> Vec<bool> {
-        self.scheme.verify(backend, self.keys, batch)
+    fn on_cpu(&self, cpu: Backend, batch: &[Signed<'_>]) -> Vec<bool> {
+        MlDsa::LEVEL_44.verify(cpu, self.0, batch)
     }
 
     fn rejects(&self, holds: &bool) -> bool {
@@ -87,37 +98,72 @@ impl Kernel<Signed<'_>> for Signatures<'_> {
     }
 }
 
-fn pack_lattice(batch: &[Signed<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-    let (mut packer, suffix) = (Packer::new(input, &[], batch.len(), ML_RECORD), Sponge::SHAKE256.suffix);
-    for signed in batch {
-        let record = packer.record();
-        // The device adds the key's hash where the zeros are.
-        let message =
-            packer.append_sponge(&[&[0; 64], &signed.context_header(), signed.context, signed.message], suffix);
-        record[..ML_KEY].copy_from_slice(&message);
-        fill_sponge(&mut record[ML_KEY..ML_SIGNATURE], &[signed.key], suffix);
-        fill(&mut record[ML_SIGNATURE..], &[signed.signature]);
+impl SlhDsa128 {
+    /// The kernel for a scheme, if that is one of SLH-DSA's.
+    pub fn new(scheme: Scheme) -> Option<Self> {
+        let Family::Hash(set) = scheme.family() else { return None };
+        Some(Self { scheme, set })
     }
-    LATTICE_PASSES.iter().map(|&(kernel, threads)| seals.pass(kernel, threads * batch.len(), 0, 0)).collect()
+
+    fn record_words(&self) -> usize {
+        SLH_SIGNATURE + self.set.signature_bytes() / 4
+    }
 }
 
-fn pack_hash_based(set: SlhDsa, batch: &[Signed<'_>], seals: Seals, input: &mut [u32]) -> Vec<Pass> {
-    let mut packer = Packer::new(input, &[], batch.len(), SLH_SIGNATURE + set.signature_bytes() / 4);
-    for signed in batch {
-        let parts = [&signed.signature[..16], signed.key, &signed.context_header(), signed.context, signed.message];
-        let (record, (place, blocks)) =
-            (packer.record(), packer.append(sha256_words(parts.iter().map(|part| part.len()).sum())));
-        record[..SLH_KEY].copy_from_slice(&[place, blocks.len() as u32 / 16]);
-        fill(&mut record[SLH_KEY..], &[signed.key, signed.signature]);
-        let (bytes, length) = fill(blocks, &parts);
-        bytes[length] = 0x80;
-        *bytes.last_chunk_mut().expect("there is a block") = (8 * length as u64).to_be_bytes();
+impl Kernel<Signed<'_>> for SlhDsa128 {
+    type Output = bool;
+    /// What the device returns for each signature if it is valid.
+    type Withheld = Vec<Digest>;
+
+    fn name(&self) -> &'static str {
+        self.scheme.name()
     }
-    let shape = u32::from_le_bytes([set.d, set.h_prime, set.k, set.a].map(|number| number as u8));
-    let fors = [("slh_start", 1, 0), ("slh_fors", set.k, 0), ("slh_fors_key", 1, 0)];
-    let layers = (0..set.d).flat_map(|layer| [("slh_chain", CHAINS, layer), ("slh_layer", 1, layer)]);
-    fors.into_iter()
-        .chain(layers)
-        .map(|(kernel, threads, layer)| seals.pass(kernel, threads * batch.len(), layer, shape))
-        .collect()
+
+    fn hashes(&self, signed: Signed<'_>) -> u64 {
+        hashes(self.scheme, signed)
+    }
+
+    fn footprint(&self, signed: Signed<'_>) -> Option<Footprint> {
+        let footprint = Footprint { input: self.record_words(), scratch: SLH_SCRATCH, output: SEALED, threads: CHAINS };
+        self.scheme.fits(&signed).then_some(footprint)
+    }
+
+    fn pack(&self, _: Backend, batch: &[Signed<'_>], packer: &mut Packer<'_>) -> Vec<Digest> {
+        packer.start(&[], batch.len(), self.record_words());
+        let initial: Digest = bytemuck::cast(sha256::INITIAL.map(u32::to_be_bytes));
+        let expected = batch.iter().map(|signed| {
+            let ((seed, root), digest) = (signed.key.split_at(16), SlhDsa::message_digest(signed));
+            let digest = &digest[..4 * (SLH_SIGNATURE - SLH_DIGEST)];
+            packer.record(|record| _ = fill(record, &[seed, digest, signed.signature]));
+            sha256::compress_once(&initial, fill(&mut [0; 16], &[root, digest]).0)
+        });
+        let expected = expected.collect();
+
+        let set = self.set;
+        let shape = u32::from_le_bytes([set.d, set.h_prime, set.k, set.a].map(|number| number as u8));
+        let fors = [("slh_start", 1, 0), ("slh_fors", set.k, 0), ("slh_fors_key", 1, 0)];
+        let layers = (0..set.d).flat_map(|layer| [("slh_chain", CHAINS, layer), ("slh_layer", 1, layer)]);
+        for (kernel, threads, layer) in fors.into_iter().chain(layers) {
+            packer.pass(kernel, threads * batch.len(), layer, shape);
+        }
+        expected
+    }
+
+    fn unpack(
+        &self,
+        _: Backend,
+        _: &[Signed<'_>],
+        expected: Vec<Digest>,
+        results: Results<'_>,
+    ) -> Result<Vec<bool>, Fault> {
+        Ok(results.digests()?.into_iter().zip(expected).map(|(found, expected)| found == expected).collect())
+    }
+
+    fn on_cpu(&self, cpu: Backend, batch: &[Signed<'_>]) -> Vec<bool> {
+        self.set.verify(cpu, batch)
+    }
+
+    fn rejects(&self, holds: &bool) -> bool {
+        !holds
+    }
 }

@@ -15,9 +15,14 @@ use proofhouse_kernels::binary::{BLOCK_ROWS, GRID_POINTS, Gf192, Links};
 use super::Segment;
 use super::launch::{Launch, elements_of};
 use super::layout::{BIT_COLUMNS, ELEMENT, Free, GRID_COLUMNS, LINE, Place, Planes, SHARE_BLOCKS};
+use crate::Program;
 
 /// The words that a warp leaves for a column.
 const COLUMN_WORDS: usize = 3 * 8;
+
+/// The words of a sum for each bit of a cell, and the most readings whose sums are fetched at once.
+const CELL_SUMS: usize = 256 * ELEMENT;
+const READINGS: usize = 64;
 
 /// The points of a lane, as columns.
 struct Points {
@@ -32,9 +37,9 @@ impl Points {
     fn new(kernel: &'static str, base: u32, column_count: usize) -> Self {
         let bits_at =
             |upper: u32, digit| (0..5).map(|at| u32::from(upper / base.pow(at) % base == digit) << (at + 1)).sum();
-        // A column costs twice as much for each ∞, and a warp as much as its costliest.
+        // A column costs twice as much for each ∞, and a warp as much as its costliest. In CUDA the top one is free.
         let mut uppers: Vec<_> = (0..base.pow(5)).map(|upper| (upper, bits_at(upper, 1), bits_at(upper, 2))).collect();
-        uppers.sort_by_key(|&(_, _, free): &(u32, u32, u32)| (free.count_ones(), free));
+        uppers.sort_by_key(|&(_, _, free): &(u32, u32, u32)| ((free & 31).count_ones(), free));
         let (mut columns, mut slots) = (vec![0; column_count], vec![0; base.pow(6) as usize]);
         for (column, (upper, ones, free)) in (0..).zip(uppers) {
             // Neighbouring columns start with opposite halves of a line, which lie in different banks of the cache.
@@ -54,7 +59,8 @@ static GRID: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_grid", 3, GR
 /// The most scratch that weighing this many lanes of this many rows takes.
 pub(super) fn words(lanes: usize, rows: usize) -> usize {
     let shares = rows.div_ceil(BLOCK_ROWS * SHARE_BLOCKS);
-    2 * (ELEMENT + lanes) * rows + lanes * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT) + LINE
+    let sums = (lanes + 1) * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT);
+    2 * (ELEMENT + lanes) * rows + sums + READINGS * CELL_SUMS + LINE
 }
 
 /// Rows of lanes, each row with a weight.
@@ -79,13 +85,23 @@ impl Weighing {
         let all = Links { row: 0, cell: 0, count: self.weights.stride };
         assert!(all.count <= 1 << point.len(), "the point has too few coordinates for the rows");
         launch.clear(self.weights);
-        launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point, Gf192::ONE).runs(&[all]);
+        launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point).elements(&[Gf192::ONE]).runs(&[all]);
     }
 
     /// Outputs the weighted sum over the rows at each point of each lane that has a factor, times that factor. Each
     /// `together` lanes are added up.
     fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], together: usize) {
-        let (lanes, columns, planes) = (factors.len(), points.columns.len(), ELEMENT + self.records.width);
+        let words = factors.len() * points.slots.len() * ELEMENT;
+        let elements = self.free.take(words);
+        self.sum_to(elements, launch, points, factors);
+        launch.add_up(elements, together, words / together, true);
+    }
+
+    /// Leaves those sums in scratch, lane by lane.
+    fn sum_to(mut self, elements: Place, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192]) {
+        let (columns, planes) = (points.columns.len(), ELEMENT + self.records.width);
+        // A workgroup never straddles two shares.
+        let lanes = factors.len().next_multiple_of((Program::Proofs.workgroup() as usize).div_ceil(4 * columns));
         let blocks = self.weights.stride / BLOCK_ROWS;
         let sliced = self.free.take(blocks * planes * BLOCK_ROWS);
         launch.pass("slice", blocks * planes * 16).planes(self.weights).planes(self.records).word(planes).place(sliced);
@@ -94,13 +110,12 @@ impl Weighing {
         let sums = self.free.take(shares * share_words);
         let pass = launch.pass(points.kernel, shares * lanes * columns * 4).place(sliced);
         pass.word(planes).word(blocks).word(lanes).words(&points.columns).place(sums);
-        launch.add_up(sums, shares, share_words, false);
+        if shares > 1 {
+            launch.add_up(sums, shares, share_words, false);
+        }
 
-        let count = lanes * points.slots.len();
-        let elements = self.free.take(count * ELEMENT);
-        let pass = launch.pass("collect", count).place(sums).word(columns).word(points.slots.len());
-        pass.words(&points.slots).elements(factors).place(elements);
-        launch.add_up(elements, together, count / together * ELEMENT, true);
+        let pass = launch.pass("collect", factors.len() * points.slots.len()).place(sums).word(columns);
+        pass.word(points.slots.len()).words(&points.slots).elements(factors).place(elements);
     }
 }
 
@@ -122,7 +137,7 @@ impl Segment<'_> {
         let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
         self.grid("grid", weighing, &weights[..lanes], |launch, weighing| {
             let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
-            launch.pass("undo_chi", states.stride).planes(states).word(low).word(high);
+            launch.pass("undo_chi", 10 * states.stride).planes(states).word(low).word(high);
             weighing.weigh_by_eq(launch, point);
         })
     }
@@ -141,16 +156,35 @@ impl Segment<'_> {
         }))
     }
 
+    /// For each reading's links and point, the weighted sum of each bit of the linked cells.
+    pub(super) fn sums_by_bit(&mut self, step: &'static str, readings: &[(&[Links], &[Gf192])]) -> Vec<Vec<Gf192>> {
+        let sum_some = |readings: &[(&[Links], &[Gf192])]| {
+            let mut free = self.free;
+            let sums = free.planes(readings.len(), CELL_SUMS);
+            self.launch(step, 0, |launch| launch.clear(sums));
+            for (index, &reading) in readings.iter().enumerate() {
+                self.sum_cells(step, reading, sums.part(index, 1).start, free);
+            }
+            let words = readings.len() * CELL_SUMS;
+            Vec::from_iter(
+                self.launch(step, words, |launch| launch.add_up(sums.start, 1, words, true))
+                    .chunks(CELL_SUMS)
+                    .map(elements_of),
+            )
+        };
+        readings.chunks(READINGS).flat_map(sum_some).collect()
+    }
+
     /// Reads only the blocks from the first linked cell to the last.
-    pub(super) fn sums_by_bit(&mut self, step: &'static str, links: &[Links], point: &[Gf192]) -> Vec<Gf192> {
-        let Some(first) = links.iter().map(|run| run.cell).min() else { return vec![Gf192::ZERO; 256] };
+    fn sum_cells(&mut self, step: &'static str, (links, point): (&[Links], &[Gf192]), sums: Place, free: Free) {
+        let Some(first) = links.iter().map(|run| run.cell).min() else { return };
         Self::check_links(links, usize::MAX, self.cell_count);
         let end = links.iter().map(|run| run.cell + run.count).fold(0, usize::max);
         let cells = first - first % BLOCK_ROWS..end.next_multiple_of(BLOCK_ROWS);
         let links = Vec::from_iter(links.iter().map(|&run| Links { cell: run.cell - cells.start, ..run }));
-        let weighing = Weighing::of_rows(self.cells, cells, self.free);
+        let weighing = Weighing::of_rows(self.cells, cells, free);
         self.launch(step, 0, |launch| launch.clear(weighing.weights));
         self.spread(step, weighing.weights, (&links, point), Gf192::ONE, true);
-        elements_of(&self.launch(step, 256 * ELEMENT, |launch| weighing.finish(launch, &BITS, &[Gf192::ONE; 4], 1)))
+        self.launch(step, 0, |launch| weighing.sum_to(sums, launch, &BITS, &[Gf192::ONE; 4]));
     }
 }

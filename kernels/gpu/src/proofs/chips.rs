@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use parking_lot::Mutex;
-use proofhouse_kernels::binary::{BLOCK_ROWS, ChipCells, ChipPasses, ChipSize, Gf192, Respond, Stage, eq_table};
+use proofhouse_kernels::binary::{BLOCK_ROWS, ChipCells, ChipPasses, ChipSize, Gf192, Respond, Stage, Wire};
 
 use super::bits::Weighing;
-use super::layout::{ELEMENT, FORM_LINEAR, FORM_PARENT, FORM_PRODUCT, Free, LINE, Planes, TERM_WORDS};
+use super::layout::{ELEMENT, FORM_LINEAR, FORM_PARENT, FORM_PRODUCT, Free, LINE, Planes};
 use super::matrices::{Matrix, Summand};
-use super::tables::nibble_sums;
 use super::wires::{TERM, Term, Wires};
 use super::{Segment, bits, matrices};
 
@@ -25,7 +24,7 @@ pub(super) fn words(size: ChipSize) -> usize {
         (2 * operand_words + instances + 4 * LINE * (chips + 1), operand_words.next_multiple_of(BLOCK_ROWS));
     let work =
         [rounds(leaves, 2 * flows), ELEMENT * operands + rounds(operands, terms), 6 * rows + bits::words(3, rows)];
-    if chips == 0 { 0 } else { kept + TERM * (terms + LINE) + work.into_iter().fold(0, usize::max) }
+    if chips == 0 { 0 } else { kept + TERM * (terms + chips * LINE) + work.into_iter().fold(0, usize::max) }
 }
 
 /// A segment's chips, in scratch that later steps take again.
@@ -37,6 +36,18 @@ pub(super) struct Chips<'a, 'b> {
     trees: Vec<Vec<Matrix>>,
     /// Each instance's sum of weighted wires.
     sums: Matrix,
+    /// Those of the stage whose grid was the last.
+    ands: Option<Ands>,
+    free: Free,
+}
+
+/// A stage's ANDs, as terms on the device.
+#[derive(Clone)]
+struct Ands {
+    terms: Planes,
+    /// The wires of each chip that has the stage, and which terms are its.
+    by_chip: Vec<(Wires, Range<usize>)>,
+    /// What the terms leave.
     free: Free,
 }
 
@@ -48,34 +59,39 @@ impl<'a, 'b> Chips<'a, 'b> {
         let wires: Vec<_> = chips.iter().map(|chip| Wires::new(chip, &mut free)).collect();
         let leaves: Vec<_> =
             chips.iter().map(|chip| Matrix::new(chip.flows.len() * chip.instances, &mut free)).collect();
-        for ((chip, &wires), leaves) in chips.iter().zip(&wires).zip(&leaves) {
-            segment.evaluate(chip, wires, free);
-            let message = |flow: &&'a [u32]| {
-                assert!(flow.iter().all(|&wire| (wire as usize) < chip.netlist.wires()), "a message's wires exist");
+        segment.evaluate(chips, &wires, free);
+        let messages = chips.iter().flat_map(|chip| {
+            let exists = |&wire: &Wire| (wire as usize) < chip.netlist.wires();
+            assert!(chip.flows.iter().copied().flatten().all(exists), "a message's wires exist");
+            chip.flows.iter().map(|flow| {
                 flow.iter().zip(bits).filter(|(wire, _)| **wire != 0).map(|(&wire, &weight)| (weight, [wire, 1]))
-            };
-            let (terms, flows) = segment.send_terms(BUS, chip.flows.iter().map(message), &mut { free });
-            segment.launch(BUS, 0, |launch| {
-                launch.clear(leaves.planes);
-                for (column, flow) in flows.into_iter().enumerate() {
-                    wires.weigh(launch, terms, flow, leaves.planes, [column, chip.flows.len()]);
+            })
+        });
+        let (terms, flows) = segment.send_terms(BUS, messages, &mut { free });
+        segment.launch(BUS, 0, |launch| {
+            leaves.iter().chain([&sums]).for_each(|matrix| launch.clear(matrix.planes));
+            let mut flows = flows.into_iter();
+            launch.together(|launch| {
+                for ((chip, wires), leaves) in chips.iter().zip(&wires).zip(&leaves) {
+                    for (column, flow) in flows.by_ref().take(chip.flows.len()).enumerate() {
+                        wires.weigh(launch, terms, flow, leaves.planes, [column, chip.flows.len()]);
+                    }
                 }
             });
-        }
+        });
         let mut trees = vec![leaves];
         for height in 0..variables {
             let level = trees[height].iter().zip(chips).map(|(nodes, chip)| nodes.halved(chip.flows.len(), &mut free));
             trees.push(level.collect());
         }
-        segment.launch(BUS, 0, |launch| {
-            launch.clear(sums.planes);
-            for [below, above] in trees.array_windows() {
+        for [below, above] in trees.array_windows() {
+            segment.launch_together(BUS, |launch| {
                 for ((below, &above), chip) in below.iter().zip(above).zip(chips) {
                     below.merge(launch, chip.flows.len(), None, above);
                 }
-            }
-        });
-        Self { segment: shared, chips, wires, trees, sums, free }
+            });
+        }
+        Self { segment: shared, chips, wires, trees, sums, ands: None, free }
     }
 
     /// Sends a weight for each flow, in a list for each chip.
@@ -91,27 +107,25 @@ impl<'a, 'b> Chips<'a, 'b> {
         self.wires.iter().zip(stages).filter_map(|(&wires, stage)| Some((wires, stage?))).collect()
     }
 
-    /// Sends a stage's ANDs as terms, and returns which are each chip's.
-    fn send_ands(
-        &mut self,
-        depth: usize,
-        weights: &[&[Gf192]],
-        free: &mut Free,
-    ) -> (Planes, Vec<(Wires, Range<usize>)>) {
+    fn send_ands(&self, depth: usize, weights: &[&[Gf192]]) -> Ands {
+        let mut free = self.free;
         let stages = self.stages(depth);
         let lists = stages
             .iter()
             .zip(weights)
             .map(|((_, stage), weights)| weights.iter().copied().zip(stage.ands.iter().copied()));
-        let (terms, ranges) = self.segment.lock().send_terms(STAGES, lists, free);
-        (terms, stages.into_iter().map(|(wires, _)| wires).zip(ranges).collect())
+        let (terms, ranges) = self.segment.lock().send_terms(STAGES, lists, &mut free);
+        Ands { terms, by_chip: stages.into_iter().map(|(wires, _)| wires).zip(ranges).collect(), free }
     }
 }
 
 impl ChipPasses for Chips<'_, '_> {
     fn roots(&mut self) -> Vec<Gf192> {
         let roots = self.trees.last().expect("a tree has a root");
-        roots.iter().flat_map(|&roots| self.segment.lock().first_entries(BUS, roots, roots.entries)).collect()
+        self.segment
+            .lock()
+            .first_entries(BUS, &Vec::from_iter(roots.iter().map(|&roots| (roots, roots.entries))))
+            .concat()
     }
 
     fn level_rounds(&mut self, weights: &[Gf192], point: &[Gf192], respond: Respond<'_>) -> Vec<[Gf192; 2]> {
@@ -125,7 +139,7 @@ impl ChipPasses for Chips<'_, '_> {
 
     fn weigh_leaves(&mut self, weights: &[Gf192]) {
         let (terms, flows) = self.send_flows(weights, &mut { self.free });
-        self.segment.lock().launch(BUS, 0, |launch| {
+        self.segment.lock().launch_together(BUS, |launch| {
             for (&leaves, flows) in self.trees[0].iter().zip(flows) {
                 let pass = launch.pass("weigh_row", leaves.entries).matrix(leaves).planes(terms);
                 pass.word(flows.start).word(flows.len()).planes(self.sums.planes);
@@ -134,42 +148,42 @@ impl ChipPasses for Chips<'_, '_> {
     }
 
     fn grid(&mut self, depth: usize, weights: &[&[Gf192]], point: &[Gf192]) -> ([Gf192; 64], Vec<Gf192>) {
-        let (mut free, sums) = (self.free, self.sums);
-        let mut by_bit = sums;
-        self.segment.lock().launch(STAGES, 0, |launch| by_bit = sums.bound(launch, 64, point, &mut { free }));
-        let by_bit = self.segment.lock().first_entries(STAGES, by_bit, 64).try_into().expect("there are 64");
+        let (sums, mut by_bit) = (self.sums, self.sums);
+        self.segment.lock().launch(STAGES, 0, |launch| by_bit = sums.bound(launch, 64, point, &mut { self.free }));
+        let by_bit =
+            self.segment.lock().first_entries(STAGES, &[(by_bit, 64)]).concat().try_into().expect("there are 64");
 
-        let (terms, stage) = self.send_ands(depth, weights, &mut free);
+        let Ands { terms, by_chip: stage, mut free } = self.ands.insert(self.send_ands(depth, weights)).clone();
         let entries: usize = stage.iter().map(|(wires, ands)| wires.rows() * ands.len()).sum();
         let weighing = Weighing::new(free.planes(6, entries.next_multiple_of(BLOCK_ROWS)), free);
         let grid = self.segment.lock().grid(STAGES, weighing, &[Gf192::ONE], |launch, weighing| {
             launch.clear(weighing.weights);
-            let (eq, mut first) = (launch.store_eq(point, Gf192::ONE), 0);
-            for (wires, ands) in stage {
-                assert!(wires.rows() <= 1 << point.len(), "each row has a weight");
-                let pass = launch
-                    .pass("gather_operands", wires.rows() * ands.len())
-                    .wires(wires)
-                    .planes(terms)
-                    .word(ands.start);
-                pass.planes(weighing.records).planes(weighing.weights).word(first).stored_eq(eq);
-                first += wires.rows() * ands.len();
-                wires.weigh(launch, terms, ands, sums.planes, [0, 1]);
-            }
+            let mut first = 0;
+            launch.together(|launch| {
+                for (wires, ands) in &stage {
+                    assert!(wires.rows() <= 1 << point.len(), "each row has a weight");
+                    let pass = launch.pass("gather_operands", wires.rows() * ands.len()).wires(*wires).planes(terms);
+                    pass.word(ands.start).planes(weighing.records).planes(weighing.weights).word(first).eq(point);
+                    first += wires.rows() * ands.len();
+                }
+            });
+            launch.together(|launch| {
+                stage.into_iter().for_each(|(wires, ands)| wires.weigh(launch, terms, ands, sums.planes, [0, 1]))
+            });
         });
         (by_bit, grid)
     }
 
     fn row_rounds(
         &mut self,
-        depth: usize,
+        _: usize,
         weights: &[&[Gf192]],
         z: &[Gf192],
         point: &[Gf192],
         respond: Respond<'_>,
     ) -> [Vec<Gf192>; 2] {
-        let (mut free, mut rest) = (self.free, self.sums);
-        let (terms, stage) = self.send_ands(depth, weights, &mut free);
+        let Ands { terms, by_chip: stage, mut free } = self.ands.take().expect("the stage's grid comes first");
+        let mut rest = self.sums;
         let summand = |(wires, ands): &(Wires, Range<usize>)| Summand {
             matrix: Matrix::new(2 * ands.len() * wires.rows(), &mut free),
             terms: ands.clone(),
@@ -177,13 +191,13 @@ impl ChipPasses for Chips<'_, '_> {
         };
         let mut summands: Vec<_> = stage.iter().map(summand).collect();
         self.segment.lock().launch(STAGES, 0, |launch| {
-            let halves = eq_table(z);
-            let sums: Vec<[u32; TERM_WORDS]> =
-                halves.as_chunks().0.iter().map(|bits| bytemuck::cast(nibble_sums(bits))).collect();
-            for ((wires, ands), Summand { matrix, .. }) in stage.iter().zip(&summands) {
-                let pass = launch.pass("tabulate_operands", matrix.entries).wires(*wires).planes(terms);
-                pass.word(ands.start).word(ands.len()).planes(matrix.planes).words(sums.as_flattened());
-            }
+            let sums = launch.store_lane_sums(z);
+            launch.together(|launch| {
+                for ((wires, ands), Summand { matrix, .. }) in stage.iter().zip(&summands) {
+                    let pass = launch.pass("tabulate_operands", matrix.entries).wires(*wires).planes(terms);
+                    pass.word(ands.start).word(ands.len()).planes(matrix.planes).word(sums);
+                }
+            });
             rest = rest.bound(launch, 1, z, &mut free);
         });
         summands.push(Summand { matrix: rest, terms: 0..1, form: FORM_LINEAR });
@@ -203,7 +217,7 @@ impl ChipPasses for Chips<'_, '_> {
                 .collect()
         };
         let (terms, ranges) = self.segment.lock().send_terms(STAGES, stages.iter().map(list), &mut { self.free });
-        self.segment.lock().launch(STAGES, 0, |launch| {
+        self.segment.lock().launch_together(STAGES, |launch| {
             for ((wires, _), operands) in stages.iter().zip(ranges) {
                 wires.weigh(launch, terms, operands, self.sums.planes, [0, 1]);
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proofhouse_kernels::Digest;
 
 use super::Segment;
-use super::layout::{Free, LINE, Place, Planes};
+use super::layout::{Free, LINE, PASS_STAGES, Place, Planes};
 
 const STEP: &str = "commitment";
 
@@ -56,9 +56,12 @@ impl Segment<'_> {
             // The transform's first stages would only copy the message over its padding.
             let pass = launch.pass("repeat_message", height * row_words).place(rows).planes(message.records);
             pass.word(message.records.width).word(message.count).word(message.height * row_words);
-            for stage in (0..message.height.ilog2() as usize).rev() {
-                let pass = launch.pass("butterfly", height * row_words / 4).place(rows).word(row_words / 2).word(stage);
-                pass.words(bytemuck::cast_slice(basis));
+            let all = message.height.ilog2() as usize;
+            for lowest in (0..all).step_by(PASS_STAGES).rev() {
+                let stages = PASS_STAGES.min(all - lowest);
+                let pass =
+                    launch.pass("butterflies", (height * row_words / 2) >> stages).place(rows).word(row_words / 2);
+                pass.word(lowest).word(stages).words(bytemuck::cast_slice(basis));
             }
             let mut below = (rows, row_words);
             for (level, &digests) in levels.iter().enumerate() {

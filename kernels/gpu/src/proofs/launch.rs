@@ -1,24 +1,35 @@
 //! Writing one launch: its passes, and in its input their arguments. `memory.cu` reads them back in the same order.
 
+use std::ops::Range;
+
 use proofhouse_kernels::binary::{Gf192, Links, eq_table};
 use rayon::prelude::*;
 
-use super::layout::{LINE, Place, Planes};
+use super::layout::{LINE, Place, Planes, WARP};
 use crate::Pass;
 use crate::kernels::layout::{RECORDS, TABLES};
+use crate::source::FOR_CHIPS;
 
 /// The most words that one pass's arguments take, apart from those that they point to.
-const ARGUMENTS: usize = 16;
+const ARGUMENTS: usize = LINE;
 /// The records that one thread adds up.
 const FAN_IN: usize = 32;
 /// The words below which filling stays on one thread.
 const WORDS_PER_TASK: usize = 1 << 15;
 
-pub(super) struct Launch<'a> {
-    input: &'a mut [u32],
+/// Passes that have been written, and not yet run.
+#[derive(Default)]
+pub(super) struct Queue {
     /// The words of input that are in use.
     pub length: usize,
     pub passes: Vec<Pass>,
+    /// A point whose tables are in the input, since passes in a row often have the same.
+    last_eq: Option<(Vec<Gf192>, [usize; 2])>,
+}
+
+pub(super) struct Launch<'a> {
+    input: &'a mut [u32],
+    queue: &'a mut Queue,
     /// Where the last pass's next argument goes.
     argument: usize,
 }
@@ -36,24 +47,45 @@ pub(super) fn elements_of(words: &[u32]) -> Vec<Gf192> {
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(input: &'a mut [u32]) -> Self {
-        input[..TABLES.len()].copy_from_slice(&TABLES);
-        Self { input, length: RECORDS, passes: Vec::new(), argument: 0 }
+    /// Goes on from what is queued in this input.
+    pub fn new(input: &'a mut [u32], queue: &'a mut Queue) -> Self {
+        if queue.length == 0 {
+            input[..TABLES.len()].copy_from_slice(&TABLES);
+            queue.length = RECORDS;
+        }
+        Self { input, queue, argument: 0 }
     }
 
-    fn append(&mut self, words: usize) -> usize {
+    fn append(&mut self, words: usize) -> Range<usize> {
         // A whole line, so that a table of 32 words is one access for a warp.
-        let start = self.length.next_multiple_of(LINE);
-        self.length = start + words;
-        start
+        let start = self.queue.length.next_multiple_of(LINE);
+        self.queue.length = start + words;
+        start..start + words
     }
 
     /// Starts a pass. The calls that follow are its arguments.
     pub fn pass(&mut self, kernel: &'static str, threads: usize) -> &mut Self {
         assert!(threads > 0, "no device launches an empty pass");
-        self.argument = self.append(ARGUMENTS);
-        self.passes.push(Pass { kernel, params: [narrow(threads), 0, narrow(self.argument), 0] });
+        self.argument = self.append(ARGUMENTS).start;
+        self.queue.passes.push(Pass { kernel, params: [narrow(threads), 0, narrow(self.argument), 0] });
         self
+    }
+
+    /// Runs the passes that `write` starts side by side, as the parts of one. They have one kernel, which is one of
+    /// [`FOR_CHIPS`], and none reads what another writes. Such a kernel is run in no other way.
+    pub fn together<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let (first, written) = (self.queue.passes.len(), write(self));
+        let parts = self.queue.passes.split_off(first);
+        let Some(&Pass { kernel, .. }) = parts.first() else { return written };
+        assert!(FOR_CHIPS.contains(&kernel) && parts.iter().all(|part| part.kernel == kernel), "{kernel} takes parts");
+        let (mut threads, mut table) = (0, Vec::with_capacity(3 * parts.len()));
+        for &Pass { params: [own_threads, _, arguments, _], .. } in &parts {
+            table.extend([narrow(threads), own_threads, arguments]);
+            threads += (own_threads as usize).next_multiple_of(WARP);
+        }
+        let params = [threads, 0, self.store(&table), parts.len()].map(narrow);
+        self.queue.passes.push(Pass { kernel, params });
+        written
     }
 
     pub fn word(&mut self, word: usize) -> &mut Self {
@@ -75,22 +107,23 @@ impl<'a> Launch<'a> {
         self.word(start)
     }
 
-    fn store(&mut self, words: &[u32]) -> usize {
-        let start = self.append(words.len());
-        self.input[start..self.length].copy_from_slice(words);
-        start
+    /// Appends words, and returns the argument that points to them.
+    pub fn store(&mut self, words: &[u32]) -> usize {
+        let place = self.append(words.len());
+        self.input[place.clone()].copy_from_slice(words);
+        place.start
     }
 
     fn store_elements(&mut self, elements: &[Gf192]) -> usize {
-        self.store(&Vec::from_iter(elements.iter().copied().flat_map(words_of)))
+        self.store(elements.iter().copied().map(words_of).collect::<Vec<_>>().as_flattened())
     }
 
     /// Appends pairs of words, on every thread if they are many, and returns the argument that points to them.
     pub fn fill(&mut self, pairs: usize, pair: impl Fn(usize) -> u64 + Sync) -> usize {
-        let start = self.append(2 * pairs);
-        let all = self.input[start..self.length].as_chunks_mut::<2>().0.par_iter_mut().with_min_len(WORDS_PER_TASK);
+        let place = self.append(2 * pairs);
+        let all = self.input[place.clone()].as_chunks_mut::<2>().0.par_iter_mut().with_min_len(WORDS_PER_TASK);
         all.enumerate().for_each(|(index, words)| *words = bytemuck::cast(pair(index)));
-        start
+        place.start
     }
 
     pub fn elements(&mut self, elements: &[Gf192]) -> &mut Self {
@@ -98,24 +131,17 @@ impl<'a> Launch<'a> {
         self.word(start)
     }
 
-    /// `factor · eq(point, ·)`.
-    pub fn eq(&mut self, point: &[Gf192], factor: Gf192) -> &mut Self {
-        let eq = self.store_eq(point, factor);
-        self.stored_eq(eq)
-    }
-
-    pub fn stored_eq(&mut self, eq: [usize; 3]) -> &mut Self {
-        eq.into_iter().fold(self, Self::word)
-    }
-
-    /// The same, for several passes to share.
-    pub fn store_eq(&mut self, point: &[Gf192], factor: Gf192) -> [usize; 3] {
+    /// `eq(point, ·)`, as a table for the low bits of an index and one for the rest.
+    pub fn eq(&mut self, point: &[Gf192]) -> &mut Self {
         let (low, high) = point.split_at(point.len().div_ceil(2));
-        let mut high = eq_table(high);
-        if factor != Gf192::ONE {
-            high.iter_mut().for_each(|weight| *weight *= factor);
-        }
-        [low.len(), self.store_elements(&eq_table(low)), self.store_elements(&high)]
+        let tables = match &self.queue.last_eq {
+            Some((last, tables)) if last == point => *tables,
+            _ => {
+                let tables = [low, high].map(|half| self.store_elements(&eq_table(half)));
+                self.queue.last_eq.insert((point.into(), tables)).1
+            }
+        };
+        self.word(low.len()).word(tables[0]).word(tables[1])
     }
 
     pub fn runs(&mut self, runs: &[Links]) -> &mut Self {

@@ -15,11 +15,16 @@ shared! {
     BIT_COLUMNS = 32;
     /// For eight nibbles and three limbs, 16 sums of two words.
     TERM_WORDS = 8 * 3 * 16 * 2;
+    /// A form's table; its lanes in a row of five, and above them whether the table has been started; their coefficients.
+    FORM_PART = 2 + 5 * ELEMENT;
+    /// The stages of the additive transform that one thread does between reading its symbols and writing them.
+    PASS_STAGES = 4;
     FIRST_INPUT = Netlist::FIRST_INPUT;
-    /// The terms that one thread weighs in one instance.
+    /// The terms that one thread weighs, and the instances that it weighs them in.
     SHARE_TERMS = 256;
-    /// The most columns of a matrix that one thread multiplies.
-    STRAND = 16;
+    SHARE_INSTANCES = 8;
+    /// A round's numbers are added up in this many places, so that atomic operations seldom meet.
+    BUCKETS = 32;
     /// What a row of a matrix adds to a sum: its one entry, its factors' products, or their parents in a tree.
     FORM_LINEAR = 0;
     FORM_PRODUCT = 1;
@@ -27,6 +32,9 @@ shared! {
     /// The workgroups in one dimension that every wgpu device takes. A wider pass is dispatched in rows of this many.
     DISPATCH_WIDTH = 65535;
 }
+
+/// The threads that act as one.
+pub(super) const WARP: usize = 32;
 
 /// The words of a field element.
 pub(super) const ELEMENT: usize = 6;

@@ -9,9 +9,9 @@ use super::layout::{ELEMENT, Free, LINE};
 use super::tables::Tables;
 use super::{Segment, Workspace};
 use crate::Fault;
-use crate::device::MOST_PASSES;
 
 const STEP: &str = "limits";
+const MOST_PASSES: usize = 64;
 /// A launch of this length hides its own overhead.
 const LONG_ENOUGH: Duration = Duration::from_millis(30);
 
@@ -42,13 +42,9 @@ impl Segment<'_> {
         let all = Free::new(words).planes(1, words);
         let entries = 1 << (words / (4 * ELEMENT)).ilog2();
         let fold = Tables::new(1, entries, &mut Free::new(words)).fold(Gf192([u64::MAX; 3]));
-        let fetch = |launch: &mut Launch<'_>| launch.fetch(&[0]);
-        let send = |launch: &mut Launch<'_>| {
-            launch.fill(pairs, |index| index as u64);
-            fetch(launch);
-        };
+        let send = |launch: &mut Launch<'_>| _ = launch.fill(pairs, |index| index as u64);
         Limits {
-            launches: self.rate(1, fetch),
+            launches: self.rate(1, |_| ()),
             bytes_sent: self.rate(1, send) * (8 * pairs) as f64,
             bytes_written: self.rate(MOST_PASSES, |launch| launch.clear(all)) * (4 * words) as f64,
             products: self.rate(MOST_PASSES, |launch| fold.write(launch)) * (entries / 2) as f64,
@@ -60,7 +56,10 @@ impl Segment<'_> {
         let (mut count, mut best) = (1, 0.0_f64);
         for _ in 0..6 {
             let started = Instant::now();
-            self.launch(STEP, 0, |launch| (0..count).for_each(|_| write(launch)));
+            self.launch(STEP, 1, |launch| {
+                (0..count).for_each(|_| write(launch));
+                launch.fetch(&[0]);
+            });
             let took = started.elapsed();
             best = best.max(count as f64 / took.as_secs_f64());
             count = if took < LONG_ENOUGH { most.min(4 * count) } else { count };

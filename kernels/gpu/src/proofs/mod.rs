@@ -9,16 +9,19 @@
 mod bits;
 mod chips;
 mod codewords;
+mod forms;
 mod launch;
 pub(crate) mod layout;
 mod limits;
 mod matrices;
 mod opening;
+mod rounds;
 mod states;
 mod tables;
 mod wires;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -30,18 +33,19 @@ use proofhouse_kernels::binary::{
 
 use self::chips::Chips;
 use self::codewords::Codeword;
-use self::launch::Launch;
+use self::launch::{Launch, Queue};
 use self::layout::{Free, Planes};
 pub use self::limits::Limits;
 use self::opening::Opening;
 use self::tables::Tables;
-use crate::{Fault, Footprint, Gpu, Plan, Slot};
+use crate::{Fault, Footprint, Gpu, Plan, Program, Slot};
 
-/// The words of input that any launch may need, besides half of the buffer for what is sent in pieces.
-const LEAST_INPUT: usize = 1 << 18;
-/// A larger piece of a witness would go no faster, and would take longer to pin.
-const MOST_INPUT: usize = 1 << 22;
-const OUTPUT: usize = LEAST_INPUT / 2;
+/// The words of input that one step may write, besides what is sent in pieces.
+const STEP_INPUT: usize = 1 << 17;
+/// Passes that return nothing are run with the next that does, unless their input passes this many words.
+const QUEUED_INPUT: usize = 1 << 17;
+/// The words in a piece of what is sent or fetched. A larger piece would go no faster, and would take longer to pin.
+const PIECE: RangeInclusive<usize> = 1 << 17..=1 << 22;
 
 /// A device's memory and kernels, held for one proof.
 pub struct Workspace<'a> {
@@ -56,6 +60,8 @@ struct Segment<'a> {
     /// Empty after a fault.
     slot: MutexGuard<'a, Option<Box<dyn Slot>>>,
     room: Footprint,
+    /// What waits in the slot's input, and the step that it belongs to.
+    queue: (Queue, &'static str),
     fault: Option<Fault>,
     times: PassTimes,
     free: Free,
@@ -76,14 +82,17 @@ impl<'a> Workspace<'a> {
         let work =
             [bits::words(25, rows), bits::words(4, cells), tables::words(rows, cells), chips::words(size.chips), first];
         let scratch = first + 8 * cells + 50 * rows + work.into_iter().max().unwrap_or(0);
-        let input = capacity.input.clamp(LEAST_INPUT, MOST_INPUT).min((16 * cells).max(LEAST_INPUT));
-        Some(Footprint { input, scratch, output: OUTPUT, threads: capacity.threads }).filter(|room| room.fits(capacity))
+        let piece =
+            capacity.input.saturating_sub(STEP_INPUT + QUEUED_INPUT).min(8 * cells).clamp(*PIECE.start(), *PIECE.end());
+        let input = piece + STEP_INPUT + QUEUED_INPUT;
+        Some(Footprint { input, scratch, output: piece, threads: capacity.threads }).filter(|room| room.fits(capacity))
     }
 
     pub(crate) fn new(gpu: &'a Gpu, slot: MutexGuard<'a, Option<Box<dyn Slot>>>, room: Footprint) -> Self {
-        let (times, cells, states, products) = Default::default();
+        let (queue, times, cells, states, products) = Default::default();
         let free = Free::new(room.scratch);
-        let segment = Segment { gpu, slot, room, fault: None, times, free, cells, cell_count: 0, states, products };
+        let segment =
+            Segment { gpu, slot, room, queue, fault: None, times, free, cells, cell_count: 0, states, products };
         Self { segment: segment.into() }
     }
 
@@ -95,32 +104,42 @@ impl<'a> Workspace<'a> {
 }
 
 impl Segment<'_> {
-    /// Runs what `write` asks for, and returns this many words of output: zeros, once there has been a fault.
+    /// Runs what `write` asks for, and returns this many words of output: zeros, once there has been a fault. With no output,
+    /// the passes may only be queued.
     fn launch(&mut self, step: &'static str, output: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<u32> {
         assert!(output <= self.room.output, "{step} has too much output");
-        let (started, Some(mut slot)) = (Instant::now(), self.slot.take()) else { return vec![0; output] };
-        let mut launch = Launch::new(&mut slot.input()[..self.room.input]);
-        write(&mut launch);
-        // No device copies nothing.
-        let footprint = Footprint { input: launch.length, output: output.max(2), ..self.room };
-        let plan = Plan { footprint, passes: launch.passes, secret: false };
-        let result = self.gpu.on_driver(move || Ok((slot.run(&plan)?, slot)));
-        *self.times.entry(step).or_default() += started.elapsed();
-        match result {
-            Ok((words, slot)) => {
-                *self.slot = Some(slot);
-                words[..output].to_vec()
-            }
-            Err(fault) => {
-                self.fault = Some(fault);
-                vec![0; output]
-            }
+        // Each step is charged its own passes.
+        let queued_step = std::mem::replace(&mut self.queue.1, step);
+        if queued_step != step && !self.queue.0.passes.is_empty() {
+            self.timed(queued_step, |segment| segment.run_queue(0));
         }
+        let words = self.timed(step, |segment| {
+            write(&mut Launch::new(&mut segment.slot.as_mut()?.input()[..segment.room.input], &mut segment.queue.0));
+            (output > 0 || segment.queue.0.length > QUEUED_INPUT).then(|| segment.run_queue(output))?
+        });
+        words.unwrap_or_else(|| vec![0; output])
     }
 
-    /// How many things of this many words to send in one launch.
+    fn timed<T>(&mut self, step: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (started, result) = (Instant::now(), work(self));
+        *self.times.entry(step).or_default() += started.elapsed();
+        result
+    }
+
+    fn run_queue(&mut self, output: usize) -> Option<Vec<u32>> {
+        let Queue { length, passes, .. } = std::mem::take(&mut self.queue.0);
+        // No device copies nothing.
+        let footprint = Footprint { input: length, output: output.max(2), ..self.room };
+        let ran = self.gpu.run(Program::Proofs, self.slot.take()?, Plan { footprint, passes, secret: false });
+        let (mut found, slot) = ran.map_err(|fault| self.fault = Some(fault)).ok()?;
+        *self.slot = Some(slot);
+        found.words.truncate(output);
+        Some(std::mem::take(&mut found.words))
+    }
+
+    /// How many things of this many words to send or fetch in one launch.
     fn piece(&self, words: usize) -> usize {
-        self.room.input / 2 / words
+        self.room.output / words
     }
 
     /// Copies records of `width` words to scratch.
@@ -137,7 +156,7 @@ impl Segment<'_> {
 
     /// These words of scratch.
     fn fetch(&mut self, step: &'static str, places: &[usize]) -> Vec<u32> {
-        let pieces = places.chunks(self.piece(2).min(self.room.output));
+        let pieces = places.chunks(self.piece(2));
         pieces.flat_map(|places| self.launch(step, places.len(), |launch| launch.fetch(places))).collect()
     }
 
@@ -174,7 +193,7 @@ impl ProvingDevice for Workspace<'_> {
         variables: usize,
         bits: &[Gf192],
     ) -> Option<Box<dyn ChipPasses + 'a>> {
-        let has_kernels = self.segment.lock().gpu.proves_chips();
+        let has_kernels = self.segment.lock().gpu.features().chips;
         has_kernels.then(|| Box::new(Chips::new(&self.segment, chips, variables, bits)) as _)
     }
 
@@ -194,8 +213,9 @@ impl ProvingDevice for Workspace<'_> {
         self.segment.lock().columns(true, point)
     }
 
-    fn sums_by_bit(&self, reading: &Reading<'_>) -> Vec<Gf192> {
-        self.segment.lock().sums_by_bit("cells", &reading.links, &reading.point)
+    fn sums_by_bit(&self, readings: &[Reading<'_>]) -> Vec<Vec<Gf192>> {
+        let readings = Vec::from_iter(readings.iter().map(|reading| (&*reading.links, &*reading.point)));
+        self.segment.lock().sums_by_bit("cells", &readings)
     }
 
     fn set_up_outputs(&self, ports: &[Port], readings: &[Reading<'_>]) {

@@ -57,7 +57,7 @@ impl OpeningPasses for Opening<'_, '_> {
     }
 
     fn sums_by_bit(&mut self, links: Links, point: &[Gf192]) -> Vec<Gf192> {
-        self.segment.lock().sums_by_bit(STEP, &[links], point)
+        self.segment.lock().sums_by_bit(STEP, &[(&[links], point)]).concat()
     }
 
     fn fold_words(&mut self, end: End, point: &[Gf192]) {

@@ -4,7 +4,8 @@ use proofhouse_kernels::binary::{Gf192, Links, Port, Quadratic, Reading, Respond
 
 use super::Segment;
 use super::launch::{Launch, elements_of};
-use super::layout::{ELEMENT, Free, LINE, Place, Planes, TERM_WORDS};
+use super::layout::{ELEMENT, Free, LINE, Place, Planes, TERM_WORDS, WARP};
+use super::rounds::{Source, strands};
 
 const PRODUCT_ROUNDS: &str = "output and cell rounds";
 
@@ -12,13 +13,13 @@ const PRODUCT_ROUNDS: &str = "output and cell rounds";
 const MOST_TABLES: usize = 31;
 
 /// Which entries of a pair a round's number is taken at, as `pick` in `tables.cu` reads it.
-const AT_ZERO: u32 = 1;
-const AT_ONE: u32 = 2;
-const LEADING: u32 = 3;
+const AT_ZERO: usize = 1;
+const AT_ONE: usize = 2;
+const LEADING: usize = 3;
 
 /// The most scratch that a sumcheck over the rows or the cells takes.
 pub(super) fn words(rows: usize, cells: usize) -> usize {
-    let words = |tables: usize, entries: usize| ELEMENT * (tables * (entries + entries / 2 + LINE) + entries + LINE);
+    let words = |tables: usize, entries: usize| ELEMENT * tables * (entries + entries / 2 + LINE);
     words(MOST_TABLES, rows).max(words(2, cells))
 }
 
@@ -29,8 +30,6 @@ pub(super) struct Tables {
     pub entries: usize,
     /// Where the next fold goes.
     spare: Place,
-    /// Two elements for each pair of entries.
-    shares: Place,
 }
 
 /// The pass that binds some tables' lowest variable. It is apart from them, as nothing is written for a device that has failed,
@@ -47,6 +46,10 @@ impl Fold {
         let Self { from, to, challenge } = self;
         let pass = launch.pass("fold", from.count() * from.entries.div_ceil(2)).planes(to).planes(from.planes);
         pass.word(from.entries).elements(&[challenge]);
+    }
+
+    fn source(self) -> Source {
+        Source { planes: self.from.planes, entries: self.from.entries, fold: Some((self.challenge, self.to)) }
     }
 }
 
@@ -67,7 +70,7 @@ impl Recipe {
 }
 
 /// For each nibble of a word and each limb, the sum for each value of the nibble.
-pub(super) fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
+fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
     std::array::from_fn(|nibble| {
         std::array::from_fn(|limb| {
             let mut sums = [0; 16];
@@ -79,10 +82,19 @@ pub(super) fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
     })
 }
 
+impl Launch<'_> {
+    /// Appends the nibbles' sums that bind the 64 bits of a lane to `z`, and returns the argument that points to them.
+    pub fn store_lane_sums(&mut self, z: &[Gf192]) -> usize {
+        let sums: Vec<[u32; TERM_WORDS]> =
+            eq_table(z).as_chunks().0.iter().map(|bits| bytemuck::cast(nibble_sums(bits))).collect();
+        self.store(sums.as_flattened())
+    }
+}
+
 impl Tables {
     pub fn new(count: usize, entries: usize, free: &mut Free) -> Self {
         let (planes, pairs) = (free.planes(ELEMENT * count, entries), entries.div_ceil(2));
-        Self { planes, entries, spare: free.planes(planes.width, pairs).start, shares: free.take(2 * ELEMENT * pairs) }
+        Self { planes, entries, spare: free.planes(planes.width, pairs).start }
     }
 
     fn count(self) -> usize {
@@ -102,17 +114,16 @@ impl Tables {
         Fold { from, to: planes, challenge }
     }
 
-    /// Outputs two numbers of a round. `pairs` is the point that weighs the pairs, if there is a linear table.
-    fn measure(self, launch: &mut Launch<'_>, numbers: [u32; 2], pairs: Option<&[Gf192]>) {
-        let count = self.entries.div_ceil(2);
-        assert!(
-            pairs.map_or(self.count().is_multiple_of(2), |point| count <= 1 << point.len()),
-            "each pair has a weight"
-        );
-        let pass = launch.pass("measure", 2 * count).planes(self.planes).word(self.count()).word(self.entries);
-        pass.words(&numbers).place(self.shares);
-        pairs.inspect(|point| _ = pass.eq(point, Gf192::ONE));
-        launch.add_up(self.shares, count, 2 * ELEMENT, true);
+    /// Outputs two numbers of a round, running the fold that these tables still wait for. `weights` is the point that weighs the
+    /// pairs, if there is a linear table.
+    fn sum(self, launch: &mut Launch<'_>, fold: Option<Fold>, numbers: [usize; 2], weights: Option<&[Gf192]>) {
+        let (count, pairs) = (self.count(), self.entries.div_ceil(2));
+        assert!(weights.map_or(count.is_multiple_of(2), |point| pairs <= 1 << point.len()), "each pair has a weight");
+        let source = fold.map_or(Source { planes: self.planes, entries: self.entries, fold: None }, Fold::source);
+        let strands = strands(pairs, count.div_ceil(2));
+        let pass = launch.pass("sum_round", strands * pairs.next_multiple_of(WARP)).source(source);
+        pass.word(count).word(pairs).word(strands).word(numbers[0]).word(numbers[1]);
+        weights.inspect(|point| _ = pass.eq(point));
     }
 }
 
@@ -158,47 +169,34 @@ impl Segment<'_> {
         let (rows, cells) = if by_cell { (usize::MAX, to.stride) } else { (to.stride, usize::MAX) };
         Self::check_links(links, rows.min(1 << point.len()), cells);
         self.for_links(step, links, |launch, runs, links| {
-            launch.pass("spread_eq", links).planes(to).word(by_cell.into()).eq(point, factor).runs(runs);
+            launch.pass("spread_eq", links).planes(to).word(by_cell.into()).eq(point).elements(&[factor]).runs(runs);
         });
     }
 
-    fn round(&mut self, step: &'static str, write: impl FnOnce(&mut Launch<'_>)) -> [Gf192; 2] {
-        let numbers = elements_of(&self.launch(step, 2 * ELEMENT, write));
-        [numbers[0], numbers[1]]
-    }
-
-    /// Runs rounds, each in one launch with the fold before it. Returns the last fold, which has yet to be run.
+    /// Runs rounds, each in one pass with the fold before it. Returns the last fold, which has yet to be run.
     fn rounds(
         &mut self,
         step: &'static str,
         tables: &mut Tables,
         count: usize,
         respond: Respond<'_>,
-        measure: impl Fn(Tables, &mut Launch<'_>, usize),
+        sum: impl Fn(Tables, &mut Launch<'_>, Option<Fold>, usize),
     ) -> Option<Fold> {
         let mut fold = None;
         for round in 0..count {
-            let numbers = self.round(step, |launch| {
-                fold.inspect(|fold: &Fold| fold.write(launch));
-                measure(*tables, launch, round);
-            });
+            let numbers = self.round(step, |launch| sum(*tables, launch, fold, round));
             fold = Some(tables.fold(respond(numbers)));
         }
         fold
     }
 
     pub(super) fn row_rounds(&mut self, quadratic: &Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>) {
-        let (bits, forms) = (eq_table(z), quadratic.products.as_flattened().iter().chain([&quadratic.linear]));
-        let recipes = forms.map(|form| {
-            let add = |recipe: Recipe, &(lane, factor): &(usize, Gf192)| {
-                recipe.with(64 * lane, bits.iter().map(|&bit| bit * factor))
-            };
-            form.iter().fold(Recipe::default(), add)
-        });
-        let mut tables = self.make_tables("row tables", self.states, self.states.stride, &recipes.collect::<Vec<_>>());
+        let forms = Vec::from_iter(quadratic.products.as_flattened().iter().chain([&quadratic.linear]));
+        let mut tables = Tables::new(forms.len(), self.states.stride, &mut { self.free });
+        self.tabulate_forms(&forms, z, tables.planes);
         // Nothing reads the tables after the last round, so its fold is not run.
-        self.rounds("row rounds", &mut tables, point.len(), respond, |tables, launch, round| {
-            tables.measure(launch, [AT_ONE, LEADING], Some(&point[round + 1..]));
+        self.rounds("row rounds", &mut tables, point.len(), respond, |tables, launch, fold, round| {
+            tables.sum(launch, fold, [AT_ONE, LEADING], Some(&point[round + 1..]));
         });
     }
 
@@ -224,7 +222,7 @@ impl Segment<'_> {
 
     pub(super) fn sum_products(&mut self) -> Gf192 {
         let tables = self.products;
-        self.round(PRODUCT_ROUNDS, |launch| tables.measure(launch, [AT_ZERO, AT_ONE], None)).into_iter().sum()
+        self.round(PRODUCT_ROUNDS, |launch| tables.sum(launch, None, [AT_ZERO, AT_ONE], None)).into_iter().sum()
     }
 
     pub(super) fn product_rounds(&mut self, variables: usize, respond: Respond<'_>) -> Vec<[Gf192; 2]> {
@@ -235,8 +233,8 @@ impl Segment<'_> {
 
     /// Runs rounds of a sum of products, and leaves the tables folded.
     pub(super) fn bind(&mut self, step: &'static str, tables: &mut Tables, variables: usize, respond: Respond<'_>) {
-        let measure = |tables: Tables, launch: &mut Launch<'_>, _| tables.measure(launch, [AT_ZERO, LEADING], None);
-        if let Some(last) = self.rounds(step, tables, variables, respond, measure) {
+        let sum = |tables: Tables, launch: &mut Launch<'_>, fold, _| tables.sum(launch, fold, [AT_ZERO, LEADING], None);
+        if let Some(last) = self.rounds(step, tables, variables, respond, sum) {
             self.launch(step, 0, |launch| last.write(launch));
         }
     }

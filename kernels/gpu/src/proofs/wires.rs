@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use proofhouse_kernels::binary::{ChipCells, Gf192, Netlist, Wire};
+use proofhouse_kernels::binary::{ChipCells, Gf192, Wire};
 
 use super::Segment;
 use super::launch::{Launch, words_of};
-use super::layout::{ELEMENT, Free, Place, Planes, SHARE_TERMS};
+use super::layout::{ELEMENT, Free, Place, Planes, SHARE_INSTANCES, SHARE_TERMS};
 
 const STEP: &str = "chip witness";
-/// Their arguments fit in the half of the input that pieces leave.
-const PASSES_PER_LAUNCH: usize = 1024;
+/// Their arguments fit in one step's input.
+const PARTS_PER_LAUNCH: usize = 1024;
 
 /// A weight on the product of two wires. With wire 1, that is on the other alone.
 pub(super) type Term = (Gf192, [Wire; 2]);
 pub(super) const TERM: usize = ELEMENT + 2;
+/// The words of a gate.
+pub(super) const GATE: usize = 4;
 
 /// A line of words for each wire.
 #[derive(Clone, Copy)]
@@ -33,7 +35,7 @@ impl Wires {
         self.instances.div_ceil(64)
     }
 
-    /// Adds these terms' sum in each instance to a column of its row, in a matrix of some width.
+    /// The part of a pass that adds these terms' sum in each instance to a column of its row, in a matrix of some width.
     pub fn weigh(
         self,
         launch: &mut Launch<'_>,
@@ -43,8 +45,10 @@ impl Wires {
         [column, width]: [usize; 2],
     ) {
         assert!(column < width && width * self.instances <= to.stride, "each instance has an entry");
-        let pass =
-            launch.pass("weigh_terms", which.len().div_ceil(SHARE_TERMS) * self.instances).wires(self).planes(terms);
+        let pass = launch
+            .pass("weigh_terms", which.len().div_ceil(SHARE_TERMS) * self.instances.div_ceil(SHARE_INSTANCES))
+            .wires(self)
+            .planes(terms);
         pass.word(which.start).word(which.end).word(self.instances).planes(to).word(column).word(width);
     }
 }
@@ -55,37 +59,37 @@ impl Launch<'_> {
     }
 }
 
-/// The gates as the kernel reads them, in runs within which none reads another.
-fn levels(netlist: &Netlist) -> Vec<Vec<[u32; 4]>> {
-    let (mut depths, mut levels) = (vec![0; Netlist::FIRST_INPUT + netlist.inputs], Vec::new());
-    for stage in &netlist.stages {
-        for (is_and, &[a, b]) in stage.ands.iter().map(|and| (1, and)).chain(stage.xors.iter().map(|xor| (0, xor))) {
-            // This also holds each operand to a wire that exists.
-            let level = usize::max(depths[a as usize], depths[b as usize]);
-            levels.resize(levels.len().max(level + 1), Vec::new());
-            levels[level].push([depths.len() as u32, a, b, is_and]);
-            depths.push(level + 1);
-        }
-    }
-    levels
-}
-
 impl Segment<'_> {
-    /// Sets the wires from the cells that are loaded.
-    pub(super) fn evaluate(&mut self, chip: &ChipCells<'_>, wires: Wires, mut free: Free) {
-        let (inputs, cells, words) = (chip.netlist.inputs, self.cells, 2 * wires.rows());
-        assert!(chip.first_cell + inputs.div_ceil(256) * chip.instances <= self.cell_count, "its cells exist");
-        self.launch(STEP, 0, |launch| {
-            let pass = launch.pass("read_inputs", inputs.div_ceil(32) * words).wires(wires).planes(cells);
-            pass.word(chip.first_cell).word(chip.instances).word(inputs);
+    /// Sets each chip's wires from the cells that are loaded. The chips go through their levels side by side.
+    pub(super) fn evaluate(&mut self, chips: &[ChipCells<'_>], wires: &[Wires], mut free: Free) {
+        let cells = self.cells;
+        let has_cells = |chip: &ChipCells<'_>| {
+            chip.first_cell + chip.netlist.inputs.div_ceil(256) * chip.instances <= self.cell_count
+        };
+        assert!(chips.iter().all(has_cells), "their cells exist");
+        self.launch_together(STEP, |launch| {
+            for (chip, &wires) in chips.iter().zip(wires) {
+                let pass = launch.pass("read_inputs", chip.netlist.inputs.div_ceil(32) * 2 * wires.rows()).wires(wires);
+                pass.planes(cells).word(chip.first_cell).word(chip.instances).word(chip.netlist.inputs);
+            }
         });
-        let levels = levels(chip.netlist);
-        let (gates, mut first) = (self.send(STEP, levels.concat().as_flattened(), 4, &mut free), 0);
-        for levels in levels.chunks(PASSES_PER_LAUNCH) {
+        let levels: Vec<_> = chips.iter().map(|chip| chip.netlist.levels()).collect();
+        let gates: Vec<_> =
+            levels.iter().map(|levels| self.send(STEP, levels.gates.as_flattened(), GATE, &mut free)).collect();
+        let all: Vec<_> = (0..levels.iter().map(|levels| levels.runs.len()).fold(0, usize::max)).collect();
+        for some in all.chunks(PARTS_PER_LAUNCH / chips.len()) {
             self.launch(STEP, 0, |launch| {
-                for level in levels {
-                    launch.pass("apply_gates", level.len() * words).wires(wires).planes(gates).word(first);
-                    first += level.len();
+                for &level in some {
+                    launch.together(|launch| {
+                        for ((levels, &gates), &wires) in levels.iter().zip(&gates).zip(wires) {
+                            let Some(run) = levels.runs.get(level) else { continue };
+                            launch
+                                .pass("apply_gates", run.len() * 2 * wires.rows())
+                                .wires(wires)
+                                .planes(gates)
+                                .word(run.start);
+                        }
+                    });
                 }
             });
         }

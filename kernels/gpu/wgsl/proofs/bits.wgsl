@@ -50,7 +50,7 @@ fn weigh_columns(products: bool, width: u32) {
     let partial = take_place() + 24u * (thread / 4u);
     let lane = thread / 4u / width % lanes;
     let first = SHARE_BLOCKS * (thread / 4u / width / lanes);
-    let left = 16u * (192u + 64u * select(lane, lane / 5u * 5u + (lane + 1u) % 5u, products));
+    let left = 16u * (192u + 64u * select(min(lane, planes / 2u - 4u), lane / 5u * 5u + (lane + 1u) % 5u, products));
     let right = 16u * (192u + 64u * (lane / 5u * 5u + (lane + 2u) % 5u));
     let free = column >> 8u;
 

@@ -13,25 +13,37 @@ fn repeat_message(@builtin(global_invocation_id) id: vec3<u32>) {
     scratch[copies + thread] = value;
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn butterfly(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let codeword = take_place();
-    let width = take_word();
-    let stage = take_word();
-    let basis = take_word();
-    let block = (thread / width) >> stage;
+fn twiddle_of(basis: u32, block: u32) -> Lane {
     var twiddle = Lane();
     for (var bit = 0u; (block >> bit) != 0u; bit++) {
         if ((block >> bit) & 1u) == 1u { twiddle ^= Lane(input[basis + 2u * bit + 2u], input[basis + 2u * bit + 3u]); }
     }
-    let low = codeword + 2u * (block * (width << stage) + thread);
-    let high = low + 2u * (width << stage);
-    let product = multiply_limbs(Element(Three(scratch[high]), Three(scratch[high + 1u])), Element(twiddle.xxx, twiddle.yyy));
-    scratch[low] ^= product.low.x;
-    scratch[low + 1u] ^= product.high.x;
-    scratch[high] ^= scratch[low];
-    scratch[high + 1u] ^= scratch[low + 1u];
+    return twiddle;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn butterflies(@builtin(global_invocation_id) id: vec3<u32>) {
+    if !begin(id) { return; }
+    let codeword = take_place();
+    let width = take_word();
+    let apart = width << take_word();
+    let stages = take_word();
+    let basis = take_word();
+    let group = thread / apart;
+    let own = codeword + 2u * (((group * apart) << stages) + thread % apart);
+    for (var above = 0u; above < stages; above++) {
+        let stage = stages - 1u - above;
+        for (var pair = 0u; pair < (1u << (stages - 1u)); pair++) {
+            let twiddle = twiddle_of(basis, (group << above) + (pair >> stage));
+            let low = own + 2u * apart * (pair + ((pair >> stage) << stage));
+            let high = low + 2u * (apart << stage);
+            let product = multiply_limbs(Element(Three(scratch[high]), Three(scratch[high + 1u])), Element(twiddle.xxx, twiddle.yyy));
+            scratch[low] ^= product.low.x;
+            scratch[low + 1u] ^= product.high.x;
+            scratch[high] ^= scratch[low];
+            scratch[high + 1u] ^= scratch[low + 1u];
+        }
+    }
 }
 
 alias Four = vec4<u32>;

@@ -1,7 +1,8 @@
 // A pass's arguments, and the passes that only move words.
 
-// Scratch again. A pass uses it by one name or the other.
+// Scratch and the output again. A pass uses each by one name or the other.
 @group(0) @binding(2) var<storage, read_write> atomic_scratch: array<atomic<u32>>;
+@group(0) @binding(3) var<storage, read_write> atomic_output: array<atomic<u32>>;
 
 struct Planes { start: u32, stride: u32 }
 struct Eq { low_bits: u32, low: u32, high: u32 }
@@ -50,6 +51,11 @@ fn clear(@builtin(global_invocation_id) id: vec3<u32>) {
     if !begin(id) { return; }
     let start = take_place();
     for (var i = 0u; i < 4u; i++) { scratch[start + i * params.threads + thread] = 0u; }
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn clear_output(@builtin(global_invocation_id) id: vec3<u32>) {
+    if begin(id) { output[thread] = 0u; }
 }
 
 @compute @workgroup_size(WORKGROUP)

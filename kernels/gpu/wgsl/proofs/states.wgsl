@@ -49,24 +49,18 @@ fn permute_rows(@builtin(global_invocation_id) id: vec3<u32>) {
     for (var lane = 0u; lane < 25u; lane++) { write_lane(states, lane, load_lane(lane)); }
 }
 
-fn before_chi(b0: Lane, b1: Lane, b2: Lane, b3: Lane, b4: Lane) -> Lane {
-    return b0 ^ (~b1 & (b2 ^ (~b3 & b4)));
-}
-
 @compute @workgroup_size(WORKGROUP)
 fn undo_chi(@builtin(global_invocation_id) id: vec3<u32>) {
     if !begin(id) { return; }
     let states = take_planes();
-    var iota = Lane(take_word(), take_word());
-    for (var row = 0u; row < 25u; row += 5u) {
-        let a = Row(lane_at(states, row) ^ iota, lane_at(states, row + 1u), lane_at(states, row + 2u),
-                    lane_at(states, row + 3u), lane_at(states, row + 4u));
-        write_lane(states, row, before_chi(a.x0, a.x1, a.x2, a.x3, a.x4));
-        write_lane(states, row + 1u, before_chi(a.x1, a.x2, a.x3, a.x4, a.x0));
-        write_lane(states, row + 2u, before_chi(a.x2, a.x3, a.x4, a.x0, a.x1));
-        write_lane(states, row + 3u, before_chi(a.x3, a.x4, a.x0, a.x1, a.x2));
-        write_lane(states, row + 4u, before_chi(a.x4, a.x0, a.x1, a.x2, a.x3));
-        iota = Lane();
+    let iota = Lane(take_word(), take_word());
+    let part = thread / states.stride;
+    let first = cell_of(states, 10u * (part / 2u) + part % 2u, thread % states.stride);
+    var a: array<u32, 5>;
+    for (var x = 0u; x < 5u; x++) { a[x] = scratch[first + 2u * x * states.stride]; }
+    if part < 2u { a[0] ^= iota[part]; }
+    for (var x = 0u; x < 5u; x++) {
+        scratch[first + 2u * x * states.stride] = a[x] ^ (~a[(x + 1u) % 5u] & (a[(x + 2u) % 5u] ^ (~a[(x + 3u) % 5u] & a[(x + 4u) % 5u])));
     }
 }
 

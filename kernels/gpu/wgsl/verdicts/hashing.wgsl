@@ -2,14 +2,6 @@
 
 alias Digest = array<u32, 8>;
 
-// Absorbs blocks of 136 bytes that the host has padded.
-fn absorb(blocks: u32, count: u32) {
-    for (var block = 0u; block < count; block++) {
-        for (var i = 0u; i < 34u; i++) { sponge[i] ^= input[blocks + 34u * block + i]; }
-        permute();
-    }
-}
-
 fn squeezed() -> Digest {
     return Digest(sponge[0], sponge[1], sponge[2], sponge[3], sponge[4], sponge[5], sponge[6], sponge[7]);
 }
@@ -19,13 +11,14 @@ fn input_digest(at: u32) -> Digest {
                   input[at + 4u], input[at + 5u], input[at + 6u], input[at + 7u]);
 }
 
-fn output_digest(at: u32) -> Digest {
-    return Digest(output[at], output[at + 1u], output[at + 2u], output[at + 3u],
-                  output[at + 4u], output[at + 5u], output[at + 6u], output[at + 7u]);
+fn write_digest(at: u32, digest: Digest, mask: u32) {
+    for (var i = 0u; i < 8u; i++) { output[at + i] = conceal(digest[i], mask); }
 }
 
-fn write_digest(at: u32, digest: Digest) {
-    for (var i = 0u; i < 8u; i++) { output[at + i] = digest[i]; }
+// The result of an item, if each has one digest.
+fn write_result(item: u32, digest: Digest) {
+    write_digest(SEALED * item, digest, mask_of(item));
+    output[SEALED * item + 8u] = mask_of(item);
 }
 
 // Adds a word to the state at a byte that is not a word's first.
@@ -65,6 +58,17 @@ fn parent(left: Digest, right: Digest) -> Digest {
     return squeezed();
 }
 
+// One share of the checksum of the input's `step` words. The shares follow `shape` words of results.
+@compute @workgroup_size(WORKGROUP)
+fn sum_input(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= params.threads { return; }
+    var sum = 0u;
+    for (var word = id.x; word < params.step; word += params.threads) {
+        sum += rotate_right((input[word] ^ mask_of(word)) * MIXER, 16u);
+    }
+    output[params.shape + id.x] = sum;
+}
+
 // Steps `step` to `step + WALK_PASS` of each walk.
 @compute @workgroup_size(WORKGROUP)
 fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -73,13 +77,14 @@ fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
     let carried = SEALED * id.x;
     let leg = input[record + 8u];
     let steps = input[record + 9u];
+    let mask = mask_of(id.x);
     var done = params.step;
     // A walk whose earlier pass did not run goes no further, and so is never sealed.
-    if done >= steps || (done > 0u && scratch[carried + 8u] != (params.nonce ^ done)) { return; }
+    if done >= steps || (done > 0u && scratch[carried + 8u] != (mask ^ done)) { return; }
 
     var value = input_digest(record);
     if done > 0u {
-        for (var i = 0u; i < 8u; i++) { value[i] = scratch[carried + i]; }
+        for (var i = 0u; i < 8u; i++) { value[i] = reveal(scratch[carried + i], mask); }
     }
     var end = input[record + 10u] + 8u * (done / leg);
     let stop = min(steps, done + WALK_PASS);
@@ -90,24 +95,27 @@ fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
         value = squeezed();
         left--;
         if left == 0u {
-            write_digest(end, value);
+            write_digest(end, value, mask);
             end += 8u;
             left = leg;
         }
     }
-    for (var i = 0u; i < 8u; i++) { scratch[carried + i] = value[i]; }
-    scratch[carried + 8u] = params.nonce ^ done;
-    if done == steps { output[end] = seal(id.x, true); }
+    for (var i = 0u; i < 8u; i++) { scratch[carried + i] = conceal(value[i], mask); }
+    scratch[carried + 8u] = mask ^ done;
+    if done == steps { output[end] = mask; }
 }
 
+// The host has padded the blocks.
 @compute @workgroup_size(WORKGROUP)
 fn leaf(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let record = RECORDS + LEAF_RECORD * id.x;
     clear_sponge();
-    absorb(input[record], input[record + 1u]);
-    write_digest(SEALED * id.x, squeezed());
-    output[SEALED * id.x + 8u] = seal(id.x, true);
+    for (var block = 0u; block < input[record + 1u]; block++) {
+        for (var i = 0u; i < 34u; i++) { sponge[i] ^= input[input[record] + 34u * block + i]; }
+        permute();
+    }
+    write_result(id.x, squeezed());
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -124,37 +132,5 @@ fn climb(@builtin(global_invocation_id) id: vec3<u32>) {
         }
         node = parent(left, right);
     }
-    write_digest(SEALED * id.x, node);
-    output[SEALED * id.x + 8u] = seal(id.x, true);
-}
-
-// The level `step + 1` above the leaves of each subtree.
-@compute @workgroup_size(WORKGROUP)
-fn grow(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= params.threads { return; }
-    let level = params.step;
-    let width = SUBTREE_LEAVES >> (level + 1u);
-    let item = id.x / width;
-    let node = id.x % width;
-    let record = RECORDS + SUBTREE_RECORD * item;
-    let nodes = SUBTREE_RECORD * item;
-    let marks = SUBTREE_LEAVES * item;
-    let own = SUBTREE_LEAVES - 2u * width + node;
-    let below = (input[record + 8u * SUBTREE_LEAVES] + (1u << level) - 1u) >> level;
-    if 2u * node >= below { return; }
-
-    var left = input_digest(record + 16u * node);
-    var right = input_digest(record + 16u * node + 8u);
-    if level > 0u {
-        // Each node is marked when it is written, and grows only from marked children, so the seal vouches for all.
-        let first = SUBTREE_LEAVES - 4u * width + 2u * node;
-        let last = first + u32(2u * node + 1u < below);
-        if scratch[marks + first] != params.nonce || scratch[marks + last] != params.nonce { return; }
-        left = output_digest(nodes + 8u * first);
-        right = output_digest(nodes + 8u * last);
-    }
-    if 2u * node + 1u < below { left = parent(left, right); }
-    write_digest(nodes + 8u * own, left);
-    scratch[marks + own] = params.nonce;
-    if width == 1u { output[nodes + 8u * SUBTREE_LEAVES] = seal(item, true); }
+    write_result(id.x, node);
 }

@@ -1,14 +1,10 @@
-// SLH-DSA-SHA2-128 verification: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
-// Scratch holds words as SHA-256 reads them, big-endian.
+// The root of an SLH-DSA-SHA2-128 signature: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
+// Scratch holds words as SHA-256 reads them, big-endian. Those that depend on the signature are concealed.
 
 alias Words = vec4<u32>;
 
 struct State { front: Words, back: Words }
 struct Block { w0: Words, w1: Words, w2: Words, w3: Words }
-
-fn rotate_right(word: u32, bits: u32) -> u32 {
-    return (word >> bits) | (word << (32u - bits));
-}
 
 fn rotate_each(words: Words, bits: u32) -> Words {
     return (words >> Words(bits)) | (words << Words(32u - bits));
@@ -19,7 +15,10 @@ fn input_words(at: u32) -> Words {
 }
 
 fn big_endian(at: u32) -> Words {
-    let words = input_words(at);
+    return swap_bytes(input_words(at));
+}
+
+fn swap_bytes(words: Words) -> Words {
     return (rotate_each(words, 8u) & Words(0xFF00FF00u)) | (rotate_each(words, 24u) & Words(0x00FF00FFu));
 }
 
@@ -63,16 +62,20 @@ fn compress(state: State, block: Block) -> State {
 }
 
 // One signature, with the parameters of its scheme.
-struct Signature { layers: u32, layer_height: u32, fors_trees: u32, fors_height: u32, record: u32, own: u32 }
+struct Signature { layers: u32, layer_height: u32, fors_trees: u32, fors_height: u32, record: u32, own: u32, mask: u32 }
 
 fn slh_signature(item: u32) -> Signature {
     let shape = (Words(params.shape) >> Words(0u, 8u, 16u, 24u)) & Words(255u);
     let record_words = SLH_SIGNATURE + 4u * (1u + shape.z * (1u + shape.w) + shape.x * (35u + shape.y));
-    return Signature(shape.x, shape.y, shape.z, shape.w, RECORDS + record_words * item, SLH_SCRATCH * item);
+    return Signature(shape.x, shape.y, shape.z, shape.w, RECORDS + record_words * item, SLH_SCRATCH * item, mask_of(item));
 }
 
 fn signature_node(s: Signature, index: u32) -> Words {
     return big_endian(s.record + SLH_SIGNATURE + 4u * index);
+}
+
+fn store_end(s: Signature, index: u32, node: Words) {
+    for (var i = 0u; i < 4u; i++) { scratch[s.own + SLH_ENDS + 4u * index + i] = conceal(node[i], s.mask); }
 }
 
 // Where this pass's layer starts in the signature.
@@ -116,7 +119,10 @@ fn tweak_two(place: Place, second: u32, third: u32, left: Words, right: Words) -
 
 // Node `index` of the `count` that the last pass left, then the padding. An index that has wrapped reads as zero.
 fn end_node(s: Signature, count: u32, index: u32) -> Words {
-    if index < count { return load_words(s.own + SLH_ENDS + 4u * index); }
+    if index < count {
+        let stored = load_words(s.own + SLH_ENDS + 4u * index);
+        return Words(reveal(stored.x, s.mask), reveal(stored.y, s.mask), reveal(stored.z, s.mask), reveal(stored.w, s.mask));
+    }
     return select(Words(), PADDING, index == count);
 }
 
@@ -152,29 +158,20 @@ fn ascend(s: Signature, place: Place, start: Words, index: u32, path: u32, heigh
 // The `count` bits of the message's digest, at most 32, that end at bit `end`.
 fn digest_bits(s: Signature, end: u32, count: u32) -> u32 {
     let start = end - count;
-    let words = s.own + SLH_DIGEST + start / 32u;
-    return ((scratch[words] << (start % 32u)) | ((scratch[words + 1u] >> 1u) >> (31u - start % 32u))) >> (32u - count);
+    let words = big_endian(s.record + SLH_DIGEST + start / 32u);
+    return ((words.x << (start % 32u)) | ((words.y >> 1u) >> (31u - start % 32u))) >> (32u - count);
 }
 
-// The message's digest, the leaf that it picks, and SHA-256's state after the public seed.
+fn hash_block(block: Block) -> State {
+    return compress(State(input_words(SHA_INITIAL), input_words(SHA_INITIAL + 4u)), block);
+}
+
+// SHA-256's state after the public seed, and the leaf that the message's digest picks.
 @compute @workgroup_size(WORKGROUP)
 fn slh_start(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let s = slh_signature(id.x);
-    let initial = State(input_words(SHA_INITIAL), input_words(SHA_INITIAL + 4u));
-    let seed = big_endian(s.record + SLH_KEY);
-    var inner = initial;
-    for (var block = 0u; block < input[s.record + 1u]; block++) {
-        let at = input[s.record] + 16u * block;
-        inner = compress(inner, Block(big_endian(at), big_endian(at + 4u), big_endian(at + 8u), big_endian(at + 12u)));
-    }
-    let outer = compress(initial, Block(signature_node(s, 0u), seed, inner.front, inner.back));
-    for (var counter = 0u; counter < 2u; counter++) {
-        let digest = compress(outer, Block(Words(counter, PADDING.xyz), Words(), Words(), Words(0u, 0u, 0u, 8u * 68u)));
-        store_words(s.own + SLH_DIGEST + 8u * counter, digest.front);
-        store_words(s.own + SLH_DIGEST + 8u * counter + 4u, digest.back);
-    }
-    let seeded = compress(initial, Block(seed, Words(), Words(), Words()));
+    let seeded = hash_block(Block(big_endian(s.record + SLH_SEED), Words(), Words(), Words()));
     store_words(s.own + SLH_SEEDED, seeded.front);
     store_words(s.own + SLH_SEEDED + 4u, seeded.back);
 
@@ -196,7 +193,7 @@ fn slh_fors(@builtin(global_invocation_id) id: vec3<u32>) {
     let first = 1u + tree * (1u + s.fors_height);
     let place = place_of(s, FORS_TREE);
     let bottom = tweak_one(place, 0u, index, signature_node(s, first));
-    store_words(s.own + SLH_ENDS + 4u * tree, ascend(s, place, bottom, index, first + 1u, s.fors_height));
+    store_end(s, tree, ascend(s, place, bottom, index, first + 1u, s.fors_height));
 }
 
 // Lists the chains that sign a node, longest first.
@@ -210,7 +207,7 @@ fn order_chains(s: Signature, node: Words) {
             // The checksum's three digits follow the message's as the top of a fifth word.
             let word = select(node[chain / 8u % 4u], checksum << 20u, chain >= 32u);
             if ((word >> (28u - 4u * (chain % 8u))) & 15u) == digit {
-                scratch[next] = (digit << 8u) | chain;
+                scratch[next] = conceal((digit << 8u) | chain, s.mask);
                 next++;
             }
         }
@@ -230,15 +227,15 @@ fn slh_chain(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let items = params.threads / 35u;
     let s = slh_signature(id.x % items);
-    let listed = scratch[s.own + SLH_ORDER + id.x / items];
+    let listed = reveal(scratch[s.own + SLH_ORDER + id.x / items], s.mask);
     let chain = (listed & 255u) % 35u;
     let place = place_of(s, WOTS_HASH);
     var value = signature_node(s, layer_start(s) + chain);
     for (var digit = listed >> 8u; digit < 15u; digit++) { value = tweak_one(place, chain, digit, value); }
-    store_words(s.own + SLH_ENDS + 4u * chain, value);
+    store_end(s, chain, value);
 }
 
-// The root of layer `step`, which the next layer signs, or which is the public key's.
+// The root of layer `step`, which the next layer signs. The last is hashed with the message's digest, for the result.
 @compute @workgroup_size(WORKGROUP)
 fn slh_layer(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
@@ -251,5 +248,10 @@ fn slh_layer(@builtin(global_invocation_id) id: vec3<u32>) {
     scratch[s.own + SLH_LEAF] = low & ((1u << height) - 1u);
     scratch[s.own + SLH_TREE] = high >> height;
     scratch[s.own + SLH_TREE + 1u] = (high << (32u - height)) | (low >> height);
-    if params.step + 1u == s.layers { output[id.x] = seal(id.x, all(root == big_endian(s.record + SLH_KEY + 4u))); }
+    if params.step + 1u < s.layers { return; }
+    let digest = s.record + SLH_DIGEST;
+    let state = hash_block(Block(root, big_endian(digest), big_endian(digest + 4u), big_endian(digest + 8u)));
+    let front = swap_bytes(state.front);
+    let back = swap_bytes(state.back);
+    write_result(id.x, Digest(front.x, front.y, front.z, front.w, back.x, back.y, back.z, back.w));
 }

@@ -101,7 +101,7 @@ impl Draft {
                 },
             };
         }
-        (Netlist { inputs, stages }, wires)
+        (Netlist::new(inputs, stages), wires)
     }
 }
 

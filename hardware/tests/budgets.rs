@@ -1,0 +1,130 @@
+//! What a large proof asks of a driver. That does not depend on the answers, so the device here only counts.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use proofhouse_bench::Workload;
+use proofhouse_gpu::{Device, Fault, Features, Footprint, Gpu, Output, Plan, Program, Slot};
+use proofhouse_kernels::binary::{ProvingDevice, Size};
+use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
+use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::{Conduct, Signed};
+use proofhouse_prover::{ProveError, Prover};
+use proofhouse_verifier::{Backend, Check, Digest, Engine, Scheme};
+
+#[derive(Debug, Default)]
+struct Trace {
+    launches: usize,
+    waits: usize,
+    bytes_sent: usize,
+    threads: Vec<std::thread::ThreadId>,
+}
+
+#[derive(Default)]
+struct Counter {
+    trace: Arc<Mutex<Trace>>,
+    room: Footprint,
+    input: Vec<u32>,
+}
+
+impl Device for Counter {
+    /// That of an H100.
+    fn capacity(&self, _: Program) -> Footprint {
+        Footprint { input: 1 << 23, scratch: 12 << 30, output: 1 << 22, threads: 1 << 31 }
+    }
+
+    fn features(&self) -> Features {
+        Features { chips: true, carryless_product: true }
+    }
+
+    fn slot(&self, _: Program) -> Result<Box<dyn Slot>, Fault> {
+        Ok(Box::new(Self { trace: self.trace.clone(), ..Self::default() }))
+    }
+}
+
+impl Slot for Counter {
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
+        (self.room, self.input) = (room, vec![0; room.input]);
+        Ok(())
+    }
+
+    fn room(&self) -> Footprint {
+        self.room
+    }
+
+    fn input(&mut self) -> &mut [u32] {
+        &mut self.input
+    }
+
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
+        let mut trace = self.trace.lock();
+        trace.launches += plan.passes.len();
+        trace.waits += 1;
+        trace.bytes_sent += 4 * plan.footprint.input;
+        trace.threads.push(std::thread::current().id());
+        trace.threads.dedup();
+        Ok(Output { words: vec![0; plan.footprint.output], secret: false })
+    }
+}
+
+/// Lends its device for every proof, untried.
+struct Lender(Gpu);
+
+impl Engine for Lender {
+    fn cpu(&self) -> Backend {
+        Backend::detect()
+    }
+
+    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct) {
+        prove(&self.0.workspace(size).unwrap().unwrap());
+    }
+
+    fn walk(&self, _: Chain, _: Vec<Walk<'_>>) {
+        unreachable!("a prover hashes on the CPU")
+    }
+
+    fn sha3_256(&self, _: &[u8], _: &[&[u8]]) -> Vec<Digest> {
+        unreachable!("a prover hashes on the CPU")
+    }
+
+    fn climb(&self, _: Merkle, _: &[Path<'_>]) -> Vec<Digest> {
+        unreachable!("a prover hashes on the CPU")
+    }
+
+    fn levels(&self, _: Merkle, _: &[Digest]) -> Vec<Vec<Digest>> {
+        unreachable!("a prover hashes on the CPU")
+    }
+
+    fn verify(&self, _: Scheme, _: &KeyCache, _: &[Signed<'_>]) -> Vec<bool> {
+        unreachable!("a prover gives no verdicts")
+    }
+}
+
+fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
+    let counter = Counter::default();
+    let trace = counter.trace.clone();
+    let prover = Prover::new(Lender(Gpu::new(Box::new(counter), Duration::from_secs(60))), u64::MAX);
+    // It is stopped when all is written, before it would be found false.
+    let mut watch = |done: f64| if done < 1.0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    assert_eq!(prover.prove_watched(checks, &mut watch).err(), Some(ProveError::Stopped));
+    let trace = trace.lock();
+    assert!(
+        trace.launches <= launches && trace.waits <= waits && trace.bytes_sent <= megabytes * 1_000_000,
+        "{trace:?}"
+    );
+    assert!(trace.waits > waits / 2 && trace.threads.len() == 1, "{trace:?}");
+}
+
+#[test]
+fn four_million_rows() {
+    stays_within(&vec![Workload::new(1).typical_jump(512); 7810], [2300, 780, 165]);
+}
+
+#[test]
+fn forty_eight_dual_signatures() {
+    let mut workload = Workload::new(1);
+    let checks = Vec::from_iter((0..48).flat_map(|_| [workload.typical_jump(512), workload.dual_signature()]));
+    stays_within(&checks, [5700, 1000, 300]);
+}

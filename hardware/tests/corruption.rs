@@ -1,0 +1,236 @@
+//! A device that spoils each word, pass and item in turn never gives a false valid, a wrong element or a wrong root.
+//!
+//! Each forgery here is a genuine item with one small change, and the genuine one has just been on the device. So the right
+//! answer is lying about, and the launches have no canaries and no sample to catch it being used.
+
+mod support;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use proofhouse_bench::{Signer, Workload};
+use proofhouse_gpu::cuda::host::{self, Between};
+use proofhouse_gpu::kernels::{Kernel, Leaves, MlDsa44, Paths, SlhDsa128, Walks};
+use proofhouse_gpu::{Footprint, Found, Gpu, skipped};
+use proofhouse_hardware::{Fleet, Timing};
+use proofhouse_kernels::keccak::{Path, Stretch};
+use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::reference::{KeyPair, Sample};
+use proofhouse_prover::stream::{Plan, build_all};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
+use proofhouse_verifier::rules::chain::CHAIN;
+use proofhouse_verifier::tree::{LEAF, MERKLE, Tree};
+use proofhouse_verifier::{Backend, Check, Engine, Judge, Scheme, Verdict};
+use support::{CRAMPED, QUICK};
+
+const INPUT: usize = 0;
+const SCRATCH: usize = 1;
+const OUTPUT: usize = 2;
+
+/// What the device does between passes, which a test changes from launch to launch.
+#[derive(Clone, Default)]
+struct Spoiler(Arc<Mutex<Option<Box<Spoil>>>>);
+type Spoil = dyn FnMut(&mut Between<'_>) + Send;
+
+impl Spoiler {
+    fn device(&self) -> Option<Found> {
+        let own = self.clone();
+        let spoil = Arc::new(move |launch: &mut Between<'_>| own.0.lock().iter_mut().for_each(|spoil| spoil(launch)));
+        host::find_faulty([CRAMPED, Footprint::default()], spoil).map_err(skipped).ok()
+    }
+
+    fn set(&self, spoil: impl FnMut(&mut Between<'_>) + Send + 'static) {
+        *self.0.lock() = Some(Box::new(spoil));
+    }
+
+    /// Spoils each launch when this many of its passes are done.
+    fn set_after(&self, done: usize, mut spoil: impl FnMut(&mut Between<'_>) + Send + 'static) {
+        self.set(move |launch| {
+            if launch.done == done {
+                spoil(launch);
+            }
+        });
+    }
+}
+
+/// No fault may give a forgery the genuine item's result. Single words are spoiled under the first forgery alone.
+fn no_forgery_passes<I: Copy, K: Kernel<I>>(kernel: &K, genuine: I, forgeries: &[I]) {
+    let (spoiler, cpu) = (Spoiler::default(), Backend::detect());
+    let Some(found) = spoiler.device() else { return };
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
+    let passes =
+        |items: &[I], wanted: &K::Output| gpu.launch(cpu, kernel, items).is_ok_and(|all| all.last() == Some(wanted));
+
+    let (wanted, stale) = (&kernel.on_cpu(cpu, &[genuine])[0], Arc::new(Mutex::new(Vec::new())));
+    let recorded = stale.clone();
+    spoiler.set(move |launch| recorded.lock().push(launch.buffers.each_ref().map(|words| words.to_vec())));
+    assert!(passes(&[genuine], wanted));
+    let (stale, own) = (stale.lock().clone(), kernel.footprint(genuine).unwrap());
+
+    for (number, &forged) in forgeries.iter().enumerate() {
+        for (done, buffers) in stale.iter().enumerate() {
+            spoiler.set_after(done, |launch| launch.next = None);
+            assert!(!passes(&[forged], wanted), "forgery {number}, without pass {done}");
+
+            for (buffer, words) in [(SCRATCH, own.scratch), (OUTPUT, own.output)] {
+                // A result's seal is left as it is, or it alone would give the copy away.
+                let copied = words - usize::from(buffer == OUTPUT);
+                spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_within(..copied, words));
+                assert!(
+                    !passes(&[genuine, forged], wanted),
+                    "forgery {number}, with its twin's buffer {buffer} at {done}"
+                );
+            }
+            for (buffer, old) in buffers.iter().cloned().enumerate() {
+                let is_new =
+                    |&at: &usize| if done == 0 { buffer == INPUT } else { old[at] != stale[done - 1][buffer][at] };
+                for at in (0..old.len()).filter(|_| number == 0).filter(is_new) {
+                    let old = old[at];
+                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] = old);
+                    assert!(!passes(&[forged], wanted), "stale word {at} of buffer {buffer} at {done}");
+                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] ^= 1);
+                    assert!(!passes(&[forged], wanted), "flipped word {at} of buffer {buffer} at {done}");
+                }
+                spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_from_slice(&old));
+                assert!(!passes(&[forged], wanted), "forgery {number}, with stale buffer {buffer} at {done}");
+            }
+        }
+    }
+}
+
+fn changed(sample: &Sample, change: impl FnOnce(&mut Sample)) -> Sample {
+    let mut sample = sample.clone();
+    change(&mut sample);
+    sample
+}
+
+#[test]
+fn no_forged_ml_dsa_signature_passes() {
+    let genuine = KeyPair::new(Scheme::MlDsa44, [1; 32]).sign(b"context", b"message");
+    let forgeries = [
+        // Without its last hint, one coefficient of w₁ is off by one.
+        changed(&genuine, |sample| {
+            sample.signature[2419] -= 1;
+            let last = usize::from(sample.signature[2419]);
+            sample.signature[2336 + last] = 0;
+        }),
+        changed(&genuine, |sample| sample.signature[32] ^= 1),
+        changed(&genuine, |sample| sample.signature[0] ^= 1),
+        changed(&genuine, |sample| sample.message[0] ^= 1),
+        changed(&genuine, |sample| sample.key[32] ^= 1),
+    ];
+    no_forgery_passes(&MlDsa44(&KeyCache::new(0)), genuine.signed(), &forgeries.each_ref().map(Sample::signed));
+}
+
+#[test]
+fn no_forged_slh_dsa_signature_passes() {
+    let genuine = KeyPair::new(Scheme::SlhDsa128s, [1; 32]).sign(b"context", b"message");
+    let forgeries = [
+        changed(&genuine, |sample| sample.signature[16] ^= 1),
+        changed(&genuine, |sample| sample.signature[7855] ^= 1),
+        changed(&genuine, |sample| sample.message[0] ^= 1),
+        changed(&genuine, |sample| sample.key[0] ^= 1),
+        changed(&genuine, |sample| sample.key[16] ^= 1),
+    ];
+    let kernel = SlhDsa128::new(Scheme::SlhDsa128s).unwrap();
+    no_forgery_passes(&kernel, genuine.signed(), &forgeries.each_ref().map(Sample::signed));
+}
+
+#[test]
+fn no_false_chain_leaf_or_path_reaches_the_true_hash() {
+    let (walk, mut other) = (Stretch { start: &[6; 32], leg: 1500, legs: 1 }, [6; 32]);
+    other[0] ^= 1;
+    no_forgery_passes(&Walks(CHAIN), walk, &[Stretch { start: &other, ..walk }, Stretch { leg: 1501, ..walk }]);
+    no_forgery_passes(&Leaves(b"prefix.."), &[6; 32][..], &[&other[..]]);
+    let path = Path { leaf: [6; 32], rights: 2, siblings: &[[7; 32], [6; 32]] };
+    let forgeries =
+        [Path { rights: 3, ..path }, Path { leaf: other, ..path }, Path { siblings: &[[7; 32], other], ..path }];
+    no_forgery_passes(&Paths(MERKLE), path, &forgeries);
+}
+
+/// Wrong hashes are tried until one misses the canaries and the sample, and so reaches the judge.
+#[test]
+fn a_wrong_hash_is_not_a_rejection() {
+    let (spoiler, mut workload) = (Spoiler::default(), Workload::new(2));
+    let Some(found) = spoiler.device() else { return };
+    let fleet =
+        Fleet::start(Backend::detect(), vec![found], true, Timing { pause: Duration::from_nanos(1), ..QUICK }).unwrap();
+    let chains = Vec::from_iter((0..50).map(|_| workload.chain(40)));
+    let paths = Vec::from_iter((0..50).map(|_| workload.inclusion(9, 9)));
+    for checks in [chains, paths] {
+        let reached_the_judge = (0..20).any(|_| {
+            spoil_one_launch(&spoiler, 0);
+            assert!(Judge::new(fleet.engine()).judge(&checks).iter().all(|verdict| *verdict == Verdict::Valid));
+            let cause = fleet.reports().remove(0).quarantined.unwrap_or_default();
+            support::wait_for_recovery(&fleet);
+            cause.contains("a rejection")
+        });
+        assert!(reached_the_judge);
+    }
+}
+
+/// The CPU confirms a rejected signature against this message, so a device must have no part in it.
+#[test]
+fn a_batchs_message_is_never_a_devices() {
+    let (signer, digests, cpu) = ([1; 32], vec![[2; 32], [3; 32]], Backend::detect());
+    let signed = Signer::authorize(&Workload::new(4).account(), b"", &batch_message(&cpu, &signer, &digests));
+    let Some(found) = Spoiler::default().device() else { return };
+    let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
+    let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
+    let check = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
+    assert_eq!(Judge::new(fleet.engine()).judge(&[check]), [Verdict::Valid]);
+    assert!(!fleet.reports()[0].results.contains_key("leaves"));
+}
+
+/// Flips a word of the next launch's output.
+fn spoil_one_launch(spoiler: &Spoiler, word: usize) {
+    let mut spoiled = false;
+    spoiler.set(move |launch| {
+        if launch.next.is_none() && !std::mem::replace(&mut spoiled, true) {
+            launch.buffers[OUTPUT][word] ^= 1;
+        }
+    });
+}
+
+/// Flips a word of each result in turn, in one launch, and holds `work` to the CPU's result.
+fn nothing_wrong_is_built<T: PartialEq>(kernel: &'static str, work: impl Fn(&dyn Engine) -> T) {
+    let (spoiler, cpu) = (Spoiler::default(), Backend::detect());
+    let Some(found) = spoiler.device() else { return };
+    let fleet = Fleet::start(cpu, vec![found], true, Timing { pause: Duration::from_nanos(1), ..QUICK }).unwrap();
+    let (expected, report) = (work(&cpu), || fleet.reports().remove(0));
+    assert!(work(&fleet.engine().confirming()) == expected && report().results[kernel] > 0);
+
+    // A word of each item in turn. Opening the device again after each fault is what takes the time.
+    for word in (0..90).step_by(10) {
+        let faults = report().faults;
+        spoil_one_launch(&spoiler, word);
+        assert!(work(&fleet.engine().confirming()) == expected, "word {word}");
+        assert_eq!(report().faults, faults + 1, "word {word}");
+        support::wait_for_recovery(&fleet);
+    }
+}
+
+#[test]
+fn no_stream_is_built_wrong() {
+    nothing_wrong_is_built("walks", |engine| {
+        let plans = (0..8).map(|seed| Plan::new([seed; 32], 40, 10).unwrap()).collect();
+        let built = build_all(engine, plans, &mut |_| std::ops::ControlFlow::Continue(())).unwrap();
+        Vec::from_iter(built.iter().map(|stream| (stream.elements().to_vec(), stream.root())))
+    });
+}
+
+#[test]
+fn no_deal_gets_a_wrong_root() {
+    let data = Vec::from_iter((0..8).map(|byte| [byte; 4096]));
+    let leaves = Vec::from_iter(data.iter().map(|leaf| &leaf[..]));
+    nothing_wrong_is_built("leaves", |engine| Tree::new(engine, LEAF.hash_all(engine, &leaves)).root());
+}
+
+#[test]
+fn a_deal_is_hashed_on_a_device_only_if_that_is_pinned() {
+    let Some(found) = Spoiler::default().device() else { return };
+    let fleet = Fleet::start(Backend::detect(), vec![found], false, QUICK).unwrap();
+    LEAF.hash_all(&fleet.engine().confirming(), &vec![&[1; 4096][..]; 20_000]);
+    assert!(fleet.reports()[0].results.is_empty());
+}

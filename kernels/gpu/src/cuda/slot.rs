@@ -1,0 +1,105 @@
+//! One stream with its buffers, and a launch on it.
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaSlice, CudaStream, LaunchConfig, PushKernelArg, sys};
+
+use super::Kernels;
+use super::pinned::Pinned;
+use crate::device::wipe;
+use crate::watchdog::poll;
+use crate::{Fault, Footprint, Output, Plan, Program, Slot};
+
+pub(super) struct CudaSlot {
+    kernels: Kernels,
+    program: Program,
+    capacity: Footprint,
+    stream: Arc<CudaStream>,
+    buffers: Option<Buffers>,
+}
+
+struct Buffers {
+    size: Footprint,
+    upload: Pinned,
+    input: CudaSlice<u32>,
+    scratch: CudaSlice<u32>,
+    output: CudaSlice<u32>,
+    download: Pinned,
+}
+
+impl CudaSlot {
+    pub fn new(kernels: Kernels, program: Program, capacity: Footprint, stream: Arc<CudaStream>) -> Self {
+        Self { kernels, program, capacity, stream, buffers: None }
+    }
+
+    /// Queues the whole launch. The host's buffers are in use until the stream is synchronized.
+    fn enqueue(&self, plan: &Plan, buffers: &mut Buffers) -> Result<(), Fault> {
+        let (need, Buffers { upload, input, scratch, output, download, .. }) = (plan.footprint, buffers);
+        self.stream.memcpy_htod(&upload.words()[..need.input], input)?;
+        for pass in &plan.passes {
+            let workgroup = self.program.workgroup();
+            let (grid_dim, block_dim) = ((pass.params[0].div_ceil(workgroup), 1, 1), (workgroup, 1, 1));
+            let mut launch = self.stream.launch_builder(&self.kernels[pass.kernel]);
+            launch.arg(&pass.params).arg(&*input).arg(&mut *scratch).arg(&mut *output);
+            // SAFETY: these are the arguments that `KERNEL` declares, and a kernel stays within its plan's footprint.
+            unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
+        }
+        Ok(self.stream.memcpy_dtoh(&output.slice(..need.output), &mut download.words()[..need.output])?)
+    }
+
+    fn enqueue_wipe(&self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
+        for (buffer, words) in
+            [(&mut buffers.input, need.input), (&mut buffers.scratch, need.scratch), (&mut buffers.output, need.output)]
+        {
+            self.stream.memset_zeros(&mut buffer.slice_mut(..words.max(1)))?;
+        }
+        Ok(())
+    }
+
+    fn wait(&self) -> Result<(), Fault> {
+        // SAFETY: the stream is alive, and queueing the launch made its context this thread's.
+        let status = || unsafe { sys::cuStreamQuery(self.stream.cu_stream()) };
+        let ended =
+            poll(self.program.polling(), || Some(status()).filter(|&it| it != sys::CUresult::CUDA_ERROR_NOT_READY));
+        Ok(ended.map_or_else(|| self.stream.synchronize(), sys::CUresult::result)?)
+    }
+}
+
+impl Slot for CudaSlot {
+    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
+        let size = room.rounded(self.room(), self.capacity);
+        // Freed first, so that the old and the new never coexist.
+        self.buffers = None;
+        let [input, scratch, output] =
+            [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
+        let [upload, download] = [size.input, size.output].map(|words| Pinned::new(self.stream.context(), words));
+        let (upload, input, scratch, output, download) = (upload?, input?, scratch?, output?, download?);
+        self.buffers = Some(Buffers { size, upload, input, scratch, output, download });
+        Ok(())
+    }
+
+    fn room(&self) -> Footprint {
+        self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default()
+    }
+
+    fn input(&mut self) -> &mut [u32] {
+        self.buffers.as_mut().map(|buffers| buffers.upload.words()).unwrap_or_default()
+    }
+
+    /// After an error the buffers are dropped, which wipes the pinned ones.
+    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
+        let (need, mut buffers) = (plan.footprint, self.buffers.take().expect("room was reserved"));
+        // The wipe and the wait happen even after an error, as part of the launch may be queued.
+        let queued = self.enqueue(plan, &mut buffers);
+        let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
+        queued.and(wiped).and(self.wait())?;
+
+        let output = Output { words: buffers.download.words()[..need.output].to_vec(), secret: plan.secret };
+        if plan.secret {
+            wipe(&mut buffers.upload.words()[..need.input]);
+            wipe(&mut buffers.download.words()[..need.output]);
+        }
+        self.buffers = Some(buffers);
+        Ok(output)
+    }
+}

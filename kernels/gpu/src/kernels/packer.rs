@@ -1,0 +1,98 @@
+//! Writing a launch's input and passes, with a checksum that shows whether the device read that same input.
+
+use super::Nonce;
+use super::layout::{MIXER, PREFIX_TABLE, RECORDS, TABLES};
+use crate::{Fault, Pass};
+
+/// The most threads that share the checksum. Each leaves one word of output.
+pub(crate) const CHECKSUM_THREADS: usize = 1 << 14;
+
+/// Writes the tables, then a record for each item, and after all of those, whatever varies in length.
+pub struct Packer<'a> {
+    input: &'a mut [u32],
+    nonce: Nonce,
+    record_words: usize,
+    next_record: usize,
+    /// The words that are in use.
+    length: usize,
+    checksum: u32,
+    passes: Vec<Pass>,
+}
+
+/// What the last words of a launch's output must add up to.
+pub(crate) struct Checksum {
+    sum: u32,
+    /// How many they are.
+    pub words: usize,
+}
+
+impl<'a> Packer<'a> {
+    pub(crate) fn new(input: &'a mut [u32], nonce: Nonce) -> Self {
+        Self { input, nonce, record_words: 0, next_record: RECORDS, length: RECORDS, checksum: 0, passes: Vec::new() }
+    }
+
+    /// The first call. `prefix` is what the kernel hashes ahead of each message.
+    pub(super) fn start(&mut self, prefix: &[u8], items: usize, record_words: usize) {
+        (self.record_words, self.length) = (record_words, RECORDS + items * record_words);
+        self.write(0, RECORDS, |tables| {
+            tables[..PREFIX_TABLE].copy_from_slice(&TABLES);
+            fill(&mut tables[PREFIX_TABLE..], &[prefix]);
+        });
+    }
+
+    /// Has `write` set every word of the next record.
+    pub(super) fn record(&mut self, write: impl FnOnce(&mut [u32])) {
+        self.write(self.next_record, self.record_words, write);
+        self.next_record += self.record_words;
+    }
+
+    /// Has `write` set this many more words, and returns their place.
+    pub(super) fn append(&mut self, words: usize, write: impl FnOnce(&mut [u32])) -> u32 {
+        self.write(self.length, words, write);
+        self.length += words;
+        (self.length - words) as u32
+    }
+
+    /// Sums the words while they are still in the nearest cache. `sum_input` in `hashing.cu` does the same.
+    fn write(&mut self, place: usize, words: usize, write: impl FnOnce(&mut [u32])) {
+        let words = &mut self.input[place..][..words];
+        write(words);
+        let (mut key, step, mut sum) = (self.nonce.mask(place), self.nonce.mask(0).wrapping_mul(2), self.checksum);
+        for &word in &*words {
+            sum = sum.wrapping_add((word ^ key).wrapping_mul(MIXER as u32).rotate_left(16));
+            key = key.wrapping_add(step);
+        }
+        self.checksum = sum;
+    }
+
+    pub(super) fn pass(&mut self, kernel: &'static str, threads: usize, step: usize, shape: u32) {
+        self.passes.push(Pass { kernel, params: [threads as u32, self.nonce.0, step as u32, shape] });
+    }
+
+    /// Ends with the pass that writes the checksum after this many words of results.
+    pub(crate) fn finish(mut self, results: usize) -> (Vec<Pass>, Checksum) {
+        let threads = self.length.div_ceil(32).min(CHECKSUM_THREADS);
+        self.pass("sum_input", threads, self.length, results as u32);
+        (self.passes, Checksum { sum: self.checksum, words: threads })
+    }
+}
+
+impl Checksum {
+    /// The output without its checksum, if that is right.
+    pub fn verify<'a>(&self, output: &'a [u32]) -> Result<&'a [u32], Fault> {
+        let (results, shares) = output.split_at(output.len() - self.words);
+        let is_right = shares.iter().copied().fold(0, u32::wrapping_add) == self.sum;
+        is_right.then_some(results).ok_or_else(|| Fault::new("it did not read the input that it was sent"))
+    }
+}
+
+/// Writes the parts and then zeros. Returns all the bytes, and how many the parts took.
+pub(super) fn fill<'a>(words: &'a mut [u32], parts: &[&[u8]]) -> (&'a mut [u8], usize) {
+    let (bytes, mut length) = (bytemuck::cast_slice_mut(words), 0);
+    for part in parts {
+        bytes[length..][..part.len()].copy_from_slice(part);
+        length += part.len();
+    }
+    bytes[length..].fill(0);
+    (bytes, length)
+}
