@@ -149,7 +149,7 @@ impl Engine for Dispatcher {
     }
 
     fn walk(&self, chain: Chain, mut walks: Vec<Walk<'_>>) {
-        let kernel = Walks(chain);
+        let kernel = Walks { chain, is_unrevealed: self.repeats };
         loop {
             let stretches: Vec<_> = walks.iter().filter_map(|walk| walk.stretch(Walks::LONGEST)).collect();
             if self.plan(kernel.name(), || load(stretches.iter().map(|&stretch| kernel.hashes(stretch)))).is_empty() {

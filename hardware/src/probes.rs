@@ -29,7 +29,7 @@ pub trait Visitor {
 /// Stops at the first fault.
 pub fn visit_all(visitor: &mut impl Visitor) -> Result<(), Fault> {
     let (chain, merkle) = (Chain { prefix: *b"a probe of chains." }, Merkle { prefix: *b"probe of trees." });
-    visitor.visit(&Walks(chain), &WALKS)?;
+    visitor.visit(&Walks::revealed(chain), &WALKS)?;
     visitor.visit(&Leaves(b"a probe"), &LEAVES)?;
     visitor.visit(&Paths(merkle), &PATHS)?;
     // A device expands every key anew, so the CPU beside it keeps none either.

@@ -5,6 +5,7 @@
 
 mod support;
 
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use proofhouse_gpu::kernels::{Kernel, Leaves, MlDsa44, Paths, SlhDsa128, Walks};
 use proofhouse_gpu::{Footprint, Found, Gpu, skipped};
 use proofhouse_hardware::{Fleet, Timing};
 use proofhouse_kernels::keccak::{Path, Stretch};
-use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::ml_dsa::{KeyCache, MlDsa};
 use proofhouse_kernels::reference::{KeyPair, Sample};
 use proofhouse_prover::stream::{Plan, build_all};
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
@@ -52,48 +53,75 @@ impl Spoiler {
             }
         });
     }
+
+    /// The buffers before each pass of a sound launch, and after the last.
+    fn record(&self, launch: impl FnOnce()) -> Vec<[Vec<u32>; 3]> {
+        let all = Arc::new(Mutex::new(Vec::new()));
+        let recorded = all.clone();
+        self.set(move |launch| recorded.lock().push(launch.buffers.each_ref().map(|words| words.to_vec())));
+        launch();
+        all.lock().clone()
+    }
+
+    /// In each launch, loses what the pass before `done` stores in these words.
+    fn lose_stores(&self, done: usize, buffer: usize, words: Range<usize>) {
+        let mut before = Vec::new();
+        self.set(move |launch| {
+            let words = &mut launch.buffers[buffer][words.clone()];
+            if launch.done + 1 == done {
+                before = words.to_vec();
+            } else if launch.done == done {
+                words.copy_from_slice(&before);
+            }
+        });
+    }
 }
 
-/// No fault may give a forgery the genuine item's result. Single words are spoiled under the first forgery alone.
-fn no_forgery_passes<I: Copy, K: Kernel<I>>(kernel: &K, genuine: I, forgeries: &[I]) {
+/// No fault may give a forgery the genuine item's result. Single words are spoiled under the first few forgeries alone.
+fn no_forgery_passes<I: Copy, K: Kernel<I>>(kernel: &K, genuine: I, forgeries: &[I], word_by_word: usize) {
     let (spoiler, cpu) = (Spoiler::default(), Backend::detect());
     let Some(found) = spoiler.device() else { return };
     let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-    let passes =
-        |items: &[I], wanted: &K::Output| gpu.launch(cpu, kernel, items).is_ok_and(|all| all.last() == Some(wanted));
-
-    let (wanted, stale) = (&kernel.on_cpu(cpu, &[genuine])[0], Arc::new(Mutex::new(Vec::new())));
-    let recorded = stale.clone();
-    spoiler.set(move |launch| recorded.lock().push(launch.buffers.each_ref().map(|words| words.to_vec())));
-    assert!(passes(&[genuine], wanted));
-    let (stale, own) = (stale.lock().clone(), kernel.footprint(genuine).unwrap());
+    let (wanted, own) = (&kernel.on_cpu(cpu, &[genuine])[0], kernel.footprint(genuine).unwrap());
+    let passes = |items: &[I]| gpu.launch(cpu, kernel, items).is_ok_and(|all| all.last() == Some(wanted));
+    let stale = spoiler.record(|| assert!(passes(&[genuine])));
 
     for (number, &forged) in forgeries.iter().enumerate() {
-        for (done, buffers) in stale.iter().enumerate() {
+        let sound = spoiler.record(|| assert!(!passes(&[forged])));
+        for done in 0..sound.len() {
+            let fails =
+                |items: &[I], fault: &str| assert!(!passes(items), "forgery {number}, after {done} passes: {fault}");
             spoiler.set_after(done, |launch| launch.next = None);
-            assert!(!passes(&[forged], wanted), "forgery {number}, without pass {done}");
+            fails(&[forged], "the next is skipped");
 
-            for (buffer, words) in [(SCRATCH, own.scratch), (OUTPUT, own.output)] {
-                // A result's seal is left as it is, or it alone would give the copy away.
-                let copied = words - usize::from(buffer == OUTPUT);
-                spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_within(..copied, words));
-                assert!(
-                    !passes(&[genuine, forged], wanted),
-                    "forgery {number}, with its twin's buffer {buffer} at {done}"
-                );
+            // The last word may be a seal, which alone would give these away.
+            for (buffer, words) in [(SCRATCH, own.scratch), (OUTPUT, own.output)].into_iter().filter(|it| it.1 > 0) {
+                for spoiled in [words, words - 1] {
+                    spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_within(..spoiled, words));
+                    fails(&[genuine, forged], "it gets its twin's words");
+                    spoiler.lose_stores(done.max(1), buffer, 0..spoiled);
+                    fails(&[forged], "its stores are lost");
+                }
             }
-            for (buffer, old) in buffers.iter().cloned().enumerate() {
-                let is_new =
-                    |&at: &usize| if done == 0 { buffer == INPUT } else { old[at] != stale[done - 1][buffer][at] };
-                for at in (0..old.len()).filter(|_| number == 0).filter(is_new) {
-                    let old = old[at];
-                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] = old);
-                    assert!(!passes(&[forged], wanted), "stale word {at} of buffer {buffer} at {done}");
+            for (buffer, old) in stale[done.min(stale.len() - 1)].iter().cloned().enumerate() {
+                let was_stored = |&at: &usize| match done {
+                    0 => buffer == INPUT,
+                    _ => sound[done][buffer][at] != sound[done - 1][buffer][at],
+                };
+                for at in (0..old.len()).filter(|_| number < word_by_word).filter(was_stored) {
+                    // A count of zero in the input would be a crash, which on the host is the test's own.
+                    let replacement = if buffer == INPUT || at % 2 == 0 { old[at] } else { 0 };
+                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] = replacement);
+                    fails(&[forged], "a word is stale or zero");
                     spoiler.set_after(done, move |launch| launch.buffers[buffer][at] ^= 1);
-                    assert!(!passes(&[forged], wanted), "flipped word {at} of buffer {buffer} at {done}");
+                    fails(&[forged], "a bit is flipped");
+                    if done > 0 {
+                        spoiler.lose_stores(done, buffer, at..at + 1);
+                        fails(&[forged], "a store is lost");
+                    }
                 }
                 spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_from_slice(&old));
-                assert!(!passes(&[forged], wanted), "forgery {number}, with stale buffer {buffer} at {done}");
+                fails(&[forged], "a buffer is stale");
             }
         }
     }
@@ -120,7 +148,19 @@ fn no_forged_ml_dsa_signature_passes() {
         changed(&genuine, |sample| sample.message[0] ^= 1),
         changed(&genuine, |sample| sample.key[32] ^= 1),
     ];
-    no_forgery_passes(&MlDsa44(&KeyCache::new(0)), genuine.signed(), &forgeries.each_ref().map(Sample::signed));
+    no_forgery_passes(&MlDsa44(&KeyCache::new(0)), genuine.signed(), &forgeries.each_ref().map(Sample::signed), 0);
+}
+
+/// Where `t₁` and `z` are zero so is `w`, and a forger knows what every stage leaves in scratch.
+#[test]
+fn no_hint_passes_on_a_w_that_a_forger_foresees() {
+    let is_blank = |sample: &Sample| sample.signature[32..2336].chunks(9).all(|z| z == [0, 0, 2, 0, 8, 0, 32, 0, 128]);
+    let (genuine, _) = MlDsa::LEVEL_44.edge_cases().into_iter().find(|(sample, _)| is_blank(sample)).unwrap();
+    let forged = changed(&genuine, |sample| {
+        sample.signature[2336] = 15;
+        sample.signature[2416..].fill(1);
+    });
+    no_forgery_passes(&MlDsa44(&KeyCache::new(0)), genuine.signed(), &[forged.signed()], 1);
 }
 
 #[test]
@@ -134,19 +174,21 @@ fn no_forged_slh_dsa_signature_passes() {
         changed(&genuine, |sample| sample.key[16] ^= 1),
     ];
     let kernel = SlhDsa128::new(Scheme::SlhDsa128s).unwrap();
-    no_forgery_passes(&kernel, genuine.signed(), &forgeries.each_ref().map(Sample::signed));
+    no_forgery_passes(&kernel, genuine.signed(), &forgeries.each_ref().map(Sample::signed), 1);
 }
 
 #[test]
 fn no_false_chain_leaf_or_path_reaches_the_true_hash() {
     let (walk, mut other) = (Stretch { start: &[6; 32], leg: 1500, legs: 1 }, [6; 32]);
     other[0] ^= 1;
-    no_forgery_passes(&Walks(CHAIN), walk, &[Stretch { start: &other, ..walk }, Stretch { leg: 1501, ..walk }]);
-    no_forgery_passes(&Leaves(b"prefix.."), &[6; 32][..], &[&other[..]]);
+    // The last has a whole pass too many.
+    let forgeries = [Stretch { start: &other, ..walk }, Stretch { leg: 1501, ..walk }, Stretch { leg: 2524, ..walk }];
+    no_forgery_passes(&Walks::revealed(CHAIN), walk, &forgeries, 3);
+    no_forgery_passes(&Leaves(b"prefix.."), &[6; 32][..], &[&other[..]], 1);
     let path = Path { leaf: [6; 32], rights: 2, siblings: &[[7; 32], [6; 32]] };
     let forgeries =
         [Path { rights: 3, ..path }, Path { leaf: other, ..path }, Path { siblings: &[[7; 32], other], ..path }];
-    no_forgery_passes(&Paths(MERKLE), path, &forgeries);
+    no_forgery_passes(&Paths(MERKLE), path, &forgeries, 3);
 }
 
 /// Wrong hashes are tried until one misses the canaries and the sample, and so reaches the judge.
@@ -215,7 +257,7 @@ fn nothing_wrong_is_built<T: PartialEq>(kernel: &'static str, work: impl Fn(&dyn
 fn no_stream_is_built_wrong() {
     nothing_wrong_is_built("walks", |engine| {
         let plans = (0..8).map(|seed| Plan::new([seed; 32], 40, 10).unwrap()).collect();
-        let built = build_all(engine, plans, &mut |_| std::ops::ControlFlow::Continue(())).unwrap();
+        let built = build_all(engine, plans, &mut |_| ControlFlow::Continue(())).unwrap();
         Vec::from_iter(built.iter().map(|stream| (stream.elements().to_vec(), stream.root())))
     });
 }

@@ -69,3 +69,6 @@ INLINE u32 mask_of(const Launch& at, u32 item) { return (at.params.nonce | 1) * 
 INLINE u32 conceal(u32 word, u32 mask) { return rotate_right((word ^ mask) * MIXER, 16) * MIXER; }
 
 INLINE u32 reveal(u32 stored, u32 mask) { return rotate_right(stored * MIXER_INVERSE, 16) * MIXER_INVERSE ^ mask; }
+
+// The mask of the words that one stage of an item leaves in scratch, so that those of an earlier stage are stale too.
+INLINE u32 stage_mask(u32 mask, u32 stage) { return conceal(stage, mask); }

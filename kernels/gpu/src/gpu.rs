@@ -157,7 +157,12 @@ impl Gpu {
         patience: Duration,
         call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        self.slots.lock().retired.clone().map_or(Ok(()), Err)?;
+        let retired = self.slots.lock().retired.clone();
+        if let Some(fault) = retired {
+            // The call may own a slot, and freeing that waits for the device.
+            close(call, Duration::ZERO);
+            return Err(fault);
+        }
         self.watchdog.call(patience, program.polling(), call).inspect_err(|fault| {
             if fault.kind != FaultKind::OutOfMemory {
                 self.retire(fault.clone());
@@ -178,11 +183,16 @@ impl Drop for Gpu {
         let closing = (slots, self.device.take());
         // A sound device closes at once, and is waited for, so that a process does not exit in the middle of it.
         let patience = if self.slots.get_mut().retired.is_some() { Duration::ZERO } else { self.patience };
-        _ = watched(patience, move || {
-            drop(closing);
-            Ok(())
-        });
+        close(closing, patience);
     }
+}
+
+/// Drops what belongs to a driver, and waits no longer than `patience` for that.
+fn close(owned: impl Send + 'static, patience: Duration) {
+    _ = watched(patience, move || {
+        drop(owned);
+        Ok(())
+    });
 }
 
 /// The right to use one slot, given back however the launch ends.

@@ -330,7 +330,8 @@ mod tests {
     fn a_seed_is_left_in_no_buffer() {
         let Some(adapter) = adapters().into_iter().next() else { return crate::skipped("there is no Vulkan device") };
         let wgpu = Wgpu::open(&adapter).unwrap();
-        let (walks, seeds) = (Walks(Chain { prefix: [1; 18] }), [Stretch { start: &[7; 32], leg: 2000, legs: 1 }]);
+        let (walks, seeds) =
+            (Walks::revealed(Chain { prefix: [1; 18] }), [Stretch { start: &[7; 32], leg: 2000, legs: 1 }]);
         let footprint =
             walks.footprint(seeds[0]).unwrap() + Footprint { input: layout::RECORDS, ..Footprint::default() };
         for secret in [false, true] {

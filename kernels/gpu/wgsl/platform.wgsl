@@ -27,3 +27,8 @@ fn conceal(word: u32, mask: u32) -> u32 {
 fn reveal(stored: u32, mask: u32) -> u32 {
     return (rotate_right(stored * MIXER_INVERSE, 16u) * MIXER_INVERSE) ^ mask;
 }
+
+// The mask of the words that one stage of an item leaves in scratch.
+fn stage_mask(mask: u32, stage: u32) -> u32 {
+    return conceal(stage, mask);
+}

@@ -48,7 +48,7 @@ KERNEL(walk) {
     if (done >= steps || (done > 0 && carried[8] != (mask ^ done))) return;
 
     u32 value[8];
-    UNROLL for (int i = 0; i < 8; i++) value[i] = done == 0 ? record[i] : reveal(carried[i], mask);
+    UNROLL for (int i = 0; i < 8; i++) value[i] = done == 0 ? record[i] : reveal(carried[i], stage_mask(mask, done));
     u32* end = at.output + record[10] + 8 * (done / leg);
     u32 stop = steps - done < WALK_PASS ? steps : done + WALK_PASS;
     ROLLED for (u32 left = leg - done % leg; done < stop; done++) {
@@ -58,7 +58,7 @@ KERNEL(walk) {
             end += 8, left = leg;
         }
     }
-    store_digest(carried, value, mask);
+    store_digest(carried, value, stage_mask(mask, done));
     carried[8] = mask ^ done;
     if (done == steps) *end = mask;
 }

@@ -55,18 +55,25 @@ INLINE Lattice ml_signature(const Launch& at, u32 item) {
     return {at.input + RECORDS + ML_RECORD * item, at.scratch + ML_SCRATCH * item, mask_of(at, item)};
 }
 
+// Which pass has written a word of scratch.
+enum Writer { MATRIX, COLUMNS, ROWS, PRODUCT, ROUND };
+
+INLINE u32 read_own(const Lattice& s, Writer writer, u32 word) { return reveal(s.scratch[word], stage_mask(s.mask, writer)); }
+
+INLINE void write_own(const Lattice& s, Writer writer, u32 word, u32 value) { s.scratch[word] = conceal(value, stage_mask(s.mask, writer)); }
+
 template <int COUNT>
-INLINE void read_run(const Lattice& s, u32 first, u32* x) {
+INLINE void read_run(const Lattice& s, Writer writer, u32 first, u32* x) {
     UNROLL for (int i = 0; i < COUNT; i += 4) {
         Words<4> words = load<4>(s.scratch + first + i);
-        UNROLL for (int j = 0; j < 4; j++) x[i + j] = reveal(words.at[j], s.mask);
+        UNROLL for (int j = 0; j < 4; j++) x[i + j] = reveal(words.at[j], stage_mask(s.mask, writer));
     }
 }
 
-INLINE void write_row(const Lattice& s, u32 first, const u32* x) {
+INLINE void write_row(const Lattice& s, Writer writer, u32 first, const u32* x) {
     UNROLL for (int i = 0; i < 16; i += 4) {
         Words<4> words;
-        UNROLL for (int j = 0; j < 4; j++) words.at[j] = conceal(x[i + j], s.mask);
+        UNROLL for (int j = 0; j < 4; j++) words.at[j] = conceal(x[i + j], stage_mask(s.mask, writer));
         store<4>(s.scratch + first + i, words);
     }
 }
@@ -98,7 +105,7 @@ KERNEL(ml_matrix) {
         UNROLL for (int candidate = 0; candidate < 56; candidate++) {
             int start = 24 * candidate;
             u32 residue = (u32)(((u64)word_of(stream, start / 32 + 1) << 32 | word_of(stream, start / 32)) >> (start % 32)) & 0x7FFFFF;
-            if (residue < Q && kept < 256) s.scratch[ML_MATRIX + 16 * kept++ + entry] = conceal(residue, s.mask);
+            if (residue < Q && kept < 256) write_own(s, MATRIX, ML_MATRIX + 16 * kept++ + entry, residue);
         }
     }
 }
@@ -118,15 +125,15 @@ KERNEL(ml_columns) {
         }
     }
     forward(at, x, 1);
-    UNROLL for (int row = 0; row < 16; row++) s.scratch[ML_OPERANDS + 256 * operand + 16 * row + column] = conceal(x[row], s.mask);
+    UNROLL for (int row = 0; row < 16; row++) write_own(s, COLUMNS, ML_OPERANDS + 256 * operand + 16 * row + column, x[row]);
 }
 
 KERNEL(ml_rows) {
     Lattice s = ml_signature(at, thread / 144);
     u32 first = ML_OPERANDS + 16 * (thread % 144), x[16];
-    read_run<16>(s, first, x);
+    read_run<16>(s, COLUMNS, first, x);
     forward(at, x, 16 + thread % 16);
-    write_row(s, first, x);
+    write_row(s, ROWS, first, x);
 }
 
 // One row of the square of one entry of Az - c * t1 * 2^13, transformed back along that row.
@@ -135,30 +142,30 @@ KERNEL(ml_product) {
     u32 entry = thread % 4, row = thread / 4 % 16, x[16];
     UNROLL for (int i = 0; i < 16; i += 4) {
         u32 first = 16 * row + i, z[4][4], t[4], c[4], a[4];
-        UNROLL for (int j = 0; j < 4; j++) read_run<4>(s, ML_OPERANDS + 256 * j + first, z[j]);
-        read_run<4>(s, ML_OPERANDS + 256 * (4 + entry) + first, t);
-        read_run<4>(s, ML_OPERANDS + 256 * 8 + first, c);
+        UNROLL for (int j = 0; j < 4; j++) read_run<4>(s, ROWS, ML_OPERANDS + 256 * j + first, z[j]);
+        read_run<4>(s, ROWS, ML_OPERANDS + 256 * (4 + entry) + first, t);
+        read_run<4>(s, ROWS, ML_OPERANDS + 256 * 8 + first, c);
         UNROLL for (int k = 0; k < 4; k++) {
-            read_run<4>(s, ML_MATRIX + 16 * (first + k) + 4 * entry, a);
+            read_run<4>(s, MATRIX, ML_MATRIX + 16 * (first + k) + 4 * entry, a);
             x[i + k] = montgomery(t[k], c[k]);
             UNROLL for (int j = 0; j < 4; j++) x[i + k] = reduce(x[i + k] + montgomery(a[j], z[j][k]));
         }
     }
     inverse(at, x, 32 - row);
-    write_row(s, ML_W + 256 * entry + 16 * row, x);
+    write_row(s, PRODUCT, ML_W + 256 * entry + 16 * row, x);
 }
 
 // Finishes a column of w, and replaces it with its hinted high bits.
 KERNEL(ml_round) {
     Lattice s = ml_signature(at, thread / 64);
     u32 first = 256 * (thread / 16 % 4) + thread % 16, x[16];
-    UNROLL for (int row = 0; row < 16; row++) x[row] = reveal(s.scratch[ML_W + first + 16 * row], s.mask);
+    UNROLL for (int row = 0; row < 16; row++) x[row] = read_own(s, PRODUCT, ML_W + first + 16 * row);
     inverse(at, x, 2);
     UNROLL for (int row = 0; row < 16; row++) {
         u32 index = first + 16 * row, r = montgomery(x[row], RESCALE), high = (r + GAMMA2 - 1) / (2 * GAMMA2);
         // Where the high bits wrap from 44 to 0, the low ones are never positive.
         if (s.record[ML_HINTS + index / 32] >> (index % 32) & 1) high += r > high * 2 * GAMMA2 ? 1 : 43;
-        s.scratch[ML_W + index] = conceal(high % 44, s.mask);
+        write_own(s, ROUND, ML_W + index, high % 44);
     }
 }
 
@@ -167,8 +174,13 @@ KERNEL(ml_encode) {
     u32 item = thread / ML_W1, word = thread % ML_W1, start = 32 * word;
     Lattice s = ml_signature(at, item);
     u64 bits = 0;
-    UNROLL for (int i = 0; i < 6; i++) bits ^= (u64)reveal(s.scratch[ML_W + start / 6 + i], s.mask) << (6 * i);
+    // What a damaged coefficient has above its six bits must reach the result too.
+    u32 excess = 0;
+    UNROLL for (int i = 0; i < 6; i++) {
+        u32 high = read_own(s, ROUND, ML_W + start / 6 + i);
+        bits |= (u64)(high & 63) << (6 * i), excess |= high >> 6;
+    }
     u32* result = at.output + (ML_RESULT + 1) * item + 16;
-    result[word] = conceal((u32)(bits >> (start % 6)), s.mask);
+    result[word] = conceal((u32)(bits >> (start % 6)) ^ excess, s.mask);
     if (word == 0) result[ML_W1] = s.mask;
 }

@@ -1,5 +1,5 @@
 // The root of an SLH-DSA-SHA2-128 signature: three passes, and two more for each layer. Its layout is in src/kernels/signatures.rs.
-// Scratch holds words as SHA-256 reads them, big-endian. Those that depend on the signature are concealed.
+// Scratch conceals words as SHA-256 reads them, big-endian.
 
 INLINE u32 big_endian(u32 word) { return (rotate_right(word, 8) & 0xFF00FF00u) | (rotate_right(word, 24) & 0x00FF00FFu); }
 
@@ -29,18 +29,40 @@ struct Node {
     u32 words[4];
 };
 
-// One signature, with the parameters of its scheme.
+// The stages of a signature's scratch. Layer `l` has its order at ORDER + 2l, and its chains' ends at ENDS + 2l.
+enum SlhStage { SEEDED, FORS_ENDS, ORDER, ENDS };
+
+// One signature in layer `step`, with the parameters of its scheme.
 struct Signature {
     u32 layers, layer_height, fors_trees, fors_height;
     const u32* record;
     u32* scratch;
     u32 mask;
+    // SHA-256's state after the public seed; and the layer's tree and leaf.
+    u32 seeded[8], tree_high, tree_low, leaf;
 };
+
+// The `count` bits of the message's digest, at most 32, that end at bit `end`.
+INLINE u32 digest_bits(const Signature& s, u32 end, u32 count) {
+    if (count == 0) return 0;
+    u32 start = end - count;
+    const u32* words = s.record + SLH_DIGEST + start / 32;
+    return (u32)(((u64)big_endian(words[0]) << 32 | big_endian(words[1])) << (start % 32) >> (64 - count));
+}
 
 INLINE Signature slh_signature(const Launch& at, u32 item) {
     u32 shape = at.params.shape, d = shape & 255, h = shape >> 8 & 255, k = shape >> 16 & 255, a = shape >> 24;
     u32 record_words = SLH_SIGNATURE + 4 * (1 + k * (1 + a) + d * (35 + h));
-    return {d, h, k, a, at.input + RECORDS + record_words * item, at.scratch + SLH_SCRATCH * item, mask_of(at, item)};
+    Signature s = {d, h, k, a, at.input + RECORDS + record_words * item, at.scratch + SLH_SCRATCH * item, mask_of(at, item)};
+    UNROLL for (int i = 0; i < 8; i++) s.seeded[i] = reveal(s.scratch[SLH_SEEDED + i], stage_mask(s.mask, SEEDED));
+
+    // Each layer takes its leaf from the low end of the tree's number below it.
+    u32 layer = at.params.step, tree_end = (k * a + 7) / 8 * 8 + ((d - 1) * h + 7) / 8 * 8;
+    u32 end = tree_end - layer * h, bits = (d - 1 - layer) * h, low_bits = bits < 32 ? bits : 32;
+    s.tree_high = digest_bits(s, end - low_bits, bits - low_bits);
+    s.tree_low = digest_bits(s, end, low_bits);
+    s.leaf = digest_bits(s, layer == 0 ? tree_end + (h + 7) / 8 * 8 : end + h, h);
+    return s;
 }
 
 INLINE Node signature_node(const Signature& s, u32 index) {
@@ -48,9 +70,9 @@ INLINE Node signature_node(const Signature& s, u32 index) {
     return {{big_endian(words.at[0]), big_endian(words.at[1]), big_endian(words.at[2]), big_endian(words.at[3])}};
 }
 
-INLINE void store_end(const Signature& s, u32 index, const Node& node) {
+INLINE void store_end(const Signature& s, u32 stage, u32 index, const Node& node) {
     Words<4> words;
-    UNROLL for (int i = 0; i < 4; i++) words.at[i] = conceal(node.words[i], s.mask);
+    UNROLL for (int i = 0; i < 4; i++) words.at[i] = conceal(node.words[i], stage_mask(s.mask, stage));
     store<4>(s.scratch + SLH_ENDS + 4 * index, words);
 }
 
@@ -63,11 +85,11 @@ enum Kind { WOTS_HASH, WOTS_KEY, TREE, FORS_TREE, FORS_ROOTS };
 
 // The first five words of a hash's message: all of its address but the last two bytes, which are `third`'s.
 INLINE void write_address(const Launch& at, const Signature& s, Kind kind, u32 second, u32 third, u32* w) {
-    u32 high = s.scratch[SLH_TREE], low = s.scratch[SLH_TREE + 1];
+    u32 high = s.tree_high, low = s.tree_low;
     w[0] = at.params.step << 24 | high >> 8;
     w[1] = high << 24 | low >> 8;
     w[2] = low << 24 | kind << 16;
-    w[3] = (kind == TREE ? 0 : s.scratch[SLH_LEAF] << 16) | second >> 16;
+    w[3] = (kind == TREE ? 0 : s.leaf << 16) | second >> 16;
     w[4] = second << 16 | third >> 16;
 }
 
@@ -82,21 +104,21 @@ INLINE Node tweak(const Launch& at, const Signature& s, Kind kind, u32 second, u
     }
     w[5 + 4 * COUNT] = before << 16 | 0x8000;
     w[15] = 8 * (64 + 22 + 16 * COUNT);
-    copy_digest(state, s.scratch + SLH_SEEDED);
+    copy_digest(state, s.seeded);
     compress(at, state, w);
     return {{state[0], state[1], state[2], state[3]}};
 }
 
-// The hash of the `count` nodes that the last pass left.
-INLINE Node tweak_ends(const Launch& at, const Signature& s, Kind kind, u32 count) {
+// The hash of the `count` nodes that this stage left.
+INLINE Node tweak_ends(const Launch& at, const Signature& s, u32 stage, Kind kind, u32 count) {
     u32 state[8], words = 4 * count, blocks = (22 + 4 * words + 72) / 64, before = 0;
-    copy_digest(state, s.scratch + SLH_SEEDED);
+    copy_digest(state, s.seeded);
     ROLLED for (u32 block = 0; block < blocks; block++) {
         u32 w[16];
         UNROLL for (int i = 0; i < 16; i++) {
             // Under the address this wraps, and so reads as zero.
             u32 index = 16 * block + i - 5;
-            u32 word = index < words ? reveal(s.scratch[SLH_ENDS + index], s.mask) : index == words ? 0x80000000u : 0;
+            u32 word = index < words ? reveal(s.scratch[SLH_ENDS + index], stage_mask(s.mask, stage)) : index == words ? 0x80000000u : 0;
             w[i] = before << 16 | word >> 16;
             before = word;
         }
@@ -118,27 +140,14 @@ INLINE Node ascend(const Launch& at, const Signature& s, Kind kind, Node node, u
     return node;
 }
 
-// The `count` bits of the message's digest, at most 32, that end at bit `end`.
-INLINE u32 digest_bits(const Signature& s, u32 end, u32 count) {
-    u32 start = end - count;
-    const u32* words = s.record + SLH_DIGEST + start / 32;
-    return (u32)(((u64)big_endian(words[0]) << 32 | big_endian(words[1])) << (start % 32) >> (64 - count));
-}
-
-// SHA-256's state after the public seed, and the leaf that the message's digest picks.
+// SHA-256's state after the public seed.
 KERNEL(slh_start) {
     Signature s = slh_signature(at, thread);
     u32 state[8], w[16];
     UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? big_endian(s.record[SLH_SEED + i]) : 0;
     copy_digest(state, at.input + SHA_INITIAL);
     compress(at, state, w);
-    copy_digest(s.scratch + SLH_SEEDED, state);
-
-    u32 tree_bits = (s.layers - 1) * s.layer_height;
-    u32 tree_end = (s.fors_trees * s.fors_height + 7) / 8 * 8 + (tree_bits + 7) / 8 * 8;
-    s.scratch[SLH_TREE] = digest_bits(s, tree_end - 32, tree_bits - 32);
-    s.scratch[SLH_TREE + 1] = digest_bits(s, tree_end, 32);
-    s.scratch[SLH_LEAF] = digest_bits(s, tree_end + (s.layer_height + 7) / 8 * 8, s.layer_height);
+    store_digest(s.scratch + SLH_SEEDED, state, stage_mask(s.mask, SEEDED));
 }
 
 // The root of one FORS tree.
@@ -148,47 +157,45 @@ KERNEL(slh_fors) {
     u32 index = tree << s.fors_height | digest_bits(s, (tree + 1) * s.fors_height, s.fors_height);
     u32 first = 1 + tree * (1 + s.fors_height);
     Node secret = signature_node(s, first), leaf = tweak<1>(at, s, FORS_TREE, 0, index, &secret);
-    store_end(s, tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
+    store_end(s, FORS_ENDS, tree, ascend(at, s, FORS_TREE, leaf, index, first + 1, s.fors_height));
 }
 
-// Lists the chains that sign a node, longest first.
-INLINE void order_chains(const Signature& s, Node node) {
+// Lists the chains that sign a node in this layer, longest first.
+INLINE void order_chains(const Signature& s, u32 layer, Node node) {
     u32 digits[35], checksum = 32 * 15, *order = s.scratch + SLH_ORDER;
     UNROLL for (int i = 0; i < 32; i++) checksum -= digits[i] = node.words[i / 8] >> (28 - 4 * (i % 8)) & 15;
     UNROLL for (int i = 32; i < 35; i++) digits[i] = checksum >> (4 * (34 - i)) & 15;
     ROLLED for (u32 digit = 0; digit < 16; digit++) {
         UNROLL for (u32 chain = 0; chain < 35; chain++) {
-            if (digits[chain] == digit) *order++ = conceal(digit << 8 | chain, s.mask);
+            if (digits[chain] == digit) *order++ = conceal(digit << 8 | chain, stage_mask(s.mask, ORDER + 2 * layer));
         }
     }
 }
 
 KERNEL(slh_fors_key) {
     Signature s = slh_signature(at, thread);
-    order_chains(s, tweak_ends(at, s, FORS_ROOTS, s.fors_trees));
+    order_chains(s, 0, tweak_ends(at, s, FORS_ENDS, FORS_ROOTS, s.fors_trees));
 }
 
 // The end of one WOTS+ chain in layer `step`. A warp waits for its longest chain, so it takes those of one rank.
 KERNEL(slh_chain) {
     u32 items = at.params.threads / 35;
     Signature s = slh_signature(at, thread % items);
-    u32 listed = reveal(s.scratch[SLH_ORDER + thread / items], s.mask), chain = (listed & 255) % 35, digit = listed >> 8;
+    u32 listed = reveal(s.scratch[SLH_ORDER + thread / items], stage_mask(s.mask, ORDER + 2 * at.params.step));
+    u32 chain = listed & 255, digit = listed >> 8;
+    // After damage, some chain's end is never written, and so is stale.
+    if (chain >= 35 || digit > 15) return;
     Node value = signature_node(s, layer_start(s, at.params.step) + chain);
     ROLLED for (; digit < 15; digit++) value = tweak<1>(at, s, WOTS_HASH, chain, digit, &value);
-    store_end(s, chain, value);
+    store_end(s, ENDS + 2 * at.params.step, chain, value);
 }
 
 // The root of layer `step`, which the next layer signs. The last is hashed with the message's digest, for the result.
 KERNEL(slh_layer) {
     Signature s = slh_signature(at, thread);
     u32 height = s.layer_height, path = layer_start(s, at.params.step) + 35;
-    Node root = ascend(at, s, TREE, tweak_ends(at, s, WOTS_KEY, 35), s.scratch[SLH_LEAF], path, height);
-    order_chains(s, root);
-    u32 high = s.scratch[SLH_TREE], low = s.scratch[SLH_TREE + 1];
-    s.scratch[SLH_LEAF] = low & ((1 << height) - 1);
-    s.scratch[SLH_TREE] = high >> height;
-    s.scratch[SLH_TREE + 1] = high << (32 - height) | low >> height;
-    if (at.params.step + 1 < s.layers) return;
+    Node root = ascend(at, s, TREE, tweak_ends(at, s, ENDS + 2 * at.params.step, WOTS_KEY, 35), s.leaf, path, height);
+    if (at.params.step + 1 < s.layers) return order_chains(s, at.params.step + 1, root);
     u32 state[8], w[16];
     UNROLL for (int i = 0; i < 16; i++) w[i] = i < 4 ? root.words[i] : big_endian(s.record[SLH_DIGEST + i - 4]);
     copy_digest(state, at.input + SHA_INITIAL);

@@ -15,11 +15,17 @@ const LONGEST_MESSAGE: usize = 16 << 10;
 const RATE: usize = Sponge::SHA3_256.rate;
 
 /// The end of each leg of each stretch of a chain.
-pub struct Walks(pub Chain);
+pub struct Walks {
+    /// The step.
+    pub chain: Chain,
+    /// Whether the ends may be payments that are not yet revealed.
+    pub is_unrevealed: bool,
+}
 
 /// The ends of one stretch's legs, which are wiped when dropped.
 ///
-/// A device gives millions a second, so the usual one end takes no allocation, and is wiped a word at a time.
+/// A device gives millions a second, so the usual one end takes no allocation. One that is unrevealed always does, since
+/// moving it would leave copies behind.
 #[derive(PartialEq)]
 pub struct Ends(SmallVec<[u64; 4]>);
 
@@ -32,16 +38,24 @@ pub struct Paths(pub Merkle);
 impl Walks {
     /// The most steps in a stretch. A longer walk takes several launches.
     pub const LONGEST: u32 = 1 << 16;
+
+    /// Walks of elements that are public.
+    pub fn revealed(chain: Chain) -> Self {
+        Self { chain, is_unrevealed: false }
+    }
+
+    fn blank(&self, stretch: Stretch<'_>) -> Ends {
+        let (mut words, length) = (SmallVec::new(), 4 * stretch.legs as usize);
+        words.reserve_exact(if self.is_unrevealed { length.max(words.inline_size() + 1) } else { length });
+        words.resize(length, 0);
+        Ends(words)
+    }
 }
 
 impl Ends {
     /// One for each leg.
     pub fn digests(&self) -> &[Digest] {
         bytemuck::cast_slice(&self.0)
-    }
-
-    fn blank(stretch: Stretch<'_>) -> Self {
-        Self(SmallVec::from_elem(0, 4 * stretch.legs as usize))
     }
 
     fn digests_mut(&mut self) -> &mut [Digest] {
@@ -78,7 +92,7 @@ impl Kernel<Stretch<'_>> for Walks {
     }
 
     fn pack(&self, _: Backend, stretches: &[Stretch<'_>], packer: &mut Packer<'_>) {
-        packer.start(&self.0.prefix, stretches.len(), WALK_RECORD);
+        packer.start(&self.chain.prefix, stretches.len(), WALK_RECORD);
         let (mut ends, mut longest) = (0, 0);
         for &stretch in stretches {
             let steps = stretch.leg * stretch.legs;
@@ -99,19 +113,19 @@ impl Kernel<Stretch<'_>> for Walks {
         mut results: Results<'_>,
     ) -> Result<Vec<Ends>, Fault> {
         let ends = |&stretch| {
-            let mut ends = Ends::blank(stretch);
+            let mut ends = self.blank(stretch);
             results.read(ends.digests_mut().as_flattened_mut()).map(|()| ends)
         };
         stretches.iter().map(ends).collect()
     }
 
     fn on_cpu(&self, backend: Backend, stretches: &[Stretch<'_>]) -> Vec<Self::Output> {
-        let mut ends: Vec<Self::Output> = stretches.iter().copied().map(Ends::blank).collect();
+        let mut ends: Vec<Self::Output> = stretches.iter().map(|&stretch| self.blank(stretch)).collect();
         let walks = stretches
             .iter()
             .zip(&mut ends)
             .map(|(stretch, ends)| Walk::new(*stretch.start, stretch.leg.into(), ends.digests_mut()));
-        self.0.walk(backend, walks.collect());
+        self.chain.walk(backend, walks.collect());
         ends
     }
 }
@@ -200,5 +214,16 @@ impl Kernel<Path<'_>> for Paths {
 
     fn on_cpu(&self, backend: Backend, paths: &[Path<'_>]) -> Vec<Digest> {
         self.0.climb(backend, paths)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moving_an_unrevealed_end_copies_none_of_it() {
+        let walks = Walks { chain: Chain { prefix: [1; 18] }, is_unrevealed: true };
+        assert!(walks.on_cpu(Backend::PORTABLE, &[Stretch { start: &[7; 32], leg: 1, legs: 1 }])[0].0.spilled());
     }
 }

@@ -59,10 +59,8 @@ shared! {
     SLH_DIGEST = SLH_SEED + 4;
     SLH_SIGNATURE = SLH_DIGEST + 12;
     SLH_SEEDED = 0;
-    SLH_TREE = SLH_SEEDED + 8;
-    SLH_LEAF = SLH_TREE + 2;
     /// The next layer's chains, longest first: a word for each, with its digit above its number's byte.
-    SLH_ORDER = SLH_LEAF + 2;
+    SLH_ORDER = SLH_SEEDED + 8;
     /// The roots of the FORS trees, or the ends of a layer's chains.
     SLH_ENDS = SLH_ORDER + 36;
     SLH_SCRATCH = SLH_ENDS + 4 * 35;

@@ -84,7 +84,7 @@ fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
 
     var value = input_digest(record);
     if done > 0u {
-        for (var i = 0u; i < 8u; i++) { value[i] = reveal(scratch[carried + i], mask); }
+        for (var i = 0u; i < 8u; i++) { value[i] = reveal(scratch[carried + i], stage_mask(mask, done)); }
     }
     var end = input[record + 10u] + 8u * (done / leg);
     let stop = min(steps, done + WALK_PASS);
@@ -100,7 +100,7 @@ fn walk(@builtin(global_invocation_id) id: vec3<u32>) {
             left = leg;
         }
     }
-    for (var i = 0u; i < 8u; i++) { scratch[carried + i] = conceal(value[i], mask); }
+    for (var i = 0u; i < 8u; i++) { scratch[carried + i] = conceal(value[i], stage_mask(mask, done)); }
     scratch[carried + 8u] = mask ^ done;
     if done == steps { output[end] = mask; }
 }

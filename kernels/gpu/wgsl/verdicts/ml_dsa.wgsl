@@ -69,13 +69,20 @@ fn squeezed_field(start: u32, count: u32) -> u32 {
     return bits_of(sponge[start / 32u], sponge[start / 32u + 1u], start, count);
 }
 
+// Which pass has written a word of scratch.
+const MATRIX = 0u;
+const COLUMNS = 1u;
+const ROWS = 2u;
+const PRODUCT = 3u;
+const ROUND = 4u;
+
 // A word of one signature's scratch, which is concealed.
-fn read_own(item: u32, word: u32) -> u32 {
-    return reveal(scratch[ML_SCRATCH * item + word], mask_of(item));
+fn read_own(item: u32, writer: u32, word: u32) -> u32 {
+    return reveal(scratch[ML_SCRATCH * item + word], stage_mask(mask_of(item), writer));
 }
 
-fn write_own(item: u32, word: u32, value: u32) {
-    scratch[ML_SCRATCH * item + word] = conceal(value, mask_of(item));
+fn write_own(item: u32, writer: u32, word: u32, value: u32) {
+    scratch[ML_SCRATCH * item + word] = conceal(value, stage_mask(mask_of(item), writer));
 }
 
 // The key's hash, tr.
@@ -108,7 +115,7 @@ fn ml_matrix(@builtin(global_invocation_id) id: vec3<u32>) {
         for (var candidate = 0u; candidate < 56u; candidate++) {
             let residue = squeezed_field(24u * candidate, 23u);
             if residue < Q && kept < 256u {
-                write_own(item, ML_MATRIX + 16u * kept + entry, residue);
+                write_own(item, MATRIX, ML_MATRIX + 16u * kept + entry, residue);
                 kept++;
             }
         }
@@ -134,7 +141,7 @@ fn ml_columns(@builtin(global_invocation_id) id: vec3<u32>) {
         }
     }
     forward(1u);
-    for (var row = 0u; row < 16u; row++) { write_own(item, ML_OPERANDS + 256u * operand + 16u * row + column, x[row]); }
+    for (var row = 0u; row < 16u; row++) { write_own(item, COLUMNS, ML_OPERANDS + 256u * operand + 16u * row + column, x[row]); }
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -142,9 +149,9 @@ fn ml_rows(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let item = id.x / 144u;
     let first = ML_OPERANDS + 16u * (id.x % 144u);
-    for (var i = 0u; i < 16u; i++) { x[i] = read_own(item, first + i); }
+    for (var i = 0u; i < 16u; i++) { x[i] = read_own(item, COLUMNS, first + i); }
     forward(16u + id.x % 16u);
-    for (var i = 0u; i < 16u; i++) { write_own(item, first + i, x[i]); }
+    for (var i = 0u; i < 16u; i++) { write_own(item, ROWS, first + i, x[i]); }
 }
 
 // One row of the square of one entry of Az - c * t1 * 2^13, transformed back along that row.
@@ -156,15 +163,15 @@ fn ml_product(@builtin(global_invocation_id) id: vec3<u32>) {
     let row = id.x / 4u % 16u;
     for (var i = 0u; i < 16u; i++) {
         let operands = ML_OPERANDS + 16u * row + i;
-        var sum = montgomery(read_own(item, operands + 256u * (4u + entry)), read_own(item, operands + 256u * 8u));
+        var sum = montgomery(read_own(item, ROWS, operands + 256u * (4u + entry)), read_own(item, ROWS, operands + 256u * 8u));
         for (var j = 0u; j < 4u; j++) {
-            let a = read_own(item, ML_MATRIX + 16u * (16u * row + i) + 4u * entry + j);
-            sum = reduce(sum + montgomery(a, read_own(item, operands + 256u * j)));
+            let a = read_own(item, MATRIX, ML_MATRIX + 16u * (16u * row + i) + 4u * entry + j);
+            sum = reduce(sum + montgomery(a, read_own(item, ROWS, operands + 256u * j)));
         }
         x[i] = sum;
     }
     backward(32u - row);
-    for (var i = 0u; i < 16u; i++) { write_own(item, ML_W + 256u * entry + 16u * row + i, x[i]); }
+    for (var i = 0u; i < 16u; i++) { write_own(item, PRODUCT, ML_W + 256u * entry + 16u * row + i, x[i]); }
 }
 
 // Finishes a column of w, and replaces it with its hinted high bits.
@@ -173,7 +180,7 @@ fn ml_round(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let item = id.x / 64u;
     let first = 256u * (id.x / 16u % 4u) + id.x % 16u;
-    for (var row = 0u; row < 16u; row++) { x[row] = read_own(item, ML_W + first + 16u * row); }
+    for (var row = 0u; row < 16u; row++) { x[row] = read_own(item, PRODUCT, ML_W + first + 16u * row); }
     backward(2u);
     for (var row = 0u; row < 16u; row++) {
         let index = first + 16u * row;
@@ -181,7 +188,7 @@ fn ml_round(@builtin(global_invocation_id) id: vec3<u32>) {
         var high = (r + GAMMA2 - 1u) / (2u * GAMMA2);
         // Where the high bits wrap from 44 to 0, the low ones are never positive.
         if field(RECORDS + ML_RECORD * item + ML_HINTS, index, 1u) == 1u { high += select(43u, 1u, r > high * 2u * GAMMA2); }
-        write_own(item, ML_W + index, high % 44u);
+        write_own(item, ROUND, ML_W + index, high % 44u);
     }
 }
 
@@ -191,9 +198,15 @@ fn ml_encode(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     let item = id.x / ML_W1;
     let start = 32u * (id.x % ML_W1);
-    var word = read_own(item, ML_W + start / 6u) >> (start % 6u);
-    for (var i = 1u; i < 6u; i++) { word ^= read_own(item, ML_W + start / 6u + i) << (6u * i - start % 6u); }
+    var word = 0u;
+    // What a damaged coefficient has above its six bits must reach the result too.
+    var excess = 0u;
+    for (var i = 0u; i < 6u; i++) {
+        let high = read_own(item, ROUND, ML_W + start / 6u + i);
+        word |= select((high & 63u) << (6u * i - start % 6u), (high & 63u) >> (start % 6u), i == 0u);
+        excess |= high >> 6u;
+    }
     let result = (ML_RESULT + 1u) * item + 16u;
-    output[result + id.x % ML_W1] = conceal(word, mask_of(item));
+    output[result + id.x % ML_W1] = conceal(word ^ excess, mask_of(item));
     if start == 0u { output[result + ML_W1] = mask_of(item); }
 }
