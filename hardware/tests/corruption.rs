@@ -183,7 +183,7 @@ fn no_false_chain_leaf_or_path_reaches_the_true_hash() {
     other[0] ^= 1;
     // The last has a whole pass too many.
     let forgeries = [Stretch { start: &other, ..walk }, Stretch { leg: 1501, ..walk }, Stretch { leg: 2524, ..walk }];
-    no_forgery_passes(&Walks::revealed(CHAIN), walk, &forgeries, 3);
+    no_forgery_passes(&Walks::revealed(CHAIN), walk, &forgeries, 1);
     no_forgery_passes(&Leaves(b"prefix.."), &[6; 32][..], &[&other[..]], 1);
     let path = Path { leaf: [6; 32], rights: 2, siblings: &[[7; 32], [6; 32]] };
     let forgeries =

@@ -34,7 +34,8 @@ INLINE void write_result(const Launch& at, u32 item, const u32* digest) {
 KERNEL(sum_input) {
     u32 sum = 0;
     UNROLL_BY_8 for (u32 word = thread; word < at.params.step; word += at.params.threads) {
-        sum += rotate_right((at.input[word] ^ mask_of(at, word)) * MIXER, 16);
+        u32 key = mask_of(at, word), keyed = at.input[word] ^ key, mixed = (keyed ^ keyed >> 15) * key;
+        sum += mixed ^ mixed >> 15;
     }
     at.output[at.params.shape + thread] = sum;
 }

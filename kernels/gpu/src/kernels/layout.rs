@@ -16,7 +16,7 @@ pub(crate) use shared;
 shared! {
     /// A digest and its seal.
     SEALED = 9;
-    /// An odd number with no pattern, by which checksums and concealment multiply; and its inverse modulo 2³².
+    /// An odd number with no pattern, by which concealing multiplies; and its inverse modulo 2³².
     MIXER = 0x9E37_79B1;
     MIXER_INVERSE = 0x0E8B_2F51;
 

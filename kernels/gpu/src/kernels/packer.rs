@@ -1,7 +1,7 @@
 //! Writing a launch's input and passes, with a checksum that shows whether the device read that same input.
 
 use super::Nonce;
-use super::layout::{MIXER, PREFIX_TABLE, RECORDS, TABLES};
+use super::layout::{PREFIX_TABLE, RECORDS, TABLES};
 use crate::{Fault, Pass};
 
 /// The most threads that share the checksum. Each leaves one word of output.
@@ -59,7 +59,7 @@ impl<'a> Packer<'a> {
         write(words);
         let (mut key, step, mut sum) = (self.nonce.mask(place), self.nonce.mask(0).wrapping_mul(2), self.checksum);
         for &word in &*words {
-            sum = sum.wrapping_add((word ^ key).wrapping_mul(MIXER as u32).rotate_left(16));
+            sum = sum.wrapping_add(fold(fold(word ^ key).wrapping_mul(key)));
             key = key.wrapping_add(step);
         }
         self.checksum = sum;
@@ -75,6 +75,11 @@ impl<'a> Packer<'a> {
         self.pass("sum_input", threads, self.length, results as u32);
         (self.passes, Checksum { sum: self.checksum, words: threads })
     }
+}
+
+/// Without this, equal changes to a few words would often cancel in the sum.
+fn fold(word: u32) -> u32 {
+    word ^ word >> 15
 }
 
 impl Checksum {
@@ -95,4 +100,31 @@ pub(super) fn fill<'a>(words: &'a mut [u32], parts: &[&[u8]]) -> (&'a mut [u8], 
     }
     bytes[length..].fill(0);
     (bytes, length)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn equal_changes_to_a_few_words_do_not_cancel() {
+        let mut rng = StdRng::seed_from_u64(1);
+        let mut input = [0; RECORDS + 4];
+        let mut checksum = |nonce: u32, record: [u32; 4]| {
+            let mut packer = Packer::new(&mut input, Nonce(nonce));
+            packer.start(&[], 1, 4);
+            packer.record(|words| words.copy_from_slice(&record));
+            packer.checksum
+        };
+        for (bit, words) in (0..32).flat_map(|bit| [1, 2, 4].map(|words| (bit, words))) {
+            let changed = std::array::from_fn(|word| u32::from(word < words) << bit);
+            let mut nonces = std::iter::repeat_with(|| rng.random()).take(100);
+            assert!(
+                nonces.all(|nonce| checksum(nonce, [0; 4]) != checksum(nonce, changed)),
+                "bit {bit} of {words} words"
+            );
+        }
+    }
 }

@@ -64,7 +64,9 @@ fn sum_input(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= params.threads { return; }
     var sum = 0u;
     for (var word = id.x; word < params.step; word += params.threads) {
-        sum += rotate_right((input[word] ^ mask_of(word)) * MIXER, 16u);
+        let keyed = input[word] ^ mask_of(word);
+        let mixed = (keyed ^ (keyed >> 15u)) * mask_of(word);
+        sum += mixed ^ (mixed >> 15u);
     }
     output[params.shape + id.x] = sum;
 }
