@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_kernels::ml_dsa::KeyCache;
 use quick_cache::sync::Cache;
+use rayon::prelude::*;
 
 use crate::signatures::{Signatures, forged};
 use crate::{Digest, Engine, Scheme, Verdict};
@@ -14,6 +15,9 @@ use crate::{Digest, Engine, Scheme, Verdict};
 const KEY_BYTES: u64 = 64 << 20;
 /// Several seconds of one core's dual signatures.
 const AUTHORIZATIONS: usize = 1 << 16;
+
+/// Enough that sharing them out among threads costs little.
+const FINGERPRINTS_PER_TASK: usize = 16;
 
 /// The scheme of the first leg that does not verify, if there is one.
 type Failure = Option<Scheme>;
@@ -54,11 +58,15 @@ impl Memory {
         }
         // The CPU confirms a device's rejection against this message, so the message must be the CPU's own.
         let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(&engine.cpu())).collect();
+        // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes. One core could not
+        // fingerprint the others as fast as a GPU verifies them.
+        let fingerprints = tasks.par_iter().zip(&messages).with_min_len(FINGERPRINTS_PER_TASK);
+        let fingerprints = fingerprints
+            .map(|(task, message)| (task.signatures.legs.len() > 1).then(|| fingerprint(&task.signatures, message)));
+        let fingerprints: Vec<_> = fingerprints.collect();
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
-        let mut source = |(index, Task { signatures, .. }): (usize, &Task<'_>)| {
-            // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes.
-            if signatures.legs.len() > 1 {
-                let fingerprint = fingerprint(signatures, &messages[index]);
+        let source = |(index, fingerprint): (usize, Option<Digest>)| {
+            if let Some(fingerprint) = fingerprint {
                 if let Some(failure) = self.authorizations.get(&fingerprint) {
                     return Source::Remembered(failure);
                 }
@@ -70,7 +78,7 @@ impl Memory {
             fresh.push(index);
             Source::Verified(index)
         };
-        let sources: Vec<_> = tasks.iter().enumerate().map(&mut source).collect();
+        let sources: Vec<_> = fingerprints.into_iter().enumerate().map(source).collect();
 
         let (mut failures, mut verified) = (vec![None; tasks.len()], 0);
         for scheme in Scheme::ALL {
