@@ -80,6 +80,7 @@ pub(crate) struct Accelerator {
 fn admit(found: &Arc<Found>, cpu: Backend, timing: Timing) -> Result<Ready, Fault> {
     let found = found.clone();
     let gpu = Gpu::new(watched(COMPILING * timing.patience, move || (found.open)())?, timing.patience);
+    gpu.make_slots()?;
     let calibrations = contained(|| self_test(&gpu, cpu, &[]).and_then(|()| calibrate(&gpu, cpu, timing.calibration)))?;
     Ok(Ready { gpu, calibrations, trials: Trials::default() })
 }

@@ -31,6 +31,9 @@ impl Calibration {
     }
 }
 
+const TRIES: usize = 3;
+const LARGEST_BATCH: usize = 1 << 22;
+
 /// By the kernel's name.
 pub(crate) type Calibrations = BTreeMap<&'static str, Calibration>;
 
@@ -63,13 +66,20 @@ impl Visitor for Calibrator<'_> {
         let item_hashes = kernel.hashes(probes.typical[0]);
         let rate = |run: &dyn Fn(&[I]) -> Result<(), Fault>, latency: Duration| {
             let mut count = 64;
-            // The first run of a size may allocate, so the second is the one that counts.
-            while count < 1 << 22
-                && (time(run, count)? < self.span + latency || time(run, count)? < self.span + latency)
-            {
+            loop {
+                // A run may stall while buffers grow, so a batch counts as long enough only if none of a few is short.
+                let mut best = Duration::MAX;
+                for _ in 0..TRIES {
+                    best = best.min(time(run, count)?);
+                    if best < self.span + latency && count < LARGEST_BATCH {
+                        break;
+                    }
+                }
+                if best >= self.span + latency || count == LARGEST_BATCH {
+                    return Ok::<_, Fault>(count as f64 * item_hashes as f64 / best.as_secs_f64());
+                }
                 count *= 2;
             }
-            Ok::<_, Fault>(count as f64 * item_hashes as f64 / time(run, count)?.as_secs_f64())
         };
         let latency = time(&on_device, 1)?.min(time(&on_device, 1)?);
         let (rate, cpu_rate) = (rate(&on_device, 2 * latency)?, rate(&on_cpu, Duration::ZERO)?);

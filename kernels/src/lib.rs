@@ -13,6 +13,7 @@
 
 mod backend;
 pub mod binary;
+pub mod checksum;
 mod engine;
 pub mod keccak;
 pub mod ml_dsa;

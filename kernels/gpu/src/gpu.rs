@@ -48,6 +48,16 @@ impl Gpu {
         Self { device, capacity, slots, freed, proof_slot, watchdog, patience }
     }
 
+    /// Makes every slot for verdicts now. Making one stalls the others for tens of milliseconds, which no caller should meet.
+    pub fn make_slots(&self) -> Result<(), Fault> {
+        let mut turns = (0..SLOTS).map(|_| self.turn()).collect::<Result<Vec<_>, _>>()?;
+        let least = Footprint { input: layout::RECORDS, ..Footprint::default() };
+        for turn in &mut turns {
+            turn.slot = Some(self.reserved(turn.slot.take(), Program::Verdicts, least)?);
+        }
+        Ok(())
+    }
+
     /// Fails every launch that has not started, now and from now on.
     pub fn retire(&self, fault: Fault) {
         self.slots.lock().retired.get_or_insert(fault);
@@ -89,11 +99,12 @@ impl Gpu {
         assert!(items.iter().all(|&item| kernel.footprint(item).is_some()), "the kernel takes every item");
         let (room, nonce) = (footprint(kernel, items), Nonce(rand::random()));
         if !room.fits(self.capacity) {
-            return Err(Fault::new(format!("one launch needs {room:?}, which is more than the device has")));
+            let cause = format!("one launch needs {room:?}, which is more than the device has");
+            return Err(Fault { cause, kind: FaultKind::OutOfMemory });
         }
         let mut turn = self.turn()?;
         let mut slot = self.reserved(turn.slot.take(), Program::Verdicts, room)?;
-        let mut packer = Packer::new(&mut slot.input()[..room.input], nonce);
+        let mut packer = Packer::new(cpu, &mut slot.input()[..room.input], nonce);
         let (withheld, results) = (kernel.pack(cpu, items, &mut packer), room.output - CHECKSUM_THREADS);
         let (passes, checksum) = packer.finish(results);
         let plan =

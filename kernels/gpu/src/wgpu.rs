@@ -337,7 +337,7 @@ mod tests {
         for secret in [false, true] {
             let mut slot = wgpu.new_slot(Program::Verdicts);
             slot.reserve(footprint).unwrap();
-            let mut packer = Packer::new(slot.input(), Nonce(1));
+            let mut packer = Packer::new(Backend::PORTABLE, slot.input(), Nonce(1));
             walks.pack(Backend::PORTABLE, &seeds, &mut packer);
             let (passes, checksum) = packer.finish(footprint.output);
             let footprint = Footprint { output: footprint.output + checksum.words, ..footprint };

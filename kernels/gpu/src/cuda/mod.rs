@@ -150,7 +150,7 @@ impl Device for Cuda {
             Program::Verdicts => {
                 let scratch = (self.words / (6 * SLOTS)).min(1 << 26);
                 let input = (scratch / 4).min(1 << 23);
-                Footprint { input, scratch, output: input / 2, threads: 1 << 28 }
+                Footprint { input, scratch, output: input / 4, threads: 1 << 28 }
             }
             Program::Proofs if self.architecture < PROVES_FROM => Footprint::default(),
             Program::Proofs => {

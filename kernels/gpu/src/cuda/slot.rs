@@ -67,7 +67,9 @@ impl CudaSlot {
 
 impl Slot for CudaSlot {
     fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        let size = room.rounded(self.room(), self.capacity);
+        // Pinning memory stalls every stream, so a slot for verdicts never grows.
+        let size =
+            if self.program == Program::Verdicts { self.capacity } else { room.rounded(self.room(), self.capacity) };
         // Freed first, so that the old and the new never coexist.
         self.buffers = None;
         let [input, scratch, output] =

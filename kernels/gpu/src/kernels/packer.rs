@@ -1,5 +1,8 @@
 //! Writing a launch's input and passes, with a checksum that shows whether the device read that same input.
 
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::checksum::keyed_sum;
+
 use super::Nonce;
 use super::layout::{PREFIX_TABLE, RECORDS, TABLES};
 use crate::{Fault, Pass};
@@ -9,6 +12,7 @@ pub(crate) const CHECKSUM_THREADS: usize = 1 << 14;
 
 /// Writes the tables, then a record for each item, and after all of those, whatever varies in length.
 pub struct Packer<'a> {
+    cpu: Backend,
     input: &'a mut [u32],
     nonce: Nonce,
     record_words: usize,
@@ -27,8 +31,17 @@ pub(crate) struct Checksum {
 }
 
 impl<'a> Packer<'a> {
-    pub(crate) fn new(input: &'a mut [u32], nonce: Nonce) -> Self {
-        Self { input, nonce, record_words: 0, next_record: RECORDS, length: RECORDS, checksum: 0, passes: Vec::new() }
+    pub(crate) fn new(cpu: Backend, input: &'a mut [u32], nonce: Nonce) -> Self {
+        Self {
+            cpu,
+            input,
+            nonce,
+            record_words: 0,
+            next_record: RECORDS,
+            length: RECORDS,
+            checksum: 0,
+            passes: Vec::new(),
+        }
     }
 
     /// The first call. `prefix` is what the kernel hashes ahead of each message.
@@ -57,12 +70,8 @@ impl<'a> Packer<'a> {
     fn write(&mut self, place: usize, words: usize, write: impl FnOnce(&mut [u32])) {
         let words = &mut self.input[place..][..words];
         write(words);
-        let (mut key, step, mut sum) = (self.nonce.mask(place), self.nonce.mask(0).wrapping_mul(2), self.checksum);
-        for &word in &*words {
-            sum = sum.wrapping_add(fold(fold(word ^ key).wrapping_mul(key)));
-            key = key.wrapping_add(step);
-        }
-        self.checksum = sum;
+        let sum = keyed_sum(self.cpu, words, self.nonce.mask(place), self.nonce.mask(0).wrapping_mul(2));
+        self.checksum = self.checksum.wrapping_add(sum);
     }
 
     pub(super) fn pass(&mut self, kernel: &'static str, threads: usize, step: usize, shape: u32) {
@@ -75,11 +84,6 @@ impl<'a> Packer<'a> {
         self.pass("sum_input", threads, self.length, results as u32);
         (self.passes, Checksum { sum: self.checksum, words: threads })
     }
-}
-
-/// Without this, equal changes to a few words would often cancel in the sum.
-fn fold(word: u32) -> u32 {
-    word ^ word >> 15
 }
 
 impl Checksum {
@@ -113,7 +117,7 @@ mod tests {
         let mut rng = StdRng::seed_from_u64(1);
         let mut input = [0; RECORDS + 4];
         let mut checksum = |nonce: u32, record: [u32; 4]| {
-            let mut packer = Packer::new(&mut input, Nonce(nonce));
+            let mut packer = Packer::new(Backend::detect(), &mut input, Nonce(nonce));
             packer.start(&[], 1, 4);
             packer.record(|words| words.copy_from_slice(&record));
             packer.checksum
