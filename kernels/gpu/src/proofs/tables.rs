@@ -110,7 +110,7 @@ impl Tables {
     pub fn fold(&mut self, challenge: Gf192) -> Fold {
         let (from, entries) = (*self, self.entries.div_ceil(2));
         let planes = Planes { start: self.spare, stride: entries.next_multiple_of(LINE), ..self.planes };
-        *self = Self { planes, entries, spare: from.planes.start, ..from };
+        *self = Self { planes, entries, spare: from.planes.start };
         Fold { from, to: planes, challenge }
     }
 
