@@ -55,6 +55,16 @@ fn opens_cuda(command: &mut Command) -> (bool, String) {
     (log.contains("passed its self-test"), log)
 }
 
+fn serve_with_cuda(folder: &TempDir) -> Server {
+    Server::run(with_driver(folder, "12").args(["serve", "--listen", "127.0.0.1:0", "--backend", "cuda"]))
+}
+
+async fn first_device(server: &Server) -> v1::Device {
+    let mut service =
+        v1::verify_service_client::VerifyServiceClient::new(Client::endpoint(&server.address).unwrap().connect_lazy());
+    service.get_info(v1::GetInfoRequest {}).await.unwrap().into_inner().devices.remove(0)
+}
+
 fn prove_a_chain(folder: &TempDir, server: &Server) -> Command {
     let check = serde_json::to_string(&v1::Check::from(&Workload::new(1).chain(40))).unwrap();
     fs::write(folder.path().join("checks.jsonl"), check).unwrap();
@@ -84,8 +94,7 @@ fn with_no_gpu_auto_is_quiet_and_cuda_is_one_error() {
 #[tokio::test]
 async fn a_cuda_device_serves_verdicts_and_is_counted() {
     let Some(folder) = stand_in() else { return };
-    let server =
-        Server::run(with_driver(&folder, "12").args(["serve", "--listen", "127.0.0.1:0", "--backend", "cuda"]));
+    let server = serve_with_cuda(&folder);
     let (client, mut workload) = (Client::new(&server.address, Default::default()).unwrap(), Workload::new(1));
     let mut checks: Vec<_> = (0..2000).map(|_| workload.any(40)).chain([Workload::new(2).dual_signature()]).collect();
     checks.iter_mut().step_by(3).for_each(|check| {
@@ -96,9 +105,7 @@ async fn a_cuda_device_serves_verdicts_and_is_counted() {
     let verdicts: Vec<Verdict> = futures_util::future::join_all(checks.iter().map(|check| client.verify(check))).await;
     assert!(verdicts.into_iter().eq(checks.iter().map(Check::judge_plainly)));
 
-    let mut service =
-        v1::verify_service_client::VerifyServiceClient::new(Client::endpoint(&server.address).unwrap().connect_lazy());
-    let device = service.get_info(v1::GetInfoRequest {}).await.unwrap().into_inner().devices.remove(0);
+    let device = first_device(&server).await;
     assert_eq!((&*device.id, device.faults, device.results["SLH-DSA-SHA2-128f"]), ("cuda:0", 0, 1));
     assert!(device.results["walks"] > 1500, "{device:?}");
     let metrics = server.get("/metrics").body;
@@ -190,17 +197,14 @@ fn kernels_that_are_installed_beside_the_binary_need_no_nvrtc() {
 #[tokio::test]
 async fn a_gpu_that_another_process_fills_keeps_its_verdicts_and_is_not_at_fault() {
     let Some(folder) = stand_in() else { return };
-    let server =
-        Server::run(with_driver(&folder, "12").args(["serve", "--listen", "127.0.0.1:0", "--backend", "cuda"]));
+    let server = serve_with_cuda(&folder);
     let (client, mut workload) = (Client::new(&server.address, Default::default()).unwrap(), Workload::new(1));
     fs::write(folder.path().join("out-of-memory"), "").unwrap();
 
     assert!(prove_a_chain(&folder, &server).output().unwrap().status.success());
     assert_eq!(client.verify(&workload.dual_signature()).await, Verdict::Valid);
 
-    let mut service =
-        v1::verify_service_client::VerifyServiceClient::new(Client::endpoint(&server.address).unwrap().connect_lazy());
-    let device = service.get_info(v1::GetInfoRequest {}).await.unwrap().into_inner().devices.remove(0);
+    let device = first_device(&server).await;
     assert!(
         device.faults == 0 && device.results["ML-DSA-44"] == 1 && !device.results.contains_key("proofs"),
         "{device:?}"

@@ -24,28 +24,15 @@ const EXPANSION: usize = 5;
 const DEEPEST: usize = 100;
 
 /// Why bytes are not decoded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Undecodable {
     /// They are not such a message, for this reason.
+    #[error("{0}")]
     Malformed(String),
     /// Decoded, they would take more than this many bytes of memory.
+    #[error("the message has so many empty or tiny entries that it would decode to more than {} MiB", .0 >> 20)]
     TooLarge(usize),
 }
-
-impl std::fmt::Display for Undecodable {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Malformed(reason) => formatter.write_str(reason),
-            Self::TooLarge(most) => write!(
-                formatter,
-                "the message has so many empty or tiny entries that it would decode to more than {} MiB",
-                most >> 20
-            ),
-        }
-    }
-}
-
-impl std::error::Error for Undecodable {}
 
 impl From<prost::DecodeError> for Undecodable {
     fn from(error: prost::DecodeError) -> Self {
