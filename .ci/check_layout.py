@@ -28,7 +28,9 @@ MAY_USE: dict[str, set[str]] = {
     "proto": {"verifier"},
 }
 
-NOT_CODE = re.compile(r'//[^\n]*|r#".*?"#|\'\\?"\'|"(?:\\.|[^"\\])*"|^#\[cfg\(test\)\]\nmod \w+ \{.*?^\}', re.S | re.M)
+NOT_CODE = re.compile(
+    r'//[^\n]*|r#".*?"#|\'\\?"\'|"(?:\\.|[^"\\])*"|^#\[cfg\(test\)\]\nmod \w+ \{.*?^\}', re.DOTALL | re.MULTILINE
+)
 USE = re.compile(r"(pub(?:\([^)]*\))? )?\buse ([\w{][^;]*);")
 PATH = re.compile(r"(?<![\w:])\w+(?:::\w+)+")
 
@@ -106,7 +108,9 @@ def faults() -> Iterator[str]:
     crates: dict[str, set[str]] = {}
     for package in metadata["packages"]:
         name = package["name"].removeprefix("proofhouse-")
-        ours = [(use["name"].removeprefix("proofhouse-"), use["kind"]) for use in package["dependencies"] if "path" in use]
+        ours = [
+            (use["name"].removeprefix("proofhouse-"), use["kind"]) for use in package["dependencies"] if "path" in use
+        ]
         linked = {other for other, kind in ours if kind != "dev"}
         crates[name] = linked
         for other in sorted(linked - MAY_USE.get(name, linked)):

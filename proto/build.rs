@@ -14,7 +14,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(&files, ["."])?;
     fs::write(Path::new(&env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
 
-    let mut builder = tonic_prost_build::configure().codec_path("crate::BoundedCodec");
+    // The generated `connect` functions need tonic's transport, which only the `client` feature brings.
+    let mut builder =
+        tonic_prost_build::configure().codec_path("crate::BoundedCodec").build_transport(cfg!(feature = "client"));
     let checks = descriptors.file.iter().filter(|file| file.name() == files[0]);
     for message in checks.flat_map(|file| &file.message_type).filter(|message| message.name() != "Verdict") {
         // Without the leading dot, a path names this item alone and not those inside it.
@@ -24,11 +26,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             builder = builder
                 .type_attribute(&path, format!("{derive} #[serde(transparent)]"))
                 .type_attribute(format!("{path}.kind"), format!("{derive} #[serde(rename_all = \"snake_case\")]"));
-            // Boxed, so that a message of empty checks takes little more memory than bytes.
-            builder = message
-                .field
-                .iter()
-                .fold(builder, |builder, field| builder.boxed(format!(".{path}.kind.{}", field.name())));
+            // Boxed, so that a message full of empty checks takes little more memory than it has bytes.
+            for field in &message.field {
+                builder = builder.boxed(format!(".{path}.kind.{}", field.name()));
+            }
             continue;
         }
         builder =

@@ -1,4 +1,4 @@
-//! Jobs' checks and bundles as the API's own messages, which is how they are stored and sent to workers.
+//! Encodes checks and bundles as the API's protobuf messages, for storing them and for sending them to workers.
 
 use proofhouse_batch::jobs::Codec;
 use proofhouse_proto::{parts, v1};

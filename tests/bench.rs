@@ -13,7 +13,7 @@ fn rows(results: &Value) -> &[Value] {
 
 #[test]
 fn a_quick_run_has_every_workload_and_can_be_shown_compared_and_planned_with() {
-    if discovery::present().is_some_and(|makers| !makers.is_empty()) {
+    if discovery::gpu_vendors().is_some_and(|makers| !makers.is_empty()) {
         return eprintln!("skipped: this machine has a GPU, without whose driver the run would stop");
     }
     let folder = Folder::new();

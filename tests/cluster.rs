@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use proofhouse_batch::cluster::{Access, Greeting, Link, Report, Worker, encode};
+use proofhouse_batch::cluster::{Heartbeat, NatsConfig, NatsConnection, Report, WorkerInfo, encode};
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Check;
@@ -108,21 +108,22 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
         service(&cluster.servers[0]).get_bundle(request).await.unwrap().into_inner().bundle.unwrap().proof;
 
     drop(honest);
-    let link =
-        Link::connect(Access { url: format!("127.0.0.1:{}", cluster.port), ..Default::default() }).await.unwrap();
-    let liar = Worker { name: "liar".into(), hardware: String::new(), threads: 64, lease: Duration::from_secs(600) };
-    let (mut offers, greeting) =
-        (link.client.subscribe(Link::offers("liar")).await.unwrap(), Greeting { worker: liar, task: None });
-    let greet = async {
+    let config = NatsConfig { url: format!("127.0.0.1:{}", cluster.port), ..Default::default() };
+    let nats = NatsConnection::connect(config).await.unwrap();
+    let liar =
+        WorkerInfo { name: "liar".into(), hardware: String::new(), threads: 64, lease: Duration::from_secs(600) };
+    let mut offers = nats.client.subscribe(NatsConnection::offers("liar")).await.unwrap();
+    let heartbeat = Heartbeat { worker: liar, task: None };
+    let send_heartbeats = async {
         loop {
-            link.client.publish(Link::GREETINGS, encode(&greeting).into()).await.unwrap();
+            nats.client.publish(NatsConnection::HEARTBEATS, encode(&heartbeat).into()).await.unwrap();
             sleep(Duration::from_millis(200)).await;
         }
     };
     let lie = async {
         for proof in [of_other_claims, vec![0; 100], Vec::new()].into_iter().cycle() {
             let task = String::from_utf8(offers.next().await.unwrap().payload.into()).unwrap();
-            link.put(&Link::report(&task), &encode(&Report::Ok(proof))).await.unwrap();
+            nats.put(&NatsConnection::report(&task), &encode(&Report::Ok(proof))).await.unwrap();
         }
     };
     let see_it_flagged = async {
@@ -134,11 +135,11 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
         }
     };
     tokio::select! {
-        _ = futures_util::future::join(greet, lie) => {}
+        _ = futures_util::future::join(send_heartbeats, lie) => {}
         () = see_it_flagged => {}
     }
-    let farewell = Greeting { worker: Worker { lease: Duration::ZERO, ..greeting.worker }, task: None };
-    link.client.publish(Link::GREETINGS, encode(&farewell).into()).await.unwrap();
+    let farewell = Heartbeat { worker: WorkerInfo { lease: Duration::ZERO, ..heartbeat.worker }, task: None };
+    nats.client.publish(NatsConnection::HEARTBEATS, encode(&farewell).into()).await.unwrap();
     let _honest = cluster.worker();
     cluster.audit().await;
 }

@@ -108,8 +108,8 @@ fn a_signing_context_is_said_to_hold_the_configurations_digest() {
     for text in [
         include_str!("../docs/rules.md"),
         include_str!("../proto/proofhouse/v1/checks.proto"),
-        include_str!("../verifier/src/rules/authorization.rs"),
-        include_str!("../verifier/src/rules/batch.rs"),
+        include_str!("../ledger/src/rules/authorization.rs"),
+        include_str!("../ledger/src/rules/batch.rs"),
     ] {
         let first = text.lines().find(|line| line.contains("sion/tx/v1/")).unwrap();
         assert!(first.contains("configuration") && !text.contains("chain's id"), "{first}");

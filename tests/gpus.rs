@@ -9,6 +9,7 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
+use proofhouse_bench::PlainVerdict;
 use proofhouse_bench::Workload;
 use proofhouse_gpu::{cuda, skipped};
 use proofhouse_hardware::discovery;
@@ -79,7 +80,7 @@ fn log(output: &Output) -> String {
 
 #[test]
 fn with_no_gpu_auto_is_quiet_and_cuda_is_one_error() {
-    if cuda::find().is_ok() || discovery::present().is_some_and(|makers| !makers.is_empty()) {
+    if cuda::find().is_ok() || discovery::gpu_vendors().is_some_and(|makers| !makers.is_empty()) {
         return eprintln!("skipped: this machine has a GPU");
     }
     let mut serve = proofhouse().args(SERVE_NOWHERE).output().unwrap();

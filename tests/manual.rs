@@ -26,12 +26,22 @@ fn pages() -> Vec<(PathBuf, String)> {
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
+fn manual_page(name: &str) -> String {
+    fs::read_to_string(Path::new(ROOT).join("docs").join(name)).unwrap()
+}
+
+/// The cells of each row of each table, without their padding.
+fn table_rows(page: &str) -> Vec<Vec<&str>> {
+    let rows = page.lines().filter(|line| line.starts_with('|'));
+    rows.map(|row| row.split('|').map(|cell| cell.trim_matches([' ', '-'])).collect()).collect()
+}
+
 /// The text of each fenced block in this language.
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
     page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
-/// A command goes on past a line that ends in a backslash, or inside a quotation.
+/// The page's shell commands. One continues on the next line after a backslash, or while a quotation is open.
 fn commands(page: &str) -> Vec<String> {
     let mut commands: Vec<String> = Vec::new();
     for line in blocks(page, "sh").into_iter().flat_map(str::lines) {
@@ -80,8 +90,8 @@ impl Reader {
     /// `None` if a program is missing, so that the rest of the page cannot be followed.
     fn follow(&mut self, command: &str) -> Option<()> {
         let command = self.localized(&command.replace(" --listen 0.0.0.0:7420", ""));
-        let (words, mut daemon) =
-            (Vec::from_iter(command.split_whitespace().filter(|&word| word != "\\")), proofhouse());
+        let words = Vec::from_iter(command.split_whitespace().filter(|&word| word != "\\"));
+        let mut daemon = proofhouse();
         daemon.current_dir(&self.folder.0).args(&words[1..]);
         match words[..] {
             [program, ..] if NOT_RUN.contains(&program) => {}
@@ -101,7 +111,7 @@ impl Reader {
                 assert!(log.any(|line| line.contains("INFO")), "{command}");
                 self.workers.push(worker);
             }
-            // A test of its own runs every workload, and a GPU that cannot be used would stop this one.
+            // Another test runs every workload. Pinning the CPU keeps an unusable GPU from stopping this run.
             ["proofhouse", "bench", option, ..] if option.starts_with("--") && !words.contains(&"--only") => {
                 self.run("sh", &format!("{command} --only chain-alone --backend portable"));
             }
@@ -145,24 +155,28 @@ fn the_python_example_works() {
     let imported = Command::new("python3").args(["-c", "import grpc, grpc_tools"]).output();
     let imported = imported.and_then(|it| it.status.success().then_some(()).ok_or(std::io::ErrorKind::NotFound.into()));
     let Some(()) = unless_missing("python3 with grpcio-tools", imported) else { return };
-    let (page, mut reader) = (fs::read_to_string(Path::new(ROOT).join("docs/api.md")).unwrap(), Reader::new());
+    let page = manual_page("api.md");
+    let mut reader = Reader::new();
     let script = reader.localized(blocks(&page, "python")[0]);
     reader.run("python3", &script);
 }
 
 #[test]
 fn the_manuals_figures_are_those_that_its_commands_print() {
-    let read = |name: &str| fs::read_to_string(Path::new(ROOT).join("docs").join(name)).unwrap();
-    let page = read("performance.md") + read("scheduler.md").split_once("## Simulated results").unwrap().1;
-    let (reader, mut printed) = (Reader::new(), String::new());
+    let scheduler = manual_page("scheduler.md");
+    let (_, scheduler_results) = scheduler.split_once("## Simulated results").unwrap();
+    let page = manual_page("performance.md") + scheduler_results;
+    let reader = Reader::new();
+    let mut printed = String::new();
     for command in commands(&page).iter().filter(|command| command.contains("hardware/profiles/")) {
         printed += &reader.folder.run(command.strip_prefix("proofhouse ").unwrap()).ok();
     }
-    let cells = |line: &str| Vec::from_iter(line.split('|').map(|cell| cell.trim_matches([' ', '-']).to_owned()));
-    let [stated, printed] =
-        [&page, &printed].map(|text| Vec::from_iter(text.lines().filter(|line| line.starts_with('|')).map(cells)));
+    let stated = table_rows(&page);
+    let printed = table_rows(&printed);
     assert!(stated.len() > 50);
-    stated.iter().for_each(|row| assert!(printed.contains(row), "{row:?}"));
+    for row in &stated {
+        assert!(printed.contains(row), "{row:?}");
+    }
 }
 
 #[test]
@@ -182,6 +196,17 @@ fn every_link_leads_to_a_file_and_a_heading() {
             let leads =
                 if heading.is_empty() { target.exists() } else { fs::read_to_string(target).is_ok_and(has_heading) };
             assert!(leads, "{link} in {}", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_readme_links_to_every_page_of_the_manual() {
+    let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
+    for (path, _) in pages() {
+        let name = path.strip_prefix(ROOT).unwrap();
+        if name.starts_with("docs") {
+            assert!(readme.contains(&format!("]({})", name.display())), "{}", name.display());
         }
     }
 }

@@ -6,8 +6,9 @@ mod support;
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use proofhouse_bench::PlainVerdict;
+use proofhouse_offchain::deal::{SavedIndex, hash_file};
 use proofhouse_proto::v1;
-use proofhouse_prover::deal::{SavedIndex, hash_file};
 use proofhouse_verifier::hash::sha3_256;
 use proofhouse_verifier::{Backend, Check, Verdict};
 use serde_json::Value;

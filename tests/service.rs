@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use proofhouse_bench::PlainVerdict;
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;

@@ -220,7 +220,7 @@ fn a_touched_file_does_not_use_up_the_deadline() {
     file.set_len(1 << 20).unwrap();
     folder.run(&format!("store add large --id {}", id(1))).ok();
     file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    folder.run(&format!("store prove {ROUND} --out bundle --deadline 0s")).fails(2, "no time for that");
+    folder.run(&format!("store prove {ROUND} --out bundle --deadline 0s")).fails(2, "no time to read all of it");
 }
 
 #[test]
@@ -240,7 +240,7 @@ fn a_deal_follows_its_file_when_that_is_moved_and_is_named_by_where_it_really_is
 }
 
 #[test]
-fn scrub_finds_rot_and_mends_an_index() {
+fn scrub_finds_corruption_and_repairs_an_index() {
     let (folder, deals) = provider();
     let (file, mut rotten) = (path(&folder, "data/4"), data(4, 300_000));
     let modified = file.metadata().unwrap().modified().unwrap();
@@ -255,7 +255,7 @@ fn scrub_finds_rot_and_mends_an_index() {
     let outcomes = Vec::from_iter(scrubbed.json().into_iter().map(|row| row["outcome"].clone()));
     assert_eq!(outcomes, ["sound", "sound", "sound", "sound", "failed"]);
     assert!(scrubbed.status == 1 && scrubbed.out.contains("from byte 4096"), "{scrubbed:?}");
-    assert!(scrubbed.out.contains(&format!("{index} is damaged, and is now mended")), "{scrubbed:?}");
+    assert!(scrubbed.out.contains(&format!("{index} was damaged, and has been repaired")), "{scrubbed:?}");
     assert_eq!(folder.read(&index), whole);
 }
 

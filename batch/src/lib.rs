@@ -1,19 +1,23 @@
-//! Batching of verdicts, proving jobs and feeds. It knows nothing of gRPC.
+//! Everything that a server does apart from its transport: verdicts, proving jobs and feeds. It knows nothing of gRPC.
 //!
-//! - [`verdicts::Batcher`] fills the kernels' lanes from all callers at once.
-//! - [`jobs::Proving`] keeps jobs on disk, merges them into bundles, proves those and publishes them on feeds.
-//! - [`schedule::Scheduler`] chooses those bundles and their workers, and [`simulation`] tries it on imagined fleets.
-//! - [`cluster`] has other machines do the proving.
-//!
-//! Each of the first two is a plain state machine with a few threads around it.
+//! - [`Services`] starts the parts below, and reports on their health and metrics.
+//! - [`verdicts::Batcher`] judges the checks of all callers in shared batches.
+//! - [`jobs::JobService`] stores jobs, merges them into bundles, proves the bundles and publishes them on feeds.
+//! - [`schedule::Scheduler`] chooses the bundles and their workers. [`simulation`] runs it on simulated machines.
+//! - [`cluster`] sends bundles to workers on other machines.
 
 pub mod cluster;
+mod gauges;
+mod health;
 pub mod jobs;
 mod limits;
-pub mod metrics;
+mod metrics;
 pub mod pool;
 pub mod schedule;
+mod services;
 pub mod simulation;
 pub mod verdicts;
 
-pub use limits::Limits;
+pub use self::health::{HealthSampler, Sample};
+pub use self::limits::{Limits, Prechecked};
+pub use self::services::{Services, Settings, StartError};

@@ -1,9 +1,12 @@
-//! What one service will take on.
+//! The limits on what one service accepts.
 
 use proofhouse_verifier::{Check, Refusal, RefusalKind, Verdict};
 
-/// Each limit is refused before any work, with a message that names its option. A hash is one Keccak-f or one SHA-256
-/// compression.
+/// A check with the number of hashes that it takes, or the verdict that it got without any hashing.
+pub type Prechecked = Result<(Check, u64), Verdict>;
+
+/// Whatever exceeds a limit is refused before any work, with a message that names the limit's option. A hash is one
+/// Keccak-f or one SHA-256 compression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// One gRPC message, either way, and so one bundle.
@@ -25,7 +28,8 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// What a check's verdict may take in a message, which bounds the checks of a request or a job. No valid check is smaller.
+    /// The bytes allowed for each verdict in a response, which limits the checks in a request or job. Every valid check
+    /// is at least this long.
     pub const VERDICT_BYTES: u64 = 64;
 
     /// The defaults for a machine, or a cgroup, with this much memory.
@@ -43,17 +47,17 @@ impl Limits {
         }
     }
 
-    /// Each limit by the name of its option.
+    /// Each limit, with the name of its option.
     pub fn by_name(mut self) -> [(&'static str, u64); 8] {
-        self.places().map(|(name, limit)| (name, *limit))
+        self.fields().map(|(name, limit)| (name, *limit))
     }
 
-    /// The limit that has this option.
+    /// The limit whose option has this name.
     pub fn named(&mut self, name: &str) -> Option<&mut u64> {
-        self.places().into_iter().find(|(known, _)| *known == name).map(|(_, limit)| limit)
+        self.fields().into_iter().find(|(known, _)| *known == name).map(|(_, limit)| limit)
     }
 
-    fn places(&mut self) -> [(&'static str, &mut u64); 8] {
+    fn fields(&mut self) -> [(&'static str, &mut u64); 8] {
         [
             ("max-message-bytes", &mut self.message_bytes),
             ("max-check-hashes", &mut self.check_hashes),
@@ -66,9 +70,9 @@ impl Limits {
         ]
     }
 
-    /// A check with the hashes that it takes, or the verdict that it gets with none. In order: it is malformed, a rule
-    /// that needs no hashing rejects it, or it is past the limit.
-    pub fn screen(&self, check: Result<Check, Refusal>) -> Result<(Check, u64), Verdict> {
+    /// Applies the tests that need no hashing, in this order: the check is well formed, no such rule rejects it, and it
+    /// is within `max-check-hashes`.
+    pub fn precheck(&self, check: Result<Check, Refusal>) -> Prechecked {
         let check = check.map_err(Verdict::Refused)?;
         let hashes = check.hashes().map_err(Verdict::Invalid)?;
         self.allow_hashes(hashes).map_err(Verdict::Refused)?;

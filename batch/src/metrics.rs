@@ -1,4 +1,4 @@
-//! What has happened, counted for Prometheus and for the status page. Every label's values are fixed by this build.
+//! Counters and histograms for Prometheus and the status page. No label's value comes from a client.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,26 +12,26 @@ use proofhouse_verifier::{Check, Judge, Verdict};
 
 type Counters<const LABELS: usize> = Family<[(&'static str, &'static str); LABELS], Counter>;
 
-/// Clones count together.
+/// Clones share the same counters.
 #[derive(Clone)]
-pub struct Metrics {
+pub(crate) struct Metrics {
     verdicts: Counters<3>,
     verdict_seconds: Histogram,
-    pub(crate) batch_checks: Histogram,
+    pub batch_checks: Histogram,
     jobs: Counters<1>,
     job_seconds: Histogram,
-    pub(crate) bundles: Counters<1>,
+    pub bundles: Counters<1>,
     bundle_jobs: Histogram,
     claims: Counter,
     proof_seconds: Histogram,
     proof_bytes: Histogram,
     forecast_error: Histogram,
-    pub(crate) deciding_seconds: Histogram,
+    pub deciding_seconds: Histogram,
     recent: Arc<Mutex<Recent>>,
 }
 
-/// What has happened since it was last asked for.
-pub struct Recent {
+/// The activity since the last call of [`Metrics::take_recent`].
+pub(crate) struct Recent {
     /// Checks that got their verdicts.
     pub verdicts: u64,
     /// Claims that were published.
@@ -47,9 +47,9 @@ impl Default for Recent {
     }
 }
 
-/// A bundle that has been published.
+/// The figures of a published bundle.
 #[derive(Clone, Copy)]
-pub(crate) struct Proof {
+pub(crate) struct ProofStats {
     pub jobs: usize,
     pub claims: u64,
     pub bytes: usize,
@@ -57,7 +57,7 @@ pub(crate) struct Proof {
     pub forecast: f64,
 }
 
-/// The backend of a verdict that took no hashing, and the kind of a check that could not be read.
+/// The `backend` label of a verdict that needed no hashing, and the `kind` label of a check that could not be decoded.
 pub(crate) const NONE: &str = "none";
 
 /// A check's name in the API.
@@ -76,10 +76,18 @@ pub(crate) fn kind(check: &Check) -> &'static str {
     }
 }
 
-/// Does some work on a judge, and names the backend: `gpu` if a device took part, and otherwise the CPU's.
+/// Runs `work`, which uses `judge`, and returns its `backend` label: `gpu` if a device took part, or else the CPU's name.
 pub(crate) fn with_backend<T>(judge: &Judge, work: impl FnOnce() -> T) -> (T, &'static str) {
-    let (engine, before) = (judge.engine(), judge.engine().results_from_devices());
-    (work(), if engine.results_from_devices() > before { "gpu" } else { engine.cpu().name() })
+    let engine = judge.engine();
+    let before = engine.results_from_devices();
+    let result = work();
+    let backend = if engine.results_from_devices() > before { "gpu" } else { engine.cpu().name() };
+    (result, backend)
+}
+
+/// An empty registry that prefixes its metrics' names with `proofhouse_`.
+pub(crate) fn registry() -> Registry {
+    Registry::with_prefix("proofhouse")
 }
 
 impl Metrics {
@@ -99,7 +107,7 @@ impl Metrics {
             proof_bytes: histogram("proof_bytes", "The length of each published proof", 65536.0, 1.25, 16),
             forecast_error: histogram(
                 "forecast_error_ratio",
-                "A forecast's error, over the proof's time",
+                "A forecast's error, divided by the proof's time",
                 0.025,
                 2.0,
                 8,
@@ -122,35 +130,34 @@ impl Metrics {
         metrics
     }
 
-    /// What has happened since the last call.
+    /// Returns the activity since the last call, and resets it.
     pub fn take_recent(&self) -> Recent {
         let fresh = Recent::default();
         std::mem::replace(&mut self.recent.lock(), fresh)
     }
 
-    pub(crate) fn judged<'a>(
-        &self,
-        backend: &'static str,
-        verdicts: impl Iterator<Item = (&'static str, &'a Verdict)>,
-    ) {
-        let count = |(kind, verdict): (_, &Verdict)| {
+    pub fn judged<'a>(&self, backend: &'static str, verdicts: impl Iterator<Item = (&'static str, &'a Verdict)>) {
+        let mut count = 0;
+        for (kind, verdict) in verdicts {
             self.verdicts.get_or_create(&[("kind", kind), ("outcome", verdict.outcome()), ("backend", backend)]).inc();
-        };
-        let counted = verdicts.map(count).count();
-        self.recent.lock().verdicts += counted as u64;
+            count += 1;
+        }
+        self.recent.lock().verdicts += count;
     }
 
-    pub(crate) fn answered(&self, took: Duration) {
+    pub fn answered(&self, took: Duration) {
         self.verdict_seconds.observe(took.as_secs_f64());
         self.recent.lock().latencies.saturating_record(took.as_micros() as u64);
     }
 
-    pub(crate) fn job_ended(&self, outcome: &'static str, published_after: Option<Duration>) {
+    pub fn job_ended(&self, outcome: &'static str, published_after: Option<Duration>) {
         self.jobs.get_or_create(&[("outcome", outcome)]).inc();
-        published_after.into_iter().for_each(|took| self.job_seconds.observe(took.as_secs_f64()));
+        if let Some(took) = published_after {
+            self.job_seconds.observe(took.as_secs_f64());
+        }
     }
 
-    pub(crate) fn published(&self, Proof { jobs, claims, bytes, seconds, forecast }: Proof) {
+    pub fn published(&self, ProofStats { jobs, claims, bytes, seconds, forecast }: ProofStats) {
         self.bundle_jobs.observe(jobs as f64);
         self.claims.inc_by(claims);
         self.proof_bytes.observe(bytes as f64);
@@ -160,6 +167,7 @@ impl Metrics {
     }
 }
 
+#[cfg(test)]
 impl Default for Metrics {
     /// Counters that no one scrapes.
     fn default() -> Self {

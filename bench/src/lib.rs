@@ -1,4 +1,4 @@
-//! Seeded workloads for Proofhouse's tests, and all that `proofhouse bench` and `proofhouse plan` do.
+//! Seeded workloads for Proofhouse's tests, and the measurements behind `bench`, `plan`, `gpu-check` and `doctor`.
 //!
 //! ```text
 //! Workload ─► measure ─► results (JSON) ─┬─► report: tables, a page of charts, a comparison
@@ -10,6 +10,7 @@
 
 #[cfg(feature = "measure")]
 pub mod measure;
+mod plain;
 #[cfg(feature = "measure")]
 pub mod plan;
 #[cfg(feature = "measure")]
@@ -20,5 +21,6 @@ mod signer;
 mod trees;
 mod workload;
 
+pub use plain::PlainVerdict;
 pub use signer::{Signer, TRANSACTION};
 pub use workload::Workload;

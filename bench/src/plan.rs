@@ -1,6 +1,6 @@
 //! The machines that a load needs, from what one machine was measured to do.
 //!
-//! The rate, memory and bytes of one machine are measured. All else takes machines to add up, which is extrapolation.
+//! One machine's rate, memory and bytes are measured. The rest is extrapolated, by assuming that machines add up.
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use crate::results::{Group, Results, Row};
 
 const HOURS_A_MONTH: f64 = 730.0;
 
-/// What the ledger asks, each a second.
+/// The ledger's load, per second.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Load {
     /// Each has 524 hashes and a dual signature.
@@ -21,21 +21,21 @@ pub struct Load {
     pub signatures: f64,
 }
 
-/// The needs of a load, for each way to carry it.
+/// What a load needs, for each way to carry it: by verdicts, by proofs, or by a mix.
 #[derive(Debug, Serialize)]
 pub struct Plan {
     load: Load,
     utilization: f64,
     price_per_hour: Option<f64>,
-    measured: Vec<Basis>,
-    extrapolated: Vec<Needs>,
-    /// The workloads for lack of which a way is left out.
+    measured: Vec<MeasuredRate>,
+    extrapolated: Vec<Requirements>,
+    /// The workloads that were not measured. A way that needs one of them is left out.
     pub unmeasured: Vec<String>,
 }
 
-/// What one machine did.
+/// One machine's measured rate at a workload.
 #[derive(Debug, PartialEq, Serialize)]
-struct Basis {
+struct MeasuredRate {
     workload: String,
     runner: String,
     count: u64,
@@ -44,32 +44,33 @@ struct Basis {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize)]
-struct Needs {
+struct Requirements {
     way: &'static str,
     machines: u64,
     threads: u64,
-    /// For proving, on each machine.
+    /// The memory for proving, on each machine.
     memory_bytes: u64,
-    /// Into all the machines together.
+    /// The traffic into all the machines together.
     inbound_bits_per_second: f64,
-    /// Bundles, and the checks that no bundle covers.
+    /// The traffic to one validator: bundles, and the checks that no bundle covers.
     validator_bits_per_second: f64,
-    /// To verify every bundle.
+    /// The cores that one validator needs to verify every bundle.
     validator_cores: f64,
     monthly_cost: Option<f64>,
 }
 
-/// A workload, and how much of it comes each second.
+/// A workload, and its units per second.
 type Demand = (Group, &'static str, f64);
 
 impl Load {
     fn ways(self) -> [(&'static str, Vec<Demand>); 3] {
         let Self { settlements, deals, signatures } = self;
-        let (duals, storage) = ((Group::Service, "dual", settlements + signatures), (Group::Proofs, "storage", deals));
+        let duals = (Group::Service, "dual", settlements + signatures);
+        let storage = (Group::Proofs, "storage", deals);
         [
             ("Verdicts", vec![(Group::Service, "settlement", settlements), (Group::Service, "storage", deals), duals]),
             ("Hashing proved, signatures by verdict", vec![(Group::Proofs, "settlement", settlements), storage, duals]),
-            // A dual signature alone is planned as one with a settlement, which is a small part of it.
+            // A lone dual signature is planned as a signed settlement, since the settlement adds little to its proof.
             ("All proved", vec![(Group::Proofs, "signed-settlement", settlements + signatures), storage]),
         ]
     }
@@ -78,9 +79,14 @@ impl Load {
 impl Plan {
     /// `utilization` is the share of each machine's measured rate that the plan counts on.
     pub fn new(results: &Results, load: Load, utilization: f64) -> Self {
-        let price_per_hour = results.price_per_hour;
-        let (measured, extrapolated, unmeasured) = Default::default();
-        let mut plan = Self { load, utilization, price_per_hour, measured, extrapolated, unmeasured };
+        let mut plan = Self {
+            load,
+            utilization,
+            price_per_hour: results.price_per_hour,
+            measured: Vec::new(),
+            extrapolated: Vec::new(),
+            unmeasured: Vec::new(),
+        };
         for (way, demands) in load.ways() {
             let find = |&(group, workload, rate): &Demand| match results.best_of_machine(group, workload) {
                 Some(row) => Ok((row, rate)),
@@ -96,9 +102,11 @@ impl Plan {
     }
 
     fn add(&mut self, way: &'static str, rows: &[(&Row, f64)], threads_each: u64) {
-        let (mut needs, mut busy_machines) = (Needs { way, ..Needs::default() }, 0.0);
+        let mut needs = Requirements { way, ..Requirements::default() };
+        let mut busy_machines = 0.0;
         for &(row, rate) in rows {
-            let (bundles, bits) = (rate / row.count as f64, 8.0 * rate * row.check_bytes);
+            let bundles = rate / row.count as f64;
+            let bits = 8.0 * rate * row.check_bytes;
             busy_machines += rate * row.time.median;
             needs.inbound_bits_per_second += bits;
             if let Some(proof) = &row.proof {
@@ -109,9 +117,10 @@ impl Plan {
                 needs.validator_bits_per_second += bits;
             }
             let Row { runner, count, check_bytes, .. } = row.clone();
-            let basis = Basis { workload: row.name(), runner, count, per_second: 1.0 / row.time.median, check_bytes };
-            if !self.measured.contains(&basis) {
-                self.measured.push(basis);
+            let measured_rate =
+                MeasuredRate { workload: row.name(), runner, count, per_second: 1.0 / row.time.median, check_bytes };
+            if !self.measured.contains(&measured_rate) {
+                self.measured.push(measured_rate);
             }
         }
         needs.machines = (busy_machines / self.utilization).ceil() as u64;
@@ -127,11 +136,11 @@ impl Plan {
 
     /// What was measured, and what follows from it.
     pub fn tables(&self) -> [Table; 2] {
-        let basis = |Basis { workload, runner, count, per_second, check_bytes }: &Basis| {
+        let measured_rate = |MeasuredRate { workload, runner, count, per_second, check_bytes }: &MeasuredRate| {
             vec![workload.clone(), runner.clone(), whole(*count as f64), figure(*per_second), bytes(*check_bytes)]
         };
         let bandwidth = |bits: f64| format!("{} Mbit/s", figure(bits / 1e6));
-        let needs = |needs: &Needs| {
+        let needs = |needs: &Requirements| {
             vec![
                 needs.way.into(),
                 whole(needs.machines as f64),
@@ -147,7 +156,7 @@ impl Plan {
         let extrapolated =
             ["Way", "Machines", "Threads", "Proving memory", "Inbound", "To a validator", "Its cores", "A month"];
         [
-            Table::new("Measured, on one machine", &measured, self.measured.iter().map(basis))
+            Table::new("Measured, on one machine", &measured, self.measured.iter().map(measured_rate))
                 .with_note("The best that the whole machine did. For a proof, the count is that of one bundle."),
             Table::new("Extrapolated", &extrapolated, self.extrapolated.iter().map(needs)).with_note(
                 "Machines are taken to add up. Each validator needs its own for verdicts, while all share those that \
@@ -160,8 +169,7 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::tests::row;
-    use crate::results::{Machine, Proof, Scope};
+    use crate::results::{Machine, Proof, Scope, example_row as row};
 
     #[test]
     fn a_plan_adds_up_its_workloads_and_names_those_it_lacks() {
@@ -178,7 +186,7 @@ mod tests {
         let plan = Plan::new(&results, Load { settlements: 100.0, deals: 0.0, signatures: 20.0 }, 0.5);
 
         // 25 machines' worth of proving and 15 of verdicts, at half their rate; two bundles a second.
-        let needs = Needs {
+        let needs = Requirements {
             way: "Hashing proved, signatures by verdict",
             machines: 80,
             threads: 320,

@@ -77,7 +77,7 @@ pub enum Group {
     Service,
 }
 
-/// What a row had the use of.
+/// The resources that a row was measured with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -91,7 +91,7 @@ pub enum Scope {
     Remote,
 }
 
-/// Seconds by the clock over several runs, and the process's mean CPU seconds, of which some were the kernel's.
+/// Wall-clock seconds over several runs, and the process's mean CPU seconds, of which `kernel` is the system time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Time {
     pub median: f64,
@@ -102,7 +102,7 @@ pub struct Time {
     pub kernel: f64,
 }
 
-/// Of the whole bundle. A validator's times are on one core.
+/// Figures for a whole bundle. A validator's times are on one core.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Proof {
     pub yardstick: String,
@@ -126,14 +126,14 @@ pub struct Latency {
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Scheduling {
-    pub policies: Vec<Contest>,
-    pub decisions: Vec<Deciding>,
+    pub policies: Vec<PolicyComparison>,
+    pub decisions: Vec<DecisionTimes>,
     pub replay: Option<Replay>,
 }
 
 /// The share of all worth that each policy proved on time in one simulated scenario.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Contest {
+pub struct PolicyComparison {
     pub scenario: String,
     pub load: f64,
     pub first_come: f64,
@@ -144,9 +144,9 @@ pub struct Contest {
     pub ceiling: f64,
 }
 
-/// The seconds of a decision.
+/// The time that the scheduler takes for a decision, in seconds.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
-pub struct Deciding {
+pub struct DecisionTimes {
     pub workers: usize,
     pub waiting: usize,
     pub tiny_jobs: bool,
@@ -197,13 +197,13 @@ impl Results {
         quickest(self.rows.iter().filter(|row| row.scope == Scope::Peer && row.workload == workload))
     }
 
-    /// An hour buys the whole machine, so one core's rate has no price.
+    /// The cost of a million units. The price is for the whole machine, so a row for one core has no cost.
     pub fn cost_of_a_million(&self, row: &Row) -> Option<f64> {
         let price = self.price_per_hour.filter(|_| matches!(row.scope, Scope::Machine | Scope::Remote))?;
         Some(price / 3600.0 * 1e6 * row.time.median)
     }
 
-    /// The most that the whole machine did of a workload.
+    /// The quickest row for a workload that used the whole machine.
     pub fn best_of_machine(&self, group: Group, workload: &str) -> Option<&Row> {
         let is_it = |row: &&Row| (row.scope, row.group, &*row.workload) == (Scope::Machine, group, workload);
         quickest(self.rows.iter().filter(is_it))
@@ -215,15 +215,15 @@ fn quickest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<&'a Row> {
 }
 
 impl Row {
-    /// As `--only` knows it.
+    /// The workload's name, as `--only` takes it.
     pub fn name(&self) -> String {
         format!("{}/{}", self.group, self.workload)
     }
 
-    /// The bytes that a proof takes the place of.
+    /// The bytes of evidence that the proof replaces.
     pub fn evidence_bytes(&self, proof: &Proof) -> f64 {
         let each = self.check_bytes - proof.claim_bytes as f64 / self.count as f64;
-        // Less than one digest is only a message's framing.
+        // A difference of less than one digest is protobuf framing, not evidence.
         if each < size_of::<Digest>() as f64 { 0.0 } else { each * self.count as f64 }
     }
 }
@@ -236,4 +236,11 @@ impl fmt::Display for Group {
             Self::Service => "service",
         })
     }
+}
+
+/// A row of three runs, with a spread of 10% each way.
+#[cfg(test)]
+pub(crate) fn example_row(group: Group, workload: &str, scope: Scope, median: f64) -> Row {
+    let time = Time { median, least: median * 0.9, most: median * 1.1, runs: 3, cpu: median, kernel: 0.0 };
+    Row { group, workload: workload.into(), scope, count: 1, time, ..Row::default() }
 }

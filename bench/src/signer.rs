@@ -1,14 +1,15 @@
-//! Signed checks, made by the `ml-dsa` and `slh-dsa` crates. Their keys come from a workload's seed, so they guard nothing.
+//! Signed checks, made by the `ml-dsa` and `slh-dsa` crates. Their keys come from a workload's seed and are not secret.
 
 use proofhouse_kernels::reference::{KeyPair, Sample};
-use proofhouse_verifier::rules::authorization::{
+use proofhouse_ledger::rules::authorization::{
     AuthorizationCheck, AuthorizationClaim, KeySignature, Policy, PublicKey,
 };
-use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
-use proofhouse_verifier::{Check, Digest, Scheme};
+use proofhouse_ledger::rules::signature::{SignatureCheck, SignatureClaim};
+use proofhouse_ledger::{Check, Digest, Scheme};
 use rand::prelude::*;
 
 use crate::Workload;
+use crate::plain::parameter_set;
 
 /// The context of a transaction on a made-up chain.
 pub const TRANSACTION: &[u8; 75] = b"sion/tx/v1/5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a5a";
@@ -45,7 +46,7 @@ impl Signer {
 impl Workload {
     /// A new key pair.
     pub fn signer(&mut self, scheme: Scheme) -> Signer {
-        Signer { scheme, keys: KeyPair::new(scheme, self.0.random()) }
+        Signer { scheme, keys: KeyPair::new(parameter_set(scheme), self.0.random()) }
     }
 
     /// The keys of a new account under the default policy.

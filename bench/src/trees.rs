@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use proofhouse_verifier::ascent::{COHORT_NODE, STATE_NODE};
-use proofhouse_verifier::hash::sha3_256;
-use proofhouse_verifier::rules::cohort::{CohortCheck, CohortClaim, Member, SumNode, Sums};
-use proofhouse_verifier::rules::inclusion::{InclusionCheck, InclusionClaim};
-use proofhouse_verifier::rules::log::{LogCheck, LogClaim};
-use proofhouse_verifier::rules::state::{Entry, StateCheck, StateClaim};
-use proofhouse_verifier::rules::storage::{LEAF_BYTES, Leaf, StorageCheck, StorageClaim};
-use proofhouse_verifier::tree::{EMPTY_ROOT, LEAF, NODE};
-use proofhouse_verifier::{Check, Digest};
+use proofhouse_ledger::hash::sha3_256;
+use proofhouse_ledger::rules::cohort::{CohortCheck, CohortClaim, Member, SumNode, Sums};
+use proofhouse_ledger::rules::inclusion::{InclusionCheck, InclusionClaim};
+use proofhouse_ledger::rules::log::{LogCheck, LogClaim};
+use proofhouse_ledger::rules::state::{Entry, StateCheck, StateClaim};
+use proofhouse_ledger::rules::storage::{LEAF_BYTES, Leaf, StorageCheck, StorageClaim};
+use proofhouse_ledger::tree::{EMPTY_ROOT, LEAF, NODE};
+use proofhouse_ledger::{COHORT_NODE, STATE_NODE};
+use proofhouse_ledger::{Check, Digest};
 use rand::prelude::*;
 
 use crate::Workload;
@@ -37,7 +37,9 @@ impl Sparse {
 
     /// The siblings from the top down to the first subtree on the way to `leaf` that is `done`, leaf upward, and that subtree.
     fn descend(&self, size: u64, leaf: u64, done: impl Fn(u64, u64) -> bool) -> (Vec<Digest>, u64, u64) {
-        let (mut start, mut end, mut path) = (0, size, Vec::new());
+        let mut start = 0;
+        let mut end = size;
+        let mut path = Vec::new();
         while !done(start, end) {
             let middle = start + split(end - start);
             path.insert(0, if leaf < middle { self.root(middle, end) } else { self.root(start, middle) });
@@ -78,7 +80,8 @@ impl Workload {
 
     /// A leaf of this many bytes, anywhere in a tree of this size.
     pub fn inclusion(&mut self, size: u64, bytes: usize) -> Check {
-        let (index, data) = (self.0.random_range(0..size), self.bytes(bytes));
+        let index = self.0.random_range(0..size);
+        let data = self.bytes(bytes);
         let tree = Sparse([(index, LEAF.hash(&[&data]))].into());
         let claim = InclusionClaim { root: tree.root(0, size), size, index, data };
         Check::Inclusion(InclusionCheck { claim, path: tree.path(size, index) })
@@ -101,7 +104,8 @@ impl Workload {
     pub fn cohort(&mut self, count: u32) -> Check {
         let mut sums = || Sums { burst: self.0.random::<u128>() >> 5, rate: self.0.random::<u128>() >> 5 };
         let (own, others): (_, Vec<_>) = (sums(), (0..count.next_power_of_two().ilog2()).map(|_| sums()).collect());
-        let (index, account) = (self.0.random_range(0..count), self.0.random::<bool>().then(|| self.0.random()));
+        let index = self.0.random_range(0..count);
+        let account = self.0.random::<bool>().then(|| self.0.random());
         let member = Member { account, card: self.0.random(), budget: self.0.random(), sums: own };
         let path: Vec<_> = others.into_iter().map(|sums| SumNode { hash: self.0.random(), sums }).collect();
         let parent = |node: SumNode, (level, &sibling): (usize, &SumNode)| {
@@ -138,8 +142,10 @@ impl Workload {
 
     /// A check on any kind of tree, of any small shape.
     pub fn any_tree(&mut self) -> Check {
-        let (size, bytes) = (self.0.random_range(1..70), self.0.random_range(0..600));
-        let (smaller, heads) = (self.0.random_range(0..=size), self.0.random());
+        let size = self.0.random_range(1..70);
+        let bytes = self.0.random_range(0..600);
+        let smaller = self.0.random_range(0..=size);
+        let heads = self.0.random();
         match self.0.random_range(0..5) {
             0 => self.storage(size, 1 + smaller as u8 % 3, bytes),
             1 => self.inclusion(size, bytes),

@@ -1,10 +1,10 @@
 //! Valid checks, each distinct, made by the plain rules.
 
-use proofhouse_verifier::descent::checkpoint_leaf;
-use proofhouse_verifier::rules::chain::{ChainClaim, walk};
-use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
-use proofhouse_verifier::tree::Turns;
-use proofhouse_verifier::{Check, Digest};
+use proofhouse_ledger::checkpoint_leaf;
+use proofhouse_ledger::rules::chain::{ChainClaim, walk};
+use proofhouse_ledger::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
+use proofhouse_ledger::tree::PathBits;
+use proofhouse_ledger::{Check, Digest};
 use rand::prelude::*;
 
 /// A source of checks that depend only on a seed.
@@ -33,10 +33,10 @@ impl Workload {
     pub fn jump(&mut self, length: u64, spacing: u64, position: u64) -> Check {
         let mut claim = self.settlement(length, spacing, position);
         let index = position / spacing;
-        let turns = Turns::new(index, length / spacing + 1).expect("the position is within the stream");
-        let path: Vec<Digest> = (0..turns.depth()).map(|_| self.0.random()).collect();
+        let bits = PathBits::new(index, length / spacing + 1).expect("the position is within the stream");
+        let path: Vec<Digest> = (0..bits.depth()).map(|_| self.0.random()).collect();
         let leaf = checkpoint_leaf(index, &walk(claim.value, position % spacing));
-        claim.stream.checkpoints = turns.ancestors(leaf, &path).last().unwrap_or(leaf);
+        claim.stream.checkpoints = bits.ancestors(leaf, &path).last().unwrap_or(leaf);
         claim.checkpoint = Some(index);
         Check::Settlement(SettlementCheck::new(claim, path).expect("a jump may have a path"))
     }
@@ -49,7 +49,8 @@ impl Workload {
 
     /// A chain, a walk or a jump of at most this many steps, in a tree of any small shape.
     pub fn any(&mut self, most_steps: u64) -> Check {
-        let (steps, spacing) = (self.0.random_range(0..=most_steps), self.0.random_range(1..=most_steps));
+        let steps = self.0.random_range(0..=most_steps);
+        let spacing = self.0.random_range(1..=most_steps);
         let length = spacing * self.0.random_range(1..40) + steps % spacing;
         let position = self.0.random_range(1..=length);
         match self.0.random_range(0..4) {
@@ -61,7 +62,8 @@ impl Workload {
 
     fn settlement(&mut self, length: u64, spacing: u64, position: u64) -> SettlementClaim {
         let unit = self.0.random_range(1..1000);
-        let (head, checkpoints) = (self.0.random(), Digest::default());
+        let head = self.0.random();
+        let checkpoints = Digest::default();
         let stream =
             Stream { unit, length, position: 0, head, escrow: unit * u128::from(position), spacing, checkpoints };
         SettlementClaim { stream_id: self.0.random(), stream, position, value: self.0.random(), checkpoint: None }

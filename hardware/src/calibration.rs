@@ -1,4 +1,4 @@
-//! Measuring a device beside the CPU.
+//! Measuring a device's latency and rate, and the CPU's rate on the same work.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -8,10 +8,10 @@ use proofhouse_gpu::{Fault, Gpu};
 use proofhouse_kernels::Backend;
 use serde::Serialize;
 
-use crate::guard;
-use crate::probes::{Probes, Visitor, visit_all};
+use crate::spot_check;
+use crate::test_vectors::{TestVectors, Visitor, visit_all};
 
-/// How one kernel runs on one device, with its transfers and its guard. A batch takes `latency + hashes / rate`.
+/// One kernel's speed on one device, including transfers and spot checks. A batch takes `latency + hashes / rate`.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Calibration {
     /// The hashes in each item that was measured.
@@ -20,12 +20,12 @@ pub struct Calibration {
     pub latency: f64,
     /// Hashes a second, in a large batch.
     pub rate: f64,
-    /// The same for the CPU, on every thread.
+    /// Hashes a second on the CPU, using every thread.
     pub cpu_rate: f64,
 }
 
 impl Calibration {
-    /// The items that the CPU finishes before the device has answered at all.
+    /// The number of items that the CPU finishes within the device's latency. Smaller batches stay on the CPU.
     pub fn crossover(&self) -> usize {
         (self.latency * self.cpu_rate / self.item_hashes as f64).ceil() as usize
     }
@@ -37,37 +37,42 @@ const LARGEST_BATCH: usize = 1 << 22;
 /// By the kernel's name.
 pub(crate) type Calibrations = BTreeMap<&'static str, Calibration>;
 
-/// Doubles each batch until it takes at least `span`.
+/// Calibrates every kernel, on batches that take at least `span`.
 pub(crate) fn calibrate(gpu: &Gpu, cpu: Backend, span: Duration) -> Result<Calibrations, Fault> {
-    let mut calibrator = Calibrator { gpu, cpu, span, found: Calibrations::new() };
-    visit_all(&mut calibrator).map(|()| calibrator.found)
+    let mut calibrator = Calibrator { gpu, cpu, span, calibrations: Calibrations::new() };
+    visit_all(&mut calibrator)?;
+    Ok(calibrator.calibrations)
 }
 
 struct Calibrator<'a> {
     gpu: &'a Gpu,
     cpu: Backend,
     span: Duration,
-    found: Calibrations,
+    calibrations: Calibrations,
 }
 
 impl Visitor for Calibrator<'_> {
-    fn visit<I: Copy + Send + Sync, K: Kernel<I>>(&mut self, kernel: &K, probes: &Probes<I>) -> Result<(), Fault> {
+    fn visit<I: Copy + Send + Sync, K: Kernel<I>>(
+        &mut self,
+        kernel: &K,
+        vectors: &TestVectors<I>,
+    ) -> Result<(), Fault> {
         let on_device =
-            |items: &[I]| guard::run(self.gpu, self.cpu, kernel, &probes.canaries, items, usize::MAX).map(drop);
+            |items: &[I]| spot_check::run(self.gpu, self.cpu, kernel, &vectors.canaries, items, usize::MAX).map(drop);
         let on_cpu = |items: &[I]| {
             std::hint::black_box(kernel.on_cpu(self.cpu, items));
             Ok(())
         };
         let time = |run: &dyn Fn(&[I]) -> Result<(), Fault>, count: usize| {
-            let (items, started): (Vec<_>, _) =
-                (probes.typical.iter().copied().cycle().take(count).collect(), Instant::now());
+            let items: Vec<_> = vectors.typical.iter().copied().cycle().take(count).collect();
+            let started = Instant::now();
             run(&items).map(|()| started.elapsed())
         };
-        let item_hashes = kernel.hashes(probes.typical[0]);
+        let item_hashes = kernel.hashes(vectors.typical[0]);
         let rate = |run: &dyn Fn(&[I]) -> Result<(), Fault>, latency: Duration| {
             let mut count = 64;
             loop {
-                // A run may stall while buffers grow, so a batch counts as long enough only if none of a few is short.
+                // A run may stall while buffers grow, so a batch is long enough only if its quickest try is.
                 let mut best = Duration::MAX;
                 for _ in 0..TRIES {
                     best = best.min(time(run, count)?);
@@ -82,8 +87,10 @@ impl Visitor for Calibrator<'_> {
             }
         };
         let latency = time(&on_device, 1)?.min(time(&on_device, 1)?);
-        let (rate, cpu_rate) = (rate(&on_device, 2 * latency)?, rate(&on_cpu, Duration::ZERO)?);
-        self.found.insert(kernel.name(), Calibration { item_hashes, latency: latency.as_secs_f64(), rate, cpu_rate });
+        let device_rate = rate(&on_device, 2 * latency)?;
+        let cpu_rate = rate(&on_cpu, Duration::ZERO)?;
+        let calibration = Calibration { item_hashes, latency: latency.as_secs_f64(), rate: device_rate, cpu_rate };
+        self.calibrations.insert(kernel.name(), calibration);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proofhouse_gpu::{Fault, Found, SLOTS};
+use proofhouse_gpu::{DiscoveredDevice, Fault, SLOTS};
 use proofhouse_kernels::Backend;
 
 use crate::accelerator::Accelerator;
@@ -12,7 +12,7 @@ use crate::{DeviceReport, Dispatcher, Timing};
 /// The CPU, and any number of GPUs.
 #[derive(Clone)]
 pub struct Fleet {
-    pub(crate) cpu: Backend,
+    cpu: Backend,
     pub(crate) devices: Arc<[Arc<Accelerator>]>,
     pinned: bool,
 }
@@ -23,9 +23,10 @@ impl Fleet {
         Self { cpu, devices: Arc::default(), pinned: false }
     }
 
-    /// Opens, tests and calibrates each device. If they are `pinned` they get all the work that they have a kernel for,
-    /// and it is an error if none passes.
-    pub fn start(cpu: Backend, devices: Vec<Found>, pinned: bool, timing: Timing) -> Result<Self, Fault> {
+    /// Opens, tests and calibrates each device.
+    ///
+    /// If the devices are `pinned`, they get all the work that they have a kernel for, and it is an error if none passes.
+    pub fn start(cpu: Backend, devices: Vec<DiscoveredDevice>, pinned: bool, timing: Timing) -> Result<Self, Fault> {
         let fleet = Self {
             cpu,
             devices: devices.into_iter().map(|found| Accelerator::start(found, cpu, timing)).collect(),
@@ -46,17 +47,18 @@ impl Fleet {
 
     /// An engine for a worker that takes small batches from a queue.
     pub fn small_batch_engine(&self) -> Dispatcher {
-        self.dispatcher(0..if self.pinned { self.devices.len() } else { 0 }, CpuRole::Shares)
+        let device_count = if self.pinned { self.devices.len() } else { 0 };
+        self.dispatcher(0..device_count, CpuRole::Shares)
     }
 
-    /// Engines for further workers on that queue, enough to keep each device busy with large batches.
+    /// Engines for workers that take large batches from the same queue: one for each slot of each device.
     pub fn bulk_engines(&self) -> Vec<Dispatcher> {
         (0..SLOTS * self.devices.len())
             .map(|worker| self.dispatcher(worker / SLOTS..worker / SLOTS + 1, CpuRole::TakesSmall))
             .collect()
     }
 
-    /// An engine for each proof that may be made at once, with its name: one for each device, or else the CPU's.
+    /// A named engine for each proof that can run concurrently: one for each device, or one for the CPU if there is none.
     pub fn proving_engines(&self) -> Vec<(String, Dispatcher)> {
         if self.devices.is_empty() {
             return vec![("cpu".into(), self.engine())];
@@ -66,7 +68,8 @@ impl Fleet {
     }
 
     fn dispatcher(&self, devices: std::ops::Range<usize>, role: CpuRole) -> Dispatcher {
-        Dispatcher::new(self.clone(), devices, if self.pinned { CpuRole::Idle } else { role })
+        let role = if self.pinned { CpuRole::Idle } else { role };
+        Dispatcher::new(self.cpu, self.devices.clone(), devices, role)
     }
 
     /// Each device's state and counters.

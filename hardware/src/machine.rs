@@ -1,8 +1,8 @@
-//! What this machine offers.
+//! Facts about this machine and this process.
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
-/// The bytes of memory that the machine, or this process's cgroup, has.
+/// The machine's memory in bytes, or the limit of this process's cgroup if that is lower.
 pub fn memory() -> u64 {
     let mut system =
         System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
@@ -32,9 +32,10 @@ pub fn system() -> String {
     System::long_os_version().unwrap_or_else(|| "unknown".into())
 }
 
-/// Something that reads how many bytes of this process are resident.
+/// Returns a function that reads this process's resident memory, in bytes.
 pub fn resident_gauge() -> impl FnMut() -> u64 {
-    let (mut system, own) = (System::new(), Pid::from_u32(std::process::id()));
+    let mut system = System::new();
+    let own = Pid::from_u32(std::process::id());
     move || {
         let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
@@ -42,9 +43,9 @@ pub fn resident_gauge() -> impl FnMut() -> u64 {
     }
 }
 
-/// The CPU time that the operating system has spent for this process, in steps of 10 ms. Only Linux says.
+/// This process's system CPU time, with a resolution of 10 ms. `None` except on Linux.
 pub fn kernel_seconds() -> Option<f64> {
-    // `stime` is the 15th field, and the second is a name in brackets that may hold anything.
+    // `stime` is the 15th field. The second is a name in brackets that may contain spaces, so count from its end.
     let status = std::fs::read_to_string("/proc/self/stat").ok()?;
     let ticks: f64 = status.rsplit_once(')')?.1.split_whitespace().nth(12)?.parse().ok()?;
     Some(ticks / 100.0)

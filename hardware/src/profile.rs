@@ -1,25 +1,26 @@
-//! A thorough test and measurement of one device, to keep.
+//! A device's profile: the results of a thorough test and measurement, in a format that is saved.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proofhouse_gpu::proofs::Limits;
-use proofhouse_gpu::{Fault, Found, Gpu};
+use proofhouse_gpu::proofs::{PeakRates, Workspace};
+use proofhouse_gpu::{DiscoveredDevice, Fault, Gpu};
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::{BLOCK_ROWS, Size};
+use proofhouse_kernels::binary::BLOCK_ROWS;
+use proofhouse_proving_kernels::Size;
 use serde::Serialize;
 
-use crate::accelerator::contained;
-use crate::probes::self_test;
+use crate::panics::catch_driver_panic;
+use crate::self_test::self_test;
 use crate::{Fleet, Timing, machine};
 
 /// The format of a profile.
 const VERSION: u32 = 1;
 
-/// Batches on both sides of a workgroup, and one of many workgroups.
+/// Batch sizes for the self-test: one item, sizes around one workgroup, and several workgroups.
 pub const SHUFFLED_SIZES: [usize; 5] = [1, 63, 64, 65, 500];
 
-/// What a device that agreed with the CPU on every kernel can do.
+/// The measured speed of a device that agreed with the CPU on every kernel.
 #[derive(Debug, Serialize)]
 #[expect(missing_docs, reason = "the manual describes the format")]
 pub struct Profile {
@@ -32,17 +33,17 @@ pub struct Profile {
     pub cpu: String,
     pub cpu_backend: &'static str,
     pub cpu_threads: usize,
-    pub kernels: BTreeMap<&'static str, Figures>,
-    /// What a second holds at most, unless the device has no room to prove.
+    pub kernels: BTreeMap<&'static str, KernelFigures>,
+    /// Peak rates per second. Empty if the device cannot prove.
     pub limits: BTreeMap<&'static str, f64>,
     pub proofs: Vec<ProofFigures>,
     pub signed_proof: Option<ProofFigures>,
 }
 
-/// One kernel, with its transfers, packing and guard.
+/// One kernel's speed, including transfers, packing and spot checks.
 #[derive(Debug, Serialize)]
 #[expect(missing_docs, reason = "the manual describes the format")]
-pub struct Figures {
+pub struct KernelFigures {
     pub hashes_per_item: u64,
     pub items_per_second: f64,
     pub cpu_items_per_second: f64,
@@ -50,7 +51,7 @@ pub struct Figures {
     pub crossover_items: usize,
 }
 
-/// One bundle of settlements, from checks to a verified proof with the CPU's bytes.
+/// The time to prove and verify one bundle of settlements. The device's proof was identical to the CPU's.
 #[derive(Debug, Serialize)]
 #[expect(missing_docs, reason = "the manual describes the format")]
 pub struct ProofFigures {
@@ -61,21 +62,23 @@ pub struct ProofFigures {
     pub seconds_by_step: BTreeMap<&'static str, f64>,
 }
 
-/// Tests and measures a device beside the current rayon pool, which has `cpu_threads`. `commit` is the build's.
+/// Tests a device, and measures it against the current rayon pool of `cpu_threads` threads. `commit` names the build.
 ///
-/// The profile has no proofs yet. They are for the caller to make, on the fleet of this one device.
+/// The profile's proofs are left empty. The caller measures those on the returned fleet, which has only this device.
 pub fn profile(
-    found: Found,
+    found: DiscoveredDevice,
     cpu: Backend,
     cpu_threads: usize,
     commit: &'static str,
 ) -> Result<(Profile, Fleet), Fault> {
-    let (software, timing) = (found.software, Timing { calibration: Duration::from_millis(300), ..Timing::default() });
+    let software = found.software;
+    let timing = Timing { calibration: Duration::from_millis(300), ..Timing::default() };
     let fleet = Fleet::start(cpu, vec![found], true, timing)?;
-    let (report, ready) = (fleet.devices[0].report(), fleet.devices[0].ready().expect("a pinned fleet has started"));
-    contained(|| self_test(&ready.gpu, cpu, &SHUFFLED_SIZES))?;
+    let report = fleet.devices[0].report();
+    let active = fleet.devices[0].active().expect("a pinned fleet has started");
+    catch_driver_panic(|| self_test(&active.gpu, cpu, &SHUFFLED_SIZES))?;
     let kernels = report.calibrations.into_iter().map(|(name, kernel)| {
-        let figures = Figures {
+        let figures = KernelFigures {
             hashes_per_item: kernel.item_hashes,
             items_per_second: kernel.rate / kernel.item_hashes as f64,
             cpu_items_per_second: kernel.cpu_rate / kernel.item_hashes as f64,
@@ -95,7 +98,7 @@ pub fn profile(
         cpu_backend: cpu.name(),
         cpu_threads,
         kernels: kernels.collect(),
-        limits: limits(&ready.gpu, software)?,
+        limits: limits(&active.gpu, software)?,
         proofs: Vec::new(),
         signed_proof: None,
     };
@@ -103,12 +106,14 @@ pub fn profile(
 }
 
 fn limits(gpu: &Gpu, software: bool) -> Result<BTreeMap<&'static str, f64>, Fault> {
-    // Several hundred MB, which no GPU caches.
+    // On a real GPU this is several hundred MB, which is more than any cache holds.
     let most_rows = if software { BLOCK_ROWS } else { 1 << 18 };
     let sizes = std::iter::successors(Some(most_rows), |&rows| (rows > BLOCK_ROWS).then_some(rows / 2));
     let mut sizes = sizes.map(|rows| Size { rows, cells: rows, codeword: 0, chips: Default::default() });
-    let Some(workspace) = sizes.find_map(|size| gpu.workspace(size).transpose()) else { return Ok(BTreeMap::new()) };
-    let Limits { launches, bytes_sent, bytes_written, products } = workspace?.measure_limits()?;
+    let Some(workspace) = sizes.find_map(|size| Workspace::acquire(gpu, size).transpose()) else {
+        return Ok(BTreeMap::new());
+    };
+    let PeakRates { launches, bytes_sent, bytes_written, products } = workspace?.measure_peak_rates()?;
     Ok([("launches", launches), ("bytes_sent", bytes_sent), ("bytes_written", bytes_written), ("products", products)]
         .into())
 }

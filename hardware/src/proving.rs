@@ -1,56 +1,58 @@
-//! Whether a device should make a proof, and what came of it.
+//! Deciding whether a device should make a proof, and lending it to the prover.
 //!
-//! A proof needs no guard, as it is verified. The trial here keeps a device from wasting a bundle's time.
+//! Proofs need no spot checks, because each is verified. A short trial keeps a slow or faulty device from delaying one.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use proofhouse_gpu::proofs::PassTimes;
+use proofhouse_gpu::proofs::{PassTimes, Workspace};
 use proofhouse_gpu::{Fault, Gpu};
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Inputs, Port, ProvingDevice, Quadratic, Respond, RowRounds, Size};
+use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Inputs, Port};
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
-use proofhouse_kernels::{Backend, Conduct, Digest};
+use proofhouse_kernels::{Backend, Digest};
+use proofhouse_proving_kernels::DeviceOutcome;
+use proofhouse_proving_kernels::{ProvingDevice, Quadratic, Respond, RowRounds, Size, States};
 use rand::prelude::*;
 
-/// With fewer rows, waiting for each round's answer takes any device longer than a core takes for the whole proof.
-const FEWEST_ROWS: usize = 1 << 13;
-/// With this many, that waiting no longer counts, so one trial stands for all larger proofs.
-const MOST_TRIAL_ROWS: usize = 1 << 20;
+/// With fewer rows, a device's round trips alone take longer than one core takes for the whole proof.
+const MIN_ROWS: usize = 1 << 13;
+/// With this many rows the round trips are negligible, so one trial decides for all larger proofs.
+const MAX_TRIAL_ROWS: usize = 1 << 20;
 
-/// For each count of rows that has been tried, whether the device beat the CPU.
+/// For each number of rows that has had a trial, whether the device was quicker than the CPU.
 #[derive(Default)]
-pub(crate) struct Trials(Mutex<BTreeMap<usize, bool>>);
+pub(crate) struct ProvingTrials(Mutex<BTreeMap<usize, bool>>);
 
-impl Trials {
-    /// Calls `prove` if the device is free, has room, and is `pinned` or quicker than the CPU.
+impl ProvingTrials {
+    /// Calls `prove` if the device is free, has enough memory, and is either `pinned` or quicker than the CPU.
     pub fn lend(
         &self,
         gpu: &Gpu,
         cpu: Backend,
         pinned: bool,
         size: Size,
-        prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct,
-    ) -> Result<Option<(Conduct, PassTimes)>, Fault> {
+        prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome,
+    ) -> Result<Option<(DeviceOutcome, PassTimes)>, Fault> {
         // A cell of a chip is about a tenth of the work of a row.
         let work = size.rows.max(size.cells / 10);
-        if work < FEWEST_ROWS && !pinned {
+        if work < MIN_ROWS && !pinned {
             return Ok(None);
         }
-        if !gpu.has_room_for(size) {
+        if !Workspace::fits(gpu, size) {
             tracing::info!(
                 size.rows,
                 "a device has no room for this proof; a lower max-proving-bytes would cut it smaller"
             );
             return Ok(None);
         }
-        let rows = if pinned { BLOCK_ROWS } else { 1 << work.min(MOST_TRIAL_ROWS).ilog2() };
+        let rows = if pinned { BLOCK_ROWS } else { 1 << work.min(MAX_TRIAL_ROWS).ilog2() };
         let known = self.0.lock().get(&rows).copied();
         if known == Some(false) && !pinned {
             return Ok(None);
         }
         let for_both = Size { rows: size.rows.max(rows), ..size };
-        let Some(workspace) = gpu.workspace(for_both)? else { return Ok(None) };
+        let Some(workspace) = Workspace::acquire(gpu, for_both)? else { return Ok(None) };
         if known.is_none() {
             let verdict = trial(&workspace, cpu, rows);
             workspace.take_times()?;
@@ -65,7 +67,8 @@ impl Trials {
     }
 }
 
-/// Holds a device against the CPU on two layers of random states, and returns whether it was quicker at the second.
+/// Runs two GKR layers over random states on the device and the CPU. Returns whether the device was quicker at the
+/// second, or a fault if their results differ.
 fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, Fault> {
     let mut rng = StdRng::seed_from_u64(0);
     let cells: Vec<Digest> = (0..rows).map(|_| rng.random()).collect();
@@ -78,7 +81,8 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
     let weights = weights.first_chunk().expect("there are 25");
     let quadratic = Quadratic::chi(weights);
     let layers = |layer: &mut dyn FnMut(u64, Respond<'_>) -> [Vec<Gf192>; 2]| {
-        let (mut results, mut took) = (Vec::new(), Duration::ZERO);
+        let mut results = Vec::new();
+        let mut took = Duration::ZERO;
         for constant in [ROUND_CONSTANTS[23], ROUND_CONSTANTS[22]] {
             let started = Instant::now();
             let [grid, columns] = layer(constant, &mut |round| {
@@ -86,7 +90,7 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
                 round[0] + z[0]
             });
             took = started.elapsed();
-            // From the first point whose highest coordinate is ∞, none is a corner.
+            // Compare the last third of the grid. Its highest coordinate is ∞, so it has no point of the Boolean cube.
             results.extend([&grid[grid.len() / 3 * 2..], &columns].concat());
         }
         (results, took)
@@ -98,7 +102,8 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
         device.row_rounds(&quadratic, &z, &point, respond);
         [grid, device.undo_linear(&point)]
     });
-    let (mut states, mut rounds) = (inputs.states(cpu, &cells), RowRounds::default());
+    let mut states = States::of_inputs(cpu, &inputs, &cells);
+    let mut rounds = RowRounds::default();
     states.permute();
     let (expected, on_cpu) = layers(&mut |constant, respond| {
         let grid = states.undo_chi(constant, weights, &point);

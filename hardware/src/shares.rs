@@ -4,50 +4,62 @@ use crate::Calibration;
 
 /// A batch's work, in hashes.
 #[derive(Clone, Copy)]
-pub(crate) struct Load {
+pub(crate) struct BatchWork {
     pub total: u64,
-    /// One thread does a whole item, so the longest sets how soon a device can answer.
+    /// The hashes in the longest item. One thread does a whole item, so this sets a device's latency.
     pub longest: u64,
 }
 
-/// Who besides devices may take work.
+impl BatchWork {
+    /// The work of items that take these numbers of hashes.
+    pub fn of(item_hashes: impl Iterator<Item = u64>) -> Self {
+        let empty = Self { total: 0, longest: 0 };
+        item_hashes.fold(empty, |work, hashes| Self { total: work.total + hashes, longest: work.longest.max(hashes) })
+    }
+}
+
+/// How much of a batch the CPU takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CpuRole {
-    /// It takes its share.
+    /// It takes a share in proportion to its speed.
     Shares,
-    /// Its cores have other work. It takes only a batch that it would finish before any device answered.
+    /// Its cores have other work, so it takes a batch only if it would finish within the devices' latency.
     TakesSmall,
     /// It takes only what devices cannot.
     Idle,
 }
 
 impl Calibration {
-    pub(crate) fn latency_for(&self, load: Load) -> f64 {
-        self.latency * (load.longest as f64 / self.item_hashes as f64).max(1.0)
+    pub(crate) fn latency_for(&self, work: BatchWork) -> f64 {
+        self.latency * (work.longest as f64 / self.item_hashes as f64).max(1.0)
     }
 }
 
 /// The fraction of the work for each device. The CPU takes the rest.
-pub(crate) fn shares(devices: &[Calibration], load: Load, role: CpuRole) -> Vec<f64> {
-    let (total, mut shares) = (load.total as f64, vec![0.0; devices.len()]);
+pub(crate) fn shares(devices: &[Calibration], work: BatchWork, role: CpuRole) -> Vec<f64> {
+    let total = work.total as f64;
+    let mut shares = vec![0.0; devices.len()];
     let mut order: Vec<_> = (0..devices.len()).collect();
-    order.sort_by(|&a, &b| devices[a].latency_for(load).total_cmp(&devices[b].latency_for(load)));
+    order.sort_by(|&a, &b| devices[a].latency_for(work).total_cmp(&devices[b].latency_for(work)));
     let Some(cpu_rate) = devices.first().map(|device| device.cpu_rate) else { return shares };
 
-    // Devices join, quickest to answer first, while each would answer before the work is done without it.
+    // Add devices in order of latency, as long as that latency is less than the batch would take without them.
+    // Solving `Σ rateᵢ (finish − latencyᵢ) = total` gives `finish = (total + Σ rateᵢ latencyᵢ) / Σ rateᵢ`.
     let mut finish = if role == CpuRole::Idle { f64::INFINITY } else { total / cpu_rate };
-    let (mut rate, mut owed) = (if role == CpuRole::Shares { cpu_rate } else { 0.0 }, total);
-    order.retain(|&device| {
-        let latency = devices[device].latency_for(load);
-        let joins = latency < finish;
-        if joins {
-            (rate, owed) = (rate + devices[device].rate, owed + devices[device].rate * latency);
-            finish = owed / rate;
-        }
-        joins
-    });
+    let mut combined_rate = if role == CpuRole::Shares { cpu_rate } else { 0.0 };
+    let mut numerator = total;
+    let mut used = Vec::new();
     for device in order {
-        shares[device] = devices[device].rate * (finish - devices[device].latency_for(load)) / total;
+        let latency = devices[device].latency_for(work);
+        if latency < finish {
+            combined_rate += devices[device].rate;
+            numerator += devices[device].rate * latency;
+            finish = numerator / combined_rate;
+            used.push(device);
+        }
+    }
+    for device in used {
+        shares[device] = devices[device].rate * (finish - devices[device].latency_for(work)) / total;
     }
     shares
 }
@@ -60,7 +72,10 @@ mod tests {
     const LATE: Calibration = Calibration { latency: 5.0, ..FAST };
 
     fn percent(devices: &[Calibration], total: u64, longest: u64, role: CpuRole) -> Vec<u64> {
-        shares(devices, Load { total, longest }, role).into_iter().map(|share| (100.0 * share).round() as u64).collect()
+        shares(devices, BatchWork { total, longest }, role)
+            .into_iter()
+            .map(|share| (100.0 * share).round() as u64)
+            .collect()
     }
 
     #[test]
@@ -74,7 +89,7 @@ mod tests {
     }
 
     #[test]
-    fn all_who_take_part_finish_together() {
+    fn the_cpu_and_the_devices_finish_together() {
         // Three seconds: 300 hashes on the CPU and 1,800 on the quick device, before the other would answer.
         assert_eq!(percent(&[LATE, FAST], 2100, 10, CpuRole::Shares), [0, 86]);
         // Ten seconds: 1,000, 4,500 and 8,100.

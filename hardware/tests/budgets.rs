@@ -1,4 +1,5 @@
-//! What a large proof asks of a driver. That does not depend on the answers, so the device here only counts.
+//! Budgets for a large proof's launches, waits and transfers. These do not depend on the results, so the device here
+//! only counts.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -6,13 +7,15 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use proofhouse_bench::Workload;
-use proofhouse_gpu::{Device, Fault, Features, Footprint, Gpu, Output, Plan, Program, Slot};
-use proofhouse_kernels::binary::{ProvingDevice, Size};
+use proofhouse_gpu::proofs::Workspace;
+use proofhouse_gpu::{Device, Fault, Features, Footprint, Gpu, LaunchPlan, Output, Program, Slot};
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
-use proofhouse_kernels::{Conduct, Signed};
+use proofhouse_kernels::{ParameterSet, Signed};
 use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::{Backend, Check, Digest, Engine, Scheme};
+use proofhouse_proving_kernels::DeviceOutcome;
+use proofhouse_proving_kernels::{ProvingDevice, ProvingEngine, Size};
+use proofhouse_verifier::{Backend, Check, Digest, Engine};
 
 #[derive(Debug, Default)]
 struct Trace {
@@ -25,12 +28,12 @@ struct Trace {
 #[derive(Default)]
 struct Counter {
     trace: Arc<Mutex<Trace>>,
-    room: Footprint,
+    allocated: Footprint,
     input: Vec<u32>,
 }
 
 impl Device for Counter {
-    /// That of an H100.
+    /// The capacity of an H100.
     fn capacity(&self, _: Program) -> Footprint {
         Footprint { input: 1 << 23, scratch: 12 << 30, output: 1 << 22, threads: 1 << 31 }
     }
@@ -45,20 +48,20 @@ impl Device for Counter {
 }
 
 impl Slot for Counter {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        (self.room, self.input) = (room, vec![0; room.input]);
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
+        (self.allocated, self.input) = (needed, vec![0; needed.input]);
         Ok(())
     }
 
-    fn room(&self) -> Footprint {
-        self.room
+    fn allocated(&self) -> Footprint {
+        self.allocated
     }
 
     fn input(&mut self) -> &mut [u32] {
         &mut self.input
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
         let mut trace = self.trace.lock();
         trace.launches += plan.passes.len();
         trace.waits += 1;
@@ -69,16 +72,18 @@ impl Slot for Counter {
     }
 }
 
-/// Lends its device for every proof, untried.
-struct Lender(Gpu);
+/// An engine that lends its device for every proof, without a trial.
+struct LendingEngine(Gpu);
 
-impl Engine for Lender {
+impl ProvingEngine for LendingEngine {
+    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
+        prove(&Workspace::acquire(&self.0, size).unwrap().unwrap());
+    }
+}
+
+impl Engine for LendingEngine {
     fn cpu(&self) -> Backend {
         Backend::detect()
-    }
-
-    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct) {
-        prove(&self.0.workspace(size).unwrap().unwrap());
     }
 
     fn walk(&self, _: Chain, _: Vec<Walk<'_>>) {
@@ -97,7 +102,7 @@ impl Engine for Lender {
         unreachable!("a prover hashes on the CPU")
     }
 
-    fn verify(&self, _: Scheme, _: &KeyCache, _: &[Signed<'_>]) -> Vec<bool> {
+    fn verify(&self, _: ParameterSet, _: &KeyCache, _: &[Signed<'_>]) -> Vec<bool> {
         unreachable!("a prover gives no verdicts")
     }
 }
@@ -105,8 +110,8 @@ impl Engine for Lender {
 fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
     let counter = Counter::default();
     let trace = counter.trace.clone();
-    let prover = Prover::new(Lender(Gpu::new(Box::new(counter), Duration::from_secs(60))), u64::MAX);
-    // It is stopped when all is written, before it would be found false.
+    let prover = Prover::new(LendingEngine(Gpu::new(Box::new(counter), Duration::from_secs(60))), u64::MAX);
+    // The device returns zeros, so stop once the proof is written and before it fails verification.
     let mut watch = |done: f64| if done < 1.0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
     assert_eq!(prover.prove_watched(checks, &mut watch).err(), Some(ProveError::Stopped));
     let trace = trace.lock();

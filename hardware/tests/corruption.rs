@@ -1,7 +1,7 @@
-//! A device that spoils each word, pass and item in turn never gives a false valid, a wrong element or a wrong root.
+//! A device that corrupts each word, pass and item in turn never causes a false acceptance, a wrong element or a wrong root.
 //!
-//! Each forgery here is a genuine item with one small change, and the genuine one has just been on the device. So the right
-//! answer is lying about, and the launches have no canaries and no sample to catch it being used.
+//! Each forgery is a genuine item with one small change, and the genuine one has just run on the device. Its result is
+//! therefore still in the buffers, and these launches have no canaries or sampling that would catch its reuse.
 
 mod support;
 
@@ -11,19 +11,21 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use proofhouse_bench::{Signer, Workload};
-use proofhouse_gpu::cuda::host::{self, Between};
+use proofhouse_gpu::cuda::host::{self, LaunchState};
 use proofhouse_gpu::kernels::{Kernel, Leaves, MlDsa44, Paths, SlhDsa128, Walks};
-use proofhouse_gpu::{Footprint, Found, Gpu, skipped};
+use proofhouse_gpu::{DiscoveredDevice, Footprint, Gpu, skipped};
 use proofhouse_hardware::{Fleet, Timing};
+use proofhouse_kernels::ParameterSet;
 use proofhouse_kernels::keccak::{Path, Stretch};
 use proofhouse_kernels::ml_dsa::{KeyCache, MlDsa};
 use proofhouse_kernels::reference::{KeyPair, Sample};
-use proofhouse_prover::stream::{Plan, build_all};
-use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
-use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::tree::{LEAF, MERKLE, Tree};
-use proofhouse_verifier::{Backend, Check, Engine, Judge, Scheme, Verdict};
-use support::{CRAMPED, QUICK};
+use proofhouse_ledger::SignedMessage;
+use proofhouse_offchain::stream::{Plan, build_all};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
+use proofhouse_verifier::tree::LEAF;
+use proofhouse_verifier::{Backend, Check, Engine, Judge, Verdict};
+use support::{CHAIN, MERKLE};
+use support::{QUICK, SMALL_CAPACITY};
 
 const INPUT: usize = 0;
 const SCRATCH: usize = 1;
@@ -31,30 +33,30 @@ const OUTPUT: usize = 2;
 
 /// What the device does between passes, which a test changes from launch to launch.
 #[derive(Clone, Default)]
-struct Spoiler(Arc<Mutex<Option<Box<Spoil>>>>);
-type Spoil = dyn FnMut(&mut Between<'_>) + Send;
+struct FaultInjector(Arc<Mutex<Option<Box<Hook>>>>);
+type Hook = dyn FnMut(&mut LaunchState<'_>) + Send;
 
-impl Spoiler {
-    fn device(&self) -> Option<Found> {
+impl FaultInjector {
+    fn device(&self) -> Option<DiscoveredDevice> {
         let own = self.clone();
-        let spoil = Arc::new(move |launch: &mut Between<'_>| own.0.lock().iter_mut().for_each(|spoil| spoil(launch)));
-        host::find_faulty([CRAMPED, Footprint::default()], spoil).map_err(skipped).ok()
+        let hook = Arc::new(move |launch: &mut LaunchState<'_>| own.0.lock().iter_mut().for_each(|hook| hook(launch)));
+        host::find_faulty([SMALL_CAPACITY, Footprint::default()], hook).map_err(skipped).ok()
     }
 
-    fn set(&self, spoil: impl FnMut(&mut Between<'_>) + Send + 'static) {
-        *self.0.lock() = Some(Box::new(spoil));
+    fn set(&self, hook: impl FnMut(&mut LaunchState<'_>) + Send + 'static) {
+        *self.0.lock() = Some(Box::new(hook));
     }
 
-    /// Spoils each launch when this many of its passes are done.
-    fn set_after(&self, done: usize, mut spoil: impl FnMut(&mut Between<'_>) + Send + 'static) {
+    /// Corrupts each launch when this many of its passes are done.
+    fn set_after(&self, done: usize, mut hook: impl FnMut(&mut LaunchState<'_>) + Send + 'static) {
         self.set(move |launch| {
             if launch.done == done {
-                spoil(launch);
+                hook(launch);
             }
         });
     }
 
-    /// The buffers before each pass of a sound launch, and after the last.
+    /// Records the buffers of a fault-free launch, before each pass and after the last.
     fn record(&self, launch: impl FnOnce()) -> Vec<[Vec<u32>; 3]> {
         let all = Arc::new(Mutex::new(Vec::new()));
         let recorded = all.clone();
@@ -77,29 +79,32 @@ impl Spoiler {
     }
 }
 
-/// No fault may give a forgery the genuine item's result. Single words are spoiled under the first few forgeries alone.
+/// Asserts that no fault gives a forgery the genuine item's result. Faults in single words are slow to enumerate, so
+/// they are tried only on the first `word_by_word` forgeries.
 fn no_forgery_passes<I: Copy, K: Kernel<I>>(kernel: &K, genuine: I, forgeries: &[I], word_by_word: usize) {
-    let (spoiler, cpu) = (Spoiler::default(), Backend::detect());
-    let Some(found) = spoiler.device() else { return };
-    let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-    let (wanted, own) = (&kernel.on_cpu(cpu, &[genuine])[0], kernel.footprint(genuine).unwrap());
+    let injector = FaultInjector::default();
+    let cpu = Backend::detect();
+    let Some(found) = injector.device() else { return };
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
+    let wanted = &kernel.on_cpu(cpu, &[genuine])[0];
+    let own = kernel.footprint(genuine).unwrap();
     let passes = |items: &[I]| gpu.launch(cpu, kernel, items).is_ok_and(|all| all.last() == Some(wanted));
-    let stale = spoiler.record(|| assert!(passes(&[genuine])));
+    let stale = injector.record(|| assert!(passes(&[genuine])));
 
     for (number, &forged) in forgeries.iter().enumerate() {
-        let sound = spoiler.record(|| assert!(!passes(&[forged])));
+        let sound = injector.record(|| assert!(!passes(&[forged])));
         for done in 0..sound.len() {
             let fails =
                 |items: &[I], fault: &str| assert!(!passes(items), "forgery {number}, after {done} passes: {fault}");
-            spoiler.set_after(done, |launch| launch.next = None);
+            injector.set_after(done, |launch| launch.next = None);
             fails(&[forged], "the next is skipped");
 
-            // The last word may be a seal, which alone would give these away.
+            // The last word may be a seal, which would reveal these faults by itself, so also try leaving it intact.
             for (buffer, words) in [(SCRATCH, own.scratch), (OUTPUT, own.output)].into_iter().filter(|it| it.1 > 0) {
-                for spoiled in [words, words - 1] {
-                    spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_within(..spoiled, words));
+                for corrupted in [words, words - 1] {
+                    injector.set_after(done, move |launch| launch.buffers[buffer].copy_within(..corrupted, words));
                     fails(&[genuine, forged], "it gets its twin's words");
-                    spoiler.lose_stores(done.max(1), buffer, 0..spoiled);
+                    injector.lose_stores(done.max(1), buffer, 0..corrupted);
                     fails(&[forged], "its stores are lost");
                 }
             }
@@ -109,18 +114,18 @@ fn no_forgery_passes<I: Copy, K: Kernel<I>>(kernel: &K, genuine: I, forgeries: &
                     _ => sound[done][buffer][at] != sound[done - 1][buffer][at],
                 };
                 for at in (0..old.len()).filter(|_| number < word_by_word).filter(was_stored) {
-                    // A count of zero in the input would be a crash, which on the host is the test's own.
+                    // A zero count in the input would crash the kernel, and on the host that would crash the test.
                     let replacement = if buffer == INPUT || at % 2 == 0 { old[at] } else { 0 };
-                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] = replacement);
+                    injector.set_after(done, move |launch| launch.buffers[buffer][at] = replacement);
                     fails(&[forged], "a word is stale or zero");
-                    spoiler.set_after(done, move |launch| launch.buffers[buffer][at] ^= 1);
+                    injector.set_after(done, move |launch| launch.buffers[buffer][at] ^= 1);
                     fails(&[forged], "a bit is flipped");
                     if done > 0 {
-                        spoiler.lose_stores(done, buffer, at..at + 1);
+                        injector.lose_stores(done, buffer, at..at + 1);
                         fails(&[forged], "a store is lost");
                     }
                 }
-                spoiler.set_after(done, move |launch| launch.buffers[buffer].copy_from_slice(&old));
+                injector.set_after(done, move |launch| launch.buffers[buffer].copy_from_slice(&old));
                 fails(&[forged], "a buffer is stale");
             }
         }
@@ -135,7 +140,7 @@ fn changed(sample: &Sample, change: impl FnOnce(&mut Sample)) -> Sample {
 
 #[test]
 fn no_forged_ml_dsa_signature_passes() {
-    let genuine = KeyPair::new(Scheme::MlDsa44, [1; 32]).sign(b"context", b"message");
+    let genuine = KeyPair::new(ParameterSet::MlDsa44, [1; 32]).sign(b"context", b"message");
     let forgeries = [
         // Without its last hint, one coefficient of w₁ is off by one.
         changed(&genuine, |sample| {
@@ -151,7 +156,7 @@ fn no_forged_ml_dsa_signature_passes() {
     no_forgery_passes(&MlDsa44(&KeyCache::new(0)), genuine.signed(), &forgeries.each_ref().map(Sample::signed), 0);
 }
 
-/// Where `t₁` and `z` are zero so is `w`, and a forger knows what every stage leaves in scratch.
+/// If `t₁` and `z` are zero then so is `w`, and a forger knows what every stage leaves in scratch.
 #[test]
 fn no_hint_passes_on_a_w_that_a_forger_foresees() {
     let is_blank = |sample: &Sample| sample.signature[32..2336].chunks(9).all(|z| z == [0, 0, 2, 0, 8, 0, 32, 0, 128]);
@@ -165,7 +170,7 @@ fn no_hint_passes_on_a_w_that_a_forger_foresees() {
 
 #[test]
 fn no_forged_slh_dsa_signature_passes() {
-    let genuine = KeyPair::new(Scheme::SlhDsa128s, [1; 32]).sign(b"context", b"message");
+    let genuine = KeyPair::new(ParameterSet::SlhDsa128s, [1; 32]).sign(b"context", b"message");
     let forgeries = [
         changed(&genuine, |sample| sample.signature[16] ^= 1),
         changed(&genuine, |sample| sample.signature[7855] ^= 1),
@@ -173,13 +178,14 @@ fn no_forged_slh_dsa_signature_passes() {
         changed(&genuine, |sample| sample.key[0] ^= 1),
         changed(&genuine, |sample| sample.key[16] ^= 1),
     ];
-    let kernel = SlhDsa128::new(Scheme::SlhDsa128s).unwrap();
+    let kernel = SlhDsa128::new(ParameterSet::SlhDsa128s).unwrap();
     no_forgery_passes(&kernel, genuine.signed(), &forgeries.each_ref().map(Sample::signed), 1);
 }
 
 #[test]
 fn no_false_chain_leaf_or_path_reaches_the_true_hash() {
-    let (walk, mut other) = (Stretch { start: &[6; 32], leg: 1500, legs: 1 }, [6; 32]);
+    let walk = Stretch { start: &[6; 32], leg: 1500, legs: 1 };
+    let mut other = [6; 32];
     other[0] ^= 1;
     // The last has a whole pass too many.
     let forgeries = [Stretch { start: &other, ..walk }, Stretch { leg: 1501, ..walk }, Stretch { leg: 2524, ..walk }];
@@ -194,15 +200,17 @@ fn no_false_chain_leaf_or_path_reaches_the_true_hash() {
 /// Wrong hashes are tried until one misses the canaries and the sample, and so reaches the judge.
 #[test]
 fn a_wrong_hash_is_not_a_rejection() {
-    let (spoiler, mut workload) = (Spoiler::default(), Workload::new(2));
-    let Some(found) = spoiler.device() else { return };
+    let injector = FaultInjector::default();
+    let mut workload = Workload::new(2);
+    let Some(found) = injector.device() else { return };
     let fleet =
-        Fleet::start(Backend::detect(), vec![found], true, Timing { pause: Duration::from_nanos(1), ..QUICK }).unwrap();
+        Fleet::start(Backend::detect(), vec![found], true, Timing { backoff: Duration::from_nanos(1), ..QUICK })
+            .unwrap();
     let chains = Vec::from_iter((0..50).map(|_| workload.chain(40)));
     let paths = Vec::from_iter((0..50).map(|_| workload.inclusion(9, 9)));
     for checks in [chains, paths] {
         let reached_the_judge = (0..20).any(|_| {
-            spoil_one_launch(&spoiler, 0);
+            corrupt_one_launch(&injector, 0);
             assert!(Judge::new(fleet.engine()).judge(&checks).iter().all(|verdict| *verdict == Verdict::Valid));
             let cause = fleet.reports().remove(0).quarantined.unwrap_or_default();
             support::wait_for_recovery(&fleet);
@@ -212,12 +220,18 @@ fn a_wrong_hash_is_not_a_rejection() {
     }
 }
 
-/// The CPU confirms a rejected signature against this message, so a device must have no part in it.
+/// The CPU confirms a rejected signature against this message, so the CPU must also be what computes it.
 #[test]
-fn a_batchs_message_is_never_a_devices() {
-    let (signer, digests, cpu) = ([1; 32], vec![[2; 32], [3; 32]], Backend::detect());
-    let signed = Signer::authorize(&Workload::new(4).account(), b"", &batch_message(&cpu, &signer, &digests));
-    let Some(found) = Spoiler::default().device() else { return };
+fn a_batch_message_is_never_hashed_on_a_device() {
+    let signer = [1; 32];
+    let digests = vec![[2; 32], [3; 32]];
+    let cpu = Backend::detect();
+    let signed = Signer::authorize(
+        &Workload::new(4).account(),
+        b"",
+        &SignedMessage::Batch { signer: &signer, digests: &digests }.bytes(),
+    );
+    let Some(found) = FaultInjector::default().device() else { return };
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
     let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
     let check = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
@@ -226,27 +240,29 @@ fn a_batchs_message_is_never_a_devices() {
 }
 
 /// Flips a word of the next launch's output.
-fn spoil_one_launch(spoiler: &Spoiler, word: usize) {
-    let mut spoiled = false;
-    spoiler.set(move |launch| {
-        if launch.next.is_none() && !std::mem::replace(&mut spoiled, true) {
+fn corrupt_one_launch(injector: &FaultInjector, word: usize) {
+    let mut corrupted = false;
+    injector.set(move |launch| {
+        if launch.next.is_none() && !std::mem::replace(&mut corrupted, true) {
             launch.buffers[OUTPUT][word] ^= 1;
         }
     });
 }
 
-/// Flips a word of each result in turn, in one launch, and holds `work` to the CPU's result.
+/// Flips a word of each result in turn, in one launch, and asserts that `work` still gives the CPU's result.
 fn nothing_wrong_is_built<T: PartialEq>(kernel: &'static str, work: impl Fn(&dyn Engine) -> T) {
-    let (spoiler, cpu) = (Spoiler::default(), Backend::detect());
-    let Some(found) = spoiler.device() else { return };
-    let fleet = Fleet::start(cpu, vec![found], true, Timing { pause: Duration::from_nanos(1), ..QUICK }).unwrap();
-    let (expected, report) = (work(&cpu), || fleet.reports().remove(0));
+    let injector = FaultInjector::default();
+    let cpu = Backend::detect();
+    let Some(found) = injector.device() else { return };
+    let fleet = Fleet::start(cpu, vec![found], true, Timing { backoff: Duration::from_nanos(1), ..QUICK }).unwrap();
+    let expected = work(&cpu);
+    let report = || fleet.reports().remove(0);
     assert!(work(&fleet.engine().confirming()) == expected && report().results[kernel] > 0);
 
     // A word of each item in turn. Opening the device again after each fault is what takes the time.
     for word in (0..90).step_by(10) {
         let faults = report().faults;
-        spoil_one_launch(&spoiler, word);
+        corrupt_one_launch(&injector, word);
         assert!(work(&fleet.engine().confirming()) == expected, "word {word}");
         assert_eq!(report().faults, faults + 1, "word {word}");
         support::wait_for_recovery(&fleet);
@@ -266,13 +282,15 @@ fn no_stream_is_built_wrong() {
 fn no_deal_gets_a_wrong_root() {
     let data = Vec::from_iter((0..8).map(|byte| [byte; 4096]));
     let leaves = Vec::from_iter(data.iter().map(|leaf| &leaf[..]));
-    nothing_wrong_is_built("leaves", |engine| Tree::new(engine, LEAF.hash_all(engine, &leaves)).root());
+    nothing_wrong_is_built("leaves", |engine| {
+        engine.levels(MERKLE, &engine.sha3_256(&LEAF.message(&[]), &leaves)).last().unwrap()[0]
+    });
 }
 
 #[test]
 fn a_deal_is_hashed_on_a_device_only_if_that_is_pinned() {
-    let Some(found) = Spoiler::default().device() else { return };
+    let Some(found) = FaultInjector::default().device() else { return };
     let fleet = Fleet::start(Backend::detect(), vec![found], false, QUICK).unwrap();
-    LEAF.hash_all(&fleet.engine().confirming(), &vec![&[1; 4096][..]; 20_000]);
+    fleet.engine().confirming().sha3_256(&LEAF.message(&[]), &vec![&[1; 4096][..]; 20_000]);
     assert!(fleet.reports()[0].results.is_empty());
 }

@@ -6,15 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use proofhouse_bench::PlainVerdict;
 use proofhouse_bench::Workload;
-use proofhouse_gpu::{Device, Fault, FaultKind, Features, Footprint, Found, Output, Plan, Program, Slot};
+use proofhouse_gpu::{
+    Device, DiscoveredDevice, Fault, FaultKind, Features, Footprint, LaunchPlan, Output, Program, Slot,
+};
 use proofhouse_hardware::{Fleet, Timing};
 use proofhouse_prover::Prover;
 use proofhouse_verifier::{Backend, Check, Judge, Scheme, Verdict};
 use support::{QUICK, host, wait_for_recovery};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Illness {
+enum FaultMode {
     /// After this many more launches.
     Lost(u32),
     /// At the first launch that has this kernel.
@@ -33,11 +36,11 @@ enum Illness {
     Skipped(&'static str),
 }
 
-type Switch = Arc<Mutex<Option<Illness>>>;
+type Switch = Arc<Mutex<Option<FaultMode>>>;
 
-struct Ailing<T> {
+struct Faulty<T> {
     inner: T,
-    illness: Switch,
+    mode: Switch,
     last_output: Vec<u32>,
 }
 
@@ -47,16 +50,16 @@ fn hang() -> ! {
     }
 }
 
-impl<T> Drop for Ailing<T> {
+impl<T> Drop for Faulty<T> {
     fn drop(&mut self) {
-        let illness = *self.illness.lock();
-        if illness == Some(Illness::HangOutsideLaunches) {
+        let mode = *self.mode.lock();
+        if mode == Some(FaultMode::HangOutsideLaunches) {
             hang();
         }
     }
 }
 
-impl Device for Ailing<Box<dyn Device>> {
+impl Device for Faulty<Box<dyn Device>> {
     fn features(&self) -> Features {
         self.inner.features()
     }
@@ -66,21 +69,17 @@ impl Device for Ailing<Box<dyn Device>> {
     }
 
     fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(Ailing {
-            inner: self.inner.slot(program)?,
-            illness: self.illness.clone(),
-            last_output: Vec::new(),
-        }))
+        Ok(Box::new(Faulty { inner: self.inner.slot(program)?, mode: self.mode.clone(), last_output: Vec::new() }))
     }
 }
 
-impl Slot for Ailing<Box<dyn Slot>> {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        let illness = *self.illness.lock();
-        match illness {
-            Some(Illness::NoMemory) => Err(Fault { cause: "out of memory".into(), kind: FaultKind::OutOfMemory }),
-            Some(Illness::HangOutsideLaunches) => hang(),
-            _ => self.inner.reserve(room),
+impl Slot for Faulty<Box<dyn Slot>> {
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
+        let mode = *self.mode.lock();
+        match mode {
+            Some(FaultMode::NoMemory) => Err(Fault { cause: "out of memory".into(), kind: FaultKind::OutOfMemory }),
+            Some(FaultMode::HangOutsideLaunches) => hang(),
+            _ => self.inner.reserve(needed),
         }
     }
 
@@ -88,33 +87,36 @@ impl Slot for Ailing<Box<dyn Slot>> {
         self.inner.input()
     }
 
-    fn room(&self) -> Footprint {
-        self.inner.room()
+    fn allocated(&self) -> Footprint {
+        self.inner.allocated()
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
-        let (mut plan, illness) = (plan.clone(), *self.illness.lock());
-        plan.passes.retain(|pass| illness != Some(Illness::Skipped(pass.kernel)));
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
+        let mut plan = plan.clone();
+        let mode = *self.mode.lock();
+        plan.passes.retain(|pass| mode != Some(FaultMode::Skipped(pass.kernel)));
         let mut found = self.inner.run(&plan)?;
         let output = &mut found.words;
-        match illness {
-            Some(Illness::Lost(0)) => return Err(Fault::new("the device is lost")),
-            Some(Illness::LostAt(kernel)) if plan.passes.iter().any(|pass| pass.kernel == kernel) => {
+        match mode {
+            Some(FaultMode::Lost(0)) => return Err(Fault::new("the device is lost")),
+            Some(FaultMode::LostAt(kernel)) if plan.passes.iter().any(|pass| pass.kernel == kernel) => {
                 return Err(Fault::new("the device is lost"));
             }
-            // Another launch may have counted, or the device been cured, meanwhile.
-            Some(Illness::Lost(_)) => {
-                if let Some(Illness::Lost(left)) = &mut *self.illness.lock() {
+            // Meanwhile another launch may have counted down, or the test may have cleared the fault.
+            Some(FaultMode::Lost(_)) => {
+                if let Some(FaultMode::Lost(left)) = &mut *self.mode.lock() {
                     *left = left.saturating_sub(1);
                 }
             }
-            Some(Illness::ZeroedOutput) => output.fill(0),
-            Some(Illness::StaleOutput) => output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old),
-            Some(Illness::Sticky) => {
+            Some(FaultMode::ZeroedOutput) => output.fill(0),
+            Some(FaultMode::StaleOutput) => {
+                output.iter_mut().zip(&self.last_output).for_each(|(word, old)| *word = *old)
+            }
+            Some(FaultMode::Sticky) => {
                 return Err(Fault { cause: "an illegal address".into(), kind: FaultKind::Permanent });
             }
-            Some(Illness::Hang) => hang(),
-            Some(Illness::Panic) => panic!("a driver's bug"),
+            Some(FaultMode::Hang) => hang(),
+            Some(FaultMode::Panic) => panic!("a driver's bug"),
             _ => {}
         }
         self.last_output = output.to_vec();
@@ -122,35 +124,40 @@ impl Slot for Ailing<Box<dyn Slot>> {
     }
 }
 
-fn ailing(illness: &Switch) -> Option<Found> {
-    let (Found { id, name, driver, vendor, software, open }, illness) = (host()?, illness.clone());
-    let open = move || {
-        Ok(Box::new(Ailing { inner: open()?, illness: illness.clone(), last_output: Vec::new() }) as Box<dyn Device>)
-    };
-    Some(Found { id, name, driver, vendor, software, open: Box::new(open) })
+fn faulty_device(mode: &Switch) -> Option<DiscoveredDevice> {
+    let DiscoveredDevice { id, name, driver, vendor, software, open } = host()?;
+    let mode = mode.clone();
+    let open =
+        move || Ok(Box::new(Faulty { inner: open()?, mode: mode.clone(), last_output: Vec::new() }) as Box<dyn Device>);
+    Some(DiscoveredDevice { id, name, driver, vendor, software, open: Box::new(open) })
 }
 
-/// Every caller gets the right verdicts, the device is quarantined, and it works again once it is well.
-fn survives(illness: Illness, checks: &[Check]) {
+/// Asserts that every caller gets the right verdicts, that the device is quarantined, and that it is used again once the
+/// fault is cleared.
+fn survives(mode: FaultMode, checks: &[Check]) {
     let switch = Switch::default();
-    let Some(device) = ailing(&switch) else { return };
-    let patience = if matches!(illness, Illness::Hang | Illness::HangOutsideLaunches) {
+    let Some(device) = faulty_device(&switch) else { return };
+    let timeout = if matches!(mode, FaultMode::Hang | FaultMode::HangOutsideLaunches) {
         Duration::from_secs(3)
     } else {
-        QUICK.patience
+        QUICK.timeout
     };
-    let fleet = Fleet::start(Backend::detect(), vec![device], true, Timing { patience, ..QUICK }).unwrap();
+    let fleet = Fleet::start(Backend::detect(), vec![device], true, Timing { timeout, ..QUICK }).unwrap();
     let expected: Vec<_> = checks.iter().map(Check::judge_plainly).collect();
-    let judge = || assert_eq!(Judge::new(fleet.engine()).judge(checks), expected, "{illness:?}");
+    let judge = || assert_eq!(Judge::new(fleet.engine()).judge(checks), expected, "{mode:?}");
 
-    *switch.lock() = Some(illness);
-    // Callers that meet share launches, so an illness that waits for several may need more than one round.
-    let rounds = if let Illness::Lost(launches) = illness { launches + 1 } else { 1 };
+    *switch.lock() = Some(mode);
+    // Concurrent callers share launches, so a fault that waits for several launches may need more than one round.
+    let rounds = if let FaultMode::Lost(launches) = mode { launches + 1 } else { 1 };
     let noticed = (0..rounds).any(|_| {
-        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(judge)));
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(judge);
+            }
+        });
         fleet.reports()[0].faults > 0
     });
-    assert!(noticed, "{illness:?}");
+    assert!(noticed, "{mode:?}");
 
     *switch.lock() = None;
     wait_for_recovery(&fleet);
@@ -160,7 +167,7 @@ fn survives(illness: Illness, checks: &[Check]) {
     assert!(after.faults == before.faults && after.results != before.results, "{after:?}");
 }
 
-/// More than one launch of each kind. Only `forged` makes any signature invalid.
+/// Checks that need more than one launch of each kind. Some signatures are invalid only if `forged` is set.
 fn mixed(forged: bool) -> Vec<Check> {
     let mut workload = Workload::new(1);
     let signer = workload.signer(Scheme::MlDsa44);
@@ -178,45 +185,48 @@ fn mixed(forged: bool) -> Vec<Check> {
 
 #[test]
 fn a_device_that_is_lost_or_panics() {
-    [Illness::Lost(5), Illness::Panic].into_iter().for_each(|illness| survives(illness, &mixed(true)));
+    survives(FaultMode::Lost(5), &mixed(true));
+    survives(FaultMode::Panic, &mixed(true));
 }
 
 #[test]
 fn output_that_is_zeroed_or_stale() {
-    [Illness::ZeroedOutput, Illness::StaleOutput].into_iter().for_each(|illness| survives(illness, &mixed(true)));
+    survives(FaultMode::ZeroedOutput, &mixed(true));
+    survives(FaultMode::StaleOutput, &mixed(true));
 }
 
 #[test]
 fn a_pass_that_is_never_run() {
     for kernel in ["ml_rows", "slh_fors_key", "sum_input"] {
-        survives(Illness::Skipped(kernel), &mixed(false));
+        survives(FaultMode::Skipped(kernel), &mixed(false));
     }
 }
 
 #[test]
 fn a_hang() {
-    survives(Illness::Hang, &mixed(true));
-    survives(Illness::HangOutsideLaunches, &mixed(true));
+    survives(FaultMode::Hang, &mixed(true));
+    survives(FaultMode::HangOutsideLaunches, &mixed(true));
 }
 
-/// A fleet whose one device falls ill after its self-test.
-fn fallen_ill(illness: Illness) -> Option<Fleet> {
+/// A fleet whose only device becomes faulty after its self-test.
+fn faulty_fleet(mode: FaultMode) -> Option<Fleet> {
     let switch = Switch::default();
-    let timing = Timing { pause: Duration::from_secs(3600), ..QUICK };
-    let fleet = Fleet::start(Backend::detect(), vec![ailing(&switch)?], true, timing).unwrap();
-    *switch.lock() = Some(illness);
+    let timing = Timing { backoff: Duration::from_secs(3600), ..QUICK };
+    let fleet = Fleet::start(Backend::detect(), vec![faulty_device(&switch)?], true, timing).unwrap();
+    *switch.lock() = Some(mode);
     Some(fleet)
 }
 
 #[test]
 fn a_device_that_is_short_of_memory_is_not_at_fault() {
-    let (switch, checks) = (Switch::default(), mixed(true));
-    let Some(device) = ailing(&switch) else { return };
+    let switch = Switch::default();
+    let checks = mixed(true);
+    let Some(device) = faulty_device(&switch) else { return };
     let fleet = Fleet::start(Backend::detect(), vec![device], true, QUICK).unwrap();
     let judge =
         || assert!(Judge::new(fleet.engine()).judge(&checks).into_iter().eq(checks.iter().map(Check::judge_plainly)));
 
-    *switch.lock() = Some(Illness::NoMemory);
+    *switch.lock() = Some(FaultMode::NoMemory);
     judge();
     Prover::new(fleet.engine(), u64::MAX).prove(&[Workload::new(5).typical_jump(20)]).unwrap();
     let report = fleet.reports().remove(0);
@@ -229,8 +239,8 @@ fn a_device_that_is_short_of_memory_is_not_at_fault() {
 
 #[test]
 fn a_device_with_no_memory_at_the_start_is_taken_once_it_has_some() {
-    let switch = Switch::new(Some(Illness::NoMemory).into());
-    let Some(device) = ailing(&switch) else { return };
+    let switch = Switch::new(Some(FaultMode::NoMemory).into());
+    let Some(device) = faulty_device(&switch) else { return };
     let fleet = Fleet::start(Backend::detect(), vec![device], false, QUICK).unwrap();
     assert!(fleet.reports()[0].quarantined.is_some());
     *switch.lock() = None;
@@ -240,52 +250,51 @@ fn a_device_with_no_memory_at_the_start_is_taken_once_it_has_some() {
 
 #[test]
 fn after_an_error_that_lasts_a_device_asks_for_a_restart() {
-    let (Some(fleet), check) = (fallen_ill(Illness::Sticky), Workload::new(2).chain(40)) else { return };
+    let (Some(fleet), check) = (faulty_fleet(FaultMode::Sticky), Workload::new(2).chain(40)) else { return };
     assert!(!fleet.reports()[0].needs_restart);
     assert_eq!(Judge::new(fleet.engine()).judge(&[check]), [Verdict::Valid]);
     assert!(fleet.reports()[0].needs_restart);
 }
 
 #[test]
-fn a_bundle_that_a_device_fails_or_spoils_is_proved_on_the_cpu() {
-    let (cpu, checks) = (Backend::detect(), [Workload::new(5).typical_jump(20)]);
+fn a_bundle_that_a_device_fails_or_corrupts_is_proved_on_the_cpu() {
+    let cpu = Backend::detect();
+    let checks = [Workload::new(5).typical_jump(20)];
     let expected = Prover::new(cpu, u64::MAX).prove(&checks).unwrap();
     // The trial before a first proof takes under 40 launches, and commits to nothing.
-    let illnesses = [
-        (Illness::ZeroedOutput, "disagrees with the CPU"),
-        (Illness::Lost(5), "lost"),
-        (Illness::Lost(100), "lost"),
-        (Illness::LostAt("fold_words"), "lost"),
-        (Illness::Panic, "panicked"),
-        (Illness::Skipped("sum_round"), "disagrees with the CPU"),
-        (Illness::Skipped("butterflies"), "does not verify"),
-        (Illness::Skipped("blake3"), "does not verify"),
-        (Illness::Skipped("repeat_message"), "does not verify"),
-        (Illness::Skipped("fold_words"), "does not verify"),
-        (Illness::Skipped("add_outers"), "does not verify"),
+    let modes = [
+        (FaultMode::ZeroedOutput, "disagrees with the CPU"),
+        (FaultMode::Lost(5), "lost"),
+        (FaultMode::Lost(100), "lost"),
+        (FaultMode::LostAt("fold_words"), "lost"),
+        (FaultMode::Panic, "panicked"),
+        (FaultMode::Skipped("sum_round"), "disagrees with the CPU"),
+        (FaultMode::Skipped("butterflies"), "does not verify"),
+        (FaultMode::Skipped("blake3"), "does not verify"),
+        (FaultMode::Skipped("repeat_message"), "does not verify"),
+        (FaultMode::Skipped("fold_words"), "does not verify"),
+        (FaultMode::Skipped("add_outers"), "does not verify"),
     ];
-    for (illness, cause) in illnesses {
-        let Some(fleet) = fallen_ill(illness) else { return };
-        assert!(
-            Prover::new(fleet.engine(), u64::MAX).prove(&checks).unwrap().proof() == expected.proof(),
-            "{illness:?}"
-        );
+    for (mode, cause) in modes {
+        let Some(fleet) = faulty_fleet(mode) else { return };
+        assert!(Prover::new(fleet.engine(), u64::MAX).prove(&checks).unwrap().proof() == expected.proof(), "{mode:?}");
         let report = fleet.reports().remove(0);
         assert!(
             report.results.is_empty() && report.quarantined.as_ref().unwrap().contains(cause),
-            "{illness:?}: {report:?}"
+            "{mode:?}: {report:?}"
         );
     }
 }
 
 #[test]
 fn a_device_that_fails_its_self_test_gets_no_work() {
-    let switch = Switch::new(Some(Illness::Skipped("ml_rows")).into());
-    let (Some(pinned), Some(optional)) = (ailing(&switch), ailing(&switch)) else { return };
+    let switch = Switch::new(Some(FaultMode::Skipped("ml_rows")).into());
+    let (Some(pinned), Some(optional)) = (faulty_device(&switch), faulty_device(&switch)) else { return };
     let refusal = Fleet::start(Backend::detect(), vec![pinned], true, QUICK).err().unwrap();
     assert!(refusal.cause.contains("disagrees with the CPU on ML-DSA-44"), "{refusal}");
 
-    let (fleet, checks) = (Fleet::start(Backend::detect(), vec![optional], false, QUICK).unwrap(), mixed(true));
+    let fleet = Fleet::start(Backend::detect(), vec![optional], false, QUICK).unwrap();
+    let checks = mixed(true);
     assert!(Judge::new(fleet.engine()).judge(&checks).into_iter().eq(checks.iter().map(Check::judge_plainly)));
     assert!(fleet.reports()[0].results.is_empty());
 }
@@ -294,7 +303,8 @@ fn a_device_that_fails_its_self_test_gets_no_work() {
 fn the_cpu_and_every_device_share_a_large_batch_and_a_small_one_stays_on_the_cpu() {
     let (Some(first), Some(second)) = (host(), host()) else { return };
     let fleet = Fleet::start(Backend::detect(), vec![first, second], false, QUICK).unwrap();
-    let (judge, check) = (Judge::new(fleet.engine()), Workload::new(3).chain(500));
+    let judge = Judge::new(fleet.engine());
+    let check = Workload::new(3).chain(500);
     let walked =
         || fleet.reports().iter().map(|report| report.results.get("walks").copied().unwrap_or(0)).collect::<Vec<_>>();
     judge.judge(&[Workload::new(3).chain(2)]);

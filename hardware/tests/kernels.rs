@@ -2,25 +2,25 @@
 
 mod support;
 
+use proofhouse_bench::PlainVerdict;
 use proofhouse_bench::Workload;
 use proofhouse_gpu::cuda::nvrtc::{Nvrtc, Version};
 use proofhouse_gpu::kernels::{Kernel, Paths, SlhDsa128};
-use proofhouse_gpu::{Found, Gpu, Program, skipped};
-use proofhouse_hardware::Fleet;
-use proofhouse_hardware::probes::self_test;
+use proofhouse_gpu::{DiscoveredDevice, Gpu, Program, skipped};
 use proofhouse_hardware::profile::SHUFFLED_SIZES;
-use proofhouse_kernels::Signed;
+use proofhouse_hardware::{Fleet, self_test};
 use proofhouse_kernels::keccak::{Path, Walk};
 use proofhouse_kernels::reference::KeyPair;
-use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::tree::MERKLE;
+use proofhouse_kernels::{ParameterSet, Signed};
 use proofhouse_verifier::{Backend, Check, Digest, Engine, Judge, Scheme};
 use rand::prelude::*;
+use support::{CHAIN, MERKLE};
 use support::{QUICK, host, vulkan};
 
-fn agrees_with_the_cpu(found: Found) {
-    let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
-    self_test(&Gpu::new((found.open)().unwrap(), QUICK.patience), cpu, &SHUFFLED_SIZES).unwrap();
+fn agrees_with_the_cpu(found: DiscoveredDevice) {
+    let cpu = Backend::detect();
+    let mut workload = Workload::new(1);
+    self_test(&Gpu::new((found.open)().unwrap(), QUICK.timeout), cpu, &SHUFFLED_SIZES).unwrap();
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
     let device = fleet.engine();
 
@@ -79,7 +79,8 @@ fn wgpu_agrees_with_the_cpu() {
 #[test]
 fn wgpu_takes_batches_past_its_limits() {
     let Some(found) = vulkan() else { return };
-    let (gpu, kernel) = (Gpu::new((found.open)().unwrap(), QUICK.patience), Paths(MERKLE));
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
+    let kernel = Paths(MERKLE);
     // One thread more than 65,536 workgroups have, in 200 MB.
     let leaf = |index: u32| std::array::from_fn(|byte| index.to_le_bytes()[byte % 4]);
     let path = |index: u32| Path {
@@ -99,8 +100,10 @@ fn wgpu_takes_batches_past_its_limits() {
 #[test]
 fn wgpu_takes_more_signatures_than_it_can_bind() {
     let Some(found) = vulkan() else { return };
-    let (gpu, scheme) = (Gpu::new((found.open)().unwrap(), QUICK.patience), Scheme::SlhDsa128f);
-    let (kernel, sample) = (SlhDsa128::new(scheme).unwrap(), KeyPair::new(scheme, [1; 32]).sign(b"", b"signed"));
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
+    let scheme = ParameterSet::SlhDsa128f;
+    let kernel = SlhDsa128::new(scheme).unwrap();
+    let sample = KeyPair::new(scheme, [1; 32]).sign(b"", b"signed");
     let holds: Vec<_> = (0..=(64 << 20) / sample.signature.len()).map(|index| index % 97 > 0).collect();
     let batch: Vec<_> = holds
         .iter()

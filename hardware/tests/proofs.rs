@@ -3,20 +3,24 @@
 mod support;
 
 use proofhouse_bench::{Signer, Workload};
-use proofhouse_gpu::{Found, Gpu};
+use proofhouse_gpu::proofs::Workspace;
+use proofhouse_gpu::{DiscoveredDevice, Gpu};
 use proofhouse_hardware::Fleet;
-use proofhouse_kernels::binary::{Code, Gf192, Inputs, Port, ProvingDevice, Size, Table};
+use proofhouse_kernels::binary::{Gf192, Inputs, Port};
+use proofhouse_ledger::SignedMessage;
 use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
+use proofhouse_proving_kernels::{Code, ProvingDevice, Size, States, Table};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::{Backend, Check, Digest, Scheme};
 use rand::prelude::*;
-use support::{QUICK, host, host_with_room, vulkan};
+use support::{QUICK, host, host_with_scratch, vulkan};
 
-fn gives_the_cpus_bytes(found: Found) {
-    let (cpu, mut workload) = (Backend::detect(), Workload::new(1));
+fn gives_the_cpus_bytes(found: DiscoveredDevice) {
+    let cpu = Backend::detect();
+    let mut workload = Workload::new(1);
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
     let Err(ProveError::Memory { needed, .. }) = Prover::new(cpu, 0).prove(&[workload.chain(9000)]) else { panic!() };
-    // No rows at all; three blocks, with a cell that has two pins; and two segments.
+    // A proof with no rows; one of three blocks, with a cell that is two public inputs; and one of two segments.
     let mixed = vec![
         workload.typical_jump(700),
         workload.chain(0),
@@ -50,8 +54,8 @@ fn gives_the_cpus_bytes(found: Found) {
     assert_eq!(report.proving_seconds.len(), 10, "{report:?}");
 }
 
-/// `steps` counts the kinds of step that the device has, which for wgpu leaves the chips to the CPU.
-fn gives_the_cpus_bytes_for_signatures(found: Found, checks: &[Check], steps: usize) {
+/// `steps` is the number of kinds of step that run on the device. wgpu has fewer, as it leaves the chips to the CPU.
+fn gives_the_cpus_bytes_for_signatures(found: DiscoveredDevice, checks: &[Check], steps: usize) {
     let cpu = Backend::detect();
     let fleet = Fleet::start(cpu, vec![found], true, QUICK).unwrap();
     let [found, expected] =
@@ -69,9 +73,10 @@ fn gives_the_cpus_bytes_for_signatures(found: Found, checks: &[Check], steps: us
 #[test]
 fn a_codeword_thousands_of_times_its_message() {
     for found in [host(), vulkan()].into_iter().flatten() {
-        let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
+        let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
         let size = Size { rows: 1, cells: 8, codeword: 32 << 13, chips: Default::default() };
-        let (device, words) = (gpu.workspace(size).unwrap().unwrap(), Vec::from_iter(1..=32_u64));
+        let device = Workspace::acquire(&gpu, size).unwrap().unwrap();
+        let words = Vec::from_iter(1..=32_u64);
         let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
         device.load(&Inputs { rows: 512, constants: &[], ports: &[] }, bytes.as_chunks().0);
         let mut opening = device.opening(5);
@@ -81,14 +86,15 @@ fn a_codeword_thousands_of_times_its_message() {
     }
 }
 
-/// Passes this short are repeated as often as a launch allows, as a fast device's are.
+/// These passes are so short that they are repeated the most times that a launch allows, as on a fast device.
 #[test]
 fn a_devices_limits_are_measured() {
     for found in [host(), vulkan()].into_iter().flatten() {
-        let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-        let device =
-            gpu.workspace(Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() }).unwrap().unwrap();
-        let limits = device.measure_limits().unwrap();
+        let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
+        let device = Workspace::acquire(&gpu, Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() })
+            .unwrap()
+            .unwrap();
+        let limits = device.measure_peak_rates().unwrap();
         assert!(
             [limits.launches, limits.bytes_sent, limits.bytes_written, limits.products]
                 .iter()
@@ -99,13 +105,15 @@ fn a_devices_limits_are_measured() {
 
 #[test]
 fn the_cuda_source_proves_every_scheme_and_kind_of_signature() {
-    let (mut workload, signer, digests) = (Workload::new(4), [1; 32], vec![[2; 32], [3; 32]]);
+    let mut workload = Workload::new(4);
+    let signer = [1; 32];
+    let digests = vec![[2; 32], [3; 32]];
     let account = [Scheme::MlDsa44, Scheme::SlhDsa128s].map(|scheme| workload.signer(scheme));
-    let signed = Signer::authorize(&account, b"", &batch_message(&Backend::detect(), &signer, &digests));
+    let signed = Signer::authorize(&account, b"", &SignedMessage::Batch { signer: &signer, digests: &digests }.bytes());
     let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
     let batch = Check::Batch(BatchCheck { claim, signatures: signed.signatures });
     let checks = [workload.typical_jump(9), workload.signature(&account[0]), workload.dual_signature(), batch];
-    host_with_room(1 << 28).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &checks, 13));
+    host_with_scratch(1 << 28).into_iter().for_each(|found| gives_the_cpus_bytes_for_signatures(found, &checks, 13));
 }
 
 #[test]
@@ -117,8 +125,9 @@ fn wgpu_proves_signatures_but_for_their_chips() {
 }
 
 /// Cells and links that take several launches, rows that take several shares, and windows of every alignment.
-fn wires_as_the_cpu_does(found: Found) {
-    let (rows, mut rng) = (73 * 512, StdRng::seed_from_u64(2));
+fn wires_as_the_cpu_does(found: DiscoveredDevice) {
+    let rows = 73 * 512;
+    let mut rng = StdRng::seed_from_u64(2);
     let cells: Vec<Digest> = (0..rows + 5).map(|_| rng.random()).collect();
     let mut ports = [0..32, 1..2, 2..7, 3..35, 70..101, 168..200, 199..200].map(Port::new);
     for (port, count) in ports.iter_mut().zip([50_000, 9, 9, 9, 9, 9, 9]) {
@@ -134,14 +143,15 @@ fn wires_as_the_cpu_does(found: Found) {
     let inputs =
         Inputs { rows, constants: &[(0..9, [1; 200]), (5..5, [2; 200]), (7..rows, [0x80; 200])], ports: &ports };
     let point: Vec<_> = (0..16).map(|_| Gf192(rng.random())).collect();
-    let mut states = inputs.states(Backend::detect(), &cells);
+    let mut states = States::of_inputs(Backend::detect(), &inputs, &cells);
     states.permute();
 
-    let gpu = Gpu::new((found.open)().unwrap(), QUICK.patience);
-    let device =
-        gpu.workspace(Size { rows, cells: cells.len(), codeword: 0, chips: Default::default() }).unwrap().unwrap();
+    let gpu = Gpu::new((found.open)().unwrap(), QUICK.timeout);
+    let device = Workspace::acquire(&gpu, Size { rows, cells: cells.len(), codeword: 0, chips: Default::default() })
+        .unwrap()
+        .unwrap();
     assert!(
-        gpu.workspace(Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() }).unwrap().is_none(),
+        Workspace::acquire(&gpu, Size { rows: 1, cells: 1, codeword: 0, chips: Default::default() }).unwrap().is_none(),
         "it is in use"
     );
     device.load(&inputs, &cells);

@@ -8,10 +8,11 @@ use crate::simd::{Avx2, Avx512};
 
 /// An instruction set that this CPU has. Every backend gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Backend(pub(crate) Isa);
+pub struct Backend(Isa);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Isa {
+#[doc(hidden)]
+pub enum Isa {
     Portable(Portable),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
@@ -60,6 +61,13 @@ impl Backend {
         }
     }
 
+    /// Its token, for [`dispatch!`](crate::dispatch).
+    #[doc(hidden)]
+    #[inline]
+    pub fn isa(self) -> Isa {
+        self.0
+    }
+
     /// The backend that runs the proving passes. Their AVX-512 form also needs GFNI, VBMI and VPCLMULQDQ.
     pub fn for_proving(self) -> Self {
         match self.0 {
@@ -80,35 +88,41 @@ impl fmt::Display for Backend {
 ///
 /// Only code that is inlined into the body gets those instructions, hence `#[inline(always)]` throughout the kernels.
 /// A closure handed to rayon is never inlined: dispatch inside it.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! dispatch {
     ($backend:expr, |$simd:ident| $body:expr) => {
-        match $backend.0 {
-            $crate::backend::Isa::Portable($simd) => $body,
+        match $backend.isa() {
+            $crate::Isa::Portable($simd) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Isa::Avx2($simd) => $crate::backend::enabled!($simd, $body),
+            $crate::Isa::Avx2($simd) => $crate::enabled!($simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Isa::Avx512($simd) => $crate::backend::enabled!($simd, $body),
+            $crate::Isa::Avx512($simd) => $crate::enabled!($simd, $body),
         }
     };
 }
 
 /// [`dispatch!`] for the proving passes: `$simd` is also [`Binary`](crate::simd::Binary).
+#[doc(hidden)]
+#[macro_export]
 macro_rules! dispatch_binary {
     ($backend:expr, |$simd:ident| $body:expr) => {
-        match $backend.for_proving().0 {
-            $crate::backend::Isa::Portable($simd) => $body,
+        match $backend.for_proving().isa() {
+            $crate::Isa::Portable($simd) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Isa::Avx2($simd) => $crate::backend::enabled!($simd, $body),
+            $crate::Isa::Avx2($simd) => $crate::enabled!($simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::backend::Isa::Avx512(plain) => {
+            $crate::Isa::Avx512(plain) => {
                 let $simd = plain.with_gfni().expect("`for_proving` keeps AVX-512 only with GFNI");
-                $crate::backend::enabled!($simd, $body)
+                $crate::enabled!($simd, $body)
             }
         }
     };
 }
 
 #[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+#[macro_export]
 macro_rules! enabled {
     ($simd:ident, $body:expr) => {
         $simd.enable(
@@ -117,7 +131,3 @@ macro_rules! enabled {
         )
     };
 }
-
-#[cfg(target_arch = "x86_64")]
-pub(crate) use enabled;
-pub(crate) use {dispatch, dispatch_binary};

@@ -1,7 +1,7 @@
 //! A keyed checksum that keeps up with a copy. It finds words that were damaged or moved, and is no defence against whoever knows the key.
 
 use crate::Backend;
-use crate::backend::dispatch;
+use crate::dispatch;
 
 /// The sum of a bijection of each word. The first word's is picked by `key`, which is odd, and each further one's by that plus
 /// `step`, which is even.

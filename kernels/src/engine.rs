@@ -1,9 +1,8 @@
-//! The batched work that verdicts, streams and proofs are made of, whatever does it.
+//! The batched work that verdicts and streams are made of, whatever does it.
 
-use crate::binary::{ProvingDevice, Size};
 use crate::keccak::{Chain, Merkle, Path, Sponge, Walk};
 use crate::ml_dsa::KeyCache;
-use crate::{Backend, Digest, Scheme, Signed};
+use crate::{Backend, Digest, ParameterSet, Signed};
 
 /// Something that does batches: a [`Backend`] on the CPU, or the CPU together with other devices.
 pub trait Engine: Send + Sync {
@@ -22,8 +21,14 @@ pub trait Engine: Send + Sync {
     /// Every level above these leaves, up to the first that has one node.
     fn levels(&self, merkle: Merkle, leaves: &[Digest]) -> Vec<Vec<Digest>>;
 
+    /// The root of the tree whose leaves are SHA3-256 of `leaf_prefix` and then each of these, of which there are some.
+    fn root(&self, merkle: Merkle, leaf_prefix: &[u8], data: &[Digest]) -> Digest {
+        let leaves = self.sha3_256(leaf_prefix, &Vec::from_iter(data.iter().map(Digest::as_slice)));
+        self.levels(merkle, &leaves).last().unwrap_or(&leaves)[0]
+    }
+
     /// Whether each signature verifies. A `false` always comes from the CPU.
-    fn verify(&self, scheme: Scheme, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool>;
+    fn verify(&self, scheme: ParameterSet, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool>;
 
     /// How many results devices other than the CPU have given so far. If this grew during some hashing, a rejection
     /// that rests on that hashing must be confirmed on [`Self::cpu`].
@@ -43,21 +48,6 @@ pub trait Engine: Send + Sync {
     fn bulk(&self) -> Option<Bulk> {
         None
     }
-
-    /// Calls `prove` with a device, if one is free and suits a proof of this size. The call may be cut short by a panic,
-    /// which is then taken for the device's fault.
-    fn lend_device(&self, _size: Size, _prove: &mut dyn FnMut(&dyn ProvingDevice) -> Conduct) {}
-}
-
-/// What a device that was lent for a proof showed itself to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conduct {
-    /// Its proof verified.
-    Right,
-    /// Its proof of valid checks did not.
-    Wrong,
-    /// The work ended for some other reason.
-    Unknown,
 }
 
 /// The sizes of batch that suit a device.
@@ -92,7 +82,7 @@ impl Engine for Backend {
         std::iter::successors(above(leaves), |level| above(level)).collect()
     }
 
-    fn verify(&self, scheme: Scheme, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
+    fn verify(&self, scheme: ParameterSet, keys: &KeyCache, batch: &[Signed<'_>]) -> Vec<bool> {
         scheme.verify(*self, keys, batch)
     }
 }

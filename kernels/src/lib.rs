@@ -6,7 +6,9 @@
 //! - [`keccak`]: Keccak-f, SHA3-256, SHAKE, hash chains and Merkle trees, one job a lane.
 //! - [`ml_dsa`] and [`slh_dsa`]: signature verification, many signatures side by side.
 //! - [`Engine`]: all of that behind one interface, which GPUs can stand behind too.
-//! - [`binary`]: GF(2¹⁹²), and the passes over packed Keccak states that proving spends its time in.
+//! - [`binary`]: GF(2¹⁹²), the field of the proofs.
+//!
+//! The hidden items are the lanes themselves, which `proofhouse-proving-kernels` is written over too.
 
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
 #![allow(clippy::needless_range_loop)]
@@ -17,16 +19,18 @@ pub mod checksum;
 mod engine;
 pub mod keccak;
 pub mod ml_dsa;
+mod parameter_set;
+#[cfg(feature = "reference")]
 pub mod reference;
-mod scheme;
 pub mod sha256;
 mod signature;
-mod simd;
+#[doc(hidden)]
+pub mod simd;
 pub mod slh_dsa;
 
-pub use backend::Backend;
-pub use engine::{Bulk, Conduct, Engine};
-pub use scheme::{Family, Scheme};
+pub use backend::{Backend, Isa};
+pub use engine::{Bulk, Engine};
+pub use parameter_set::{Algorithm, ParameterSet};
 pub use signature::Signed;
 
 /// A SHA3-256 hash.

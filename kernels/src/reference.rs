@@ -1,9 +1,9 @@
 //! The `ml-dsa` and `slh-dsa` crates: the oracle for every kernel, and the signer of what kernels are tested on.
 
-use crate::{Digest, Scheme, Signed};
+use crate::{Digest, ParameterSet, Signed};
 
 /// Whether the signature verifies.
-pub fn verify(scheme: Scheme, signed: Signed<'_>) -> bool {
+pub fn verify(scheme: ParameterSet, signed: Signed<'_>) -> bool {
     fn lattice<P: ml_dsa::MlDsaParams>(Signed { key, context, message, signature }: Signed<'_>) -> Option<bool> {
         let key = ml_dsa::VerifyingKey::<P>::decode(key.try_into().ok()?);
         Some(key.verify_with_context(message, context, &signature.try_into().ok()?))
@@ -13,11 +13,11 @@ pub fn verify(scheme: Scheme, signed: Signed<'_>) -> bool {
         Some(key.try_verify_with_context(message, context, &signature.try_into().ok()?).is_ok())
     }
     let verifies = match scheme {
-        Scheme::MlDsa44 => lattice::<ml_dsa::MlDsa44>(signed),
-        Scheme::MlDsa65 => lattice::<ml_dsa::MlDsa65>(signed),
-        Scheme::MlDsa87 => lattice::<ml_dsa::MlDsa87>(signed),
-        Scheme::SlhDsa128s => hash_based::<slh_dsa::Sha2_128s>(signed),
-        Scheme::SlhDsa128f => hash_based::<slh_dsa::Sha2_128f>(signed),
+        ParameterSet::MlDsa44 => lattice::<ml_dsa::MlDsa44>(signed),
+        ParameterSet::MlDsa65 => lattice::<ml_dsa::MlDsa65>(signed),
+        ParameterSet::MlDsa87 => lattice::<ml_dsa::MlDsa87>(signed),
+        ParameterSet::SlhDsa128s => hash_based::<slh_dsa::Sha2_128s>(signed),
+        ParameterSet::SlhDsa128f => hash_based::<slh_dsa::Sha2_128f>(signed),
     };
     verifies.unwrap_or(false)
 }
@@ -51,13 +51,13 @@ impl Sample {
 
 impl KeyPair {
     /// The same seed gives the same keys and signatures.
-    pub fn new(scheme: Scheme, seed: Digest) -> Self {
+    pub fn new(scheme: ParameterSet, seed: Digest) -> Self {
         match scheme {
-            Scheme::MlDsa44 => Self::lattice::<ml_dsa::MlDsa44>(seed),
-            Scheme::MlDsa65 => Self::lattice::<ml_dsa::MlDsa65>(seed),
-            Scheme::MlDsa87 => Self::lattice::<ml_dsa::MlDsa87>(seed),
-            Scheme::SlhDsa128s => Self::hash_based::<slh_dsa::Sha2_128s>(seed),
-            Scheme::SlhDsa128f => Self::hash_based::<slh_dsa::Sha2_128f>(seed),
+            ParameterSet::MlDsa44 => Self::lattice::<ml_dsa::MlDsa44>(seed),
+            ParameterSet::MlDsa65 => Self::lattice::<ml_dsa::MlDsa65>(seed),
+            ParameterSet::MlDsa87 => Self::lattice::<ml_dsa::MlDsa87>(seed),
+            ParameterSet::SlhDsa128s => Self::hash_based::<slh_dsa::Sha2_128s>(seed),
+            ParameterSet::SlhDsa128f => Self::hash_based::<slh_dsa::Sha2_128f>(seed),
         }
     }
 

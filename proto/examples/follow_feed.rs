@@ -49,7 +49,8 @@ async fn main() -> Result<()> {
         let status = error.downcast::<Status>()?;
         if matches!(status.code(), Code::OutOfRange | Code::FailedPrecondition) {
             // The server was replaced, and numbers its bundles afresh. What was proved stays proved.
-            (cursor.sequence, cursor.bundle_id) = (0, Vec::new());
+            cursor.sequence = 0;
+            cursor.bundle_id = Vec::new();
         }
         eprintln!("subscribing again: {}", status.message());
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -70,9 +71,10 @@ async fn follow(url: &str, feed: &str, own: &[(usize, Claim)], cursor: &mut Curs
             .await?
             .and_then(|response| response.bundle)
             .ok_or(Status::unavailable("the feed ended"))?;
-        (cursor.sequence, cursor.bundle_id) = (bundle.sequence, bundle.bundle_id.clone());
+        cursor.sequence = bundle.sequence;
+        cursor.bundle_id = bundle.bundle_id.clone();
         match bundle.verify() {
-            // The bundle's own claims are the operator's word. Only the answers about ours count.
+            // The operator chose the bundle's claims, so ask only whether it covers the validator's own.
             Ok(bundle) => {
                 for (line, claim) in own {
                     if !cursor.proved_lines.contains(line) && bundle.covers(claim) == Coverage::Proved {

@@ -1,4 +1,4 @@
-//! From a bundle as it arrives to one that can be relied on.
+//! Decoding and verifying a bundle from an untrusted source.
 
 use std::borrow::Cow;
 
@@ -7,9 +7,11 @@ use proofhouse_verifier::{Claim, Refusal, Verdict, VerifiedBundle};
 
 use crate::{Undecodable, decoding, v1};
 
-/// The most claims that are converted before their proof is known to hold. A [`Claim`] takes over 200 bytes however short
-/// it is on the wire, so a bundle of more is verified twice: first with one claim converted at a time.
-const CONVERTED_ON_TRUST: usize = 1 << 18;
+/// The most claims that are converted at once before their proof has been verified.
+///
+/// A [`Claim`] takes over 200 bytes however short it is on the wire. To bound the memory that a false bundle can take, a
+/// larger one is first verified with its claims converted one at a time, and then again with all of them.
+const MAX_UNVERIFIED_CLAIMS: usize = 1 << 18;
 
 /// Claims that are known to convert.
 struct WellFormed<'a>(&'a [v1::Claim]);
@@ -36,19 +38,22 @@ impl v1::Bundle {
         decoding::decode("Bundle", bytes)
     }
 
-    /// Checks the proof against the claims. The error is invalid if the proof fails, and refused if it cannot be judged.
+    /// Verifies the proof against the claims. The error is `Invalid` if the proof fails, and `Refused` if it could not
+    /// be checked.
     ///
     /// The proof vouches for the claims alone, not for the feed, the sequence or the id.
     pub fn verify(self) -> Result<VerifiedBundle, Verdict> {
-        if self.claims.len() > CONVERTED_ON_TRUST {
-            self.claims.iter().cloned().enumerate().try_for_each(|claim| convert(claim).map(drop))?;
+        if self.claims.len() > MAX_UNVERIFIED_CLAIMS {
+            for claim in self.claims.iter().cloned().enumerate() {
+                convert(claim)?;
+            }
             proof::verify(&WellFormed(&self.claims), &self.proof)?;
         }
         let claims = self.claims.into_iter().enumerate().map(convert).collect::<Result<_, _>>()?;
         Ok(VerifiedBundle::verify(claims, self.proof)?)
     }
 
-    /// A bundle of no feed, as `proofhouse prove` writes it.
+    /// A bundle that belongs to no feed, as `proofhouse prove` writes it.
     pub fn standalone(bundle: &VerifiedBundle) -> Self {
         Self {
             claims: bundle.claims().iter().map(Into::into).collect(),

@@ -1,7 +1,7 @@
 //! Decoding messages within a bound on memory.
 //!
-//! Two bytes on the wire can stand for an empty claim of two hundred, so a limit on a message's length is no limit on
-//! what it decodes to. Each message is first read without allocating, against the API's descriptors, to add that up.
+//! Two bytes on the wire can decode to an empty claim of two hundred, so limiting a message's length does not limit its
+//! memory. Each message is therefore scanned first, without allocating, to add up its decoded size from the descriptors.
 
 use std::marker::PhantomData;
 use std::sync::LazyLock;
@@ -17,16 +17,16 @@ use tonic_prost::{ProstCodec, ProstEncoder};
 
 use crate::{DESCRIPTORS, MESSAGE_BYTES};
 
-/// A message may decode to this many times its length, or to as much as one of the default limit may. Valid bundles, and valid
-/// checks but for storage checks of nearly empty files, take about four times theirs at most.
+/// A message may decode to this many times its length, or this many times [`MESSAGE_BYTES`] if that is more. Valid
+/// bundles and checks expand about four times at most, except storage checks of nearly empty files.
 const EXPANSION: usize = 5;
-/// As deep as prost lets messages nest.
-const DEEPEST: usize = 100;
+/// The deepest nesting of messages, which is also prost's limit.
+const MAX_DEPTH: usize = 100;
 
 /// Why bytes are not decoded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Undecodable {
-    /// They are not such a message, for this reason.
+    /// They are not a valid encoding of the message, for this reason.
     #[error("{0}")]
     Malformed(String),
     /// Decoded, they would take more than this many bytes of memory.
@@ -45,7 +45,7 @@ struct Field {
     number: u32,
     /// Memory besides its content.
     overhead: usize,
-    /// Its place in the [`Schema`], if it is a message.
+    /// The index of its type in the [`Schema`], if it is a message.
     message: Option<usize>,
 }
 
@@ -57,9 +57,9 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     let messages: Vec<_> = files.into_iter().flat_map(|file| file.message_type).collect();
     let field = |field: &FieldDescriptorProto| {
         let overhead = match field.label() {
-            // Only a server sends verdicts. A valid one has four bytes, and a job may have any number.
+            // Verdicts are not counted. Only a server sends them, and a job may have any number of four-byte ones.
             _ if field.type_name().ends_with(".Verdict") => 0,
-            // A list that grows leaves its earlier buffers behind.
+            // A growing `Vec` also leaves its earlier buffers with the allocator.
             Label::Repeated => 2 * value_size(&messages, field),
             _ if is_boxed(field) => value_size(&messages, field),
             _ => 0,
@@ -74,7 +74,7 @@ fn message_of(messages: &[DescriptorProto], field: &FieldDescriptorProto) -> Opt
     messages.iter().position(|message| message.name() == name)
 }
 
-/// The kinds of `Check` and of `Claim`, which are the API's only `oneof`s.
+/// Whether the field is in a `oneof`. The only ones are the kinds of `Check` and `Claim`, which the build script boxes.
 fn is_boxed(field: &FieldDescriptorProto) -> bool {
     field.oneof_index.is_some() && !field.proto3_optional()
 }
@@ -96,10 +96,10 @@ fn value_size(messages: &[DescriptorProto], field: &FieldDescriptorProto) -> usi
 impl Schema {
     /// About the memory that a message allocates when it is decoded.
     ///
-    /// Broken framing is an error here, and is not left to prost, which reads a field to its end before it notices that
-    /// the field overran its message.
+    /// Broken framing must be caught here. prost reads a field to its end before it notices that the field overran its
+    /// message, and would allocate memory that was not counted.
     fn decoded_size(&self, message: usize, mut bytes: &[u8], depth: usize) -> Result<usize, Undecodable> {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(Undecodable::Malformed("the message is nested too deeply".into()));
         }
         let mut size = 0_usize;
@@ -132,8 +132,8 @@ pub(crate) fn decode<M: Message + Default>(name: &str, bytes: &[u8]) -> Result<M
     Ok(M::decode(bytes)?)
 }
 
-/// The codec of the API's servers and clients. It is tonic's, but fails a call with RESOURCE_EXHAUSTED if its message would
-/// take too much memory once decoded.
+/// The codec of the API's servers and clients. It is tonic's prost codec, except that a call fails with
+/// `RESOURCE_EXHAUSTED` if its message would take too much memory once decoded.
 #[derive(Debug)]
 pub struct BoundedCodec<Sent, Received>(PhantomData<(Sent, Received)>);
 
@@ -198,6 +198,7 @@ mod tests {
             size_of::<v1::CohortCheck>(),
             size_of::<v1::StateCheck>(),
         ];
+        assert_eq!(sizes.len(), proofhouse_verifier::Check::KINDS.len(), "the list has every kind of check");
         for (kind, size) in (1..).zip(sizes) {
             let counted = decoded_size("VerifyRequest", &[0x0a, 2, kind << 3 | 2, 0]).unwrap();
             assert!(counted.abs_diff(2 * size_of::<v1::Check>() + size) <= 8, "kind {kind}: {counted} for {size}");

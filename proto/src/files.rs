@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::v1;
 
-/// What stood at one place in a file.
+/// One entry of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry<T> {
     /// The line that it starts on, from 1.
@@ -25,7 +25,7 @@ pub fn checks(file: &[u8]) -> Vec<Entry<Check>> {
 /// The claims in a file of claims or of checks.
 pub fn claims(file: &[u8]) -> Vec<Entry<Claim>> {
     entries(file, |json| {
-        // No claim has a field of this name, nor a value that could hold it.
+        // Only a check has this key, and no value in a claim can contain it.
         if json.contains("\"claim\"") {
             parse::<v1::Check>(json)?.into_claim()
         } else {
@@ -56,7 +56,7 @@ fn cause(error: &serde_json::Error) -> String {
     error.to_string().replace(&format!(" at line {} column {}", error.line(), error.column()), "")
 }
 
-/// What people leave between entries, of which the parser would say only that it expected a value.
+/// Names the non-JSON text that people often leave between entries. The parser would only say "expected value".
 fn stray(text: &str) -> Option<&'static str> {
     let marks = [("```", "a Markdown fence"), ("#", "a comment"), ("//", "a comment"), ("/*", "a comment")];
     marks.into_iter().find(|(mark, _)| text.starts_with(mark)).map(|(_, name)| name)

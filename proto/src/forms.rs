@@ -1,4 +1,4 @@
-//! How values are written in JSON files, as `serde_with` adapters. Each reads every everyday spelling and writes one.
+//! `serde_with` adapters for values in JSON files. Each reads the common spellings of a value, and writes one of them.
 //!
 //! A value may be a secret, so no error repeats it.
 

@@ -2,20 +2,22 @@
 //!
 //! Protobuf and JSON end here. [`v1`] holds the generated types, which convert to those of `proofhouse-verifier` with
 //! `TryFrom` (failing with a refusal that names the field) and back with `From`.
+//!
+//! The default feature `client` adds `Client`, and with it Tokio's runtime, tonic's transport and TLS.
 
 mod bundle;
+#[cfg(feature = "client")]
 mod client;
 mod convert;
 mod decoding;
 pub mod files;
 pub mod forms;
 pub mod parts;
-mod token;
 
-pub use client::{Client, ClientError, ClientOptions};
+#[cfg(feature = "client")]
+pub use client::{Client, ClientError, ClientOptions, Connection, Token};
 pub use convert::digest;
 pub use decoding::{BoundedCodec, Undecodable};
-pub use token::{Connection, Token};
 
 /// The types and services of `proofhouse/v1/*.proto`.
 #[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]
@@ -26,5 +28,5 @@ pub mod v1 {
 /// The API's encoded `FileDescriptorSet`, for server reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-/// A server's default limit on a message, either way.
+/// A server's default limit on the size of a message, in either direction.
 pub const MESSAGE_BYTES: usize = 64 << 20;

@@ -1,17 +1,19 @@
-//! A job's checks as they are stored and sent to workers. A part is a `VerifyRequest`, which has checks and nothing
-//! else, so two parts joined are the part that has the checks of both.
+//! The encoding in which a job's checks are stored and sent to workers.
+//!
+//! A part is an encoded `VerifyRequest`. That message has only a list of checks, so concatenating two parts gives a
+//! part with the checks of both.
 
 use proofhouse_verifier::{Check, Refusal};
 use prost::{DecodeError, Message};
 
 use crate::v1;
 
-/// The part that has these checks as they arrived.
+/// Encodes checks that are already in their protobuf form.
 pub fn of(checks: Vec<v1::Check>) -> Vec<u8> {
     v1::VerifyRequest { checks }.encode_to_vec()
 }
 
-/// The part that has these checks. Only a few are converted at a time.
+/// Encodes checks. They are converted a few at a time, to bound the memory used.
 pub fn encode(checks: &[Check]) -> Vec<u8> {
     checks.chunks(64).flat_map(|checks| of(checks.iter().map(Into::into).collect())).collect()
 }

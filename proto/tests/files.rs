@@ -114,7 +114,8 @@ fn entries_of_an_array_have_their_own_lines() {
 
 #[test]
 fn claims_are_read_from_checks_with_or_without_evidence() {
-    let (check, claim) = (values().remove(2), checks()[2].claim().unwrap());
+    let check = values().remove(2);
+    let claim = checks()[2].claim().unwrap();
     let mut bare = check.clone();
     bare["settlement"]["path"] = vec!["00"].into();
     let file = lines(&[check, bare, serde_json::to_value(v1::Claim::from(&claim)).unwrap()]);

@@ -5,7 +5,7 @@ use proofhouse_verifier::Check;
 use prost::Message;
 
 #[test]
-fn a_repeated_field_holds_no_memory_that_goes_uncounted() {
+fn a_field_sent_twice_keeps_no_spare_capacity() {
     let with_message = |length| {
         let claim = v1::SignatureClaim { scheme: 1, message: vec![0; length], ..Default::default() };
         let check = v1::SignatureCheck { claim: Some(claim), signature: Vec::new() };

@@ -1,4 +1,4 @@
-//! Proofhouse's prover, the building of payment [`stream`]s, and providers' [`deal`]s.
+//! Proofhouse's prover.
 //!
 //! [`Prover::prove`] turns valid checks into one proof of their claims, and verifies it before returning it.
 //!
@@ -15,11 +15,10 @@
 
 #[cfg(test)]
 mod cheats;
-pub mod deal;
 mod engine;
 mod prove;
 mod records;
-pub mod stream;
 mod witness;
 
+pub use proofhouse_protocol::CircuitSize;
 pub use prove::{ProveError, Prover};

@@ -5,32 +5,36 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use proofhouse_kernels::Conduct;
-use proofhouse_kernels::binary::{BLOCK_ROWS, ChipSize, ProvingDevice, Size};
+use crate::witness::CHAIN;
+use proofhouse_kernels::binary::BLOCK_ROWS;
 use proofhouse_kernels::keccak::Walk;
-use proofhouse_verifier::ascent::Evidence;
-use proofhouse_verifier::proof::circuit::{Circuit, index_bits};
-use proofhouse_verifier::proof::commitment::log_inv_rate;
-use proofhouse_verifier::proof::header::{self, Header};
-use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::{GATES_PER_CELL, LARGEST_PATH, Load, SEGMENT_BITS, Segments, Task};
-use proofhouse_verifier::proof::signatures::{HiddenSignature, SignatureTask};
-use proofhouse_verifier::proof::{ProofError, hints};
-use proofhouse_verifier::rules::chain::CHAIN;
-use proofhouse_verifier::{
-    Backend, Check, Claim, Digest, Engine, Judge, Refusal, Rejection, Scheme, Verdict, VerifiedBundle,
-};
+use proofhouse_ledger::PathEvidence;
+use proofhouse_protocol::circuit::{Circuit, index_bits};
+use proofhouse_protocol::commitment::log_inv_rate;
+use proofhouse_protocol::header::{self, Header};
+use proofhouse_protocol::hints;
+use proofhouse_protocol::layout::Layout;
+use proofhouse_protocol::scheme::{ProvedScheme, SlhDsaSet};
+use proofhouse_protocol::segments::Segments;
+use proofhouse_protocol::signatures::{HiddenSignature, SignatureTask};
+use proofhouse_protocol::size::{CircuitSize, GATES_PER_CELL, LARGEST_PATH, SEGMENT_BITS};
+use proofhouse_protocol::task::Task;
+use proofhouse_protocol::{HintError, evidence};
+use proofhouse_proving_kernels::{ChipSize, ProvingDevice, Size};
+use proofhouse_proving_kernels::{DeviceOutcome, ProvingEngine};
+use proofhouse_verifier::proof::ProofError;
+use proofhouse_verifier::{Backend, Check, Claim, Digest, Judge, Refusal, Rejection, Verdict, VerifiedBundle};
 use rayon::prelude::*;
 use thiserror::Error;
 
 use crate::engine::{Watch, Writer, chip_cells, prove_on_cpu, prove_on_device};
-use crate::records::{Records, effort};
+use crate::records::{Records, loop_counts};
 use crate::witness;
 
 /// Makes proofs. Their bytes depend only on the claims and their witness, unless too little memory forces segments.
 #[derive(Clone)]
 pub struct Prover {
-    engine: Arc<dyn Engine>,
+    engine: Arc<dyn ProvingEngine>,
     memory: u64,
 }
 
@@ -39,9 +43,9 @@ struct Statement<'a> {
     claims: Vec<Claim>,
     hints: Vec<u8>,
     tasks: Vec<Task>,
-    evidence: Vec<Evidence<'a>>,
+    evidence: Vec<PathEvidence<'a>>,
     signatures: Vec<HiddenSignature<'a>>,
-    load: Load,
+    load: CircuitSize,
     header: Header,
 }
 
@@ -55,6 +59,8 @@ pub enum ProveError {
     Refused { index: usize, refusal: Refusal },
     #[error("the smallest segments need {needed} bytes of memory, and the limit is {limit}")]
     Memory { needed: u64, limit: u64 },
+    #[error(transparent)]
+    Hints(#[from] HintError),
     #[error("proving was stopped")]
     Stopped,
     #[error("the proof does not verify, so a check is invalid or the machine is at fault: {0}")]
@@ -68,9 +74,9 @@ fn outlines(tasks: &[Task], segment_bits: u8) -> Option<impl Iterator<Item = Vec
 }
 
 /// The most rows, cells and gates in any segment of this size, unless a task would not fit in one.
-fn largest(tasks: &[Task], segment_bits: u8) -> Option<Load> {
-    let loads = outlines(tasks, segment_bits)?.map(|segment| segment.iter().map(Task::load).sum::<Load>());
-    Some(loads.fold(Load::default(), |most, load| Load {
+fn largest(tasks: &[Task], segment_bits: u8) -> Option<CircuitSize> {
+    let loads = outlines(tasks, segment_bits)?.map(|segment| segment.iter().map(Task::size).sum::<CircuitSize>());
+    Some(loads.fold(CircuitSize::default(), |most, load| CircuitSize {
         rows: most.rows.max(load.rows),
         cells: most.cells.max(load.cells),
         gates: most.gates.max(load.gates),
@@ -79,7 +85,7 @@ fn largest(tasks: &[Task], segment_bits: u8) -> Option<Load> {
 }
 
 /// An upper estimate of the memory that a segment takes.
-fn memory_for(Load { rows, cells, gates, .. }: Load) -> u64 {
+fn memory_for(CircuitSize { rows, cells, gates, .. }: CircuitSize) -> u64 {
     const FIXED: u64 = 64 << 20;
     // The chips' netlists and a sheet of each; then their operands, a stage's tables, and the bus.
     let chips = if gates == 0 { 0 } else { (160 << 20) + gates * 9 / 16 };
@@ -93,16 +99,16 @@ pub(crate) fn write_hints<'a>(
     check: &'a Check,
     written: &mut Vec<u8>,
 ) -> Result<Vec<HiddenSignature<'a>>, Rejection> {
-    let signatures = check.hidden_signatures()?;
+    let signatures = evidence::signatures(check)?;
     hints::write(check, written);
-    written.extend(signatures.iter().flat_map(|signature| effort(backend, signature).0));
+    written.extend(signatures.iter().flat_map(|signature| loop_counts(backend, signature).0));
     Ok(signatures)
 }
 
 impl Prover {
     /// A prover that works on this engine, usually [`Backend::detect`], and the current
     /// rayon pool. It takes at most `memory` bytes besides the checks and the proof: a larger job is proved in segments.
-    pub fn new(engine: impl Engine + 'static, memory: u64) -> Self {
+    pub fn new(engine: impl ProvingEngine + 'static, memory: u64) -> Self {
         Self { engine: Arc::new(engine), memory }
     }
 
@@ -128,13 +134,13 @@ impl Prover {
             let outcome = self.attempt(&statement, Some(device), watch);
             let all_valid =
                 || Judge::new(self.engine.cpu()).judge(checks).iter().all(|verdict| *verdict == Verdict::Valid);
-            let conduct = match outcome {
-                Ok(_) => Conduct::Right,
-                Err(ProveError::Unverified(_)) if all_valid() => Conduct::Wrong,
-                Err(_) => Conduct::Unknown,
+            let finding = match outcome {
+                Ok(_) => DeviceOutcome::Right,
+                Err(ProveError::Unverified(_)) if all_valid() => DeviceOutcome::Wrong,
+                Err(_) => DeviceOutcome::Unknown,
             };
-            from_device = Some(outcome).filter(|_| conduct != Conduct::Wrong && !device.has_failed());
-            conduct
+            from_device = Some(outcome).filter(|_| finding != DeviceOutcome::Wrong && !device.has_failed());
+            finding
         });
         from_device.unwrap_or_else(|| self.attempt(&statement, None, watch))
     }
@@ -143,7 +149,7 @@ impl Prover {
         let parts = checks.par_iter().enumerate().map(|(index, check)| {
             let (invalid, mut hints) = (|rule| ProveError::Invalid { index, rule }, Vec::new());
             let claim = check.claim().map_err(|refusal| ProveError::Refused { index, refusal })?;
-            let (evidence, signatures) = (check.evidence(), write_hints(self.engine.cpu(), check, &mut hints));
+            let (evidence, signatures) = (evidence::paths(check), write_hints(self.engine.cpu(), check, &mut hints));
             Ok((claim, hints, evidence.map_err(invalid)?, signatures.map_err(invalid)?))
         });
         let (mut claims, mut hints, mut evidence, mut signatures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -155,7 +161,7 @@ impl Prover {
             signatures.extend(own_signatures);
         }
         let tasks = hints::tasks(&claims, &mut hints.as_slice())?;
-        let load = tasks.iter().map(Task::load).sum();
+        let load = tasks.iter().map(Task::size).sum();
         let header =
             Header { segment_bits: self.segment_bits(|bits| largest(&tasks, bits))?, claims: header::digest(&claims) };
         Ok(Statement { claims, hints, tasks, evidence, signatures, load, header })
@@ -190,14 +196,17 @@ impl Prover {
         Ok(VerifiedBundle::verify(claims.clone(), writer.proof)?)
     }
 
-    /// An upper estimate of the length of a proof of checks that have this [`Check::load`].
-    pub fn proof_bytes(&self, load: Load) -> Result<u64, ProveError> {
-        let largest_task =
-            if load.gates == 0 { LARGEST_PATH } else { SignatureTask::largest_load(Scheme::SlhDsa128f).cells };
+    /// An upper estimate of the length of a proof of checks that have this [`CircuitSize::of`].
+    pub fn proof_bytes(&self, load: CircuitSize) -> Result<u64, ProveError> {
+        let largest_task = if load.gates == 0 {
+            LARGEST_PATH
+        } else {
+            SignatureTask::largest_size(ProvedScheme::SlhDsa(SlhDsaSet::Fast)).cells
+        };
         let unfilled = largest_task.min(load.cells);
         let bits = self.segment_bits(|bits| {
             let [rows, cells] = [load.rows, load.cells].map(|all| all.min(1 << bits));
-            (unfilled <= 1 << bits).then_some(Load {
+            (unfilled <= 1 << bits).then_some(CircuitSize {
                 rows,
                 cells,
                 gates: load.gates.min(GATES_PER_CELL << bits),
@@ -211,14 +220,14 @@ impl Prover {
     }
 
     /// The largest size of segment that fits the memory.
-    fn segment_bits(&self, largest: impl Fn(u8) -> Option<Load>) -> Result<u8, ProveError> {
+    fn segment_bits(&self, largest: impl Fn(u8) -> Option<CircuitSize>) -> Result<u8, ProveError> {
         let mut sizes = SEGMENT_BITS.filter_map(|bits| Some((bits, largest(bits)?)));
         if let Some((bits, _)) = sizes.clone().rfind(|&(_, load)| memory_for(load) <= self.memory) {
             return Ok(bits);
         }
         // With no chips, the memory named is enough for any job.
         let (bits, load) = sizes.next().expect("every task fits in the largest segment");
-        let full = Load { rows: 1 << bits, cells: 1 << bits, ..load };
+        let full = CircuitSize { rows: 1 << bits, cells: 1 << bits, ..load };
         Err(ProveError::Memory { needed: memory_for(if load.gates == 0 { full } else { load }), limit: self.memory })
     }
 

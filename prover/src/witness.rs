@@ -2,32 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use proofhouse_kernels::keccak::{Sponge, Walk, permute_many};
-use proofhouse_verifier::ascent::{Evidence, Start, Way};
-use proofhouse_verifier::descent::{End, checkpoint_leaf};
-use proofhouse_verifier::proof::layout::{Layout, Place};
-use proofhouse_verifier::proof::segments::Task;
-use proofhouse_verifier::proof::sponges::{PIECES, RATE, Sponges};
-use proofhouse_verifier::rules::chain::CHAIN;
+use proofhouse_kernels::keccak::{Chain, Sponge, Walk, permute_many};
+use proofhouse_ledger::rules::chain::STEP;
+use proofhouse_ledger::{PathEvidence, PathStart, TreeKind};
+use proofhouse_ledger::{WalkEnd, checkpoint_leaf};
+use proofhouse_protocol::layout::{Layout, Place};
+use proofhouse_protocol::sponges::Sponges;
+use proofhouse_protocol::state_pieces::{PIECES, RATE};
+use proofhouse_protocol::task::Task;
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
+
+pub(crate) const CHAIN: Chain = Chain { prefix: STEP.prefix() };
 
 /// The cells for a segment, but for its chips'. `evidence` yields that of each task with a path in turn.
 pub(crate) fn cells<'a>(
     backend: Backend,
     layout: &Layout,
     tasks: &[Task],
-    evidence: &mut impl Iterator<Item = &'a Evidence<'a>>,
+    evidence: &mut impl Iterator<Item = &'a PathEvidence<'a>>,
 ) -> Vec<Digest> {
     let mut cells = Vec::new();
     rayon::iter::repeat_n(Digest::default(), layout.circuit.cells).with_min_len(1 << 14).collect_into_vec(&mut cells);
-    layout.circuit.pins.iter().for_each(|&(cell, value)| cells[cell] = value);
+    layout.circuit.public_inputs.iter().for_each(|&(cell, value)| cells[cell] = value);
 
     let mut unwalked = cells.as_mut_slice();
     let walks = tasks.iter().filter_map(|task| {
-        let Task::Descent(descent) = task else { return None };
-        let elements = unwalked.split_off_mut(..descent.steps as usize).expect("steps lie first, in order");
-        Some(Walk::new(descent.value, 1, elements))
+        let Task::ChainWalk(walk) = task else { return None };
+        let elements = unwalked.split_off_mut(..walk.steps as usize).expect("steps lie first, in order");
+        Some(Walk::new(walk.value, 1, elements))
     });
     CHAIN.walk(backend, walks.collect());
 
@@ -36,7 +39,7 @@ pub(crate) fn cells<'a>(
         with_paths.map(|(task, place)| (task, place, evidence.next().expect("every path has evidence"))).collect();
     let mut leaves = BTreeMap::<_, Vec<_>>::new();
     for (task, _, evidence) in &climbs {
-        if matches!(task, Task::Ascent(ascent) if matches!(ascent.start, Start::HiddenLeaf(_))) {
+        if matches!(task, Task::MerklePath(path) if matches!(path.start, PathStart::HiddenLeaf(_))) {
             leaves.entry(evidence.start.len()).or_default().push(evidence.start);
         }
     }
@@ -69,29 +72,29 @@ struct Climbed {
     /// From the bottom to the top.
     nodes: Vec<Digest>,
     old_nodes: Vec<Digest>,
-    /// What was hashed on the way, in a cohort.
+    /// What was hashed on the tree, in a cohort.
     messages: Vec<Vec<u8>>,
 }
 
-/// `cells` has the pins, the steps and the hidden leaves.
-fn climb(task: &Task, place: &Place, evidence: &Evidence<'_>, cells: &[Digest]) -> Climbed {
-    let (bottom, way) = match task {
-        Task::Ascent(ascent) => {
-            let hidden = evidence.start.try_into().ok().filter(|_| ascent.start == Start::HiddenNode);
-            (hidden.unwrap_or(cells[place.leaf.expect("it has a path")]), &ascent.way)
+/// `cells` has the public inputs, the steps and the hidden leaves.
+fn climb(task: &Task, place: &Place, evidence: &PathEvidence<'_>, cells: &[Digest]) -> Climbed {
+    let (bottom, tree) = match task {
+        Task::MerklePath(path) => {
+            let hidden = evidence.start.try_into().ok().filter(|_| path.start == PathStart::HiddenNode);
+            (hidden.unwrap_or(cells[place.leaf.expect("it has a path")]), &path.tree)
         }
         Task::Signature(_) => unreachable!("a signature has no path"),
-        Task::Descent(descent) => {
-            let End::Checkpoint { index, turns, .. } = descent.end else { unreachable!("a walk has no path") };
-            (checkpoint_leaf(index, cells[place.steps.clone()].last().unwrap_or(&descent.value)), &Way::list(turns))
+        Task::ChainWalk(walk) => {
+            let WalkEnd::Checkpoint { index, bits, .. } = walk.end else { unreachable!("a walk has no path") };
+            (checkpoint_leaf(index, cells[place.steps.clone()].last().unwrap_or(&walk.value)), &TreeKind::list(bits))
         }
     };
-    let (siblings, levels) = (&*evidence.siblings, 0..way.depth());
-    let nodes: Vec<_> = [bottom].into_iter().chain(way.ancestors(bottom, levels.clone(), siblings)).collect();
+    let (siblings, levels) = (&*evidence.siblings, 0..tree.depth());
+    let nodes: Vec<_> = [bottom].into_iter().chain(tree.ancestors(bottom, levels.clone(), siblings)).collect();
     let old_nodes =
-        way.old_way().map(|(_, levels)| way.ancestors(bottom, levels, siblings).collect()).unwrap_or_default();
-    let in_cohort = levels.filter(|_| matches!(way, Way::Cohort { .. }));
-    let messages = in_cohort.map(|level| way.message(level, &nodes[level], &siblings[level])).collect();
+        tree.old_tree().map(|(_, levels)| tree.ancestors(bottom, levels, siblings).collect()).unwrap_or_default();
+    let in_cohort = levels.filter(|_| matches!(tree, TreeKind::Cohort { .. }));
+    let messages = in_cohort.map(|level| tree.message(level, &nodes[level], &siblings[level])).collect();
     Climbed { nodes, old_nodes, messages }
 }
 

@@ -3,14 +3,16 @@
 use std::ops::ControlFlow;
 
 use proofhouse_bench::Workload;
+use proofhouse_format1::ProofError;
+use proofhouse_protocol::header::{Header, digest};
+use proofhouse_protocol::hints;
+use proofhouse_protocol::size::{CircuitSize, LARGEST_PATH};
+use proofhouse_protocol::task::Task;
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
-use proofhouse_verifier::proof::header::{Header, digest};
-use proofhouse_verifier::proof::segments::{LARGEST_PATH, Load, Task};
-use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::SettlementClaim;
-use proofhouse_verifier::{Backend, Check, Claim, Coverage, Verdict, VerifiedBundle};
+use proofhouse_verifier::{Backend, Check, Claim, Coverage};
 use rand::prelude::*;
 use rayon::prelude::*;
 
@@ -29,7 +31,7 @@ fn cramped() -> Prover {
 }
 
 fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
-    VerifiedBundle::verify(claims.to_vec(), proof.to_vec()).map(drop)
+    proofhouse_format1::verify(&claims, proof)
 }
 
 #[test]
@@ -58,9 +60,9 @@ fn trees_of_every_shape_are_proved_and_covered() {
         let mut written = Vec::new();
         hints::write(check, &mut written);
         let tasks = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap();
-        let (load, bound): (Load, _) = (tasks.iter().map(Task::load).sum(), check.load());
+        let (load, bound): (CircuitSize, _) = (tasks.iter().map(Task::size).sum(), CircuitSize::of(check));
         assert!(load.rows <= bound.rows && load.cells <= bound.cells, "{check:?}");
-        assert!(tasks.iter().all(|task| task.load().cells <= LARGEST_PATH));
+        assert!(tasks.iter().all(|task| task.size().cells <= LARGEST_PATH));
     }
     let bundle = prover().prove(&checks).unwrap();
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
@@ -111,7 +113,7 @@ fn a_job_past_the_memory_limit_is_proved_in_segments() {
     );
     for checks in jobs {
         let bundle = cramped.prove(&checks).unwrap();
-        let load: Load = checks.iter().map(Check::load).sum();
+        let load: CircuitSize = checks.iter().map(CircuitSize::of).sum();
         assert_eq!(bundle.proof()[4], if load.cells > 4096 { 12 } else { 24 });
         assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(load).unwrap());
     }
@@ -123,7 +125,7 @@ fn a_false_claim_gets_no_proof_in_any_segment() {
     for prover in [prover(), cramped()] {
         for steps in [8999, 9001] {
             let outcome = prover.prove(&[Check::Chain(ChainClaim { steps, ..claim })]);
-            assert_eq!(outcome.unwrap_err(), ProveError::Unverified(ProofError::Wiring));
+            assert_eq!(outcome.unwrap_err(), ProveError::Unverified(ProofError::Wiring.into()));
         }
     }
 }
@@ -135,24 +137,6 @@ fn a_false_cut_or_a_dropped_segment_is_rejected() {
     assert!(verify(claims, &proof[..proof.len() / 2]).is_err());
     proof[37] ^= 1;
     assert_eq!(verify(claims, &proof), Err(ProofError::Round { round: 23 }));
-}
-
-#[test]
-fn every_way_to_malform_a_proof_has_its_error() {
-    let bundle = prover().prove(&[Workload::new(7).chain(2)]).unwrap();
-    let (claims, proof) = (bundle.claims(), bundle.proof());
-    let with = |at: usize, byte: u8| [&proof[..at], &[byte], &proof[at + 1..]].concat();
-    assert_eq!(verify(claims, &[]), Err(ProofError::Truncated { expected: 4, found: 0 }));
-    assert_eq!(verify(claims, &proof[..80]), Err(ProofError::Truncated { expected: 24, found: 11 }));
-    assert_eq!(verify(claims, &with(0, 2)), Err(ProofError::UnknownVersion { found: 2 }));
-    assert_eq!(verify(claims, &with(4, 25)), Err(ProofError::SegmentSize { found: 25 }));
-    assert_eq!(verify(claims, &with(4, 11)), Err(ProofError::SegmentSize { found: 11 }));
-    assert_eq!(verify(claims, &with(4, 20)), Err(ProofError::Round { round: 23 }));
-    assert_eq!(verify(claims, &[proof, &[0]].concat()), Err(ProofError::TrailingBytes { found: 1 }));
-    assert_eq!(verify(&[], proof), Err(ProofError::NoClaims));
-    assert!(matches!(verify(claims, &proof[..proof.len() - 1]), Err(ProofError::OpeningEncoding(_))));
-    assert!(matches!(ProofError::UnknownVersion { found: 2 }.into(), Verdict::Refused(_)));
-    assert!(matches!(ProofError::Wiring.into(), Verdict::Invalid(_)));
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Signatures in proofs, as a user of the crates meets them.
 
 use proofhouse_bench::{Signer, Workload};
-use proofhouse_prover::{ProveError, Prover};
+use proofhouse_format1::ProofError;
+use proofhouse_ledger::SignedMessage;
+use proofhouse_protocol::header::{Header, digest};
+use proofhouse_prover::{CircuitSize, ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
-use proofhouse_verifier::proof::ProofError;
-use proofhouse_verifier::proof::header::{Header, digest};
-use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::{Backend, Check, Claim, Coverage, Scheme, VerifiedBundle};
 
 fn prover() -> Prover {
@@ -21,7 +22,11 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     (partial.claim.policy.min_signatures, partial.signatures) =
         (2, [2, 0].map(|key| partial.signatures[key].clone()).into());
     let (signer, digests) = ([1; 32], vec![[2; 32]; 3]);
-    let signed = Signer::authorize(&workload.account(), b"", &batch_message(&Backend::detect(), &signer, &digests));
+    let signed = Signer::authorize(
+        &workload.account(),
+        b"",
+        &SignedMessage::Batch { signer: &signer, digests: &digests }.bytes(),
+    );
     let claim = BatchClaim { policy: signed.claim.policy, context: Vec::new(), signer, digests };
     let checks = [
         workload.signature(&signers[2]),
@@ -37,7 +42,7 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     let fingerprint = format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6]);
     assert_eq!(fingerprint, "263543 [b6, 6a, 05, 65, 07, 2d]");
     assert_eq!(bundle.covers(&workload.signature(&signers[2]).claim().unwrap()), Coverage::Unproved);
-    assert!(bundle.proof().len() as u64 <= prover().proof_bytes(checks.iter().map(Check::load).sum()).unwrap());
+    assert!(bundle.proof().len() as u64 <= prover().proof_bytes(checks.iter().map(CircuitSize::of).sum()).unwrap());
 }
 
 #[test]
@@ -61,8 +66,8 @@ fn segments_keep_signatures_whole_and_expand_a_shared_key_once_each() {
 fn the_stated_memory_admits_any_job() {
     let mut workload = Workload::new(6);
     let signer = workload.signer(Scheme::MlDsa44);
-    let loads =
-        [workload.signature(&signer), workload.dual_signature(), workload.chain(1 << 16)].map(|check| check.load());
+    let loads = [workload.signature(&signer), workload.dual_signature(), workload.chain(1 << 16)]
+        .map(|check| CircuitSize::of(&check));
     for (kinds, count) in [(1, 1), (1, 2000), (2, 2), (3, 2000)] {
         let load = loads[..kinds].repeat(count).into_iter().sum();
         assert!(Prover::new(Backend::detect(), 1200 << 20).proof_bytes(load).is_ok());
@@ -75,7 +80,7 @@ fn a_signature_cannot_be_dropped_by_segments_too_small_for_it() {
     let signer = workload.signer(Scheme::MlDsa44);
     let claims = vec![workload.signature(&signer).claim().unwrap()];
     let proof = [Header { segment_bits: 12, claims: digest(&claims) }.to_bytes(), vec![42, 80]].concat();
-    assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::SegmentsTooSmall);
+    assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::SegmentsTooSmall.into());
 }
 
 #[test]
@@ -86,6 +91,6 @@ fn what_cannot_be_proved_is_refused_by_prover_and_verifier() {
         let claims = vec![Claim::Signature(check.claim.clone())];
         assert!(matches!(prover().prove(&[Check::Signature(check)]), Err(ProveError::Refused { index: 0, .. })));
         let proof = Header { segment_bits: 24, claims: digest(&claims) }.to_bytes();
-        assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::Unprovable { index: 0 });
+        assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::Unprovable { index: 0 }.into());
     }
 }

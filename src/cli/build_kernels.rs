@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use proofhouse_hardware::Program;
-use proofhouse_hardware::cuda::PROVES_FROM;
+use proofhouse_hardware::cuda::MIN_PROVING_ARCHITECTURE;
 use proofhouse_hardware::cuda::cubins::Target;
 use proofhouse_hardware::cuda::nvrtc::Nvrtc;
 
@@ -24,7 +24,9 @@ pub struct Args {
 pub fn run(Args { out, architectures }: &Args) -> Result<Status> {
     for &architecture in architectures {
         let nvrtc = Nvrtc::find(architecture, None)?;
-        for program in Program::ALL.into_iter().filter(|&it| it == Program::Verdicts || architecture >= PROVES_FROM) {
+        for program in
+            Program::ALL.into_iter().filter(|&it| it == Program::Verdicts || architecture >= MIN_PROVING_ARCHITECTURE)
+        {
             let target = Target { program, architecture };
             let written = target.write(&target.compile(nvrtc)?, out);
             let path = written.with_context(|| format!("cannot write to {}", out.display()))?;

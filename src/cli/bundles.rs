@@ -1,16 +1,44 @@
-//! Bundle files.
+//! Reading and writing bundle files.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use proofhouse_proto::v1::Bundle;
+use proofhouse_verifier::Verdict;
+use prost::Message;
 
 use super::io::{self, NewFile};
 
-/// No bundle is larger, and reading a provider's data to find that out would be slow.
-const LARGEST: u64 = 1 << 31;
+/// No bundle is this large. A larger file, such as a provider's data, is known not to be one without reading it.
+const MAX_BUNDLE_BYTES: u64 = 1 << 31;
 
-/// Many other files decode as a message with no proof, so only one with a proof counts.
+/// What proving some checks gave.
+pub struct ProofOutcome {
+    /// One for each check.
+    pub verdicts: Vec<Verdict>,
+    /// The verified bundle of the valid checks, if there are any.
+    pub bundle: Option<Bundle>,
+}
+
+impl ProofOutcome {
+    /// Writes the bundle, if there is one.
+    pub fn save(&self, file: NewFile) -> Result<()> {
+        if let Some(bundle) = &self.bundle {
+            file.write(&bundle.encode_to_vec())?;
+        }
+        Ok(())
+    }
+
+    pub fn claim_count(&self) -> usize {
+        self.bundle.as_ref().map_or(0, |bundle| bundle.claims.len())
+    }
+
+    pub fn proof_bytes(&self) -> u64 {
+        self.bundle.as_ref().map_or(0, |bundle| bundle.proof.len() as u64)
+    }
+}
+
+/// Many files that are not bundles decode as a bundle with no proof, so a proof is required.
 fn decode(bytes: &[u8]) -> Result<Bundle> {
     let bundle = Bundle::from_bytes(bytes)?;
     ensure!(!bundle.proof.is_empty(), "it has no proof");
@@ -21,12 +49,13 @@ pub fn read(path: &Path) -> Result<Bundle> {
     decode(&io::read(path)?).with_context(|| format!("{} is not a bundle, or is cut short", path.display()))
 }
 
-/// It replaces no file but a bundle: a slip of the hand must not cost the checks, a stream's seed, or a deal's data.
+/// A file for a bundle. It may replace only another bundle, so that a mistyped path cannot destroy a stream's seed or a
+/// deal's data.
 pub fn new_file(path: &Path) -> Result<NewFile> {
     let file = NewFile::public(path)?;
     if let Ok(old) = path.metadata() {
         let is_bundle = || std::fs::read(path).is_ok_and(|old| old.is_empty() || decode(&old).is_ok());
-        let replaceable = old.is_file() && old.len() < LARGEST && is_bundle();
+        let replaceable = old.is_file() && old.len() < MAX_BUNDLE_BYTES && is_bundle();
         ensure!(replaceable, "{} exists and is not a bundle, so it is not overwritten", path.display());
     }
     Ok(file)

@@ -15,7 +15,7 @@ use super::{Context, Status, limits, remote};
 pub struct Args {
     /// A checks file, or - for standard input
     file: PathBuf,
-    /// Ask this server, whose limits then apply
+    /// Ask this server for the verdicts. Its limits then apply
     #[arg(long, value_name = "URL")]
     server: Option<String>,
     #[command(flatten)]
@@ -31,14 +31,15 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
         Some(url) => context.runtime()?.block_on(remote::check(url, &args.credentials, &checks))?,
         None => {
             let limits = args.limits.limits();
-            judge(&checks.into_iter().map(|check| limits.screen(check)).collect::<Vec<_>>(), context)?
+            let prechecked: Vec<_> = checks.into_iter().map(|check| limits.precheck(check)).collect();
+            judge(&prechecked, context)?
         }
     };
     print_rows(lines.iter().zip(&verdicts).map(Row::of), context.json)
 }
 
 /// A check, or why its entry cannot be read.
-pub type Parsed = Result<Check, Refusal>;
+type Parsed = Result<Check, Refusal>;
 
 /// Each entry's line, and its check.
 pub fn read_checks(path: &Path) -> Result<(Vec<usize>, Vec<Parsed>)> {
@@ -47,11 +48,13 @@ pub fn read_checks(path: &Path) -> Result<(Vec<usize>, Vec<Parsed>)> {
     Ok(entries.into_iter().map(|entry| (entry.line, entry.value)).unzip())
 }
 
-pub fn total_hashes(screened: &[Result<(Check, u64), Verdict>]) -> u64 {
-    screened.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add)
+pub fn total_hashes(prechecked: &[Result<(Check, u64), Verdict>]) -> u64 {
+    prechecked.iter().flatten().map(|(_, hashes)| *hashes).fold(0, u64::saturating_add)
 }
 
-pub fn judge(screened: &[Result<(Check, u64), Verdict>], context: &Context) -> Result<Vec<Verdict>> {
-    let (judge, progress) = (Judge::new(context.fleet(total_hashes(screened))?.engine()), Progress::new("checking"));
-    Ok(judge_watched(&judge, screened, &mut |done| progress.share(done)).expect("nothing stops it"))
+/// Judges on this machine. Each entry is a check with its hashes, or a verdict that needed no hashing.
+pub fn judge(prechecked: &[Result<(Check, u64), Verdict>], context: &Context) -> Result<Vec<Verdict>> {
+    let judge = Judge::new(context.fleet(total_hashes(prechecked))?.engine());
+    let progress = Progress::new("checking");
+    Ok(judge_watched(&judge, prechecked, &mut |done| progress.set_fraction(done)).expect("nothing stops it"))
 }

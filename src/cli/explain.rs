@@ -50,7 +50,10 @@ pub fn show(decision: Option<&Decision>, state: JobState) -> Result<()> {
     let verb = if matches!(state, JobState::Queued | JobState::Expired) { "last passed over" } else { "sealed" };
     let (time, bundle) = (timestamp(*time).unwrap_or_default(), bundle(*jobs, feed, worker));
     print(printable(&format!("{verb} at {time}: {bundle}, forecast at {forecast_seconds:.2} s")))?;
-    print(format!("{waiting_jobs} waited, and a second had to earn {price:.2}"))?;
+    print(if *waiting_jobs == 1 { "1 job was waiting".into() } else { format!("{waiting_jobs} jobs were waiting") })?;
+    if *price > 0.0 {
+        print(format!("the workers had no time for all, so a job had to be worth {price:.2} for each second it took"))?;
+    }
     match decision.rule() {
         DecisionRule::Starvation => print("its first job, or its feed, had been passed over for too long"),
         DecisionRule::Trial => print("no job seemed possible in time, but every worker was idle"),

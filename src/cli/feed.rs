@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::bundles;
 use super::io::NewFile;
-use super::remote::{Server, Service, refused};
+use super::remote::{Server, Service, server_error};
 use super::report::{print, print_json};
 use super::{Context, Status};
 
@@ -35,13 +35,13 @@ enum Command {
         #[arg(long, value_name = "BUNDLE")]
         out: PathBuf,
     },
-    /// Write each bundle of a feed as it comes, going on after the last that the folder has
+    /// Write each bundle of a feed as it is published, starting after the last one in the folder
     Follow {
         feed: String,
         /// The folder for 1.bundle, 2.bundle and so on
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// Stop at the end of what is published, in place of waiting for more
+        /// Stop after the latest bundle, instead of waiting for more
         #[arg(long)]
         once: bool,
     },
@@ -59,40 +59,44 @@ pub fn run(Args { command, server }: Args, context: &Context) -> Result<Status> 
 }
 
 /// The number of the latest bundle, or 0 if none is kept.
-async fn latest(service: &mut Service, feed: &str) -> Result<u64> {
-    let kept = service.get_feed(v1::GetFeedRequest { feed: feed.into() }).await.map_err(refused)?.into_inner();
+async fn latest_sequence(service: &mut Service, feed: &str) -> Result<u64> {
+    let kept = service.get_feed(v1::GetFeedRequest { feed: feed.into() }).await.map_err(server_error)?.into_inner();
     Ok(if kept.oldest_sequence == 0 { 0 } else { kept.latest_sequence })
 }
 
 async fn get(service: &mut Service, feed: String, sequence: Option<u64>, out: &Path, context: &Context) -> Result<()> {
     let file = bundles::new_file(out)?;
-    let sequence = if let Some(sequence) = sequence { sequence } else { latest(service, &feed).await? };
-    let response = service.get_bundle(v1::GetBundleRequest { feed, sequence }).await.map_err(refused)?;
+    let sequence = match sequence {
+        Some(sequence) => sequence,
+        None => latest_sequence(service, &feed).await?,
+    };
+    let response = service.get_bundle(v1::GetBundleRequest { feed, sequence }).await.map_err(server_error)?;
     save(&response.into_inner().bundle.unwrap_or_default(), file, out, context)
 }
 
 async fn follow(service: &mut Service, feed: String, folder: &Path, once: bool, context: &Context) -> Result<()> {
     let path = |sequence: u64| folder.join(format!("{sequence}.{EXTENSION}"));
     let mut request = v1::SubscribeRequest { feed, ..Default::default() };
-    let mut last = last_in(folder).with_context(|| format!("cannot use the folder {}", folder.display()))?;
+    let mut last = last_sequence_in(folder).with_context(|| format!("cannot use the folder {}", folder.display()))?;
     if last > 0 {
         let bundle = bundles::read(&path(last))?;
         ensure!(bundle.feed == request.feed, "{} is not of that feed", path(last).display());
-        (request.from_sequence, request.after) = (last.saturating_add(1), bundle.bundle_id);
+        request.from_sequence = last.saturating_add(1);
+        request.after = bundle.bundle_id;
     }
-    let end = if once { latest(service, &request.feed).await? } else { u64::MAX };
-    let mut coming = service.subscribe(request).await.map_err(refused)?.into_inner();
+    let end = if once { latest_sequence(service, &request.feed).await? } else { u64::MAX };
+    let mut subscription = service.subscribe(request).await.map_err(server_error)?.into_inner();
     while last < end {
-        let bundle = coming.message().await.map_err(refused)?.and_then(|message| message.bundle);
+        let bundle = subscription.message().await.map_err(server_error)?.and_then(|message| message.bundle);
         let bundle = bundle.context("the server ended the feed")?;
         last = bundle.sequence;
-        save(&bundle, NewFile::first(&path(last))?, &path(last), context)?;
+        save(&bundle, NewFile::exclusive(&path(last))?, &path(last), context)?;
     }
     Ok(())
 }
 
 /// The highest number among a folder's bundles, or 0. The folder is made if it is missing.
-fn last_in(folder: &Path) -> std::io::Result<u64> {
+fn last_sequence_in(folder: &Path) -> std::io::Result<u64> {
     std::fs::create_dir_all(folder)?;
     folder.read_dir()?.try_fold(0, |last, entry| {
         let name = entry?.file_name();
@@ -102,7 +106,9 @@ fn last_in(folder: &Path) -> std::io::Result<u64> {
 }
 
 fn save(bundle: &v1::Bundle, file: NewFile, path: &Path, context: &Context) -> Result<()> {
-    let (sequence, claims, proof_bytes) = (bundle.sequence, bundle.claims.len(), bundle.proof.len());
+    let sequence = bundle.sequence;
+    let claims = bundle.claims.len();
+    let proof_bytes = bundle.proof.len();
     bundle.clone().verify().map_err(|verdict| anyhow!("the server's bundle {sequence} fails: {}", verdict.reason()))?;
     file.write(&bundle.encode_to_vec())?;
     let path = path.display().to_string();

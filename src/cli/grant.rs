@@ -121,10 +121,10 @@ pub fn run(Args { name, out, config: path, hosts, limits }: Args, context: &Cont
         path.display()
     );
     match out {
-        Some(file) => file.write(Zeroizing::new(format!("{}\n", *token)).as_bytes()),
-        None if context.json => print_json(&json!({ "token": &**token })),
-        None => print(&**token),
-    }?;
+        Some(file) => file.write(Zeroizing::new(format!("{}\n", *token)).as_bytes())?,
+        None if context.json => print_json(&json!({ "token": &**token }))?,
+        None => print(&**token)?,
+    }
     Ok(Status::Valid)
 }
 
@@ -158,7 +158,7 @@ fn certify(hosts: Vec<String>, Tls { certificate, key, .. }: Tls, folder: &Path)
         certificate.display(),
         key.display()
     );
-    let (key_file, certificate_file) = (NewFile::secret(&key)?, NewFile::first(&certificate)?);
+    let (key_file, certificate_file) = (NewFile::secret(&key)?, NewFile::exclusive(&certificate)?);
     let made = rcgen::generate_simple_self_signed(hosts).context("--hosts takes names and IP addresses")?;
     key_file.write(made.signing_key.serialize_pem().as_bytes())?;
     certificate_file.write(made.cert.pem().as_bytes())?;

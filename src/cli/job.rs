@@ -7,7 +7,7 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Verdict;
 use serde_json::{Value, json};
 
-use super::remote::{Server, refused};
+use super::remote::{Server, server_error};
 use super::report::{print, print_json, printable};
 use super::{Context, Status, explain};
 
@@ -49,15 +49,15 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
     context.runtime()?.block_on(async {
         let mut service = server.prove_service().await?;
         let hint = if client.is_empty() { ". Another client's job needs --client" } else { "" };
-        let refused = |status: tonic::Status| match status.code() {
-            tonic::Code::NotFound => anyhow!("{}{hint}", refused(status)),
-            _ => refused(status),
+        let server_error = |status: tonic::Status| match status.code() {
+            tonic::Code::NotFound => anyhow!("{}{hint}", server_error(status)),
+            _ => server_error(status),
         };
         let job = match command {
             Command::List { limit, page } => {
                 let request = v1::ListJobsRequest { client, page_size: limit, page_token: page.unwrap_or_default() };
                 let v1::ListJobsResponse { jobs, next_page_token: next } =
-                    service.list_jobs(request).await.map_err(refused)?.into_inner();
+                    service.list_jobs(request).await.map_err(server_error)?.into_inner();
                 jobs.iter().try_for_each(|job| show(job, context))?;
                 match &*next {
                     "" => Ok(()),
@@ -68,8 +68,8 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
             }
             Command::Watch { id: job_id } => {
                 let (request, mut last) = (v1::WatchJobRequest { job_id, client }, v1::Job::default());
-                let mut changes = service.watch_job(request).await.map_err(refused)?.into_inner();
-                while let Some(change) = changes.message().await.map_err(refused)? {
+                let mut changes = service.watch_job(request).await.map_err(server_error)?.into_inner();
+                while let Some(change) = changes.message().await.map_err(server_error)? {
                     last = change.job.unwrap_or_default();
                     show(&last, context)?;
                 }
@@ -77,8 +77,11 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
                 return Ok(if last.state() == JobState::Done { worst.unwrap_or_default() } else { Status::Refused });
             }
             Command::Explain { id: job_id } => {
-                let v1::ExplainJobResponse { job, decision } =
-                    service.explain_job(v1::ExplainJobRequest { job_id, client }).await.map_err(refused)?.into_inner();
+                let v1::ExplainJobResponse { job, decision } = service
+                    .explain_job(v1::ExplainJobRequest { job_id, client })
+                    .await
+                    .map_err(server_error)?
+                    .into_inner();
                 let job = job.unwrap_or_default();
                 if context.json {
                     print_json(&json!({ "job": job_json(&job), "decision": decision.as_ref().map(explain::json) }))?;
@@ -89,13 +92,18 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
                 return Ok(Status::Valid);
             }
             Command::Show { id: job_id } => {
-                service.get_job(v1::GetJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+                service.get_job(v1::GetJobRequest { job_id, client }).await.map_err(server_error)?.into_inner().job
             }
             Command::Cancel { id: job_id } => {
-                service.cancel_job(v1::CancelJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+                service
+                    .cancel_job(v1::CancelJobRequest { job_id, client })
+                    .await
+                    .map_err(server_error)?
+                    .into_inner()
+                    .job
             }
             Command::Retry { id: job_id } => {
-                service.retry_job(v1::RetryJobRequest { job_id, client }).await.map_err(refused)?.into_inner().job
+                service.retry_job(v1::RetryJobRequest { job_id, client }).await.map_err(server_error)?.into_inner().job
             }
         };
         show(&job.unwrap_or_default(), context).map(|()| Status::Valid)

@@ -8,6 +8,7 @@ mod check;
 mod config;
 mod config_edit;
 mod context;
+mod deadline;
 mod demo;
 mod doctor;
 mod explain;
@@ -33,7 +34,7 @@ mod verify;
 mod worker;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::context::Context;
 pub use self::report::{Status, printable};
@@ -60,11 +61,11 @@ enum Command {
     Demo,
     /// Run the gRPC service
     Serve(serve::Args),
-    /// Prove bundles for a cluster's servers
+    /// Prove bundles for the servers of a cluster
     Worker(worker::Args),
-    /// Make a token for a client of a server, and with the first a certificate
+    /// Make a token for a client of a server, and with --hosts the server's certificate
     Grant(grant::Args),
-    /// Take a client's tokens and certificates off a server's list
+    /// Remove a client's tokens and certificates from a server's configuration
     Revoke(revoke::Args),
     /// Copy the data of a running or stopped server, and check the copy
     Backup(backup::Args),
@@ -89,7 +90,7 @@ enum Command {
     GpuCheck(gpu_check::Args),
     /// Compile the CUDA kernels ahead of time, for machines with an older NVRTC or none
     BuildKernels(build_kernels::Args),
-    /// Measure every workload on every backend beside its peers, or load a server
+    /// Measure every workload on every backend against other libraries, or put a server under load
     Bench(bench::Args),
     /// Work out the machines, bandwidth and cost that a load needs, from a benchmark
     Plan(plan::Args),
@@ -107,7 +108,8 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<Status> {
-        log::start(self.log, matches!(self.command, Command::Demo | Command::Bench(_)));
+        let has_own_server = matches!(self.command, Command::Demo | Command::Bench(_));
+        log::start(self.log, has_own_server);
         let context = &Context::new(self.options)?;
         let status = match self.command {
             Command::Demo => demo::run(context),
@@ -128,8 +130,8 @@ impl Cli {
             Command::BuildKernels(args) => build_kernels::run(&args),
             Command::Bench(args) => bench::run(args, context),
             Command::Plan(args) => plan::run(args, context),
-            Command::Completions { shell } => install::completions(shell),
-            Command::Man { folder } => install::man(&folder),
+            Command::Completions { shell } => install::completions(Self::command(), shell),
+            Command::Man { folder } => install::man(Self::command(), &folder),
         };
         context.log_devices();
         status

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
-use proofhouse_batch::cluster::{Access, Link};
+use proofhouse_batch::cluster::{NatsConfig, NatsConnection};
 use serde::Deserialize;
 
 use super::io;
@@ -56,7 +56,7 @@ impl Nats {
         }
     }
 
-    pub async fn connect(self) -> Result<Option<Link>> {
+    pub async fn connect(self) -> Result<Option<NatsConnection>> {
         let Self { url: Some(url), credentials, token_file, ca, certificate, key, plaintext } = self else {
             return Ok(None);
         };
@@ -65,9 +65,10 @@ impl Nats {
             "a certificate for NATS needs its key, and a key its certificate"
         );
         let token = token_file.map(|file| io::read_text(&file).map(|token| token.trim().to_owned())).transpose()?;
-        let access = Access { url, credentials, token, ca, identity: certificate.zip(key), allow_plaintext: plaintext };
+        let access =
+            NatsConfig { url, credentials, token, ca, identity: certificate.zip(key), allow_plaintext: plaintext };
         let advice =
             "It must run with JetStream. Off loopback it needs TLS and credentials, unless --nats-plaintext is given";
-        Link::connect(access).await.map(Some).map_err(|error| anyhow!("cannot use NATS: {error}. {advice}"))
+        NatsConnection::connect(access).await.map(Some).map_err(|error| anyhow!("cannot use NATS: {error}. {advice}"))
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use proofhouse_bench::measure::Size;
+use proofhouse_bench::measure::RunSize;
 use proofhouse_bench::plan::{Load, Plan};
 
-use super::bench::{Price, amount, print_circumstances, print_tables};
+use super::bench::{Price, amount, print_environment, print_tables};
 use super::report::{print, print_json};
 use super::{Context, Status};
 
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
     let Args { settlements, signatures, utilization, .. } = args;
-    ensure!(args.round.is_none_or(|round| !round.is_zero()), "a --round takes some time");
+    ensure!(args.round.is_none_or(|round| !round.is_zero()), "--round must be longer than zero");
     let deals = args.deals.zip(args.round).map_or(0.0, |(deals, round)| deals / round.as_secs_f64());
     ensure!(
         settlements + signatures + deals > 0.0,
@@ -47,15 +47,15 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let lack = format!("the profile has no local run of {}", plan.unmeasured.join(", "));
     ensure!(!plan.is_empty(), lack);
     if !plan.unmeasured.is_empty() {
-        tracing::warn!("a way is left out, as {lack}");
+        tracing::warn!("one way to carry the load is left out, because {lack}");
     }
-    if results.size == Size::Quick.name() {
+    if results.size == RunSize::Quick.name() {
         tracing::warn!("a quick run proves bundles too small to be efficient, so this plan has too many machines");
     }
     if context.json {
         print_json(&plan)?;
     } else {
-        print_circumstances(&results)?;
+        print_environment(&results)?;
         print(format!(
             "Load      {settlements} settlements, {signatures} other signatures and {deals:.1} deals a second, on \
              machines that are {utilization}% busy"

@@ -10,22 +10,16 @@ use proofhouse_batch::verdicts::{for_proof, valid};
 use proofhouse_proto::v1::Bundle;
 use proofhouse_prover::{ProveError, Prover};
 use proofhouse_verifier::{Check, Verdict};
-use prost::Message;
 use serde_json::json;
 
+use super::bundles::{self, ProofOutcome};
 use super::check::{judge, read_checks, total_hashes};
 use super::io::{NewFile, Progress};
 use super::report::{Row, print, print_json, print_rows};
-use super::{Context, Status, bundles, limits, remote};
+use super::{Context, Status, deadline, limits, remote};
 
-/// Proving a hash takes the CPU about as long as doing this many side by side.
+/// The CPU takes about as long to prove one hash as to compute this many.
 const PROVING_COST: u64 = 256;
-
-pub const LATE: &str = "the deadline passed before the proof was made";
-
-pub fn in_time(deadline: Option<SystemTime>) -> bool {
-    deadline.is_none_or(|deadline| SystemTime::now() < deadline)
-}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,46 +35,42 @@ pub struct Destination {
     /// Where to write the bundle. It may replace another bundle, but no other file
     #[arg(long, value_name = "BUNDLE")]
     pub out: PathBuf,
-    /// Prove on this server, whose limits then apply
+    /// Prove on this server. Its limits then apply
     #[arg(long, value_name = "URL")]
     server: Option<String>,
     #[command(flatten)]
-    terms: remote::Terms,
+    job: remote::JobOptions,
     #[command(flatten)]
     credentials: remote::Credentials,
     #[command(flatten)]
     limits: limits::Proving,
 }
 
-/// A verdict for each check, and the verified bundle of the valid ones if there are any.
-pub struct Job {
-    pub verdicts: Vec<Verdict>,
-    pub bundle: Option<Bundle>,
-}
-
 pub fn run(Args { file, destination }: Args, context: &Context) -> Result<Status> {
-    let (out, (lines, checks)) = (destination.file()?, read_checks(&file)?);
+    let out = destination.file()?;
+    let (lines, checks) = read_checks(&file)?;
     let refusals: Vec<_> = checks.iter().map(|check| check.as_ref().err().cloned().map(Verdict::Refused)).collect();
-    let Job { verdicts, bundle } = destination.prove(checks.into_iter().flatten(), None, context)?;
-    if let Some(bundle) = &bundle {
-        out.write(&bundle.encode_to_vec())?;
-    }
+    let outcome = destination.prove(checks.into_iter().flatten(), None, context)?;
+    outcome.save(out)?;
+    let proved = outcome.claim_count();
+    let proof_bytes = outcome.proof_bytes();
 
-    let mut verdicts = verdicts.into_iter();
-    let verdicts: Vec<_> = refusals.into_iter().filter_map(|refusal| refusal.or_else(|| verdicts.next())).collect();
-    let others = lines.iter().zip(&verdicts).map(Row::of).filter(|row| row.status != Status::Valid);
-    let status = print_rows(others, context.json)?;
-    let (proved, proof_bytes) = bundle.as_ref().map_or((0, 0), |bundle| (bundle.claims.len(), bundle.proof.len()));
-    let (checks, path) = (lines.len(), destination.out.display().to_string());
-    match bundle {
-        _ if context.json => print_json(&json!({
-            "bundle": bundle.map(|_| path), "checks": checks, "proved": proved, "proof_bytes": proof_bytes,
-        })),
-        Some(_) => {
-            print(format!("{path}: {proved} of {checks} checks, in a proof of {}", ByteSize(proof_bytes as u64)))
-        }
-        None => print("no check is valid, so no bundle was written"),
-    }?;
+    // Only the entries that could be read were judged, so the refusals go back in among their verdicts.
+    let mut judged = outcome.verdicts.into_iter();
+    let verdicts: Vec<_> = refusals.into_iter().filter_map(|refusal| refusal.or_else(|| judged.next())).collect();
+    let not_valid = lines.iter().zip(&verdicts).map(Row::of).filter(|row| row.status != Status::Valid);
+    let status = print_rows(not_valid, context.json)?;
+
+    let checks = lines.len();
+    let path = destination.out.display().to_string();
+    if context.json {
+        let bundle = outcome.bundle.map(|_| path);
+        print_json(&json!({ "bundle": bundle, "checks": checks, "proved": proved, "proof_bytes": proof_bytes }))?;
+    } else if outcome.bundle.is_some() {
+        print(format!("{path}: {proved} of {checks} checks, in a proof of {}", ByteSize(proof_bytes)))?;
+    } else {
+        print("no check is valid, so no bundle was written")?;
+    }
     Ok(status)
 }
 
@@ -90,32 +80,53 @@ impl Destination {
         bundles::new_file(&self.out)
     }
 
-    /// Checks that stop coming at the deadline make an error, not a smaller job.
+    /// If `checks` ends early because the deadline has passed, that is an error, and not a proof of fewer checks.
     pub fn prove(
         &self,
         checks: impl Iterator<Item = Check>,
         deadline: Option<SystemTime>,
         context: &Context,
-    ) -> Result<Job> {
-        if let Some(url) = &self.server {
-            return context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.terms, checks, deadline));
+    ) -> Result<ProofOutcome> {
+        match &self.server {
+            Some(url) => {
+                context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.job, checks, deadline))
+            }
+            None => self.prove_locally(checks, deadline, context),
         }
+    }
+
+    fn prove_locally(
+        &self,
+        checks: impl Iterator<Item = Check>,
+        deadline: Option<SystemTime>,
+        context: &Context,
+    ) -> Result<ProofOutcome> {
         let limits = self.limits.limits();
-        let screened: Vec<_> = checks.map(|check| limits.screen(Ok(check))).collect();
-        ensure!(in_time(deadline), LATE);
-        let (hashes, most) = (total_hashes(&screened), limits.job_hashes);
-        ensure!(hashes <= most, "the checks take {hashes} hashes, and max-job-hashes is {most}");
-        let verdicts = for_proof(&screened, judge(&screened, context)?);
-        let valid: Vec<_> = valid(&screened, &verdicts).map(|(check, _)| check).collect();
+        let prechecked: Vec<_> = checks.map(|check| limits.precheck(Ok(check))).collect();
+        deadline::ensure_not_passed(deadline)?;
+        let hashes = total_hashes(&prechecked);
+        ensure!(
+            hashes <= limits.job_hashes,
+            "the checks take {hashes} hashes, and max-job-hashes is {}",
+            limits.job_hashes
+        );
+        let verdicts = for_proof(&prechecked, judge(&prechecked, context)?);
+        let valid: Vec<_> = valid(&prechecked, &verdicts).map(|(check, _)| check).collect();
         if valid.is_empty() {
-            return Ok(Job { verdicts, bundle: None });
+            return Ok(ProofOutcome { verdicts, bundle: None });
         }
         let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
         let progress = Progress::new("proving");
-        let watch = |done| if in_time(deadline) || done >= 1.0 { progress.share(done) } else { ControlFlow::Break(()) };
-        // On a worker, each of the prover's many small parallel steps starts without waking another thread.
-        let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut { watch }));
-        ensure!(!matches!(bundle, Err(ProveError::Stopped)), LATE);
-        Ok(Job { verdicts, bundle: Some(Bundle::standalone(&bundle?)) })
+        let mut on_progress = |done| {
+            if done < 1.0 && deadline::has_passed(deadline) {
+                ControlFlow::Break(())
+            } else {
+                progress.set_fraction(done)
+            }
+        };
+        // Inside rayon's pool, each of the prover's many small parallel steps starts without waking another thread.
+        let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut on_progress));
+        ensure!(!matches!(bundle, Err(ProveError::Stopped)), deadline::PASSED);
+        Ok(ProofOutcome { verdicts, bundle: Some(Bundle::standalone(&bundle?)) })
     }
 }

@@ -1,6 +1,7 @@
-//! Results line by line, and the exit status that they come to.
+//! Printing results, and the exit status that sums them up.
 
 use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use proofhouse_verifier::Verdict;
@@ -43,7 +44,8 @@ impl<'a> Row<'a> {
 
 /// Prints the rows, and returns the worst status among them.
 pub fn print_rows<'a>(rows: impl IntoIterator<Item = Row<'a>>, json: bool) -> Result<Status> {
-    let (mut out, mut worst) = (BufWriter::new(std::io::stdout().lock()), Status::Valid);
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let mut worst = Status::Valid;
     for row in rows {
         match row.reason {
             _ if json => writeln!(out, "{}", serde_json::to_string(&row)?),
@@ -65,7 +67,11 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string(value)?)
 }
 
-/// Text from a file or a server, with nothing left in it that a terminal would obey.
+/// Escapes control characters, so that text from a file or a server cannot send commands to a terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+pub fn printable_path(path: &Path) -> String {
+    printable(&path.to_string_lossy())
 }

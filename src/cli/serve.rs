@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use futures_util::{Stream, StreamExt};
-use proofhouse_batch::Limits;
+use proofhouse_batch::{Limits, Settings};
 use proofhouse_hardware::machine;
 use tokio::task::block_in_place;
 
 use super::config::{Config, USUAL_PATH};
 use super::nats::Nats;
 use super::{Context, Status, limits, printable, signals};
-use crate::server::{Access, Door, Server, Settings};
+use crate::server::{Access, ListenerConfig, Server};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,12 +55,12 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let listen = args.listen.or(config.listen.take()).unwrap_or("127.0.0.1:7420".into());
 
     let (tls, clients) = (config.tls.is_some(), config.clients.len());
-    let door = Door::new(&listen, config.tls()?, config.clients()?)?;
+    let listener = ListenerConfig::new(&listen, config.tls()?, config.clients()?)?;
     let (fleet, threads) = (context.fleet(u64::MAX)?, context.threads);
     let served = runtime.block_on(async {
         let (stop, link) = (signals::stop()?, nats.connect().await?);
-        let settings = Settings { fleet, threads, limits, data_dir: &data_dir, retention, link, proves_locally };
-        let server = Server::bind(door, settings).await?;
+        let settings = Settings { fleet, threads, limits, data_dir: &data_dir, retention, nats: link, proves_locally };
+        let server = Server::bind(listener, settings).await?;
         tracing::info!(backend = %context.backend, threads, data = %data_dir.display(), tls, clients, "listening on {}", server.address()?);
         tokio::spawn(reload_at_each(hangups, args.config.unwrap_or(USUAL_PATH.into()), server.access.clone()));
         server.run(stop).await

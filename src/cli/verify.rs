@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use proofhouse_proto::{files, v1};
-use proofhouse_verifier::proof::security::LEVEL;
+use proofhouse_protocol::security::LEVEL;
 use proofhouse_verifier::{Check, Claim, Coverage, Verdict, VerifiedBundle};
 use serde_json::json;
 
@@ -17,17 +17,18 @@ use super::{Context, Status, bundles, io};
 pub struct Args {
     /// A bundle, or - for standard input
     bundle: PathBuf,
-    /// Your own claims, or checks: says line by line whether the bundle covers them. A check's own evidence must hold too
+    /// A file of your own claims or checks. Each line is reported as covered by the bundle or not. A check counts as
+    /// covered only if its own evidence is valid too
     #[arg(long, value_name = "FILE")]
     claims: Option<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
-    let both_piped = io::is_standard(&args.bundle) && args.claims.as_deref().is_some_and(io::is_standard);
+    let both_piped = io::is_stdin(&args.bundle) && args.claims.as_deref().is_some_and(io::is_stdin);
     ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
     match (bundles::read(&args.bundle)?.verify(), args.claims) {
         (Ok(bundle), None) => show(&bundle, context),
-        (Ok(bundle), Some(claims)) => cover(&bundle, &claims, context),
+        (Ok(bundle), Some(claims)) => show_coverage(&bundle, &claims, context),
         (Err(verdict), _) => {
             if context.json {
                 print_json(&json!({ "outcome": verdict.outcome(), "reason": verdict.reason() }))?;
@@ -40,7 +41,8 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
 }
 
 fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
-    let (claims, proof_bytes) = (bundle.claims(), bundle.proof().len());
+    let claims = bundle.claims();
+    let proof_bytes = bundle.proof().len();
     if context.json {
         let claims: Vec<v1::Claim> = claims.iter().map(Into::into).collect();
         print_json(
@@ -50,7 +52,9 @@ fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
     writeln!(out, "the bundle is valid: a proof of {proof_bytes} bytes at {LEVEL} bits, of these claims")?;
-    claims.iter().try_for_each(|claim| writeln!(out, "  {}", describe(claim)))?;
+    for claim in claims {
+        writeln!(out, "  {}", describe(claim))?;
+    }
     writeln!(out, "These claims are true, but may not be the ledger's. Ask about your own with --claims.")?;
     out.flush()?;
     Ok(Status::Valid)
@@ -60,20 +64,26 @@ fn describe(claim: &Claim) -> String {
     match claim {
         Claim::Chain(claim) => format!("chain: {} steps down to {}", claim.steps, hex::encode(claim.head)),
         Claim::Settlement(claim) => {
-            let way = claim.checkpoint.map_or("a walk".into(), |index| format!("checkpoint {index}"));
+            let route = claim.checkpoint.map_or("a walk".into(), |index| format!("checkpoint {index}"));
             format!(
-                "settlement: stream {} from {} to {}, by {way}",
+                "settlement: stream {} from {} to {}, by {route}",
                 hex::encode(claim.stream_id),
                 claim.stream.position,
                 claim.position
             )
         }
         Claim::Signature(claim) => {
-            format!("signature: {} key {} on {}", claim.scheme, start_of(&claim.public_key), start_of(&claim.message))
+            format!(
+                "signature: {} key {} on {}",
+                claim.scheme,
+                abbreviated(&claim.public_key),
+                abbreviated(&claim.message)
+            )
         }
         Claim::Authorization(claim) => {
-            let (least, keys) = (claim.policy.min_signatures, claim.policy.keys.len());
-            format!("authorization: {least} of {keys} keys on {}", start_of(&claim.message))
+            let required = claim.policy.min_signatures;
+            let keys = claim.policy.keys.len();
+            format!("authorization: {required} of {keys} keys on {}", abbreviated(&claim.message))
         }
         Claim::Batch(claim) => format!("batch: {} transactions of {}", claim.digests.len(), hex::encode(claim.signer)),
         Claim::Storage(claim) => {
@@ -100,8 +110,8 @@ fn describe(claim: &Claim) -> String {
     }
 }
 
-/// As much as a digest, in hex.
-fn start_of(bytes: &[u8]) -> String {
+/// At most the first 32 bytes, in hex.
+fn abbreviated(bytes: &[u8]) -> String {
     match bytes.split_at_checked(32) {
         Some((start, [_, ..])) => format!("{}…", hex::encode(start)),
         _ if bytes.is_empty() => "no bytes".into(),
@@ -109,7 +119,7 @@ fn start_of(bytes: &[u8]) -> String {
     }
 }
 
-fn cover(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Status> {
+fn show_coverage(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Status> {
     let file = io::read(path)?;
     let entries = files::claims(&file);
     ensure!(!entries.is_empty(), "{} has no claims", path.display());
@@ -135,15 +145,16 @@ fn cover(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Stat
 }
 
 /// Gives each covered entry that is a check the verdict of its own evidence. A proof shows that some evidence for the
-/// claim holds, which need not be this.
+/// claim is valid, but not that this evidence is.
 ///
-/// No limit applies: the claim is proved, so its hashing is of a size that a prover has done.
+/// No limit on hashes is needed: a prover has already done this much hashing for the claim.
 fn judge_evidence(file: &[u8], verdicts: &mut [Option<Verdict>], context: &Context) -> Result<()> {
-    let (mut covered, mut screened) = (Vec::new(), Vec::new());
+    let mut covered = Vec::new();
+    let mut prechecked = Vec::new();
     for (entry, verdict) in files::objects::<v1::Check>(file).into_iter().zip(verdicts) {
         // A bare claim does not read as a check.
         let (Ok(check), Some(verdict @ Verdict::Valid)) = (entry.value, verdict) else { continue };
-        screened.push(match Check::try_from(check) {
+        prechecked.push(match Check::try_from(check) {
             // A chain has no evidence.
             Ok(Check::Chain(_)) => continue,
             Ok(check) => check.hashes().map(|hashes| (check, hashes)).map_err(Verdict::Invalid),
@@ -151,6 +162,8 @@ fn judge_evidence(file: &[u8], verdicts: &mut [Option<Verdict>], context: &Conte
         });
         covered.push(verdict);
     }
-    covered.into_iter().zip(judge(&screened, context)?).for_each(|(verdict, found)| *verdict = found);
+    for (verdict, found) in covered.into_iter().zip(judge(&prechecked, context)?) {
+        *verdict = found;
+    }
     Ok(())
 }

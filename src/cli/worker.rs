@@ -8,14 +8,13 @@ use bytesize::ByteSize;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
-use proofhouse_batch::cluster::{LONGEST_LEASE, Worker, work};
-use proofhouse_batch::jobs::{LocalBench, Name};
+use proofhouse_batch::cluster::{MAX_LEASE, WorkerInfo, run_worker};
+use proofhouse_batch::jobs::{LocalWorker, Name, provers};
 use proofhouse_hardware::{Fleet, machine};
 
 use super::nats::Nats;
 use super::{Context, Status, limits, signals};
 use crate::codec::Protobuf;
-use crate::server::provers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Status> {
-    ensure!((Duration::from_secs(1)..=LONGEST_LEASE).contains(&*lease), "--lease must be from 1s to 1h");
+    ensure!((Duration::from_secs(1)..=MAX_LEASE).contains(&*lease), "--lease must be from 1s to 1h");
     let (bytes, runtime) = (memory.over(Limits::for_memory(machine::memory())).proving_bytes, context.runtime()?);
     // A worker has nothing to read again, but is often signalled along with its server.
     let _hangups = runtime.block_on(async { signals::hangups() })?;
@@ -42,8 +41,8 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
         let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == device).map(|gpu| format!("; {}", gpu.name));
         let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(bytes));
         let (name, hardware) = (format!("{host}-{:.8}/{device}", Name::random()), hardware + &gpu.unwrap_or_default());
-        let bench = Arc::new(LocalBench::new(&name, prover, *threads)?);
-        hands.push((bench, Worker { name, hardware, threads: *threads, lease: *lease }));
+        let bench = Arc::new(LocalWorker::new(&name, prover, *threads)?);
+        hands.push((bench, WorkerInfo { name, hardware, threads: *threads, lease: *lease }));
     }
     runtime.block_on(async {
         let (signalled, fleet) = (signals::stop()?, fleet.clone());
@@ -56,7 +55,7 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
         let stop = stop.shared();
         let hands = hands.into_iter().map(|(bench, worker)| {
             tracing::info!(worker = worker.name, hardware = worker.hardware, "waiting for work");
-            work(link.clone(), &Protobuf, bench, worker, stop.clone())
+            run_worker(link.clone(), &Protobuf, bench, worker, stop.clone())
         });
         try_join_all(hands).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
     })?;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use proofhouse_batch::jobs::{Name, Proving, StoreError};
+use proofhouse_batch::jobs::{JobService, Name, StoreError};
 use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -35,7 +35,7 @@ impl fmt::Display for Right {
     }
 }
 
-/// What a client is known by.
+/// What identifies a client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Credential {
     /// The SHA-256 of its bearer token.
@@ -49,7 +49,7 @@ pub enum Credential {
 pub struct Caller {
     pub name: Name,
     pub rights: Vec<Right>,
-    /// Those that it may submit to and read, if not all.
+    /// The feeds that it may submit to and read. `None` allows all.
     pub feeds: Option<Vec<Name>>,
     /// The most bytes of its jobs that may wait.
     pub quota: u64,
@@ -60,8 +60,8 @@ pub struct Caller {
 #[derive(Default)]
 pub struct Clients {
     pub known: Vec<(Credential, Arc<Caller>)>,
-    /// Whether, with none known, everyone is the one local client, who may do anything. Unless the operator says, that
-    /// holds only for a data directory that has never had clients.
+    /// Whether, if `known` is empty, every caller is the client `local` and has all rights. By default that is so only if
+    /// the data directory has never had clients.
     pub allow_anonymous: Option<bool>,
 }
 
@@ -69,15 +69,15 @@ pub struct Clients {
 #[derive(Clone)]
 pub struct Access {
     clients: watch::Sender<Clients>,
-    proving: Arc<Proving>,
+    jobs: Arc<JobService>,
 }
 
-/// Who made a call. Every call that is let in finds it among the request's extensions.
+/// Who made a call. It is stored in the extensions of every authenticated request.
 #[derive(Clone)]
 pub struct Session {
-    /// As it was when the call began.
+    /// The caller as it was listed when the call began.
     pub caller: Arc<Caller>,
-    shown: Option<Credential>,
+    presented: Option<Credential>,
     clients: watch::Receiver<Clients>,
 }
 
@@ -87,8 +87,8 @@ pub fn sha256(bytes: &[u8]) -> Digest {
 
 impl Caller {
     fn local() -> Self {
-        let (name, rights) =
-            (Name::parse("name", "local").expect("it is a name"), <Right as clap::ValueEnum>::value_variants().into());
+        let name = Name::parse("name", "local").expect("it is a name");
+        let rights = <Right as clap::ValueEnum>::value_variants().into();
         Self { name, rights, feeds: None, quota: u64::MAX, highest_priority: u32::MAX }
     }
 
@@ -122,15 +122,15 @@ impl Clients {
         !self.known.is_empty() || self.allow_anonymous == Some(false)
     }
 
-    fn identify(&self, shown: Option<Credential>) -> Result<Arc<Caller>, Status> {
+    fn identify(&self, presented: Option<Credential>) -> Result<Arc<Caller>, Status> {
         if !self.are_required() {
             return Ok(Caller::local().into());
         }
-        let is_shown = |known: &Credential| match (known, shown) {
-            (Credential::Token(known), Some(Credential::Token(shown))) => known.ct_eq(&shown).into(),
-            _ => Some(*known) == shown,
+        let is_presented = |known: &Credential| match (known, presented) {
+            (Credential::Token(known), Some(Credential::Token(presented))) => known.ct_eq(&presented).into(),
+            _ => Some(*known) == presented,
         };
-        let found = self.known.iter().find(|(known, _)| is_shown(known)).map(|(_, caller)| caller.clone());
+        let found = self.known.iter().find(|(known, _)| is_presented(known)).map(|(_, caller)| caller.clone());
         found.ok_or_else(|| {
             Status::unauthenticated(
                 "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`. It learns of a new one \
@@ -141,10 +141,10 @@ impl Clients {
 }
 
 impl Access {
-    pub fn new(mut clients: Clients, proving: Arc<Proving>) -> Result<Self, StoreError> {
+    pub fn new(mut clients: Clients, jobs: Arc<JobService>) -> Result<Self, StoreError> {
         if clients.are_required() {
-            proving.restrict()?;
-        } else if clients.allow_anonymous.is_none() && proving.is_restricted()? {
+            jobs.restrict()?;
+        } else if clients.allow_anonymous.is_none() && jobs.is_restricted()? {
             clients.allow_anonymous = Some(false);
         }
         if clients.are_required() && clients.known.is_empty() {
@@ -153,25 +153,27 @@ impl Access {
                  or give --allow-anonymous"
             );
         }
-        Ok(Self { clients: watch::Sender::new(clients), proving })
+        Ok(Self { clients: watch::Sender::new(clients), jobs })
     }
 
-    /// Applies to calls that are under way too, and never opens a server that was closed. An error means only that the
-    /// data directory could not record that it is closed.
+    /// Replaces the clients, also for calls in progress. A server that required authentication keeps requiring it.
+    ///
+    /// The new clients apply even if this fails. An error only means that the data directory could not record the
+    /// requirement.
     pub fn replace(&self, mut clients: Clients) -> Result<(), StoreError> {
         let are_required = clients.are_required() || self.clients.borrow().are_required();
         clients.allow_anonymous = Some(!are_required);
         self.clients.send_replace(clients);
-        if are_required { self.proving.restrict() } else { Ok(()) }
+        if are_required { self.jobs.restrict() } else { Ok(()) }
     }
 
-    pub fn identify(&self, shown: Option<Credential>) -> Result<Session, Status> {
+    pub fn identify(&self, presented: Option<Credential>) -> Result<Session, Status> {
         let mut clients = self.clients.subscribe();
-        let caller = clients.borrow_and_update().identify(shown)?;
-        Ok(Session { caller, shown, clients })
+        let caller = clients.borrow_and_update().identify(presented)?;
+        Ok(Session { caller, presented, clients })
     }
 
-    /// The least among this name's credentials.
+    /// The smallest quota among this client's credentials.
     pub fn quota(&self, name: &Name) -> u64 {
         let clients = self.clients.borrow();
         clients.known.iter().filter(|(_, it)| it.name == *name).map(|(_, it)| it.quota).min().unwrap_or(u64::MAX)
@@ -180,17 +182,17 @@ impl Access {
 
 impl Session {
     pub fn of<T>(request: &tonic::Request<T>) -> Self {
-        request.extensions().get::<Self>().expect("every call has been through the gate").clone()
+        request.extensions().get::<Self>().expect("the authorizer has added a session").clone()
     }
 
     /// The caller as it is listed now.
     pub fn current(&self) -> Result<Arc<Caller>, Status> {
-        let current = self.clients.borrow().identify(self.shown).ok().filter(|it| it.name == self.caller.name);
+        let current = self.clients.borrow().identify(self.presented).ok().filter(|it| it.name == self.caller.name);
         current.ok_or_else(|| Status::unauthenticated("this call's access has been revoked"))
     }
 
-    /// Ends when a change of the clients leaves the caller unknown, or refused by `allow`.
-    pub async fn denied(mut self, allow: impl Fn(&Caller) -> Result<(), Status>) -> Status {
+    /// Resolves when a change to the clients leaves the caller unknown, or refused by `allow`.
+    pub async fn revoked(mut self, allow: impl Fn(&Caller) -> Result<(), Status>) -> Status {
         while self.clients.changed().await.is_ok() {
             if let Err(refusal) = self.current().and_then(|caller| allow(&caller)) {
                 return refusal;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use proofhouse_batch::Limits;
 use proofhouse_hardware::Dispatcher;
+use proofhouse_offchain::stream::{BuiltStream, Plan, build_all, walk_all};
 use proofhouse_proto::v1::stream_service_server::StreamService;
 use proofhouse_proto::{digest, v1};
-use proofhouse_prover::stream::{BuiltStream, Plan, build_all, walk_all};
 use tonic::{Request, Response, Status};
 use zeroize::Zeroizing;
 
-use super::Offload;
+use super::offload::Offload;
 
 /// A 32-byte field on the wire, with its tag and length.
 const DIGEST_BYTES: u64 = 34;

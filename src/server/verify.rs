@@ -7,19 +7,20 @@ use std::task::Poll;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, Stream, StreamExt};
 use proofhouse_batch::Limits;
-use proofhouse_batch::cluster::{Cluster, Worker};
+use proofhouse_batch::cluster::{Cluster, WorkerInfo};
 use proofhouse_batch::verdicts::Batcher;
 use proofhouse_hardware::{DeviceReport, Fleet};
 use proofhouse_proto::v1::verify_service_server::VerifyService;
 use proofhouse_proto::v1::{self, VerifyStreamRequest, VerifyStreamResponse};
-use proofhouse_verifier::{Check, LEDGER_VERSION, Verdict, proof};
+use proofhouse_verifier::{Check, LEDGER_VERSION, Verdict};
 use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Offload, allow_count, verdict_messages};
+use super::messages::{check_count, verdict_messages};
+use super::offload::Offload;
 
-/// A stream's next request is not read while this much of it is unanswered. The client then waits in HTTP/2's flow
-/// control, where it would otherwise be refused as busy.
+/// A stream is not read further while this many of its bytes, or requests, are unanswered. HTTP/2's flow control then
+/// makes the client wait, and it is not refused as busy.
 const STREAM_BYTES: usize = 8 << 20;
 const STREAM_REQUESTS: usize = 1024;
 
@@ -36,7 +37,7 @@ fn submit(
     limits: Limits,
     checks: Vec<v1::Check>,
 ) -> Result<impl Future<Output = Vec<v1::Verdict>> + use<>, Status> {
-    allow_count(checks.len(), &limits)?;
+    check_count(checks.len(), &limits)?;
     let verdicts = batcher.submit(checks.into_iter().map(Check::try_from));
     Ok(verdicts.map(move |verdicts| verdict_messages(&verdicts, &limits)))
 }
@@ -59,14 +60,18 @@ impl VerifyService for Service {
         &self,
         request: Request<Streaming<VerifyStreamRequest>>,
     ) -> Result<Response<Self::VerifyStreamStream>, Status> {
-        let (batcher, limits) = (self.batcher.clone(), self.limits);
+        let batcher = self.batcher.clone();
+        let limits = self.limits;
         let window = STREAM_BYTES.min(limits.waiting_verdict_bytes as usize / 4);
-        let (mut requests, mut unanswered, mut bytes) = (request.into_inner().fuse(), FuturesUnordered::new(), 0);
-        // This is polled only while the client takes responses, so one that reads none is soon not read either.
+        let mut requests = request.into_inner().fuse();
+        let mut unanswered = FuturesUnordered::new();
+        let mut bytes = 0;
+        // This is polled only while the client reads responses. If it stops, we soon stop reading its requests.
         Ok(Response::new(Box::pin(stream::poll_fn(move |context| {
             while unanswered.is_empty() || (bytes < window && unanswered.len() < STREAM_REQUESTS) {
                 let Poll::Ready(Some(request)) = requests.poll_next_unpin(context)? else { break };
-                let (tag, size) = (request.tag, request.encoded_len() + request.checks.len() * size_of::<Check>());
+                let tag = request.tag;
+                let size = request.encoded_len() + request.checks.len() * size_of::<Check>();
                 bytes += size;
                 let verdicts = submit(&batcher, limits, request.checks)?;
                 unanswered.push(verdicts.map(move |verdicts| (size, VerifyStreamResponse { tag, verdicts })));
@@ -103,9 +108,9 @@ impl VerifyService for Service {
                 .cluster
                 .iter()
                 .flat_map(|cluster| cluster.workers())
-                .map(|Worker { name, hardware, .. }| v1::Worker { name, hardware })
+                .map(|WorkerInfo { name, hardware, .. }| v1::Worker { name, hardware })
                 .collect(),
-            proof_versions: vec![proof::VERSION],
+            proof_versions: vec![proofhouse_protocol::VERSION],
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),
         }))
     }

@@ -1,4 +1,4 @@
-//! The ledger's rules and Proofhouse's proof verifier: what a validator links. No async, no GPU, no prover.
+//! What a validator links: the ledger's verdicts, and Proofhouse's proof verifier. No async, GPU, prover or signer.
 //!
 //! A [`Check`] is a [`Claim`], which a validator has from its own state, and bulky evidence.
 //!
@@ -16,26 +16,15 @@
 //! assert_eq!(Judge::new(Backend::detect()).judge(&[check]), [Verdict::Valid]);
 //! ```
 
-pub mod ascent;
 mod bundle;
-mod check;
-pub mod descent;
-pub mod hash;
+mod coverage;
 mod judge;
 pub mod proof;
-pub mod rules;
-mod signatures;
-pub mod tree;
-mod verdict;
 
-pub use bundle::{Coverage, VerifiedBundle};
-pub use check::{Check, Claim};
+pub use bundle::VerifiedBundle;
+pub use coverage::Coverage;
 pub use judge::{Judge, Pending};
-pub use proofhouse_kernels::{Backend, Bulk, Digest, Engine, Scheme};
-pub use verdict::{Refusal, RefusalKind, Rejection, Verdict};
-
-/// The version of the ledger's specification whose rules these are.
-pub const LEDGER_VERSION: &str = "1.15";
-
-/// An amount of the ledger's money.
-pub type Amount = u128;
+pub use proofhouse_kernels::{Backend, Bulk, Engine};
+pub use proofhouse_ledger::{
+    Amount, Check, Claim, Digest, LEDGER_VERSION, Refusal, RefusalKind, Rejection, Scheme, Verdict, hash, rules, tree,
+};

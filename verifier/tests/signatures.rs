@@ -1,10 +1,11 @@
 //! The signature kernels against the `ml-dsa` and `slh-dsa` crates, on every backend and in every lane.
 
-use proofhouse_bench::{Signer, TRANSACTION, Workload};
-use proofhouse_kernels::Family;
+use proofhouse_bench::{PlainVerdict, Signer, TRANSACTION, Workload};
+use proofhouse_kernels::ml_dsa::MlDsa;
 use proofhouse_kernels::reference::Sample;
+use proofhouse_ledger::SignedMessage;
 use proofhouse_verifier::rules::authorization::{AuthorizationCheck, PolicyScheme};
-use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim, batch_message};
+use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_verifier::{Backend, Check, Judge, Pending, Scheme, Verdict};
 use rand::prelude::*;
@@ -101,8 +102,7 @@ fn hints_that_say_the_same_in_another_way() {
 
 #[test]
 fn the_bound_on_z_and_hints_at_zero_decide_alone() {
-    for scheme in Scheme::ALL {
-        let Family::Lattice(set) = scheme.family() else { continue };
+    for (scheme, set) in Scheme::ALL.into_iter().zip([MlDsa::LEVEL_44, MlDsa::LEVEL_65, MlDsa::LEVEL_87]) {
         let (_, others) = signed(9, scheme, 2);
         for (Sample { key, context, message, signature }, holds) in set.edge_cases() {
             let check =
@@ -193,8 +193,11 @@ fn each_clause_of_an_authorization_rejects_with_its_own_reason() {
 #[test]
 fn a_batchs_members_cost_one_authorization_however_they_arrive() {
     let (signer, digests) = ([3; 32], (0..=255).map(|member| [member; 32]).collect::<Vec<_>>());
-    let member =
-        Signer::authorize(&Workload::new(7).account(), b"batch", &batch_message(&Backend::detect(), &signer, &digests));
+    let member = Signer::authorize(
+        &Workload::new(7).account(),
+        b"batch",
+        &SignedMessage::Batch { signer: &signer, digests: &digests }.bytes(),
+    );
     let claim = BatchClaim { policy: member.claim.policy.clone(), context: b"batch".into(), signer, digests };
     let batch = BatchCheck { claim, signatures: member.signatures.clone() };
 

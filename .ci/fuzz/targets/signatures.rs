@@ -5,7 +5,7 @@ mod edit;
 
 use std::sync::LazyLock;
 
-use proofhouse_bench::{TRANSACTION, Workload};
+use proofhouse_bench::{PlainVerdict, TRANSACTION, Workload};
 use proofhouse_verifier::rules::signature::SignatureCheck;
 use proofhouse_verifier::{Backend, Check, Judge, Scheme};
 

@@ -1,4 +1,4 @@
-//! A server's side: a bench for each worker that is about.
+//! The server's side of the cluster: it tracks the remote workers, and gives each the interface of a local one.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -12,184 +12,202 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::{Greeting, InHand, Link, LinkError, Report, Worker, decode};
-use crate::jobs::{Bench, Codec, Name, Progress, Setback, Wanted, guess};
-use crate::schedule::Presence;
+use super::messages::{Heartbeat, Report, TaskStatus, WorkerInfo, decode};
+use super::nats::{NatsConnection, NatsError};
+use crate::jobs::{Codec, Name, OnProgress, Progress, ProofWorker, WorkerError, initial_costs};
+use crate::schedule::WorkerStatus;
 
-/// A worker that has said nothing for this long, or for its lease, is given no more bundles.
-const SILENCE: Duration = Duration::from_secs(5);
-/// No worker keeps a bundle through a longer silence.
-pub const LONGEST_LEASE: Duration = Duration::from_secs(3600);
-const MOST_WORKERS: usize = 4096;
-/// How often a task is looked for.
-const LOOK: Duration = Duration::from_secs(1);
+/// A worker gets no more bundles after this long without a heartbeat, or after its lease if that is shorter.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The longest lease that a server honours.
+pub const MAX_LEASE: Duration = Duration::from_secs(3600);
+const MAX_WORKERS: usize = 4096;
+/// A longer heartbeat is cut short, and so fails to decode.
+const MAX_HEARTBEAT_BYTES: usize = 1024;
+/// How often a task's objects are polled.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The workers, as one server sees them.
 pub struct Cluster {
-    post: Arc<Post>,
-    seats: Mutex<BTreeMap<Arc<str>, Arc<Seat>>>,
+    shared: Arc<Shared>,
+    remotes: Mutex<BTreeMap<Arc<str>, Arc<RemoteWorker>>>,
 }
 
-/// What all of a server's seats share.
-struct Post {
-    link: Link,
+/// What all of a server's remote workers share.
+struct Shared {
+    nats: NatsConnection,
     runtime: Handle,
     codec: &'static dyn Codec,
-    largest_report: u64,
-    /// It starts the name of each of this server's tasks.
+    max_report_bytes: u64,
+    /// The prefix of the names of this server's tasks.
     prefix: Name,
 }
 
-/// One worker.
-struct Seat {
-    post: Arc<Post>,
+/// The server's proxy for a worker on another machine.
+struct RemoteWorker {
+    shared: Arc<Shared>,
     name: Arc<str>,
-    last: watch::Sender<(Greeting, Instant)>,
+    last_heartbeat: watch::Sender<(Heartbeat, Instant)>,
 }
 
 impl Cluster {
     /// Starts listening for workers, on the current Tokio runtime.
-    pub async fn join(link: Link, codec: &'static dyn Codec, largest_report: u64) -> Result<Arc<Self>, LinkError> {
-        let mut greetings = link.client.subscribe(Link::GREETINGS).await?;
-        let post = Post { link, runtime: Handle::current(), codec, largest_report, prefix: Name::random() };
-        let cluster = Arc::new(Self { post: post.into(), seats: Mutex::default() });
+    pub(crate) async fn join(
+        nats: NatsConnection,
+        codec: &'static dyn Codec,
+        max_report_bytes: u64,
+    ) -> Result<Arc<Self>, NatsError> {
+        let mut heartbeats = nats.client.subscribe(NatsConnection::HEARTBEATS).await?;
+        let shared = Shared { nats, runtime: Handle::current(), codec, max_report_bytes, prefix: Name::random() };
+        let cluster = Arc::new(Self { shared: shared.into(), remotes: Mutex::default() });
         let listener = Arc::downgrade(&cluster);
         tokio::spawn(async move {
-            while let Some(greeting) = greetings.next().await
+            while let Some(heartbeat) = heartbeats.next().await
                 && let Some(cluster) = Weak::upgrade(&listener)
             {
-                decode(&greeting.payload[..greeting.payload.len().min(1024)])
-                    .into_iter()
-                    .for_each(|greeting| cluster.greet(greeting));
+                let payload = &heartbeat.payload[..heartbeat.payload.len().min(MAX_HEARTBEAT_BYTES)];
+                if let Some(heartbeat) = decode(payload) {
+                    cluster.record_heartbeat(heartbeat);
+                }
             }
         });
         Ok(cluster)
     }
 
-    fn greet(&self, greeting: Greeting) {
-        let (mut seats, Worker { name, hardware, .. }) = (self.seats.lock(), &greeting.worker);
-        if let Some(seat) = seats.get(&**name) {
-            seat.last.send_replace((greeting, Instant::now()));
-        } else if seats.len() < MOST_WORKERS && Name::parse("a worker's name", name).is_ok() {
+    fn record_heartbeat(&self, heartbeat: Heartbeat) {
+        let mut remotes = self.remotes.lock();
+        let WorkerInfo { name, hardware, .. } = &heartbeat.worker;
+        if let Some(remote) = remotes.get(&**name) {
+            remote.last_heartbeat.send_replace((heartbeat, Instant::now()));
+        } else if remotes.len() < MAX_WORKERS && Name::parse("a worker's name", name).is_ok() {
             tracing::info!(worker = name, hardware, "a worker has joined");
-            let (name, last) = (Arc::<str>::from(&**name), watch::Sender::new((greeting, Instant::now())));
-            seats.insert(name.clone(), Seat { post: self.post.clone(), name, last }.into());
+            let name = Arc::<str>::from(&**name);
+            let last_heartbeat = watch::Sender::new((heartbeat, Instant::now()));
+            remotes.insert(name.clone(), RemoteWorker { shared: self.shared.clone(), name, last_heartbeat }.into());
         }
     }
 
-    fn present(&self) -> Vec<Arc<Seat>> {
-        let mut seats = self.seats.lock();
-        for (worker, _) in seats.extract_if(.., |_, seat| seat.has_been_silent_for(LONGEST_LEASE)) {
+    fn present(&self) -> Vec<Arc<RemoteWorker>> {
+        let mut remotes = self.remotes.lock();
+        for (worker, _) in remotes.extract_if(.., |_, remote| remote.has_been_silent_for(MAX_LEASE)) {
             tracing::info!(worker = &*worker, "a worker has left");
         }
-        seats.values().filter(|seat| !seat.has_been_silent_for(SILENCE)).cloned().collect()
+        remotes.values().filter(|remote| !remote.has_been_silent_for(HEARTBEAT_TIMEOUT)).cloned().collect()
     }
 
-    /// The workers that are about.
-    pub fn workers(&self) -> Vec<Worker> {
-        self.present().iter().map(|seat| seat.last.borrow().0.worker.clone()).collect()
+    /// The workers that have sent a heartbeat recently.
+    pub fn workers(&self) -> Vec<WorkerInfo> {
+        self.present().iter().map(|remote| remote.last_heartbeat.borrow().0.worker.clone()).collect()
     }
 
-    /// A bench for each of them.
-    pub fn benches(&self) -> Vec<Arc<dyn Bench>> {
-        self.present().into_iter().map(|seat| seat as Arc<dyn Bench>).collect()
+    /// The same workers, ready to be given bundles.
+    pub(crate) fn proof_workers(&self) -> Vec<Arc<dyn ProofWorker>> {
+        self.present().into_iter().map(|remote| remote as Arc<dyn ProofWorker>).collect()
     }
 }
 
-impl Seat {
-    /// Or for its lease, if that is shorter.
+impl RemoteWorker {
+    /// Whether it has sent no heartbeat for `span`, or for its lease if that is shorter.
     fn has_been_silent_for(&self, span: Duration) -> bool {
-        let (greeting, heard) = &*self.last.borrow();
-        heard.elapsed() >= span.min(greeting.worker.lease)
+        let (heartbeat, heard) = &*self.last_heartbeat.borrow();
+        heard.elapsed() >= span.min(heartbeat.worker.lease)
     }
 
-    fn in_hand(&self) -> Option<InHand> {
-        self.last.borrow().0.task.clone()
+    fn current_task(&self) -> Option<TaskStatus> {
+        self.last_heartbeat.borrow().0.task.clone()
     }
 
-    /// Takes the task's report if there is one, and otherwise sees to it that the worker can get at the task.
-    async fn look(&self, task: &str, checks: &[u8], is_first: bool) -> Result<Option<Vec<u8>>, LinkError> {
-        let Post { link, largest_report, .. } = &*self.post;
-        if !is_first && let Some(report) = link.get(&Link::report(task), *largest_report).await? {
+    /// Returns the task's report if there is one. Otherwise it sends the checks and the offer, if they are missing.
+    async fn poll(&self, task: &str, checks: &[u8], is_first: bool) -> Result<Option<Vec<u8>>, NatsError> {
+        let Shared { nats, max_report_bytes, .. } = &*self.shared;
+        if !is_first && let Some(report) = nats.get(&NatsConnection::report(task), *max_report_bytes).await? {
             return Ok(Some(report));
         }
-        if is_first || link.length(task).await?.is_none() {
-            link.put(task, checks).await?;
+        if is_first || nats.length(task).await?.is_none() {
+            nats.put(task, checks).await?;
         }
-        // An offer waits its turn at a busy worker. One that is idle has lost it.
-        if is_first || self.in_hand().is_none() {
-            link.client.publish(Link::offers(&self.name), task.to_owned().into()).await?;
+        // A busy worker queues the offer. If the worker is idle, the offer was lost.
+        if is_first || self.current_task().is_none() {
+            nats.client.publish(NatsConnection::offers(&self.name), task.to_owned().into()).await?;
         }
         Ok(None)
     }
 
     async fn report(&self, task: &str, checks: &[u8]) -> Report {
-        let mut announcements = self.post.link.client.subscribe(Link::announcements(task)).await.ok();
-        let (mut is_first, mut was_failing) = (true, false);
+        let mut announcements = self.shared.nats.client.subscribe(NatsConnection::announcements(task)).await.ok();
+        let mut is_first = true;
+        let mut was_failing = false;
         loop {
-            match self.look(task, checks, std::mem::take(&mut is_first)).await {
+            match self.poll(task, checks, is_first).await {
                 Ok(Some(report)) => return decode(&report).unwrap_or(Err("its report cannot be read".into())),
                 Ok(None) => was_failing = false,
-                Err(error) if !std::mem::replace(&mut was_failing, true) => {
-                    tracing::warn!(%error, "NATS fails; the task will be sent again")
+                Err(_) if was_failing => {}
+                Err(error) => {
+                    tracing::warn!(%error, "a NATS operation failed; the task will be sent again");
+                    was_failing = true;
                 }
-                Err(_) => {}
             }
+            is_first = false;
             let announced = async { announcements.as_mut()?.next().await };
-            if let Ok(None) = timeout(LOOK, announced).await {
-                sleep(LOOK).await;
+            if let Ok(None) = timeout(POLL_INTERVAL, announced).await {
+                sleep(POLL_INTERVAL).await;
             }
         }
     }
 
-    /// Passes on the worker's progress, for as long as the task is wanted and the worker's lease holds.
-    async fn follow(&self, task: &str, wanted: Wanted<'_>) -> Setback {
-        let (mut greetings, mut done) = (self.last.subscribe(), 0.0);
-        while !self.has_been_silent_for(LONGEST_LEASE) {
-            let is_waiting = self.in_hand().is_some_and(|in_hand| in_hand.name != task);
-            _ = timeout(LOOK / 4, greetings.changed()).await;
-            let own = self.in_hand().filter(|in_hand| in_hand.name == task);
+    /// Forwards the worker's progress. Returns only when the task is cancelled or the worker's lease runs out.
+    async fn track_progress(&self, task: &str, on_progress: OnProgress<'_>) -> WorkerError {
+        let mut heartbeats = self.last_heartbeat.subscribe();
+        let mut done = 0.0;
+        while !self.has_been_silent_for(MAX_LEASE) {
+            let is_waiting = self.current_task().is_some_and(|current_task| current_task.name != task);
+            _ = timeout(POLL_INTERVAL / 4, heartbeats.changed()).await;
+            let own = self.current_task().filter(|current_task| current_task.name == task);
             done = own.map_or(done, |own| f64::from(own.percent.min(100)) / 100.0);
             let progress = if is_waiting && done == 0.0 { Progress::Waiting } else { Progress::Share(done) };
-            if wanted(progress).is_break() {
-                return Setback::Stopped;
+            if on_progress(progress).is_break() {
+                return WorkerError::Stopped;
             }
         }
-        let has_left = self.last.borrow().0.worker.lease.is_zero();
-        match self.post.link.client.connection_state() {
-            State::Connected if !has_left => Setback::Faulty("it died or fell silent".into()),
-            _ => Setback::Stopped,
+        let has_left = self.last_heartbeat.borrow().0.worker.lease.is_zero();
+        match self.shared.nats.client.connection_state() {
+            State::Connected if !has_left => WorkerError::Faulty("it stopped sending heartbeats".into()),
+            _ => WorkerError::Stopped,
         }
     }
 }
 
-impl Bench for Seat {
-    fn presence(&self) -> Presence {
-        let Greeting { worker, task } = &self.last.borrow().0;
-        let foreign = task.as_ref().filter(|task| !task.name.starts_with(self.post.prefix.as_str()));
-        let backlog = foreign.map_or(0.0, |InHand { percent, elapsed, .. }| {
+impl ProofWorker for RemoteWorker {
+    fn status(&self) -> WorkerStatus {
+        let Heartbeat { worker, task } = &self.last_heartbeat.borrow().0;
+        let foreign = task.as_ref().filter(|task| !task.name.starts_with(self.shared.prefix.as_str()));
+        let backlog = foreign.map_or(0.0, |TaskStatus { percent, elapsed, .. }| {
             let done = f64::from(*percent.clamp(&10, &100)) / 100.0;
-            // A task that has only just begun gives no measure, but is not nothing.
-            elapsed.clamp(&(LOOK / 10), &LONGEST_LEASE).as_secs_f64() * (1.0 - done) / done
+            // The clamps give a task that has only just begun a small backlog, and not zero or infinity.
+            elapsed.clamp(&(POLL_INTERVAL / 10), &MAX_LEASE).as_secs_f64() * (1.0 - done) / done
         });
-        Presence { name: self.name.clone(), guess: guess(worker.threads), backlog }
+        WorkerStatus { name: self.name.clone(), initial_costs: initial_costs(worker.threads), backlog }
     }
 
-    fn prove(&self, checks: Vec<Check>, wanted: Wanted<'_>) -> Result<VerifiedBundle, Setback> {
-        let Post { link, runtime, codec, prefix, .. } = &*self.post;
+    fn prove(&self, checks: Vec<Check>, on_progress: OnProgress<'_>) -> Result<VerifiedBundle, WorkerError> {
+        let Shared { nats, runtime, codec, prefix, .. } = &*self.shared;
         let task = format!("{prefix}-{}", Name::random());
-        let (claims, encoded) = (checks.iter().flat_map(Check::claim).collect(), codec.encode(&checks));
+        let claims = checks.iter().flat_map(Check::claim).collect();
+        let encoded = codec.encode(&checks);
         drop(checks);
         let reported = runtime.block_on(async {
             tokio::select! {
-                report = self.report(&task, &encoded) => report.map_err(|error| Setback::Faulty(format!("{error:.256}"))),
-                setback = self.follow(&task, wanted) => Err(setback),
+                report = self.report(&task, &encoded) => report.map_err(|error| WorkerError::Faulty(format!("{error:.256}"))),
+                error = self.track_progress(&task, on_progress) => Err(error),
             }
         });
-        // A worker that finds the checks gone stops. Whatever this misses ages out.
-        let link = link.clone();
-        runtime.spawn(async move { _ = (link.delete(&task).await, link.delete(&Link::report(&task)).await) });
+        // Deleting the checks tells the worker to stop. An object that cannot be deleted expires later.
+        let nats = nats.clone();
+        runtime.spawn(async move {
+            _ = nats.delete(&task).await;
+            _ = nats.delete(&NatsConnection::report(&task)).await;
+        });
         VerifiedBundle::verify(claims, reported?)
-            .map_err(|error| Setback::Faulty(format!("its proof does not verify: {error}")))
+            .map_err(|error| WorkerError::Faulty(format!("its proof does not verify: {error}")))
     }
 }

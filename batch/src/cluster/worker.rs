@@ -1,4 +1,4 @@
-//! A worker's side. It keeps nothing, so it may stop at any moment.
+//! The worker's side of the cluster. It stores nothing, so it may stop at any moment.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -10,58 +10,59 @@ use futures_util::StreamExt;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
-use super::{Greeting, InHand, Link, LinkError, Report, Worker, encode};
-use crate::jobs::{Bench, Codec, Name, Progress, Setback};
+use super::messages::{Heartbeat, Report, TaskStatus, WorkerInfo, encode};
+use super::nats::{NatsConnection, NatsError};
+use crate::jobs::{Codec, Name, Progress, ProofWorker, WorkerError};
 
 const SECOND: Duration = Duration::from_secs(1);
 
-struct Hand {
-    link: Link,
+struct TaskRunner {
+    nats: NatsConnection,
     codec: &'static dyn Codec,
-    bench: Arc<dyn Bench>,
-    /// The task in hand, and when it was taken.
+    prover: Arc<dyn ProofWorker>,
+    /// The current task, and when it was started.
     task: watch::Sender<Option<(Name, Instant)>>,
     percent: Arc<AtomicU8>,
 }
 
-/// Proves the tasks that servers offer it, one after another, until `stop`. It then gives back the one in hand.
-pub async fn work(
-    link: Link,
+/// Proves the tasks that servers offer, one after another, until `stop`. It then gives up its lease and its current task.
+pub async fn run_worker(
+    nats: NatsConnection,
     codec: &'static dyn Codec,
-    bench: Arc<dyn Bench>,
-    worker: Worker,
+    prover: Arc<dyn ProofWorker>,
+    worker: WorkerInfo,
     stop: impl Future<Output = ()>,
-) -> Result<(), LinkError> {
-    let offers = link.client.subscribe(Link::offers(&worker.name)).await?;
-    let hand = Hand { link, codec, bench, task: watch::Sender::new(None), percent: Arc::default() };
-    let keep_greeting = async {
-        let mut changes = hand.task.subscribe();
+) -> Result<(), NatsError> {
+    let offers = nats.client.subscribe(NatsConnection::offers(&worker.name)).await?;
+    let runner = TaskRunner { nats, codec, prover, task: watch::Sender::new(None), percent: Arc::default() };
+    let send_heartbeats = async {
+        let mut changes = runner.task.subscribe();
         loop {
-            hand.greet(worker.clone()).await;
+            runner.send_heartbeat(worker.clone()).await;
             _ = timeout(SECOND.min(worker.lease / 4), changes.changed()).await;
         }
     };
     tokio::select! {
-        () = hand.serve(offers) => return Err("the connection has closed".into()),
-        () = keep_greeting => {}
+        () = runner.serve(offers) => return Err("the connection has closed".into()),
+        () = send_heartbeats => {}
         () = stop => {}
     }
     let leave = async {
-        hand.greet(Worker { lease: Duration::ZERO, ..worker }).await;
-        hand.link.client.flush().await
+        runner.send_heartbeat(WorkerInfo { lease: Duration::ZERO, ..worker }).await;
+        runner.nats.client.flush().await
     };
-    // Failing that, its lease runs out.
+    // If the servers are not told, they notice when the lease runs out.
     _ = timeout(2 * SECOND, leave).await;
     Ok(())
 }
 
-impl Hand {
-    async fn greet(&self, worker: Worker) {
+impl TaskRunner {
+    async fn send_heartbeat(&self, worker: WorkerInfo) {
         let percent = self.percent.load(Ordering::Relaxed);
-        let in_hand =
-            |(name, taken): &(Name, Instant)| InHand { name: name.to_string(), percent, elapsed: taken.elapsed() };
-        let greeting = Greeting { worker, task: self.task.borrow().as_ref().map(in_hand) };
-        _ = self.link.client.publish(Link::GREETINGS, encode(&greeting).into()).await;
+        let status =
+            |(name, taken): &(Name, Instant)| TaskStatus { name: name.to_string(), percent, elapsed: taken.elapsed() };
+        let heartbeat = Heartbeat { worker, task: self.task.borrow().as_ref().map(status) };
+        _ = self.nats.client.publish(NatsConnection::HEARTBEATS, encode(&heartbeat).into()).await;
     }
 
     async fn serve(&self, mut offers: Subscriber) {
@@ -70,44 +71,52 @@ impl Hand {
             let Ok(task) = Name::parse("a task", &String::from_utf8_lossy(&offer.payload)) else { continue };
             self.percent.store(0, Ordering::Relaxed);
             self.task.send_replace(Some((task.clone(), Instant::now())));
-            let done = self.finish(task.as_str()).await;
+            let done = self.run_task(task.as_str()).await;
             self.task.send_replace(None);
-            if let (Err(error), false) = (&done, std::mem::replace(&mut was_failing, done.is_err())) {
-                tracing::warn!(%error, "NATS fails; the task will be offered again");
+            if let Err(error) = &done
+                && !was_failing
+            {
+                tracing::warn!(%error, "a NATS operation failed; the task will be offered again");
             }
+            was_failing = done.is_err();
         }
     }
 
-    /// Reports on a task, unless its server stops wanting it.
-    async fn finish(&self, task: &str) -> Result<(), LinkError> {
-        // The checks are also gone for a moment when NATS comes back empty, and that should not cost the work.
-        let unwanted = async {
+    /// Proves a task and announces its report. It stops early if the server cancels the task by deleting its checks.
+    async fn run_task(&self, task: &str) -> Result<(), NatsError> {
+        // The checks are also missing briefly after NATS restarts without its data, so one miss is not enough.
+        let cancelled = async {
             let mut misses = 0;
             while misses < 3 {
                 sleep(SECOND).await;
-                misses = if matches!(self.link.length(task).await, Ok(None)) { misses + 1 } else { 0 };
+                misses = if matches!(self.nats.length(task).await, Ok(None)) { misses + 1 } else { 0 };
             }
         };
         tokio::select! {
             reported = self.report(task) => reported?,
-            () = unwanted => {}
+            () = cancelled => {}
         }
-        Ok(self.link.client.publish(Link::announcements(task), Vec::new().into()).await?)
+        Ok(self.nats.client.publish(NatsConnection::announcements(task), Vec::new().into()).await?)
     }
 
-    async fn report(&self, task: &str) -> Result<(), LinkError> {
-        // An offer may come twice. A server deletes the checks before the report, so they are asked for the other way round.
-        if self.link.length(&Link::report(task)).await?.is_some() {
+    async fn report(&self, task: &str) -> Result<(), NatsError> {
+        // An offer may come twice. A server deletes the checks first and the report second, so looking in the opposite
+        // order never mistakes a finished task for a new one.
+        if self.nats.length(&NatsConnection::report(task)).await?.is_some() {
             return Ok(());
         }
-        let (started, Some(checks)) = (Instant::now(), self.link.get(task, u64::MAX).await?) else { return Ok(()) };
-        let (bench, codec, percent) = (self.bench.clone(), self.codec, self.percent.clone());
-        let (presence, _in_hand) = oneshot::channel::<()>();
+        let started = Instant::now();
+        let Some(checks) = self.nats.get(task, u64::MAX).await? else { return Ok(()) };
+        let prover = self.prover.clone();
+        let codec = self.codec;
+        let percent = self.percent.clone();
+        let (caller, _dropped_with_the_future) = oneshot::channel::<()>();
         let prove = move || -> Report {
-            let decoded =
-                codec.decode(&{ checks }).into_iter().collect::<Result<_, _>>().map_err(|refusal| refusal.reason)?;
-            let wanted = &mut |progress| {
-                if presence.is_closed() {
+            let decoded = codec.decode(&checks);
+            drop(checks);
+            let decoded = decoded.into_iter().collect::<Result<_, _>>().map_err(|refusal| refusal.reason)?;
+            let on_progress = &mut |progress| {
+                if caller.is_closed() {
                     return ControlFlow::Break(());
                 }
                 if let Progress::Share(done) = progress {
@@ -115,9 +124,9 @@ impl Hand {
                 }
                 ControlFlow::Continue(())
             };
-            bench.prove(decoded, wanted).map(|bundle| bundle.proof().to_vec()).map_err(|setback| match setback {
-                Setback::Failed(error) | Setback::Faulty(error) => error,
-                Setback::Stopped => "it was stopped".into(),
+            prover.prove(decoded, on_progress).map(|bundle| bundle.proof().to_vec()).map_err(|error| match error {
+                WorkerError::Failed(error) | WorkerError::Faulty(error) => error,
+                WorkerError::Stopped => "it was stopped".into(),
             })
         };
         let report = tokio::task::spawn_blocking(prove).await?;
@@ -127,6 +136,6 @@ impl Hand {
             }
             Err(error) => tracing::error!(task, error, "cannot prove a bundle"),
         }
-        self.link.put(&Link::report(task), &encode(&report)).await
+        self.nats.put(&NatsConnection::report(task), &encode(&report)).await
     }
 }

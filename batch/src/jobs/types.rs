@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use proofhouse_verifier::Verdict;
 use thiserror::Error;
 
-use super::StoreError;
+use super::store::StoreError;
 use crate::schedule::WorkerReport;
 
 /// The name of a job, a feed or a client: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
@@ -16,7 +16,7 @@ use crate::schedule::WorkerReport;
 pub struct Name(Arc<str>);
 
 impl Name {
-    /// `field` says which name this is, for the error.
+    /// Checks a name. The error calls it `field`.
     pub fn parse(field: &'static str, name: &str) -> Result<Self, JobError> {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-:/".contains(&byte);
         let well_formed = (1..=128).contains(&name.len()) && name.bytes().all(allowed);
@@ -28,7 +28,7 @@ impl Name {
         &self.0
     }
 
-    /// A name that no one else has.
+    /// A unique name.
     pub fn random() -> Self {
         Self(hex::encode(random_id()).into())
     }
@@ -52,10 +52,10 @@ pub(super) fn random_id() -> [u8; 16] {
     id
 }
 
-/// All of a job but its checks.
+/// What a client asks for when it submits a job, apart from the checks.
 #[derive(Clone, Debug)]
-pub struct Terms {
-    /// Whose it is.
+pub struct JobSpec {
+    /// The client that owns it.
     pub client: Name,
     /// That client's idempotency key.
     pub id: Name,
@@ -63,7 +63,7 @@ pub struct Terms {
     pub feed: Name,
     /// When it expires if it is still waiting.
     pub deadline: Option<SystemTime>,
-    /// What it is worth beside others, from 1.
+    /// Its worth to the scheduler, at least 1.
     pub priority: u32,
     /// Whether it gets a bundle of its own.
     pub exclusive: bool,
@@ -71,10 +71,10 @@ pub struct Terms {
     pub private: bool,
 }
 
-/// A job at one moment.
+/// A snapshot of a job.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// Whose it is.
+    /// The client that owns it.
     pub client: Name,
     /// Its id.
     pub id: Name,
@@ -82,23 +82,35 @@ pub struct Job {
     pub feed: Name,
     /// How far it has come.
     pub state: State,
-    /// One for each check once they are known, and none before.
+    /// One for each check, or empty until the job has been judged.
     pub verdicts: Arc<[Verdict]>,
-    /// The share of its proof that is made.
+    /// The progress of its proof, from 0 to 1.
     pub progress: f64,
-    /// When it should be done. There is none before its verdicts, after its end, or while it seems bound to expire.
+    /// When it should be done. `None` before it is judged, after it ends, and while it is forecast to expire.
     pub finish: Option<SystemTime>,
 }
 
 impl Job {
-    /// Moves to a state in which no proof is being made.
+    pub(super) fn new(client: Name, id: Name, feed: Name, state: State) -> Self {
+        let mut job =
+            Self { client, id, feed, state: State::Queued, verdicts: Arc::default(), progress: 0.0, finish: None };
+        job.enter(state);
+        job
+    }
+
+    pub(super) fn without_verdicts(self) -> Self {
+        Self { verdicts: Arc::default(), ..self }
+    }
+
+    /// Moves to any state but [`State::Proving`].
     pub(super) fn enter(&mut self, state: State) {
-        (self.progress, self.finish) = (if matches!(state, State::Done(_)) { 1.0 } else { 0.0 }, None);
+        self.progress = if matches!(state, State::Done(_)) { 1.0 } else { 0.0 };
+        self.finish = None;
         self.state = state;
     }
 }
 
-/// The open jobs and the workers, at one moment.
+/// A snapshot of the active jobs and the workers.
 #[derive(Clone, Debug)]
 pub struct Overview {
     /// How many jobs wait, for each feed that has any.
@@ -107,11 +119,11 @@ pub struct Overview {
     pub oldest: Duration,
     /// How many are being proved.
     pub proving: usize,
-    /// The room that all of these take, with the jobs that are still arriving.
+    /// The bytes reserved by active jobs and by uploads.
     pub bytes: u64,
     /// The service's persistence ratio.
     pub ratio: f64,
-    /// Worst first.
+    /// The workers, least healthy first.
     pub workers: Vec<WorkerReport>,
 }
 
@@ -138,7 +150,7 @@ impl State {
         !matches!(self, Self::Queued | Self::Proving)
     }
 
-    /// Whether the job ended with no proof that it should have had.
+    /// Whether the job failed, expired or was cancelled.
     pub fn can_be_retried(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::Cancelled | Self::Expired)
     }
@@ -148,7 +160,7 @@ impl State {
         if let Self::Done(published) = self { *published } else { None }
     }
 
-    /// As it is stored and shown.
+    /// The name under which it is stored and shown.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Queued => "queued",
@@ -177,19 +189,26 @@ pub struct Bundle {
     pub feed: Name,
     /// Its number there, from 1 with no gap.
     pub sequence: u64,
-    /// Random: tells it from a bundle of the same number on a replaced server.
+    /// Random, so that a subscriber can tell it from a bundle with the same number on a replaced server.
     pub id: [u8; 16],
-    /// The claims and their proof, which was verified, in the [`Codec`](super::Codec)'s form.
+    /// The claims and their verified proof, encoded by the [`Codec`](super::Codec).
     pub message: Vec<u8>,
 }
 
-/// The bundles that a feed has had.
+/// The range of a feed's bundles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Feed {
-    /// The number of the last that has been deleted, or 0.
+    /// The number of the last bundle that has been deleted, or 0.
     pub pruned: u64,
-    /// The number of its last, or 0.
+    /// The number of the last bundle that has been published, or 0.
     pub latest: u64,
+}
+
+impl Feed {
+    /// The number of the oldest bundle that is still stored, if any is.
+    pub fn oldest(&self) -> Option<u64> {
+        (self.pruned < self.latest).then_some(self.pruned + 1)
+    }
 }
 
 /// Why a call about jobs or feeds fails.

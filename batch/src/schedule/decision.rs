@@ -2,60 +2,60 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The sealing of one bundle.
+/// The scheduler's record of how it chose one bundle.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     /// When it was made.
     pub at: f64,
-    /// What settled it.
+    /// The rule that chose the bundle.
     pub rule: Rule,
-    /// Who got the bundle.
+    /// The worker that was given the bundle.
     pub worker: String,
     /// The bundle's feed.
     pub feed: String,
-    /// The bundle's jobs: those of the move taken, and any beyond the search's view that could join them.
+    /// The number of jobs in the bundle: those of the chosen move, and any others that could join them.
     pub jobs: u32,
-    /// The forecast of its time.
+    /// The forecast proving time.
     pub seconds: f64,
-    /// The jobs that were waiting.
+    /// The number of jobs that were waiting, including those of the bundle.
     pub waiting: u32,
-    /// The worth that a second of the worker's time had to earn.
+    /// The least that a job had to be worth for each second of proving. It is 0 if the workers had time for every job.
     pub price: f64,
     /// The first moves of the search, with the greedy one first.
-    pub moves: Vec<Considered>,
+    pub moves: Vec<ConsideredMove>,
 }
 
-/// What settled a decision.
+/// The rule that chose a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
-    /// The search, or with no search the ranking.
+    /// The [`Policy`](super::Policy) chose it, which by default is the tree search.
     Search,
-    /// Its leading job, or its feed, had been passed over for too long.
+    /// Its first job, or that job's feed, had waited too long while others were served.
     Starvation,
-    /// No job seemed possible in time, but every worker was idle, and forecasts are only corrected by trying.
+    /// Every job was forecast to be late. All workers were idle, so one job was tried in case the forecast was wrong.
     Trial,
 }
 
-/// A move in the tree of a search.
+/// A move that the search considered: giving a bundle to a worker, or waiting for a faster worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Considered {
-    /// Who would get the bundle, or would be waited for.
+pub struct ConsideredMove {
+    /// The worker that would get the bundle, or would be waited for.
     pub worker: String,
-    /// The bundle's feed. Waiting has none.
+    /// The bundle's feed, or `None` if the move is to wait.
     pub feed: Option<String>,
-    /// The bundle's jobs.
+    /// The number of jobs in the bundle.
     pub jobs: u32,
-    /// The forecast of its time.
+    /// The forecast time of the proof, or of the wait.
     pub seconds: f64,
-    /// Worth times the chance of finishing in time, less the price of that time.
+    /// Worth × chance of finishing in time − price × seconds.
     pub gain: f64,
-    /// How often the search went through it.
+    /// How often the search visited this move.
     pub visits: u32,
-    /// The gain of the best plan found that has it.
+    /// The total gain of the best plan found that includes this move.
     pub value: f64,
     /// Whether it was chosen.
     pub taken: bool,
     /// The moves that might follow one that was chosen.
-    pub then: Vec<Considered>,
+    pub then: Vec<ConsideredMove>,
 }

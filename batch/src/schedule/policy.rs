@@ -1,19 +1,19 @@
 //! The ways of choosing a bundle. All have the same forecasts, and merge jobs by the same rule.
 
-use super::decision::Considered;
+use super::decision::ConsideredMove;
+use super::model::{SearchModel, WorkerSlot};
 use super::queue::Request;
-use super::search::{account, most_visited, search};
-use super::survey::Survey;
-use super::table::{Seat, Table};
+use super::search::{explain, most_visited, search};
+use super::snapshot::QueueSnapshot;
 
 /// How the next bundle is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
-    /// A baseline: the oldest job that is likely to be in time leads.
+    /// A baseline: starts the bundle with the oldest job that is likely to be in time.
     FirstCome,
-    /// A baseline: the most urgent job leads.
+    /// A baseline: starts the bundle with the most urgent job.
     EarliestDeadline,
-    /// A stronger one: the most urgent job that is likely to be in time leads.
+    /// A stronger baseline: starts the bundle with the most urgent job that is likely to be in time.
     Shedding,
     /// The bundle with the highest expected gain.
     Greedy,
@@ -31,18 +31,18 @@ impl Default for Policy {
     }
 }
 
-/// The start of a bundle.
+/// The jobs that a policy chose to start a bundle with.
 pub(super) struct Choice<'a> {
-    /// With its lead first.
+    /// Never empty. The first is the bundle's *lead*, whose feed the others share.
     pub jobs: Vec<&'a Request>,
-    /// Other jobs may join them if they are this dense.
-    pub least_density: f64,
-    pub moves: Vec<Considered>,
+    /// Other jobs may join the bundle if they have at least this density.
+    pub min_density: f64,
+    pub moves: Vec<ConsideredMove>,
 }
 
 impl<'a> Choice<'a> {
-    pub fn led_by(lead: &'a Request, least_density: f64) -> Self {
-        Self { jobs: vec![lead], least_density, moves: Vec::new() }
+    pub fn led_by(lead: &'a Request, min_density: f64) -> Self {
+        Self { jobs: vec![lead], min_density, moves: Vec::new() }
     }
 }
 
@@ -52,31 +52,32 @@ impl Policy {
         matches!(self, Self::Greedy | Self::Search { .. })
     }
 
-    /// Nothing, if the first seat is to wait.
+    /// Returns `None` if the worker should wait.
     pub(super) fn choose<'a>(
         self,
-        survey: &'a Survey<'a>,
-        seats: impl FnOnce() -> Vec<Seat<'a>>,
+        snapshot: &'a QueueSnapshot<'a>,
+        slots: impl FnOnce() -> Vec<WorkerSlot<'a>>,
     ) -> Option<Choice<'a>> {
-        let jobs = || survey.candidates.iter().map(|candidate| candidate.request);
-        let likely = || survey.candidates.iter().filter(|it| it.is_safe).map(|candidate| candidate.request);
+        let jobs = || snapshot.candidates.iter().map(|candidate| candidate.request);
+        let likely = || snapshot.candidates.iter().filter(|it| it.is_safe).map(|candidate| candidate.request);
         let baseline = |lead: Option<&'a Request>| Some(Choice::led_by(lead.or_else(|| jobs().next_back())?, 0.0));
-        let (table, jobs, moves) = match self {
+        let (model, jobs, moves) = match self {
             Self::FirstCome => return baseline(likely().min_by_key(|job| job.id)),
-            Self::EarliestDeadline => return baseline(survey.most_urgent),
+            Self::EarliestDeadline => return baseline(snapshot.most_urgent),
             Self::Shedding => return baseline(likely().next()),
             Self::Greedy => {
-                let table = Table::new(survey, seats());
-                let jobs = table.first_moves(1).first()?.jobs;
-                (table, jobs, Vec::new())
+                let model = SearchModel::new(snapshot, slots());
+                let jobs = model.first_moves(1).first()?.jobs;
+                (model, jobs, Vec::new())
             }
             Self::Search { width } => {
-                let table = Table::new(survey, seats());
-                let roots = search(&table, width);
-                let (jobs, moves) = (roots[most_visited(&roots)?].played.jobs, account(&roots, &table, 0));
-                (table, jobs, moves)
+                let model = SearchModel::new(snapshot, slots());
+                let roots = search(&model, width);
+                let jobs = roots[most_visited(&roots)?].played.jobs;
+                let moves = explain(&roots, &model, 0);
+                (model, jobs, moves)
             }
         };
-        (jobs != 0).then(|| Choice { jobs: table.requests(jobs).collect(), least_density: survey.price, moves })
+        (jobs != 0).then(|| Choice { jobs: model.requests(jobs).collect(), min_density: snapshot.price, moves })
     }
 }

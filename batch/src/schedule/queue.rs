@@ -1,21 +1,21 @@
-//! The jobs that wait, and what has been arriving.
+//! The waiting jobs, and statistics of recent arrivals.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::work::{Costs, Kind, Work};
-use super::worker::STALE;
+use super::worker::STALE_SECONDS;
 
-/// A job with no deadline gains its own worth again with every so many seconds that it waits.
-const AGEING: f64 = 10.0;
+/// A job with no deadline gains 100% of its original worth each time it has waited this many seconds.
+const AGEING_SECONDS: f64 = 10.0;
 const REMEMBERED_ARRIVALS: usize = 512;
-/// How much of each running mean the newest arrival is.
-const NEWEST: f64 = 0.02;
+/// The weight of the newest arrival in each moving average.
+const SMOOTHING: f64 = 0.02;
 
-/// A job that is ready to be proved. Times are in seconds, from any one moment before them all.
+/// A job that is ready to be proved. Times are in seconds since any fixed, earlier moment.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// Its own, and larger for a later job.
+    /// Unique, and larger for a later job.
     pub id: i64,
     /// Only jobs of one feed share a bundle.
     pub feed: Arc<str>,
@@ -23,7 +23,7 @@ pub struct Request {
     pub work: Work,
     /// What finishing it in time is worth.
     pub worth: f64,
-    /// When it came.
+    /// When it arrived.
     pub arrived: f64,
     /// Its deadline, which may be infinite.
     pub due: f64,
@@ -32,9 +32,13 @@ pub struct Request {
 }
 
 impl Request {
-    /// Its worth as the scheduler counts it.
-    pub(super) fn stake(&self, now: f64) -> f64 {
-        if self.due.is_finite() { self.worth } else { self.worth * (1.0 + (now - self.arrived).max(0.0) / AGEING) }
+    /// Its worth, which grows with waiting if it has no deadline.
+    pub(super) fn aged_worth(&self, now: f64) -> f64 {
+        if self.due.is_finite() {
+            self.worth
+        } else {
+            self.worth * (1.0 + (now - self.arrived).max(0.0) / AGEING_SECONDS)
+        }
     }
 
     /// The time that it takes up: a job that may share a bundle is not charged the fixed cost.
@@ -49,16 +53,28 @@ impl Request {
 
 pub(super) struct Waiting {
     pub request: Request,
-    /// Since when it has been passed over, or its feed has had jobs expire and none proved.
-    pub owed_since: f64,
+    /// When it arrived or, if earlier, when its feed began to starve.
+    pub waiting_since: f64,
+}
+
+struct Starvation {
+    /// When the first of the feed's expired jobs arrived.
+    since: f64,
+    last_expiry: f64,
+}
+
+impl Starvation {
+    fn is_recent(&self, now: f64) -> bool {
+        now - self.last_expiry < STALE_SECONDS
+    }
 }
 
 pub(super) struct Queue {
-    /// By deadline, then by age. The bits of a float that is not negative sort as it does.
+    /// Keyed by the deadline's bits and the id. Non-negative floats sort in the same order as their bits.
     waiting: BTreeMap<(u64, i64), Waiting>,
-    dues: HashMap<i64, u64>,
-    /// For each feed whose last job expired: since when it has had no bundle, and when that job expired.
-    neglected: HashMap<Arc<str>, (f64, f64)>,
+    deadlines: HashMap<i64, u64>,
+    /// The feeds that have had a job expire since their last bundle.
+    starving_feeds: HashMap<Arc<str>, Starvation>,
     /// The last jobs that had a deadline, each with when it was queued.
     pub arrivals: VecDeque<(f64, Request)>,
     log_slack: f64,
@@ -68,67 +84,75 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn new() -> Self {
-        let (waiting, dues, neglected, arrivals) = Default::default();
-        Self { waiting, dues, neglected, arrivals, log_slack: 0.0, typical: Work::of(Kind::Chains, 1 << 15) }
+        Self {
+            waiting: BTreeMap::new(),
+            deadlines: HashMap::new(),
+            starving_feeds: HashMap::new(),
+            arrivals: VecDeque::new(),
+            log_slack: 0.0,
+            typical: Work::of(Kind::Chains, 1 << 15),
+        }
     }
 
     pub fn add(&mut self, request: Request, now: f64) {
-        self.typical = self.typical.times(1.0 - NEWEST) + request.work.times(NEWEST);
+        self.typical = self.typical.times(1.0 - SMOOTHING) + request.work.times(SMOOTHING);
         if request.due.is_finite() && request.due > now {
             if self.slack(now).is_none() {
                 self.arrivals.clear();
             }
-            let newest = NEWEST.max(1.0 / (1 + self.arrivals.len()) as f64);
+            let newest = SMOOTHING.max(1.0 / (1 + self.arrivals.len()) as f64);
             self.log_slack += newest * ((request.due - now).ln() - self.log_slack);
-            if self.forgets() {
+            if self.is_history_full() {
                 self.arrivals.pop_front();
             }
             self.arrivals.push_back((now, request.clone()));
         }
-        let owed_since = match self.neglected.get(&request.feed) {
-            Some(&(since, last)) if now - last < STALE => since.min(request.arrived),
-            _ => request.arrived,
-        };
+        let waiting_since =
+            self.starving_since(&request.feed, now).map_or(request.arrived, |since| since.min(request.arrived));
         let due = request.due.max(0.0).to_bits();
-        self.dues.insert(request.id, due);
-        self.waiting.insert((due, request.id), Waiting { request, owed_since });
+        self.deadlines.insert(request.id, due);
+        self.waiting.insert((due, request.id), Waiting { request, waiting_since });
     }
 
     pub fn remove(&mut self, id: i64) -> Option<Waiting> {
-        self.waiting.remove(&(self.dues.remove(&id)?, id))
+        self.waiting.remove(&(self.deadlines.remove(&id)?, id))
     }
 
-    /// Removes a job that goes into a bundle, which settles what its feed was owed.
+    /// Removes a job that goes into a bundle. Its feed is then no longer starving.
     pub fn serve(&mut self, id: i64) -> Option<Request> {
         let request = self.remove(id)?.request;
-        self.neglected.remove(&request.feed);
+        self.starving_feeds.remove(&request.feed);
         Some(request)
     }
 
     /// Removes a job whose deadline has passed. Its feed's next jobs inherit its wait.
     pub fn expire(&mut self, id: i64, now: f64) -> Option<()> {
         let request = self.remove(id)?.request;
-        if self.neglected.len() == self.neglected.capacity() {
-            self.neglected.retain(|_, (_, last)| now - *last < STALE);
-            self.neglected.reserve(self.neglected.len());
+        if self.starving_feeds.len() == self.starving_feeds.capacity() {
+            self.starving_feeds.retain(|_, starvation| starvation.is_recent(now));
+            self.starving_feeds.reserve(self.starving_feeds.len());
         }
-        let since = self.neglected.get(&request.feed).filter(|(_, last)| now - last < STALE).map(|&(since, _)| since);
-        self.neglected.insert(request.feed, (since.unwrap_or(request.arrived), now));
+        let since = self.starving_since(&request.feed, now).unwrap_or(request.arrived);
+        self.starving_feeds.insert(request.feed, Starvation { since, last_expiry: now });
         Some(())
     }
 
-    /// By deadline.
+    fn starving_since(&self, feed: &str, now: f64) -> Option<f64> {
+        self.starving_feeds.get(feed).filter(|starvation| starvation.is_recent(now)).map(|starvation| starvation.since)
+    }
+
+    /// The waiting jobs, sorted by deadline.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Waiting> {
         self.waiting.values()
     }
 
-    /// Whether older arrivals than those kept may have been dropped.
-    pub fn forgets(&self) -> bool {
+    /// Whether `arrivals` is full, so that older ones may have been dropped.
+    pub fn is_history_full(&self) -> bool {
         self.arrivals.len() == REMEMBERED_ARRIVALS
     }
 
     /// The usual time from a job's arrival to its deadline, if jobs with deadlines have come lately.
     pub fn slack(&self, now: f64) -> Option<f64> {
-        self.arrivals.back().filter(|(queued, _)| now - queued < STALE).map(|_| self.log_slack.exp())
+        self.arrivals.back().filter(|(queued, _)| now - queued < STALE_SECONDS).map(|_| self.log_slack.exp())
     }
 }

@@ -10,23 +10,24 @@ fn job(id: i64, feed: &str, seconds: f64, worth: f64, arrived: f64, due: f64) ->
 }
 
 fn core() -> Machine {
-    Machine { noise: 0.0, ..Machine::sound(Costs::CORE) }
+    Machine { noise: 0.0, ..Machine::healthy(Costs::CORE) }
 }
 
 /// A scheduler whose workers have each been seen to take exactly their costs, just before time 0.
 fn warm(policy: Policy, workers: &[(&str, Costs)]) -> Scheduler {
-    let presence = |&(name, guess): &(&str, Costs)| Presence { name: name.into(), guess, backlog: 0.0 };
+    let status =
+        |&(name, initial_costs): &(&str, Costs)| WorkerStatus { name: name.into(), initial_costs, backlog: 0.0 };
     let mut scheduler = Scheduler::new(policy);
     for worker in workers {
-        scheduler.attend([presence(worker)], 0.0);
+        scheduler.set_workers([status(worker)], 0.0);
         for _ in 0..20 {
             scheduler.add(job(-1, "warm", 1.0, 1.0, -9.0, f64::INFINITY), -9.0);
             let sealed = scheduler.decide(-9.0, |_| true).unwrap();
-            scheduler.delay(worker.0, -9.0 - sealed.decision.seconds);
+            scheduler.restart_timing(worker.0, -9.0 - sealed.decision.seconds);
             scheduler.finish(worker.0, Outcome::Proved, -9.0);
         }
     }
-    scheduler.attend(workers.iter().map(presence), 0.0);
+    scheduler.set_workers(workers.iter().map(status), 0.0);
     scheduler
 }
 
@@ -52,14 +53,18 @@ fn a_search_of_width_one_makes_exactly_the_greedy_decisions_and_a_wider_one_does
 #[test]
 fn bundles_keep_to_one_feed_and_one_machine_and_prove_no_job_twice() {
     for scenario in short_scenarios() {
-        let (jobs, run) = (scenario.jobs(8), scenario.run(Policy::default(), 8));
-        let (mut is_proved, mut free_at) = (vec![false; jobs.len()], vec![0.0; scenario.machines.len()]);
+        let jobs = scenario.jobs(8);
+        let run = scenario.run(Policy::default(), 8);
+        let mut is_proved = vec![false; jobs.len()];
+        let mut free_at = vec![0.0; scenario.machines.len()];
         for bundle in &run.bundles {
-            assert!(std::mem::replace(&mut free_at[bundle.machine], bundle.start + bundle.seconds) <= bundle.start);
+            assert!(free_at[bundle.machine] <= bundle.start);
+            free_at[bundle.machine] = bundle.start + bundle.seconds;
             for job in bundle.jobs.iter().map(|&job| &jobs[job as usize]) {
                 assert!((job.arrived..job.due).contains(&bundle.start), "{}", scenario.name);
                 assert!(bundle.jobs.len() == 1 || job.may_join(&jobs[bundle.jobs[0] as usize]));
-                assert!(!std::mem::replace(&mut is_proved[job.id as usize], bundle.outcome == Outcome::Proved));
+                assert!(!is_proved[job.id as usize]);
+                is_proved[job.id as usize] = bundle.outcome == Outcome::Proved;
             }
         }
         assert!(run.on_time <= scenario.ceiling(8), "{}", scenario.name);
@@ -68,7 +73,7 @@ fn bundles_keep_to_one_feed_and_one_machine_and_prove_no_job_twice() {
 
 #[test]
 fn under_overload_it_delivers_more_than_either_deadline_rule() {
-    let scenario = Scenario { seconds: 200.0, ..Scenario::new("", vec![Machine::sound(Costs::CORE); 4], 3.0) };
+    let scenario = Scenario { seconds: 200.0, ..Scenario::new("", vec![Machine::healthy(Costs::CORE); 4], 3.0) };
     let [plain, shedding, search] =
         [Policy::EarliestDeadline, Policy::Shedding, Policy::default()].map(|policy| scenario.run(policy, 9).on_time);
     assert!(search > 1.05 * shedding && shedding > 2.0 * plain, "{plain} {shedding} {search}");
@@ -82,7 +87,8 @@ fn the_search_sees_that_the_greedy_move_would_cost_a_deadline() {
         scheduler.add(job(2, "urgent", 1.0, 1.0, 0.0, 2.0), 0.0);
         scheduler.decide(0.0, |_| true).unwrap()
     };
-    let (greedy, searched) = (first(Policy::Greedy), first(Policy::default()));
+    let greedy = first(Policy::Greedy);
+    let searched = first(Policy::default());
     assert_eq!((greedy.jobs, searched.jobs), (vec![1], vec![2]));
     let [passed, taken] = &searched.decision.moves[..] else { panic!("{:?}", searched.decision) };
     assert!(!passed.taken && passed.gain > taken.gain && passed.value < taken.value && passed.visits < taken.visits);
@@ -93,7 +99,9 @@ fn the_search_sees_that_the_greedy_move_would_cost_a_deadline() {
 fn merging_keeps_a_deadline_and_whatever_the_caller_refuses_stays_out() {
     let mut scheduler = warm(Policy::default(), &[("core", Costs::CORE)]);
     scheduler.add(job(1, "feed", 0.2, 1.0, 0.0, 0.6), 0.0);
-    (2..=4).for_each(|id| scheduler.add(job(id, "feed", 0.2, 1.0, 0.0, 100.0), 0.0));
+    for id in 2..=4 {
+        scheduler.add(job(id, "feed", 0.2, 1.0, 0.0, 100.0), 0.0);
+    }
     assert!(scheduler.decide(0.0, |_| false).is_none());
     assert_eq!(scheduler.decide(0.0, |id| id != 2).unwrap().jobs, [1, 3]);
 }
@@ -102,7 +110,9 @@ fn merging_keeps_a_deadline_and_whatever_the_caller_refuses_stays_out() {
 fn a_bundle_takes_in_jobs_that_the_search_cannot_see_and_is_spread_over_idle_workers() {
     for (workers, jobs) in [(1, 1000..=1000), (4, 240..=260)] {
         let mut scheduler = warm(Policy::default(), &["a", "b", "c", "d"].map(|name| (name, Costs::CORE))[..workers]);
-        (0..1000).for_each(|id| scheduler.add(job(id, "feed", 0.1, 1.0, 0.0, f64::INFINITY), 0.0));
+        for id in 0..1000 {
+            scheduler.add(job(id, "feed", 0.1, 1.0, 0.0, f64::INFINITY), 0.0);
+        }
         assert!(jobs.contains(&scheduler.decide(0.0, |_| true).unwrap().jobs.len()));
     }
 }
@@ -123,7 +133,7 @@ fn a_slow_worker_leaves_a_tight_job_to_a_quick_one_that_will_soon_be_free() {
 }
 
 #[test]
-fn no_feed_and_no_job_starves_beside_an_endless_rich_one() {
+fn no_feed_or_job_starves_beside_an_endless_high_priority_feed() {
     let mut jobs = vec![job(0, "rich", 5.0, 1.0, 1.0, f64::INFINITY)];
     for second in (0..600).map(f64::from) {
         jobs.extend(
@@ -131,7 +141,9 @@ fn no_feed_and_no_job_starves_beside_an_endless_rich_one() {
                 .map(|(feed, worth)| job(0, feed, 1.0, worth, second, second + 5.0)),
         );
     }
-    jobs.iter_mut().zip(0..).for_each(|(job, id)| job.id = id);
+    for (job, id) in jobs.iter_mut().zip(0..) {
+        job.id = id;
+    }
     let run = simulate(&[core()], &jobs, Policy::default(), 0);
     assert!(run.bundles.iter().any(|bundle| bundle.jobs.contains(&0) && bundle.start < 150.0));
     let poor = run.bundles.iter().filter(|bundle| &*jobs[bundle.jobs[0] as usize].feed == "poor");
@@ -140,9 +152,9 @@ fn no_feed_and_no_job_starves_beside_an_endless_rich_one() {
 }
 
 #[test]
-fn a_machine_that_is_far_quicker_than_it_was_taken_for_is_found_out() {
+fn a_machine_that_is_far_faster_than_its_initial_estimate_is_discovered() {
     let jobs = Vec::from_iter((0..50).map(|id| job(id, "feed", 30.0, 1.0, 5.0 * id as f64, 5.0 * id as f64 + 3.0)));
-    let run = simulate(&[Machine::sound(Costs::CORE.quicker(30.0))], &jobs, Policy::default(), 0);
+    let run = simulate(&[Machine::healthy(Costs::CORE.quicker(30.0))], &jobs, Policy::default(), 0);
     assert_eq!(run.on_time, 50.0);
 }
 
@@ -164,8 +176,9 @@ fn a_failing_worker_gets_less_work() {
 }
 
 #[test]
-fn a_worker_is_flagged_as_its_ratio_sinks_and_cleared_as_it_recovers() {
-    let (mut scheduler, mut now) = (warm(Policy::default(), &[("only", Costs::CORE)]), 0.0);
+fn a_worker_is_flagged_as_its_ratio_falls_and_cleared_as_it_recovers() {
+    let mut scheduler = warm(Policy::default(), &[("only", Costs::CORE)]);
+    let mut now = 0.0;
     let mut history = vec![(scheduler.is_flagged("only"), scheduler.ratio())];
     for outcome in [[Outcome::Failed; 3], [Outcome::Proved; 3], [Outcome::Proved; 3]].concat() {
         scheduler.add(job(1, "feed", 1.0, 1.0, now, f64::INFINITY), now);
@@ -180,28 +193,29 @@ fn a_worker_is_flagged_as_its_ratio_sinks_and_cleared_as_it_recovers() {
 }
 
 #[test]
-fn the_outlook_is_what_happens_if_nothing_else_comes() {
+fn the_eta_is_what_happens_if_no_other_job_arrives() {
     let jobs = [
         job(0, "a", 2.0, 1.0, 0.0, f64::INFINITY),
         job(1, "b", 3.0, 1.0, 0.0, 4.0),
         job(2, "a", 1.0, 1.0, 0.0, f64::INFINITY),
     ];
     let mut scheduler = warm(Policy::default(), &[("core", Costs::CORE)]);
-    jobs.iter()
-        .chain([&job(3, "hopeless", 9.0, 1.0, 0.0, 1.0), &job(4, "outdone", 3.0, 0.1, 0.0, 4.5)])
-        .for_each(|job| scheduler.add(job.clone(), 0.0));
-    let (mut outlook, mut finishes, mut now) = (scheduler.outlook(0.0), Vec::new(), 0.0);
+    let late = [job(3, "hopeless", 9.0, 1.0, 0.0, 1.0), job(4, "outdone", 3.0, 0.1, 0.0, 4.5)];
+    for job in jobs.into_iter().chain(late) {
+        scheduler.add(job, 0.0);
+    }
+    let mut eta = scheduler.eta(0.0);
+    let mut finishes = Vec::new();
+    let mut now = 0.0;
     while let Some(sealed) = scheduler.decide(now, |_| true) {
         // Halfway through, at half the speed that was forecast, it expects to need more than the other half.
         let halfway = now + sealed.decision.seconds;
-        assert!(scheduler.finish_of("core", 0.5, halfway).unwrap() > halfway + 0.7 * sealed.decision.seconds);
-        now = scheduler.finish_of("core", 0.0, now).unwrap();
+        assert!(scheduler.bundle_eta("core", 0.5, halfway).unwrap() > halfway + 0.7 * sealed.decision.seconds);
+        now = scheduler.bundle_eta("core", 0.0, now).unwrap();
         scheduler.finish("core", Outcome::Proved, now);
         finishes.extend(sealed.jobs.iter().map(|&job| (job, now)));
     }
-    [&mut outlook, &mut finishes].into_iter().for_each(|list| list.sort_by_key(|&(job, _)| job));
-    assert!(
-        outlook.len() == 3 && outlook.iter().zip(&finishes).all(|(a, b)| (a.1 - b.1).abs() < 0.1),
-        "{outlook:?} {finishes:?}"
-    );
+    eta.sort_by_key(|&(job, _)| job);
+    finishes.sort_by_key(|&(job, _)| job);
+    assert!(eta.len() == 3 && eta.iter().zip(&finishes).all(|(a, b)| (a.1 - b.1).abs() < 0.1), "{eta:?} {finishes:?}");
 }

@@ -1,4 +1,4 @@
-//! What a proof has to do, by the kinds of work that cost differently.
+//! The amount of work in a proof, and what that work costs.
 
 use std::ops::Add;
 
@@ -9,7 +9,7 @@ pub enum Kind {
     Chains,
     /// Storage and the other Merkle paths.
     Trees,
-    /// Signatures, authorizations and batches, whose gates are counted as so many hashes.
+    /// Signatures, authorizations and batches. Their gates are converted to an equivalent number of hashes.
     Signatures,
 }
 
@@ -27,7 +27,7 @@ impl Work {
         work
     }
 
-    /// Those of one kind.
+    /// The number of hashes of one kind.
     pub fn hashes(&self, kind: Kind) -> u64 {
         self.0[kind as usize] as u64
     }
@@ -45,7 +45,7 @@ impl Add for Work {
     }
 }
 
-/// What one worker takes over one kind of work, in seconds.
+/// The seconds that one worker needs for one kind of work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     /// For a bundle, whatever its size.
@@ -66,7 +66,7 @@ impl Costs {
         Cost { fixed: 0.1, per_hash: 35e-6 },
     ]);
 
-    /// The same fixed costs, with hashes this many times as quick.
+    /// The same fixed costs, with hashes `factor` times as fast.
     pub fn quicker(self, factor: f64) -> Self {
         Self(self.0.map(|cost| Cost { per_hash: cost.per_hash / factor, ..cost }))
     }
@@ -77,7 +77,7 @@ impl Costs {
         fixed.fold(0.0, f64::max) + self.marginal(work)
     }
 
-    /// What the work adds to a bundle that is proved anyway.
+    /// The time that this work adds to an existing bundle.
     pub(crate) fn marginal(&self, work: Work) -> f64 {
         (0..KINDS).map(|kind| self.0[kind].per_hash * work.0[kind]).sum()
     }

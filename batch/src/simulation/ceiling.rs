@@ -1,4 +1,4 @@
-//! How much worth no scheduler could pass, even one that knew the future.
+//! An upper bound on the worth that any scheduler could prove on time, even one that knew the future.
 
 use crate::schedule::{Costs, Request};
 
@@ -9,18 +9,19 @@ const ROUNDS: u32 = 200;
 /// An upper bound on the worth that this many cores can prove on time, if bundles have no fixed cost, nothing fails,
 /// and a job may be split among cores. Every deadline is finite.
 ///
-/// By Lagrangian duality, any prices for the slots give one: the price of all time, and each job's profit in its
+/// By Lagrangian duality, any prices for the slots give a bound: the price of all time, plus each job's profit in its
 /// cheapest slot. Each round raises the prices of the slots that are overbooked, and lowers the others.
 pub(super) fn ceiling(jobs: &[Request], cores: f64) -> f64 {
     let slot = |time: f64| (time / SLOT) as usize;
     let mut prices = vec![0.1; jobs.iter().map(|job| slot(job.due) + 1).max().unwrap_or(0)];
     let mut least = jobs.iter().map(|job| job.worth).sum();
     for round in 0..ROUNDS {
-        let (mut bound, mut booked) = (cores * SLOT * prices.iter().sum::<f64>(), vec![0.0; prices.len()]);
+        let mut bound = cores * SLOT * prices.iter().sum::<f64>();
+        let mut booked = vec![0.0; prices.len()];
         for job in jobs {
             let cheapest = (slot(job.arrived)..=slot(job.due)).min_by(|&a, &b| prices[a].total_cmp(&prices[b]));
-            let (cheapest, seconds) =
-                (cheapest.expect("a job is due after it arrives"), Costs::CORE.marginal(job.work));
+            let cheapest = cheapest.expect("a job is due after it arrives");
+            let seconds = Costs::CORE.marginal(job.work);
             let profit = job.worth - prices[cheapest] * seconds;
             if profit > 0.0 {
                 bound += profit;

@@ -4,22 +4,26 @@ use std::sync::Arc;
 
 use rand::prelude::*;
 
-use super::{Machine, Run, log_normal, simulate};
+use super::simulator::{Machine, Run, log_normal, simulate};
 use crate::schedule::{Cost, Costs, Kind, Policy, Request, Work};
 
-/// A burst fills this share of each period of this many seconds, and has this share of its jobs.
-const BURST: (f64, f64, f64) = (0.1, 150.0, 0.8);
+/// The seconds from one burst to the next.
+const BURST_PERIOD: f64 = 150.0;
+/// The share of each period that its burst lasts.
+const BURST_DUTY_CYCLE: f64 = 0.1;
+/// The share of jobs that arrive in bursts.
+const BURST_SHARE: f64 = 0.8;
 
 /// A fleet, and the jobs that come to it.
 #[derive(Clone, Debug)]
 pub struct Scenario {
-    /// What sets it apart.
+    /// Its name in reports.
     pub name: String,
     /// The fleet.
     pub machines: Vec<Machine>,
-    /// The work that arrives, over `cores`.
+    /// The arriving work, as a multiple of what `cores` can prove.
     pub load: f64,
-    /// How many cores the fleet is worth, if bundles had no fixed cost.
+    /// The fleet's speed in cores, ignoring the fixed cost of bundles.
     pub cores: f64,
     /// Whether most jobs come in bursts.
     pub is_bursty: bool,
@@ -57,13 +61,15 @@ impl Scenario {
         let mean_seconds = self.job_seconds * 0.5_f64.exp();
         let count = (self.load * self.cores * self.seconds / mean_seconds) as usize;
         let mut arrivals = Vec::from_iter((0..count).map(|_| {
-            let (time, (share, period, in_bursts)) = (random.random_range(0.0..self.seconds), BURST);
-            if self.is_bursty && random.random_bool(in_bursts) { time - (time % period) * (1.0 - share) } else { time }
+            let time = random.random_range(0.0..self.seconds);
+            let is_in_burst = self.is_bursty && random.random_bool(BURST_SHARE);
+            if is_in_burst { time - (time % BURST_PERIOD) * (1.0 - BURST_DUTY_CYCLE) } else { time }
         }));
         arrivals.sort_by(f64::total_cmp);
         let request = |(arrived, id)| {
             let kind = [Kind::Signatures, Kind::Trees, Kind::Trees, Kind::Trees].get(random.random_range(0..10));
-            let (kind, seconds) = (*kind.unwrap_or(&Kind::Chains), self.job_seconds * log_normal(1.0, &mut random));
+            let kind = *kind.unwrap_or(&Kind::Chains);
+            let seconds = self.job_seconds * log_normal(1.0, &mut random);
             let priority = [10.0, 3.0, 3.0, 3.0, 3.0].get(random.random_range(0..20)).filter(|_| self.has_priorities);
             Request {
                 id,
@@ -90,13 +96,13 @@ impl Scenario {
 }
 
 fn cores(count: usize) -> Vec<Machine> {
-    vec![Machine::sound(Costs::CORE); count]
+    vec![Machine::healthy(Costs::CORE); count]
 }
 
-/// No GPU has been measured. This one is assumed to be 30 times as quick as a core, with 0.15 s more for each bundle.
+/// Adds GPUs that are assumed to be 30 times as fast as a core, and to need 0.15 s more for each bundle.
 fn with_gpus(count: usize, mut machines: Vec<Machine>) -> Vec<Machine> {
     let costs = Costs(Costs::CORE.quicker(30.0).0.map(|cost| Cost { fixed: cost.fixed + 0.15, ..cost }));
-    machines.extend(vec![Machine::sound(costs); count]);
+    machines.extend(vec![Machine::healthy(costs); count]);
     machines
 }
 
@@ -105,13 +111,14 @@ pub fn scenarios() -> Vec<Scenario> {
     let bursty = |scenario| Scenario { is_bursty: true, ..scenario };
     let large = |scenario| Scenario { job_seconds: 5.0, ..scenario };
     let mut failing = cores(16);
-    failing[..2].iter_mut().for_each(|machine| machine.failures = 0.9);
-    failing[2..4].iter_mut().for_each(|machine| machine.failures = 0.3);
+    for (machine, failures) in failing.iter_mut().zip([0.9, 0.9, 0.3, 0.3]) {
+        machine.failures = failures;
+    }
     let mut misjudged = cores(16);
-    for (place, machine) in misjudged.iter_mut().enumerate() {
+    for (index, machine) in misjudged.iter_mut().enumerate() {
         machine.noise = 0.5;
-        machine.guess = Costs::CORE.quicker([0.2, 5.0][place % 2]);
-        machine.slowdown = (300.0, if place < 4 { 4.0 } else { 1.0 });
+        machine.initial_costs = Costs::CORE.quicker([0.2, 5.0][index % 2]);
+        machine.slowdown = (300.0, if index < 4 { 4.0 } else { 1.0 });
     }
     vec![
         Scenario::new("1 core, light", cores(1), 0.5),
@@ -145,7 +152,7 @@ pub fn forecast_trials() -> Vec<Scenario> {
         let costs =
             Costs(Costs::CORE.0.map(|cost| Cost { fixed: cost.fixed / slower, per_hash: cost.per_hash / slower }));
         let scenario = Scenario::new(&format!("4 cores, noise {noise}"), cores(4), 1.0);
-        Scenario { machines: vec![Machine { noise, ..Machine::sound(costs) }; 4], ..scenario }
+        Scenario { machines: vec![Machine { noise, ..Machine::healthy(costs) }; 4], ..scenario }
     };
     [0.0, 0.1, 0.3, 0.6, 1.0].map(trial).into()
 }

@@ -1,4 +1,4 @@
-//! Whose checks are hashed next, and who is refused.
+//! The queue of checks that wait for a verdict: admission, and round-robin batching over callers.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
@@ -9,24 +9,24 @@ use tokio::sync::oneshot;
 use crate::Limits;
 use crate::metrics::kind;
 
-/// The most steps of one chain in one batch: about a millisecond.
-pub(super) const SLICE: u64 = 4096;
+/// The most steps of one chain that are hashed in one batch: about a millisecond.
+pub(super) const SLICE_STEPS: u64 = 4096;
 
 /// How large a batch is to be.
 #[derive(Clone, Copy)]
-pub(super) struct Size {
+pub(super) struct BatchSize {
     /// There is no batch unless this many checks are waiting.
     fewest_checks: usize,
-    most_checks: usize,
+    max_checks: usize,
     most_hashes: u64,
 }
 
-impl Size {
-    /// A few milliseconds of one core, and many times its lanes.
-    pub const SMALL: Self = Self { fewest_checks: 1, most_checks: 256, most_hashes: 1 << 18 };
+impl BatchSize {
+    /// A few milliseconds of work for one core, and many times as many checks as it has SIMD lanes.
+    pub const SMALL: Self = Self { fewest_checks: 1, max_checks: 256, most_hashes: 1 << 18 };
 
     pub fn bulk(Bulk { fewest_checks, most_hashes }: Bulk) -> Self {
-        Self { fewest_checks, most_checks: 1 << 15, most_hashes }
+        Self { fewest_checks, max_checks: 1 << 15, most_hashes }
     }
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Queue {
     limits: Limits,
     callers: HashMap<u64, Caller>,
     /// The callers that have checks waiting, in the order of their turns.
-    turns: VecDeque<u64>,
+    round_robin: VecDeque<u64>,
     /// Bytes of checks that are waiting or being hashed.
     bytes: u64,
     /// Checks that are waiting.
@@ -54,7 +54,7 @@ pub(super) struct Ticket {
     caller: u64,
     index: usize,
     bytes: u64,
-    /// In one batch.
+    /// The most hashes that it needs in one batch.
     hashes: u64,
     pub kind: &'static str,
 }
@@ -62,7 +62,7 @@ pub(super) struct Ticket {
 /// A check's verdict, or the check if it needs another turn.
 type Outcome = ControlFlow<Verdict, Pending<Check>>;
 
-/// Frees the checks that have their verdicts, which is best done outside the queue's lock.
+/// Pairs a batch with its results. This frees the finished checks, so call it outside the queue's lock.
 pub(super) fn outcomes(verdicts: Vec<Option<Verdict>>, batch: Vec<Pending<Check>>) -> Vec<Outcome> {
     verdicts
         .into_iter()
@@ -72,22 +72,24 @@ pub(super) fn outcomes(verdicts: Vec<Option<Verdict>>, batch: Vec<Pending<Check>
 }
 
 /// A check and its costs, which are worked out before the queue is locked.
-pub(super) struct Arrival {
+pub(super) struct CostedCheck {
     pending: Pending<Check>,
     bytes: u64,
     hashes: u64,
-    hashes_a_turn: u64,
+    hashes_per_batch: u64,
     pub kind: &'static str,
 }
 
-impl Arrival {
+impl CostedCheck {
     pub fn new((check, hashes): (Check, u64)) -> Self {
-        let (bytes, kind, pending) = (check.bytes(), kind(&check), Pending::new(check));
+        let bytes = check.bytes();
+        let kind = kind(&check);
+        let pending = Pending::new(check);
         Self {
             kind,
             bytes,
             hashes,
-            hashes_a_turn: if hashes > SLICE { pending.hashes_within(SLICE) } else { hashes },
+            hashes_per_batch: if hashes > SLICE_STEPS { pending.hashes_within(SLICE_STEPS) } else { hashes },
             pending,
         }
     }
@@ -95,11 +97,11 @@ impl Arrival {
 
 impl Queue {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, callers: HashMap::new(), turns: VecDeque::new(), bytes: 0, waiting: 0, next_caller: 0 }
+        Self { limits, callers: HashMap::new(), round_robin: VecDeque::new(), bytes: 0, waiting: 0, next_caller: 0 }
     }
 
     pub fn has_work(&self) -> bool {
-        !self.turns.is_empty()
+        !self.round_robin.is_empty()
     }
 
     /// The bytes of the checks that are waiting or being hashed.
@@ -110,61 +112,63 @@ impl Queue {
     /// Queues a request as far as the limits allow, and returns the checks that they refuse.
     pub fn admit(
         &mut self,
-        screened: Vec<Result<Arrival, Verdict>>,
+        prechecked: Vec<Result<CostedCheck, Verdict>>,
         reply: oneshot::Sender<Vec<Verdict>>,
-    ) -> Vec<(Arrival, Verdict)> {
+    ) -> Vec<(CostedCheck, Verdict)> {
         let Limits { request_hashes, waiting_verdict_bytes, .. } = self.limits;
-        let (id, mut hashes_left, mut waiting, mut refused) =
-            (self.next_caller, request_hashes, VecDeque::new(), Vec::new());
+        let id = self.next_caller;
         self.next_caller += 1;
-        // A request is answered as a whole, so refusals would wait for any part that got in. Only an empty queue takes a part.
-        let asked: u64 = screened.iter().flatten().map(|arrival| arrival.bytes).sum();
-        let room = if self.bytes > 0 && self.bytes + asked > waiting_verdict_bytes { 0 } else { waiting_verdict_bytes };
-        let mut enqueue = |index, arrival: Arrival| {
-            let (kind, limit, allowed) = if arrival.hashes > request_hashes {
+        let mut hashes_left = request_hashes;
+        let mut waiting = VecDeque::new();
+        let mut refused = Vec::new();
+        // A request gets one response, so admitting part of it would delay the refusal of the rest. A request that does
+        // not fit is therefore refused whole, unless the queue is empty.
+        let asked: u64 = prechecked.iter().flatten().map(|check| check.bytes).sum();
+        let capacity =
+            if self.bytes > 0 && self.bytes + asked > waiting_verdict_bytes { 0 } else { waiting_verdict_bytes };
+        let mut enqueue = |index, check: CostedCheck| {
+            let (kind, limit, allowed) = if check.hashes > request_hashes {
                 (RefusalKind::Limit, "max-request-hashes", request_hashes)
-            } else if arrival.bytes > waiting_verdict_bytes {
+            } else if check.bytes > waiting_verdict_bytes {
                 (RefusalKind::Limit, "max-waiting-verdict-bytes", waiting_verdict_bytes)
-            } else if arrival.hashes > hashes_left {
+            } else if check.hashes > hashes_left {
                 (RefusalKind::Busy, "max-request-hashes", request_hashes)
-            } else if self.bytes + arrival.bytes > room {
+            } else if self.bytes + check.bytes > capacity {
                 (RefusalKind::Busy, "max-waiting-verdict-bytes", waiting_verdict_bytes)
             } else {
-                (hashes_left, self.bytes) = (hashes_left - arrival.hashes, self.bytes + arrival.bytes);
-                let ticket = Ticket {
-                    caller: id,
-                    index,
-                    bytes: arrival.bytes,
-                    hashes: arrival.hashes_a_turn,
-                    kind: arrival.kind,
-                };
-                waiting.push_back((ticket, arrival.pending));
+                hashes_left -= check.hashes;
+                self.bytes += check.bytes;
+                let ticket =
+                    Ticket { caller: id, index, bytes: check.bytes, hashes: check.hashes_per_batch, kind: check.kind };
+                waiting.push_back((ticket, check.pending));
                 return Ok(());
             };
             let verdict = Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}")));
-            refused.push((arrival, verdict.clone()));
+            refused.push((check, verdict.clone()));
             Err(verdict)
         };
         let admit =
-            |(index, screened): (usize, Result<_, _>)| screened.and_then(|arrival| enqueue(index, arrival)).err();
-        let verdicts = screened.into_iter().enumerate().map(admit).collect();
+            |(index, prechecked): (usize, Result<_, _>)| prechecked.and_then(|check| enqueue(index, check)).err();
+        let verdicts = prechecked.into_iter().enumerate().map(admit).collect();
         let caller = Caller { verdicts, unanswered: waiting.len(), waiting, reply };
         if caller.unanswered == 0 {
             caller.answer();
         } else {
             self.waiting += caller.unanswered;
             self.callers.insert(id, caller);
-            self.turns.push_back(id);
+            self.round_robin.push_back(id);
         }
         refused
     }
 
     /// The next batch: one check from each caller in turn.
-    pub fn take(&mut self, size: Size) -> (Vec<Ticket>, Vec<Pending<Check>>) {
-        let (mut tickets, mut batch, mut hashes) = (Vec::new(), Vec::new(), 0);
+    pub fn take(&mut self, size: BatchSize) -> (Vec<Ticket>, Vec<Pending<Check>>) {
+        let mut tickets = Vec::new();
+        let mut batch = Vec::new();
+        let mut hashes = 0;
         let enough = self.waiting >= size.fewest_checks;
-        while enough && hashes < size.most_hashes && batch.len() < size.most_checks {
-            let Some(id) = self.turns.pop_front() else { break };
+        while enough && hashes < size.most_hashes && batch.len() < size.max_checks {
+            let Some(id) = self.round_robin.pop_front() else { break };
             let caller = self.callers.get_mut(&id).expect("a caller with a turn is known");
             if caller.reply.is_closed() {
                 self.bytes -= caller.waiting.iter().map(|(ticket, _)| ticket.bytes).sum::<u64>();
@@ -172,33 +176,34 @@ impl Queue {
                 self.callers.remove(&id);
                 continue;
             }
-            // A check that is a batch's worth by itself, such as a signature on a huge message, goes alone.
+            // A check as costly as a whole batch, such as a signature on a huge message, starts a new batch.
             if !batch.is_empty()
-                && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > Size::SMALL.most_hashes)
+                && caller.waiting.front().is_some_and(|(ticket, _)| ticket.hashes > BatchSize::SMALL.most_hashes)
             {
-                self.turns.push_front(id);
+                self.round_robin.push_front(id);
                 break;
             }
             let (ticket, pending) = caller.waiting.pop_front().expect("a caller with a turn has a check waiting");
             if !caller.waiting.is_empty() {
-                self.turns.push_back(id);
+                self.round_robin.push_back(id);
             }
-            (hashes, self.waiting) = (hashes + ticket.hashes, self.waiting - 1);
+            hashes += ticket.hashes;
+            self.waiting -= 1;
             tickets.push(ticket);
             batch.push(pending);
         }
         (tickets, batch)
     }
 
-    /// Takes back a batch.
-    pub fn settle(&mut self, tickets: Vec<Ticket>, outcomes: Vec<Outcome>) {
+    /// Records a batch's outcomes, requeues its unfinished checks, and answers the callers that have all their verdicts.
+    pub fn complete(&mut self, tickets: Vec<Ticket>, outcomes: Vec<Outcome>) {
         for (ticket, outcome) in tickets.into_iter().zip(outcomes) {
             let id = ticket.caller;
             match (self.callers.get_mut(&id), outcome) {
                 (None, _) => self.bytes -= ticket.bytes,
                 (Some(caller), Outcome::Continue(pending)) => {
                     if caller.waiting.is_empty() {
-                        self.turns.push_back(id);
+                        self.round_robin.push_back(id);
                     }
                     caller.waiting.push_back((ticket, pending));
                     self.waiting += 1;
@@ -208,7 +213,7 @@ impl Queue {
                     caller.verdicts[ticket.index] = Some(verdict);
                     caller.unanswered -= 1;
                     if caller.unanswered == 0 {
-                        self.callers.remove(&id).into_iter().for_each(Caller::answer);
+                        self.callers.remove(&id).expect("it was just found").answer();
                     }
                 }
             }
@@ -217,7 +222,9 @@ impl Queue {
 
     /// Refuses whatever has no verdict yet.
     pub fn close(self) {
-        self.callers.into_values().for_each(Caller::answer);
+        for caller in self.callers.into_values() {
+            caller.answer();
+        }
     }
 }
 
@@ -241,22 +248,26 @@ mod tests {
 
     fn admit(queue: &mut Queue, checks: &[Check]) -> oneshot::Receiver<Vec<Verdict>> {
         let (reply, verdicts) = oneshot::channel();
-        queue.admit(checks.iter().map(|check| LIMITS.screen(Ok(check.clone())).map(Arrival::new)).collect(), reply);
+        queue.admit(
+            checks.iter().map(|check| LIMITS.precheck(Ok(check.clone())).map(CostedCheck::new)).collect(),
+            reply,
+        );
         verdicts
     }
 
     /// Runs one batch, and returns its size.
     fn run(queue: &mut Queue) -> usize {
-        let (tickets, mut pending) = queue.take(Size::SMALL);
-        let verdicts = Judge::new(Backend::detect()).advance(&mut pending, SLICE);
+        let (tickets, mut pending) = queue.take(BatchSize::SMALL);
+        let verdicts = Judge::new(Backend::detect()).advance(&mut pending, SLICE_STEPS);
         let size = tickets.len();
-        queue.settle(tickets, outcomes(verdicts, pending));
+        queue.complete(tickets, outcomes(verdicts, pending));
         size
     }
 
     #[test]
     fn callers_share_a_batch() {
-        let (mut queue, mut workload) = (Queue::new(LIMITS), Workload::new(1));
+        let mut queue = Queue::new(LIMITS);
+        let mut workload = Workload::new(1);
         let replies: Vec<_> = (0..20).map(|_| admit(&mut queue, &[workload.any(50)])).collect();
         assert_eq!(run(&mut queue), 20);
         assert!(replies.into_iter().all(|mut reply| reply.try_recv() == Ok(vec![Verdict::Valid])));
@@ -265,36 +276,39 @@ mod tests {
 
     #[test]
     fn a_bulk_worker_takes_only_a_backlog() {
-        let (mut queue, check) = (Queue::new(LIMITS), Workload::new(7).chain(5));
-        let size = Size::bulk(Bulk { fewest_checks: 1000, most_hashes: 1 << 20 });
+        let mut queue = Queue::new(LIMITS);
+        let check = Workload::new(7).chain(5);
+        let size = BatchSize::bulk(Bulk { fewest_checks: 1000, most_hashes: 1 << 20 });
         let _first = admit(&mut queue, &vec![check.clone(); 999]);
         assert_eq!(queue.take(size).0.len(), 0);
         let _second = admit(&mut queue, &[check]);
-        assert_eq!((queue.take(size).0.len(), queue.waiting), (1000, 0));
+        assert_eq!(queue.take(size).0.len(), 1000);
+        assert_eq!(queue.waiting, 0);
     }
 
     #[test]
     fn neither_a_long_chain_nor_a_large_request_holds_up_a_lone_check() {
-        let (mut queue, mut workload) = (Queue::new(LIMITS), Workload::new(2));
-        let mut slow = admit(&mut queue, &[workload.chain(10 * SLICE)]);
-        let mut large = admit(&mut queue, &vec![workload.chain(1); 5 * Size::SMALL.most_checks]);
+        let mut queue = Queue::new(LIMITS);
+        let mut workload = Workload::new(2);
+        let mut slow = admit(&mut queue, &[workload.chain(10 * SLICE_STEPS)]);
+        let mut large = admit(&mut queue, &vec![workload.chain(1); 5 * BatchSize::SMALL.max_checks]);
         let mut lone = admit(&mut queue, &[workload.chain(3)]);
         run(&mut queue);
         assert_eq!(lone.try_recv(), Ok(vec![Verdict::Valid]));
         assert!(slow.try_recv().is_err() && large.try_recv().is_err());
         while run(&mut queue) > 0 {}
         assert_eq!(slow.try_recv(), Ok(vec![Verdict::Valid]));
-        assert_eq!(large.try_recv(), Ok(vec![Verdict::Valid; 5 * Size::SMALL.most_checks]));
+        assert_eq!(large.try_recv(), Ok(vec![Verdict::Valid; 5 * BatchSize::SMALL.max_checks]));
     }
 
     #[test]
     fn the_work_of_a_caller_that_has_gone_is_dropped() {
         let mut queue = Queue::new(LIMITS);
-        let reply = admit(&mut queue, &vec![Workload::new(3).chain(3 * SLICE); 100]);
-        let (tickets, pending) = queue.take(Size::SMALL);
+        let reply = admit(&mut queue, &vec![Workload::new(3).chain(3 * SLICE_STEPS); 100]);
+        let (tickets, pending) = queue.take(BatchSize::SMALL);
         drop(reply);
         assert_eq!(run(&mut queue), 0);
-        queue.settle(tickets, outcomes(vec![None; pending.len()], pending));
+        queue.complete(tickets, outcomes(vec![None; pending.len()], pending));
         assert_eq!((queue.bytes, queue.waiting, queue.callers.len(), queue.has_work()), (0, 0, 0, false));
     }
 
@@ -320,7 +334,7 @@ mod tests {
     }
 
     #[test]
-    fn a_check_that_could_never_fit_is_not_told_to_come_back() {
+    fn a_check_that_could_never_fit_is_not_refused_as_busy() {
         for limits in [Limits { request_hashes: 9, ..LIMITS }, Limits { waiting_verdict_bytes: 9, ..LIMITS }] {
             let verdicts = admit(&mut Queue::new(limits), &[Workload::new(6).chain(10)]).try_recv().unwrap();
             assert!(matches!(&verdicts[0], Verdict::Refused(refusal) if refusal.kind == RefusalKind::Limit));

@@ -1,4 +1,4 @@
-//! The checks that workloads are made of. Each depends only on its seed, so they are distinct and made in parallel.
+//! The checks that workloads are made of. Each depends only on its seed, so they can be made in parallel.
 
 use proofhouse_proto::v1;
 use proofhouse_verifier::rules::settlement::SettlementCheck;
@@ -9,23 +9,23 @@ use rayon::prelude::*;
 
 use crate::Workload;
 
-/// From a seed to a valid check.
-pub type Make = fn(u64) -> Check;
+/// A function that makes a valid check from a seed.
+pub type MakeCheck = fn(u64) -> Check;
 
-/// The keys that [`known_key`] signs with.
+/// The number of keys that [`known_key`] signs with.
 pub const KNOWN_KEYS: u64 = 64;
 
-/// The checks of the seeds from `first` on.
-pub fn make(make: Make, first: u64, count: usize) -> Vec<Check> {
+/// Makes `count` checks from consecutive seeds, starting at `first`.
+pub fn make(make: MakeCheck, first: u64, count: usize) -> Vec<Check> {
     (0..count as u64).into_par_iter().map(|index| make(first.wrapping_add(index))).collect()
 }
 
-/// What they take in a request.
+/// The checks' size in a request.
 pub fn wire_bytes(checks: &[Check]) -> u64 {
     checks.iter().map(|check| v1::Check::from(check).encoded_len() as u64).sum()
 }
 
-/// Of 1 to 1,023 steps.
+/// A chain of 1 to 1,023 steps.
 pub fn chain(seed: u64) -> Check {
     let mut workload = Workload::new(seed);
     let steps = workload.0.random_range(1..1024);
@@ -55,12 +55,13 @@ pub fn known_key(seed: u64) -> Check {
     Workload::new(seed).signature(&Workload::new(seed % KNOWN_KEYS).signer(Scheme::MlDsa44))
 }
 
-/// One check in 97 is forged, and so is one of any two or more. A verifier that accepts everything then fails.
+/// Whether the check at this index is forged. One in 97 is, starting with the second, so that even a short run catches
+/// a verifier that accepts everything.
 pub fn is_forged(index: usize) -> bool {
     index % 97 == 1
 }
 
-/// Spoils a check in a way that only its last hash shows.
+/// Makes a check invalid in a way that only its last hash reveals, so that it costs as much as a valid one.
 pub fn forge(check: &mut Check) {
     match check {
         Check::Chain(claim) => claim.head[0] ^= 1,

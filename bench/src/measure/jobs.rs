@@ -8,25 +8,32 @@ use proofhouse_proto::{Connection, v1};
 use proofhouse_verifier::Check;
 use tokio::task::JoinSet;
 
-use super::timing::Lap;
-use super::{MeasureError, Result, Rig, Server, checks, expect_right};
+use super::checks;
+use super::error::{MeasureError, Result, ensure_correct};
+use super::server::TargetServer;
+use super::setup::BenchSetup;
+use super::timing::RunTime;
 use crate::results::Row;
 
 pub const NAME: &str = "jobs";
 pub const FEED: &str = "bench";
 
-/// Two jobs for each prover, so that none waits for its next. Returns their checks, and how many each has.
-fn enough_jobs(rig: &Rig, server: &Server) -> Result<(Vec<Check>, usize)> {
-    let (jobs, each) = (2 * server.devices()?.len().max(1), rig.size.pick([7, 62, 125]) * (rig.width / 2).clamp(1, 8));
+/// Two jobs for each prover, so that none is idle between jobs. Returns all their checks, and the number in each job.
+fn enough_jobs(setup: &BenchSetup, server: &TargetServer) -> Result<(Vec<Check>, usize)> {
+    let jobs = 2 * server.devices()?.len().max(1);
+    let each = setup.size.pick([7, 62, 125]) * (setup.width / 2).clamp(1, 8);
     Ok((checks::make(checks::settlement, 0, jobs * each), each))
 }
 
 /// Does some work while the server proves one job after another.
-pub fn while_proving<T>(rig: &Rig, server: &Server, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let ((checks, each), is_over) = (enough_jobs(rig, server)?, Arc::new(AtomicBool::new(false)));
+pub fn while_proving<T>(setup: &BenchSetup, server: &TargetServer, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (checks, each) = enough_jobs(setup, server)?;
+    let is_over = Arc::new(AtomicBool::new(false));
     let mut provers = JoinSet::new();
     for job in checks.chunks(each) {
-        let (connection, mut job, is_over) = (server.connections[0].clone(), job.to_vec(), is_over.clone());
+        let connection = server.connections[0].clone();
+        let mut job = job.to_vec();
+        let is_over = is_over.clone();
         let keep_proving = async move {
             while !is_over.load(Ordering::Relaxed) {
                 (job, _) = prove(connection.clone(), job).await?;
@@ -37,25 +44,27 @@ pub fn while_proving<T>(rig: &Rig, server: &Server, work: impl FnOnce() -> Resul
     }
     let result = work();
     is_over.store(true, Ordering::Relaxed);
-    server.runtime.block_on(provers.join_all()).into_iter().collect::<Result<()>>().and(result)
+    let proved: Result<()> = server.runtime.block_on(provers.join_all()).into_iter().collect();
+    proved.and(result)
 }
 
-pub fn measure(rig: &Rig, server: &Server) -> Result<Row> {
-    let (checks, each) = enough_jobs(rig, server)?;
+pub fn measure(setup: &BenchSetup, server: &TargetServer) -> Result<Row> {
+    let (checks, each) = enough_jobs(setup, server)?;
     let count = checks.len() as u64;
 
-    let (before, mut proved) = (server.device_results("proofs")?, 0);
-    let time = rig.size.pace().time(count, || {
+    let before = server.device_results("proofs")?;
+    let mut proved = 0;
+    let time = setup.size.budget().time(count, || {
         let submit = |job: &[Check]| prove(server.connections[0].clone(), job.to_vec());
         let all = async { checks.chunks(each).map(submit).collect::<JoinSet<_>>().join_all().await };
-        let (answers, lap) = Lap::of(|| server.runtime.block_on(all));
+        let (answers, run_time) = RunTime::of(|| server.runtime.block_on(all));
         for answer in answers {
             let (job, bundle) = answer?;
             let claims: Vec<_> = job.iter().flat_map(Check::claim).collect();
-            expect_right(bundle.verify().is_ok_and(|bundle| bundle.claims() == claims), "the server")?;
+            ensure_correct(bundle.verify().is_ok_and(|bundle| bundle.claims() == claims), "the server")?;
             proved += 1;
         }
-        Ok(lap)
+        Ok(run_time)
     })?;
     Ok(Row {
         workload: NAME.into(),
@@ -65,12 +74,6 @@ pub fn measure(rig: &Rig, server: &Server) -> Result<Row> {
         device_share: (server.device_results("proofs")?.saturating_sub(before) as f64 / f64::from(proved)).min(1.0),
         ..server.row(time)
     })
-}
-
-impl MeasureError {
-    pub(super) fn unproved(job: &v1::Job) -> Self {
-        Self::Server(format!("ended a job as {:?}. {}", job.state(), job.error))
-    }
 }
 
 async fn prove(connection: Connection, checks: Vec<Check>) -> Result<(Vec<Check>, v1::Bundle)> {

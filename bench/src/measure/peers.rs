@@ -1,25 +1,27 @@
-//! Other projects' code at the same work, each from a check's bytes to its verdict.
+//! Other projects' implementations of the same work, each timed from a check's bytes to its verdict.
 
+use crate::PlainVerdict;
 use fips204::traits::{SerDes as _, Verifier as _};
 use fips205::traits::{SerDes as _, Verifier as _};
 use p3_keccak::{KeccakF, VECTOR_LEN};
 use p3_symmetric::Permutation;
 use proofhouse_kernels::Signed;
-use proofhouse_verifier::rules::chain::{CHAIN, ChainClaim};
+use proofhouse_verifier::rules::chain::{ChainClaim, STEP};
+use proofhouse_verifier::rules::signature::SignatureClaim;
 use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
 
-use super::timing::{Lap, Pace};
-use super::{Result, expect_right};
+use super::error::{Result, ensure_correct};
+use super::timing::{RunTime, TimeBudget};
 use crate::results::Time;
 
-/// A peer is given only checks of the kinds that it knows.
+/// Another project's implementation. It must be given only checks of the kinds that it supports.
 #[derive(Clone, Copy)]
 pub struct Peer {
     pub name: &'static str,
     judge: fn(&[Check]) -> Vec<bool>,
 }
 
-/// The plain rules are written on these three crates.
+/// The plain rules are built on these three crates, so they are how those crates are timed.
 pub const SHA3: Peer = Peer { name: "sha3", judge: |checks| checks.iter().map(plainly).collect() };
 pub const ML_DSA: Peer = Peer { name: "ml-dsa", ..SHA3 };
 pub const SLH_DSA: Peer = Peer { name: "slh-dsa", ..SHA3 };
@@ -30,17 +32,23 @@ pub const LIBCRUX: Peer = Peer { name: "libcrux-ml-dsa", judge: |checks| signatu
 #[cfg(feature = "aws-lc")]
 pub const AWS_LC: Peer = Peer { name: "aws-lc-rs", judge: |checks| signatures(checks, aws_lc) };
 
-/// What the ledger uses.
+/// The crates that the ledger itself uses.
 pub const FIPS204: Peer = Peer { name: "fips204", judge: |checks| signatures(checks, fips) };
 pub const FIPS205: Peer = Peer { name: "fips205", ..FIPS204 };
 pub const LEDGER: Peer = Peer { name: "fips204+fips205", ..FIPS204 };
 
 impl Peer {
-    /// Its time for each of `count` units. `is_valid` is the truth about each check.
-    pub fn time(self, pace: Pace, count: u64, checks: &[Check], is_valid: impl Fn(usize) -> bool) -> Result<Time> {
-        pace.time(count, || {
-            let (verdicts, lap) = Lap::of(|| (self.judge)(checks));
-            expect_right(verdicts.into_iter().eq((0..checks.len()).map(&is_valid)), self.name).map(|()| lap)
+    /// The peer's time per unit, where the checks are `count` units. `is_valid` gives each check's expected verdict.
+    pub fn time(
+        self,
+        budget: TimeBudget,
+        count: u64,
+        checks: &[Check],
+        is_valid: impl Fn(usize) -> bool,
+    ) -> Result<Time> {
+        budget.time(count, || {
+            let (verdicts, run_time) = RunTime::of(|| (self.judge)(checks));
+            ensure_correct(verdicts.into_iter().eq((0..checks.len()).map(&is_valid)), self.name).map(|()| run_time)
         })
     }
 }
@@ -56,7 +64,7 @@ fn chains(checks: &[Check]) -> impl Iterator<Item = &ChainClaim> {
 /// What one step hashes.
 fn step_message(value: &Digest) -> [u8; 50] {
     let mut message = [0; 50];
-    message[..18].copy_from_slice(&CHAIN.prefix);
+    message[..18].copy_from_slice(&STEP.prefix::<18>());
     message[18..].copy_from_slice(value);
     message
 }
@@ -66,7 +74,7 @@ fn keccak_asm(claim: &ChainClaim) -> bool {
     (0..claim.steps).fold(claim.value, step) == claim.head
 }
 
-/// Chains of like length go side by side, one a lane.
+/// Sorts the chains by length, and hashes those of similar length together, one in each SIMD lane.
 fn p3_keccak(checks: &[Check]) -> Vec<bool> {
     let mut by_length: Vec<_> = chains(checks).copied().enumerate().collect();
     by_length.sort_by_key(|(_, claim)| claim.steps);
@@ -90,28 +98,32 @@ fn p3_keccak(checks: &[Check]) -> Vec<bool> {
                 }
             }
         }
-        lanes.iter().for_each(|(index, claim)| verdicts[*index] = claim.value == claim.head);
+        for (index, claim) in lanes {
+            verdicts[*index] = claim.value == claim.head;
+        }
     }
     verdicts
 }
 
-/// `verify` gives `None` for what it cannot even decode. A check that has no signature is left to the plain rule.
+/// Judges signatures with `verify`, which gives `None` for input that it cannot decode.
 fn signatures(checks: &[Check], verify: fn(Scheme, Signed<'_>) -> Option<bool>) -> Vec<bool> {
     let holds = |scheme, signed: Signed<'_>| verify(scheme, signed) == Some(true);
     let judge = |check: &Check| match check {
         Check::Signature(check) => {
-            let (claim, signature) = (&check.claim, &check.signature);
-            let (key, context, message) = (&claim.public_key, &claim.context, &claim.message);
-            holds(claim.scheme, Signed { key, context, message, signature })
+            let SignatureClaim { scheme, public_key: key, context, message } = &check.claim;
+            holds(*scheme, Signed { key, context, message, signature: &check.signature })
         }
-        Check::Authorization(check) => check.signatures.iter().all(|leg| {
-            let (key, signature) = (&check.claim.policy.keys[usize::from(leg.key_index)].key, &leg.signature);
+        Check::Authorization(check) => check.signatures.iter().all(|entry| {
+            let key = &check.claim.policy.keys[usize::from(entry.key_index)].key;
+            let claim = &check.claim;
             holds(
-                leg.scheme.into(),
-                Signed { key, context: &check.claim.context, message: &check.claim.message, signature },
+                entry.scheme.into(),
+                Signed { key, context: &claim.context, message: &claim.message, signature: &entry.signature },
             )
         }),
-        other => plainly(other),
+        // A signed settlement is a settlement and an authorization, and the ledger's libraries do only the second.
+        Check::Settlement(_) => plainly(check),
+        _ => unreachable!("no workload gives this kind to a signature library"),
     };
     checks.iter().map(judge).collect()
 }
@@ -164,7 +176,8 @@ mod tests {
 
     #[test]
     fn a_wrong_verdict_ends_the_run() {
-        let (mut checks, once) = (checks::make(checks::chain, 0, 11), Pace::new(0.0, 0.0));
+        let mut checks = checks::make(checks::chain, 0, 11);
+        let once = TimeBudget::new(0.0, 0.0);
         checks::forge(&mut checks[4]);
         for peer in [SHA3, KECCAK_ASM, P3_KECCAK] {
             assert!(peer.time(once, 1, &checks, |index| index != 4).is_ok());

@@ -4,12 +4,12 @@ use proofhouse_hardware::{DeviceReport, Fleet};
 use proofhouse_verifier::Backend;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{MeasureError, Result};
+use super::error::{MeasureError, Result};
 use crate::results::{Row, Scope, Time};
 
 /// One way to run a workload.
 pub struct Runner {
-    /// As the rows show it.
+    /// Its name in the rows.
     pub name: String,
     /// Its CPU backend, and its GPUs.
     pub fleet: Fleet,
@@ -19,47 +19,52 @@ pub struct Runner {
 
 /// What a runner's devices did during some work.
 #[derive(Default)]
-pub(super) struct Contribution {
+pub(super) struct DeviceUsage {
     pub results: u64,
     pub proving_seconds: f64,
 }
 
 impl Runner {
     /// A CPU backend on one core.
-    pub fn one_core(backend: Backend) -> Result<Self> {
+    pub(super) fn one_core(backend: Backend) -> Result<Self> {
         Ok(Self { scope: Scope::OneCore, ..Self::machine(backend.name(), Fleet::cpu_only(backend), 1)? })
     }
 
     /// A fleet, with all the threads that the run may use.
-    pub fn machine(name: &str, fleet: Fleet, threads: usize) -> Result<Self> {
+    pub(super) fn machine(name: &str, fleet: Fleet, threads: usize) -> Result<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
         Ok(Self { name: name.into(), fleet, scope: Scope::Machine, pool })
     }
 
-    /// Does the work on its threads, and counts the devices' results from one kernel. A fault is an error, since the
-    /// time would then be the CPU's.
+    /// Runs the work on this runner's threads, and counts the devices' results from one kernel. A device fault is an
+    /// error, because the time measured would then be the CPU's.
     pub(super) fn run<T: Send>(
         &self,
         kernel: &str,
         work: impl FnOnce() -> Result<T> + Send,
-    ) -> Result<(T, Contribution)> {
-        let (before, result, after) = (self.fleet.reports(), self.pool.install(work)?, self.fleet.reports());
+    ) -> Result<(T, DeviceUsage)> {
+        let before = self.fleet.reports();
+        let result = self.pool.install(work)?;
+        let after = self.fleet.reports();
         if let Some(device) = after.iter().find(|device| device.faults > 0) {
             return Err(MeasureError::Faulted(device.id.clone()));
         }
         let results = |all: &[DeviceReport]| all.iter().filter_map(|device| device.results.get(kernel)).sum::<u64>();
         let seconds = |all: &[DeviceReport]| all.iter().flat_map(|device| device.proving_seconds.values()).sum::<f64>();
-        let (results, proving_seconds) = (results(&after) - results(&before), seconds(&after) - seconds(&before));
-        Ok((result, Contribution { results, proving_seconds }))
+        let usage = DeviceUsage {
+            results: results(&after) - results(&before),
+            proving_seconds: seconds(&after) - seconds(&before),
+        };
+        Ok((result, usage))
     }
 
-    /// Does work on its threads that uses no device.
+    /// Runs work that needs no device on this runner's threads.
     pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
 
-    /// Its row for the work that `blank` describes.
-    pub(super) fn row(&self, blank: Row, time: Time, device_share: f64) -> Row {
-        Row { runner: self.name.clone(), scope: self.scope, time, device_share, ..blank }
+    /// Completes a row with this runner's name and figures.
+    pub(super) fn row(&self, template: Row, time: Time, device_share: f64) -> Row {
+        Row { runner: self.name.clone(), scope: self.scope, time, device_share, ..template }
     }
 }

@@ -1,4 +1,4 @@
-//! The time and memory that work takes, and the summing up of several runs of it.
+//! Measuring the time and memory that work takes, and summarizing several runs.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use proofhouse_hardware::machine;
 
-use super::Result;
+use super::error::Result;
 use crate::results::Time;
 
 /// The fewest runs that have a median and a spread.
 pub const RUNS: usize = 3;
 
-/// One run, in seconds.
+/// The wall-clock, CPU and system time of one run, in seconds.
 #[derive(Clone, Copy)]
-pub struct Lap {
+pub struct RunTime {
     pub clock: f64,
     cpu: f64,
     kernel: f64,
@@ -22,68 +22,73 @@ pub struct Lap {
 
 /// How long to go on repeating something.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct TimeBudget {
     least_seconds: f64,
-    /// Past this, work that is too slow for [`RUNS`] gets fewer.
+    /// After this long, repetition stops even with fewer than [`RUNS`] runs.
     most_seconds: f64,
 }
 
-impl Lap {
+impl RunTime {
     pub fn of<T>(work: impl FnOnce() -> T) -> (T, Self) {
         let kernel_seconds = || machine::kernel_seconds().unwrap_or(0.0);
-        let (kernel, cpu, started) = (kernel_seconds(), ProcessTime::now(), Instant::now());
+        let kernel = kernel_seconds();
+        let cpu = ProcessTime::now();
+        let started = Instant::now();
         let result = work();
-        let (clock, cpu) = (started.elapsed().as_secs_f64(), cpu.elapsed().as_secs_f64());
+        let clock = started.elapsed().as_secs_f64();
+        let cpu = cpu.elapsed().as_secs_f64();
         (result, Self { clock, cpu, kernel: kernel_seconds() - kernel })
     }
 
-    /// For each of this many units.
+    /// The time per unit, for a run of `count` units.
     pub fn per(self, count: u64) -> Self {
         let count = count as f64;
         Self { clock: self.clock / count, cpu: self.cpu / count, kernel: self.kernel / count }
     }
 }
 
-impl Pace {
+impl TimeBudget {
     pub const fn new(least_seconds: f64, most_seconds: f64) -> Self {
         Self { least_seconds, most_seconds }
     }
 
-    /// For what is measured beside the main figure.
-    pub fn briefly(self) -> Self {
+    /// A shorter budget, for secondary figures.
+    pub fn shortened(self) -> Self {
         Self { least_seconds: self.least_seconds / 3.0, ..self }
     }
 
-    /// Repeats a run of `count` units. What it does around its lap is not counted.
-    pub fn time(self, count: u64, mut run: impl FnMut() -> Result<Lap>) -> Result<Time> {
-        let (started, mut laps) = (Instant::now(), Vec::new());
+    /// Repeats a run of `count` units. Only the time that `run` returns is counted, so it may do set-up and checking.
+    pub fn time(self, count: u64, mut run: impl FnMut() -> Result<RunTime>) -> Result<Time> {
+        let started = Instant::now();
+        let mut run_times = Vec::new();
         loop {
-            laps.push(run()?.per(count));
-            let wanted = if laps.len() < RUNS { self.most_seconds } else { self.least_seconds };
+            run_times.push(run()?.per(count));
+            let wanted = if run_times.len() < RUNS { self.most_seconds } else { self.least_seconds };
             if started.elapsed().as_secs_f64() >= wanted {
-                return Ok(summarize(&laps));
+                return Ok(summarize(&run_times));
             }
         }
     }
 }
 
-/// The first run finds caches cold and memory fresh, so it is left out if there are enough without it.
-pub fn summarize(laps: &[Lap]) -> Time {
-    let warm = usize::from(laps.len() > RUNS);
-    let laps = &laps[warm..];
-    let (runs, clocks) = (laps.len(), laps.iter().map(|lap| lap.clock));
-    let mean = |part: fn(&Lap) -> f64| laps.iter().map(part).sum::<f64>() / runs as f64;
+/// The first run has cold caches and fresh memory, so it is left out if enough others remain.
+pub fn summarize(run_times: &[RunTime]) -> Time {
+    let warm = usize::from(run_times.len() > RUNS);
+    let run_times = &run_times[warm..];
+    let runs = run_times.len();
+    let clocks = run_times.iter().map(|run_time| run_time.clock);
+    let mean = |part: fn(&RunTime) -> f64| run_times.iter().map(part).sum::<f64>() / runs as f64;
     Time {
         median: median(clocks.clone().collect()),
         least: clocks.clone().fold(f64::INFINITY, f64::min),
         most: clocks.fold(0.0, f64::max),
         runs,
-        cpu: mean(|lap| lap.cpu),
-        kernel: mean(|lap| lap.kernel),
+        cpu: mean(|run_time| run_time.cpu),
+        kernel: mean(|run_time| run_time.kernel),
     }
 }
 
-/// Of at least one value.
+/// The median of at least one value.
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
@@ -110,11 +115,11 @@ mod tests {
     use super::*;
 
     fn summary(seconds: &[f64]) -> Time {
-        summarize(&Vec::from_iter(seconds.iter().map(|&clock| Lap { clock, cpu: clock / 2.0, kernel: 1.0 })))
+        summarize(&Vec::from_iter(seconds.iter().map(|&clock| RunTime { clock, cpu: clock / 2.0, kernel: 1.0 })))
     }
 
     #[test]
-    fn the_cold_run_counts_only_when_it_cannot_be_spared() {
+    fn the_cold_run_is_left_out_if_enough_others_remain() {
         let cold = Time { median: 2.0, least: 1.0, most: 9.0, runs: 3, cpu: 2.0, kernel: 1.0 };
         assert_eq!(summary(&[9.0, 1.0, 2.0]), cold);
         assert_eq!(summary(&[99.0, 9.0, 3.0, 1.0, 3.0]), Time { median: 3.0, runs: 4, ..cold });

@@ -1,22 +1,22 @@
-//! An endless run of checks whose verdicts are known, and that no server can have seen before.
+//! An endless sequence of checks with known verdicts. It is seeded by the clock, so that no server has them cached.
 
 use std::time::SystemTime;
 
 use proofhouse_verifier::{Check, Scheme};
 
-use super::checks::{self, Make};
+use super::checks::{self, MakeCheck};
 use crate::{Signer, TRANSACTION, Workload};
 
-/// Past this many, checks come round again. No server remembers as many keys.
-const MOST_DISTINCT: usize = 1 << 16;
-/// Prime, so that each pairs with every lattice key before a pair repeats.
+/// The sequence repeats after this many checks, which is more keys than a server caches.
+const MAX_DISTINCT: usize = 1 << 16;
+/// The number of SLH-DSA keys. It is prime, so each is paired with every ML-DSA key before a pair repeats.
 const HASH_KEYS: usize = 61;
 
 #[derive(Clone, Copy)]
 pub enum Source {
-    Each(Make),
-    /// SLH-DSA is slow to sign with, and nothing of it is remembered. So each dual signature is a new ML-DSA key's
-    /// signature, paired with one of a few by SLH-DSA on the same message.
+    Each(MakeCheck),
+    /// Dual signatures. Each pairs a new ML-DSA key's signature with one of a few SLH-DSA signatures on the same message.
+    /// SLH-DSA is slow to sign with, and a server caches nothing of it, so reusing those does not affect the result.
     Duals,
 }
 
@@ -32,12 +32,12 @@ fn half(scheme: Scheme, seed: u64) -> Check {
 impl Traffic {
     pub fn new(source: Source, count: usize) -> Self {
         let seed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let (make, hash_keys): (Make, _) = match source {
+        let (make, hash_keys): (MakeCheck, _) = match source {
             Source::Each(make) => (make, 0),
             Source::Duals => (|seed| half(Scheme::MlDsa44, seed), HASH_KEYS),
         };
         Self {
-            checks: checks::make(make, seed, count.min(MOST_DISTINCT)),
+            checks: checks::make(make, seed, count.min(MAX_DISTINCT)),
             hash_halves: checks::make(|seed| half(Scheme::SlhDsa128f, seed), seed, hash_keys),
         }
     }

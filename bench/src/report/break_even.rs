@@ -1,29 +1,30 @@
-//! The size of bundle from which a proof beats the evidence that it replaces.
+//! The bundle size from which a proof is smaller or quicker to check than the evidence that it replaces.
 
+use super::Table;
+use super::rows::validator_rows;
 use super::units::{figure, whole};
-use super::{Table, ladders};
 use crate::results::{Proof, Results, Row};
 
 pub fn table(results: &Results) -> Table {
-    let row = |ladder: &[(&Row, &Proof)]| {
+    let row = |series: &[(&Row, &Proof)]| {
         let crossing = |costs: fn(&Row, &Proof) -> [f64; 2]| {
-            crossing(&Vec::from_iter(ladder.iter().map(|&(row, proof)| (row.count as f64, costs(row, proof)))))
+            crossing(&Vec::from_iter(series.iter().map(|&(row, proof)| (row.count as f64, costs(row, proof)))))
         };
         vec![
-            ladder[0].0.workload.clone(),
+            series[0].0.workload.clone(),
             crossing(|row, proof| [proof.proof_bytes as f64, row.evidence_bytes(proof)]),
             crossing(|_, proof| [proof.verify_seconds, proof.verdict_seconds]),
             crossing(|_, proof| [proof.verify_seconds, proof.peer_seconds]),
         ]
     };
-    let all = ladders(results);
-    let ladders = all.chunk_by(|a, b| a.0.workload == b.0.workload).filter(|ladder| ladder.len() > 1);
+    let all = validator_rows(results);
+    let validator_rows = all.chunk_by(|a, b| a.0.workload == b.0.workload).filter(|series| series.len() > 1);
     let header = ["Workload", "In bytes", "In time, against our verdicts", "In time, against the peer's"];
-    Table::new("The bundle from which a proof wins", &header, ladders.map(row))
+    Table::new("The bundle from which a proof wins", &header, validator_rows.map(row))
         .with_note("A size between two measured bundles is interpolated. None is extrapolated.")
 }
 
-/// Each point is a size of bundle, with its cost by proof and without.
+/// Describes where the proof starts to win. Each point is a bundle size, with the costs with and without a proof.
 fn crossing(points: &[(f64, [f64; 2])]) -> String {
     let excess = |index: usize| points[index].1[0] - points[index].1[1];
     match (0..points.len()).rfind(|&index| excess(index) >= 0.0) {

@@ -1,4 +1,4 @@
-//! Two runs, row by row.
+//! Comparing two runs, row by row.
 
 use serde::Serialize;
 
@@ -16,13 +16,14 @@ pub struct Change {
     seconds: [f64; 2],
     /// How many times as fast the second is.
     speedup: f64,
-    /// Whether the runs of one were all quicker than those of the other.
+    /// Whether every run of one was quicker than every run of the other.
     beyond_spread: bool,
-    /// For a million, at each run's own price.
+    /// The cost of a million units, at each run's own price.
     costs: [Option<f64>; 2],
 }
 
-/// A row for one core meets the same backend's. Machines differ in their backends, so the best of each meet.
+/// Pairs up the rows of two runs. Rows for one core are paired by backend. Machines differ in their backends, so for
+/// the whole machine the quickest row of each run is used.
 pub fn changes(runs: [&Results; 2]) -> Vec<Change> {
     let [old, new] = runs;
     let counterpart = |row: &Row| match row.scope {
@@ -49,7 +50,7 @@ pub fn changes(runs: [&Results; 2]) -> Vec<Change> {
     old.rows.iter().filter_map(|row| Some(change([row, counterpart(row)?]))).collect()
 }
 
-/// The changes, for people.
+/// The changes as a table.
 pub fn comparison(changes: &[Change]) -> Table {
     let pair = |[old, new]: [String; 2]| if old == new { old } else { format!("{old} → {new}") };
     let row = |change: &Change| {
@@ -78,7 +79,7 @@ pub fn comparison(changes: &[Change]) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::tests::row;
+    use crate::results::example_row as row;
 
     fn run(rows: &[(&str, Scope, f64)]) -> Results {
         let row = |&(name, scope, median): &(&str, _, _)| Row {
@@ -89,7 +90,7 @@ mod tests {
     }
 
     #[test]
-    fn cores_meet_by_backend_and_machines_by_their_best() {
+    fn core_rows_are_paired_by_backend_and_machine_rows_by_their_best() {
         let (core, machine) = (Scope::OneCore, Scope::Machine);
         let old =
             run(&[("avx2", core, 8.0), ("avx512", core, 4.0), ("avx512", machine, 2.0), ("wgpu:0", machine, 3.0)]);

@@ -2,8 +2,10 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::Table;
+use super::rows::{rows_of, runner, validator_rows};
+use super::summary::{environment, tables};
 use super::units::{bytes, figure, percent, seconds, whole};
-use super::{Table, circumstances, ladders, of, runner, tables};
 use crate::results::{Group, Proof, Results, Row, Scope};
 
 const TITLES: [(Group, &str); 3] = [
@@ -22,9 +24,9 @@ struct Bar {
     text: String,
 }
 
-/// The report.
+/// The whole report, as HTML.
 pub fn page(results: &Results) -> String {
-    let ladders = ladders(results);
+    let validator_rows = validator_rows(results);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -36,25 +38,25 @@ pub fn page(results: &Results) -> String {
             }
             body {
                 h1 { "Proofhouse benchmark" }
-                dl { @for (name, text) in circumstances(results) { dt { (name) } dd { (text) } } }
+                dl { @for (name, text) in environment(results) { dt { (name) } dd { (text) } } }
                 p.legend {
                     span.peer { "A peer, one core" } span.core { "Proofhouse, one core" }
                     span.machine { "Proofhouse, every thread" } span.gpu { "With a GPU" }
                     "A whisker spans the slowest to the quickest run."
                 }
                 @for (group, title) in TITLES {
-                    @let rows: Vec<_> = of(results, group).collect();
+                    @let rows: Vec<_> = rows_of(results, group).collect();
                     @if !rows.is_empty() {
                         h2 { (title) }
                         .charts { @for rows in rows.chunk_by(|a, b| topic(a) == topic(b)) { (rates(results, rows)) } }
                     }
                 }
-                @if !ladders.is_empty() {
+                @if !validator_rows.is_empty() {
                     h2 { "A validator, with a proof and without" }
                     p.note { "For the largest bundle of each kind. Here shorter is better." }
                     .charts {
-                        @for ladder in ladders.chunk_by(|a, b| a.0.workload == b.0.workload) {
-                            (savings(ladder[ladder.len() - 1]))
+                        @for series in validator_rows.chunk_by(|a, b| a.0.workload == b.0.workload) {
+                            (savings(series[series.len() - 1]))
                         }
                     }
                 }
@@ -65,7 +67,7 @@ pub fn page(results: &Results) -> String {
     page.into_string()
 }
 
-/// What a row's chart is of. The service has one runner, so its workloads share a chart.
+/// The title of the chart that a row belongs to. The service has one runner, so its workloads share a chart.
 fn topic(row: &Row) -> &str {
     if row.group == Group::Service { &row.runner } else { &row.workload }
 }
@@ -146,5 +148,18 @@ fn table(table: &Table) -> Markup {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::example_row as row;
+
+    #[test]
+    fn text_from_a_results_file_is_escaped() {
+        let rows = vec![row(Group::Verdicts, "<script>", Scope::OneCore, 1.0)];
+        let page = page(&Results { rows, size: "<script>".into(), ..Results::default() });
+        assert!(page.contains("&lt;script&gt;") && !page.contains("<script"));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Table;
 use super::units::{figure, seconds, whole};
-use crate::results::{Contest, Deciding, Replay, Scheduling};
+use crate::results::{DecisionTimes, PolicyComparison, Replay, Scheduling};
 
 pub(super) fn tables(results: &Scheduling) -> [Table; 3] {
     let header = [
@@ -16,10 +16,11 @@ pub(super) fn tables(results: &Scheduling) -> [Table; 3] {
         "Ceiling",
         "Search over shedding",
     ];
-    let policies = Table::new("Worth that each policy proves on time", &header, results.policies.iter().map(contest))
-        .with_note("In simulation, as a percentage of all worth. EDF takes the earliest deadline.");
+    let policies =
+        Table::new("Worth that each policy proves on time", &header, results.policies.iter().map(policy_row))
+            .with_note("In simulation, as a percentage of all worth. EDF takes the earliest deadline.");
     let header = ["Workers", "Waiting", "Median", "Most", "Of the bundles' forecast time"];
-    let decisions = Table::new("The time of a decision", &header, results.decisions.iter().map(deciding))
+    let decisions = Table::new("The time of a decision", &header, results.decisions.iter().map(decision_row))
         .with_note("On one core, with a queue that stays full.");
     let header = ["Workers", "Bundles", "Forecasts' median error", "Hashes a second", "Simulated"];
     let replay = Table::new("A real run, its forecasts and its simulation", &header, results.replay.iter().map(replay))
@@ -32,16 +33,16 @@ fn gain(ratio: f64) -> String {
     format!("{:+.1}%", (1000.0 * (ratio - 1.0)).round() / 10.0 + 0.0)
 }
 
-fn contest(it: &Contest) -> Vec<String> {
+fn policy_row(it: &PolicyComparison) -> Vec<String> {
     let shares = [it.first_come, it.earliest_deadline, it.shedding, it.greedy, it.search, it.ceiling];
     let shares = shares.map(|share| format!("{:.1}", 100.0 * share));
     [&[it.scenario.clone(), it.load.to_string()][..], &shares, &[gain(it.search / it.shedding)]].concat()
 }
 
-fn deciding(it: &Deciding) -> Vec<String> {
+fn decision_row(it: &DecisionTimes) -> Vec<String> {
     let jobs = if it.tiny_jobs { "tiny, exclusive jobs" } else { "jobs" };
-    let (waiting, share) =
-        (format!("{} {jobs}", whole(it.waiting as f64)), format!("{:.3}%", 100.0 * it.share_of_proving));
+    let waiting = format!("{} {jobs}", whole(it.waiting as f64));
+    let share = format!("{:.3}%", 100.0 * it.share_of_proving);
     vec![whole(it.workers as f64), waiting, seconds(it.median), seconds(it.most), share]
 }
 

@@ -19,7 +19,7 @@ impl Table {
         Self { note, ..self }
     }
 
-    /// All of it, with its columns aligned.
+    /// The table as lines of text, with its columns aligned.
     pub fn lines(&self) -> Vec<String> {
         let width = |column: usize| {
             let cells = self.rows.iter().chain([&self.header]).map(|row| row[column].chars().count());

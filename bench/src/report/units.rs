@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-/// Three significant digits, with thousands set apart.
+/// Three significant digits, with thousands separators.
 pub fn figure(value: f64) -> String {
     if !value.is_normal() {
         return value.to_string();
@@ -15,7 +15,7 @@ pub fn figure(value: f64) -> String {
     whole((value / step).round() * step)
 }
 
-/// Every digit, with thousands set apart.
+/// A whole number, with thousands separators.
 pub fn whole(value: f64) -> String {
     let digits = format!("{value:.0}");
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);

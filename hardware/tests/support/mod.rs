@@ -3,27 +3,30 @@
 
 use std::time::{Duration, Instant};
 
-use proofhouse_gpu::{Footprint, Found, cuda, skipped, wgpu};
+use proofhouse_gpu::{DiscoveredDevice, Footprint, cuda, skipped, wgpu};
 use proofhouse_hardware::{Fleet, Timing};
+use proofhouse_kernels::keccak::{Chain, Merkle};
+use proofhouse_ledger::rules::chain::STEP;
+use proofhouse_ledger::tree::NODE;
 
 /// Small enough that ordinary batches take several launches.
-pub const CRAMPED: Footprint = Footprint { input: 1 << 17, scratch: 1 << 18, output: 1 << 15, threads: 1 << 12 };
+pub const SMALL_CAPACITY: Footprint = Footprint { input: 1 << 17, scratch: 1 << 18, output: 1 << 15, threads: 1 << 12 };
 
 pub const QUICK: Timing =
-    Timing { patience: Duration::from_secs(120), pause: Duration::from_millis(50), calibration: Duration::ZERO };
+    Timing { timeout: Duration::from_secs(120), backoff: Duration::from_millis(50), calibration: Duration::ZERO };
 
-/// The CUDA source on the CPU, with room for some 40,000 rows.
-pub fn host() -> Option<Found> {
-    host_with_room(1 << 25)
+/// The CUDA source on the CPU, with scratch for about 40,000 rows.
+pub fn host() -> Option<DiscoveredDevice> {
+    host_with_scratch(1 << 25)
 }
 
 /// The same with this many words of scratch for proofs, whose cells take several launches.
-pub fn host_with_room(scratch: usize) -> Option<Found> {
+pub fn host_with_scratch(scratch: usize) -> Option<DiscoveredDevice> {
     let for_proofs = Footprint { input: 3 << 17, scratch, output: 1 << 17, threads: 1 << 31 };
-    cuda::host::find([CRAMPED, for_proofs]).map_err(skipped).ok()
+    cuda::host::find([SMALL_CAPACITY, for_proofs]).map_err(skipped).ok()
 }
 
-pub fn vulkan() -> Option<Found> {
+pub fn vulkan() -> Option<DiscoveredDevice> {
     wgpu::find().map_err(skipped).ok()?.into_iter().next()
 }
 
@@ -34,3 +37,6 @@ pub fn wait_for_recovery(fleet: &Fleet) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+pub const CHAIN: Chain = Chain { prefix: STEP.prefix() };
+pub const MERKLE: Merkle = Merkle { prefix: NODE.prefix() };

@@ -1,10 +1,10 @@
-//! What a GPU must be able to do.
+//! The interface that each GPU backend implements.
 
 use std::ops::Add;
 
-use crate::Fault;
+use crate::{Fault, Program};
 
-/// The words of each buffer, and the threads of the widest pass.
+/// The size of a launch: the 32-bit words in each of its three buffers, and the threads in its widest pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the type's sentence defines them")]
 pub struct Footprint {
@@ -14,21 +14,12 @@ pub struct Footprint {
     pub threads: usize,
 }
 
-/// Kernels that are compiled together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Program {
-    /// Hashing and signatures.
-    Verdicts,
-    /// The prover's passes. They take seconds to compile, so that waits until they are wanted.
-    Proofs,
-}
-
-/// What only CUDA can have.
+/// Optional capabilities, which only CUDA devices have.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Features {
-    /// The kernels for chips.
+    /// Whether it has the kernels that prove chips.
     pub chips: bool,
-    /// An instruction for carry-less products, with which a product in the field costs less than a few lookups.
+    /// Whether it has a carry-less multiply instruction, which makes a field product cheaper than table lookups.
     pub carryless_product: bool,
 }
 
@@ -41,12 +32,12 @@ pub struct Pass {
     pub params: [u32; 4],
 }
 
-/// One launch.
+/// The passes of one launch, and the buffers that they need.
 #[derive(Clone, Debug)]
-pub struct Plan {
-    /// What it needs.
+pub struct LaunchPlan {
+    /// The size of its buffers.
     pub footprint: Footprint,
-    /// Each starts when the one before has ended.
+    /// The passes, which run one after another.
     pub passes: Vec<Pass>,
     /// Whether every copy of its data, on the device and on the host, is to be wiped afterwards.
     pub secret: bool,
@@ -54,7 +45,7 @@ pub struct Plan {
 
 /// The words that a launch returns.
 pub struct Output {
-    /// As many as its footprint has.
+    /// The output buffer, cut to the length in the launch's footprint.
     pub words: Vec<u32>,
     /// Whether they are wiped when dropped.
     pub secret: bool,
@@ -76,45 +67,46 @@ pub(crate) fn wipe(words: &mut [u32]) {
 
 /// An open device.
 pub trait Device: Send + Sync {
-    /// The most that one slot may hold: nothing, if the device cannot run the program.
+    /// The largest footprint that one slot may have. It is zero if the device cannot run the program.
     fn capacity(&self, program: Program) -> Footprint;
 
-    /// What its [`Program::Proofs`] has that not every device's does.
+    /// The optional capabilities that its [`Program::Proofs`] has.
     fn features(&self) -> Features;
 
-    /// Buffers for one launch at a time. Launches in different slots overlap.
+    /// Creates a slot. Launches in different slots may overlap.
     fn slot(&self, program: Program) -> Result<Box<dyn Slot>, Fault>;
 }
 
-/// Buffers that are kept from launch to launch, and grow as needed.
+/// The buffers for one launch at a time. They are reused between launches, and grow as needed.
 pub trait Slot: Send {
-    /// Makes room for launches of up to this size, and of the size before. Scratch keeps its words from then until the next call. A lack of memory
-    /// leaves the device sound.
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault>;
+    /// Grows the buffers to at least this size. Scratch keeps its contents until the next call.
+    ///
+    /// If this fails for lack of memory, the device is still usable.
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault>;
 
-    /// What it has room for now. This calls no driver.
-    fn room(&self) -> Footprint;
+    /// The current size of the buffers. This makes no driver call.
+    fn allocated(&self) -> Footprint;
 
-    /// Host memory for the next launch's input, with anything in it. This calls no driver.
+    /// The host buffer for the next launch's input, with arbitrary contents. This makes no driver call.
     fn input(&mut self) -> &mut [u32];
 
     /// Runs the launch, and returns its output.
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault>;
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault>;
 }
 
-/// A device that has been seen, and not yet opened.
-pub struct Found {
+/// A device that a driver has listed, but that is not yet open.
+pub struct DiscoveredDevice {
     /// How an operator names it: `cuda:0` or `wgpu:1`.
     pub id: String,
-    /// Its maker's name for it.
+    /// The model name.
     pub name: String,
     /// Its driver's name and version.
     pub driver: String,
-    /// Its maker's PCI number.
+    /// The PCI vendor id.
     pub vendor: u32,
-    /// Whether it is really the CPU.
+    /// Whether it is a software adapter, which runs on the CPU.
     pub software: bool,
-    /// Opens it afresh, as it may be after a fault.
+    /// Opens the device. It is called again to recover from a fault.
     pub open: Box<dyn Fn() -> Result<Box<dyn Device>, Fault> + Send + Sync>,
 }
 
@@ -127,7 +119,8 @@ impl Footprint {
             && self.threads <= capacity.threads
     }
 
-    /// Buffers to allocate for this. Those that the host must pin are powers of two, so that they seldom grow.
+    /// The size to allocate for this footprint. Input and output are pinned, which is slow, so they are rounded up
+    /// to powers of two and seldom grow.
     pub(crate) fn rounded(self, before: Self, capacity: Self) -> Self {
         let round = |words: usize, steps: usize, before: usize, most: usize| {
             let words = words.max(1024);

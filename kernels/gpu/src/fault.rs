@@ -6,25 +6,25 @@ use thiserror::Error;
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 #[error("{cause}")]
 pub struct Fault {
-    /// For the operator.
+    /// A description for the operator.
     pub cause: String,
-    /// What it says of the device.
+    /// Whether and when the device can be used again.
     pub kind: FaultKind,
 }
 
-/// What a fault says of its device.
+/// How serious a fault is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
-    /// It is sound, but short of memory, perhaps because another process shares it.
+    /// The device works but is short of memory, perhaps because another process shares it.
     OutOfMemory,
-    /// It may work again once it is opened afresh.
+    /// The device may work again after it is reopened.
     Recoverable,
-    /// Its driver will not serve this process again.
+    /// The device cannot be used until the process restarts.
     Permanent,
 }
 
 impl Fault {
-    /// A [recoverable](FaultKind::Recoverable) one.
+    /// A [recoverable](FaultKind::Recoverable) fault.
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), kind: FaultKind::Recoverable }
     }

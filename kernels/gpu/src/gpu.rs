@@ -3,57 +3,63 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::Size;
 
 use crate::kernels::packer::CHECKSUM_THREADS;
 use crate::kernels::{Kernel, Nonce, Packer, Results, layout};
-use crate::proofs::Workspace;
-use crate::watchdog::{Watchdog, watched};
-use crate::{Device, Fault, FaultKind, Features, Footprint, Output, Plan, Program, Slot};
+use crate::watchdog::{Watchdog, call_with_timeout};
+use crate::{Device, Fault, FaultKind, Features, Footprint, LaunchPlan, Output, Program, Slot};
 
-/// Launches that may be under way on one device. Most are being packed or read, each on a core of its own, since a device
-/// takes signatures faster than several cores can hash and copy them.
+/// The most concurrent launches on one device. A device verifies signatures faster than several cores can hash and
+/// copy them, so at any time most of these launches are being packed or unpacked, each on its own core.
 pub const SLOTS: usize = 16;
 
-/// How many times as long as a launch a call may take if it compiles kernels.
-pub const COMPILING: u32 = 10;
+/// A driver call that compiles kernels gets this many times the timeout of a launch.
+pub const COMPILE_TIMEOUT_FACTOR: u32 = 10;
 
-/// An open device. Every call into its driver is watched, even those that close it.
+/// An open device. Every call into its driver has a timeout, including those that close it.
 pub struct Gpu {
     device: Option<Arc<dyn Device>>,
     capacity: Footprint,
     slots: Mutex<Slots>,
     freed: Condvar,
-    /// The one slot for proofs, once it has been made. It is locked for as long as a proof is using it.
+    /// The slot for proofs, created on first use. A proof holds the lock until it ends.
     proof_slot: Mutex<Option<Box<dyn Slot>>>,
     watchdog: Watchdog,
-    patience: Duration,
+    timeout: Duration,
 }
 
 struct Slots {
-    /// One entry for each that is not in use; `None` where it has yet to be made.
+    /// One entry for each idle slot; `None` for one that has not been created yet.
     free: Vec<Option<Box<dyn Slot>>>,
-    /// Why there will be no more launches.
+    /// The fault that took the device out of use.
     retired: Option<Fault>,
 }
 
+/// The locked slot for proofs. It is empty after a fault.
+pub(crate) type ProofSlot<'a> = MutexGuard<'a, Option<Box<dyn Slot>>>;
+
 impl Gpu {
-    /// Takes the device. A call that takes longer than `patience` has hung.
-    pub fn new(device: Box<dyn Device>, patience: Duration) -> Self {
-        let slots = Mutex::new(Slots { free: (0..SLOTS).map(|_| None).collect(), retired: None });
-        let (capacity, device) = (device.capacity(Program::Verdicts), Some(device.into()));
-        let (freed, proof_slot, watchdog) = Default::default();
-        Self { device, capacity, slots, freed, proof_slot, watchdog, patience }
+    /// Wraps a device. A driver call that takes longer than `timeout` counts as hung.
+    pub fn new(device: Box<dyn Device>, timeout: Duration) -> Self {
+        Self {
+            capacity: device.capacity(Program::Verdicts),
+            device: Some(device.into()),
+            slots: Mutex::new(Slots { free: (0..SLOTS).map(|_| None).collect(), retired: None }),
+            freed: Condvar::new(),
+            proof_slot: Mutex::new(None),
+            watchdog: Watchdog::default(),
+            timeout,
+        }
     }
 
-    /// Makes every slot for verdicts now. Making one stalls the others for tens of milliseconds, which no caller should meet.
+    /// Creates every verdict slot in advance, because creating one stalls the others for tens of milliseconds.
     pub fn make_slots(&self) -> Result<(), Fault> {
-        let mut turns = (0..SLOTS).map(|_| self.turn()).collect::<Result<Vec<_>, _>>()?;
+        let mut guards = (0..SLOTS).map(|_| self.acquire_slot()).collect::<Result<Vec<_>, _>>()?;
         let least = Footprint { input: layout::RECORDS, ..Footprint::default() };
-        for turn in &mut turns {
-            turn.slot = Some(self.reserved(turn.slot.take(), Program::Verdicts, least)?);
+        for guard in &mut guards {
+            guard.slot = Some(self.slot_with_size(guard.slot.take(), Program::Verdicts, least)?);
         }
         Ok(())
     }
@@ -64,8 +70,9 @@ impl Gpu {
         self.freed.notify_all();
     }
 
-    /// Cuts items, all of which the kernel takes, into launches of at most `most` that each have room for `extra` too.
-    /// A large batch is cut at least once for each slot, so that packing, copying and computing overlap.
+    /// Splits items into launches of at most `most` items, leaving space in each for the `extra` ones.
+    ///
+    /// A large batch gets at least one launch for each slot, so that packing, copying and computing overlap.
     pub fn chunks<'a, I: Copy>(
         &self,
         kernel: &impl Kernel<I>,
@@ -73,10 +80,11 @@ impl Gpu {
         extra: &[I],
         most: usize,
     ) -> Vec<&'a [I]> {
-        /// Less input than this is packed in less time than a launch takes to start.
-        const WORTH_A_SLOT: usize = 1 << 18;
-        let (mut chunks, base) = (Vec::new(), footprint(kernel, extra));
-        let share = base.input + (footprint(kernel, items).input / SLOTS).max(WORTH_A_SLOT);
+        /// Packing fewer words than this takes less time than starting another launch.
+        const MIN_CHUNK_WORDS: usize = 1 << 18;
+        let mut chunks = Vec::new();
+        let base = footprint(kernel, extra);
+        let share = base.input + (footprint(kernel, items).input / SLOTS).max(MIN_CHUNK_WORDS);
         let capacity = Footprint { input: self.capacity.input.min(share), ..self.capacity };
         while !items.is_empty() {
             let totals = items.iter().take(most).scan(base, |total, &item| {
@@ -89,7 +97,7 @@ impl Gpu {
         chunks
     }
 
-    /// One launch, whose host's part runs on `cpu`. Its results are of these items, and are not checked further.
+    /// Runs one launch, packing and unpacking on `cpu`. Only the checksum and the seals of the results are checked.
     pub fn launch<I: Copy, K: Kernel<I>>(
         &self,
         cpu: Backend,
@@ -97,122 +105,130 @@ impl Gpu {
         items: &[I],
     ) -> Result<Vec<K::Output>, Fault> {
         assert!(items.iter().all(|&item| kernel.footprint(item).is_some()), "the kernel takes every item");
-        let (room, nonce) = (footprint(kernel, items), Nonce(rand::random()));
-        if !room.fits(self.capacity) {
-            let cause = format!("one launch needs {room:?}, which is more than the device has");
+        let needed = footprint(kernel, items);
+        let nonce = Nonce(rand::random());
+        if !needed.fits(self.capacity) {
+            let cause = format!("one launch needs {needed:?}, which is more than the device has");
             return Err(Fault { cause, kind: FaultKind::OutOfMemory });
         }
-        let mut turn = self.turn()?;
-        let mut slot = self.reserved(turn.slot.take(), Program::Verdicts, room)?;
-        let mut packer = Packer::new(cpu, &mut slot.input()[..room.input], nonce);
-        let (withheld, results) = (kernel.pack(cpu, items, &mut packer), room.output - CHECKSUM_THREADS);
+        let mut guard = self.acquire_slot()?;
+        let mut slot = self.slot_with_size(guard.slot.take(), Program::Verdicts, needed)?;
+        let mut packer = Packer::new(cpu, &mut slot.input()[..needed.input], nonce);
+        let host_state = kernel.pack(cpu, items, &mut packer);
+        let results = needed.output - CHECKSUM_THREADS;
         let (passes, checksum) = packer.finish(results);
-        let plan =
-            Plan { passes, footprint: Footprint { output: results + checksum.words, ..room }, secret: K::SECRET };
+        let plan = LaunchPlan {
+            passes,
+            footprint: Footprint { output: results + checksum.words, ..needed },
+            secret: K::SECRET,
+        };
         let (output, slot) = self.run(Program::Verdicts, slot, plan)?;
-        turn.slot = Some(slot);
-        drop(turn);
-        kernel.unpack(cpu, items, withheld, Results::new(checksum.verify(&output.words)?, nonce))
-    }
-
-    /// Whether the device can make a proof of this size.
-    pub fn has_room_for(&self, size: Size) -> bool {
-        self.room_for(size).is_some()
-    }
-
-    fn room_for(&self, size: Size) -> Option<Footprint> {
-        let chips = if self.features().chips { size.chips } else { Default::default() };
-        Workspace::footprint(Size { chips, ..size }, self.device().capacity(Program::Proofs))
+        guard.slot = Some(slot);
+        drop(guard);
+        kernel.unpack(cpu, items, host_state, Results::new(checksum.verify(&output.words)?, nonce))
     }
 
     pub(crate) fn features(&self) -> Features {
         self.device().features()
     }
 
-    /// The device's memory and kernels for one proof, unless another proof has them or there is no room.
-    pub fn workspace(&self, size: Size) -> Result<Option<Workspace<'_>>, Fault> {
-        let (Some(room), Some(mut slot)) = (self.room_for(size), self.proof_slot.try_lock()) else { return Ok(None) };
-        *slot = Some(self.reserved(slot.take(), Program::Proofs, room)?);
-        Ok(Some(Workspace::new(self, slot, room)))
+    pub(crate) fn proof_capacity(&self) -> Footprint {
+        self.device().capacity(Program::Proofs)
+    }
+
+    /// Locks the slot for proofs and grows it to this size. Returns `None` if another proof holds it.
+    pub(crate) fn lock_proof_slot(&self, needed: Footprint) -> Result<Option<ProofSlot<'_>>, Fault> {
+        let Some(mut slot) = self.proof_slot.try_lock() else { return Ok(None) };
+        *slot = Some(self.slot_with_size(slot.take(), Program::Proofs, needed)?);
+        Ok(Some(slot))
     }
 
     fn device(&self) -> &Arc<dyn Device> {
         self.device.as_ref().expect("it is taken only when dropped")
     }
 
-    fn reserved(&self, slot: Option<Box<dyn Slot>>, program: Program, room: Footprint) -> Result<Box<dyn Slot>, Fault> {
+    fn slot_with_size(
+        &self,
+        slot: Option<Box<dyn Slot>>,
+        program: Program,
+        needed: Footprint,
+    ) -> Result<Box<dyn Slot>, Fault> {
         let device = self.device().clone();
         let mut slot = match slot {
             Some(slot) => slot,
-            None => self.call(program, COMPILING * self.patience, move || device.slot(program))?,
+            None => self.call(program, COMPILE_TIMEOUT_FACTOR * self.timeout, move || device.slot(program))?,
         };
-        if room.fits(slot.room()) {
+        if needed.fits(slot.allocated()) {
             return Ok(slot);
         }
-        self.call(program, self.patience, move || slot.reserve(room).map(|()| slot))
+        self.call(program, self.timeout, move || slot.reserve(needed).map(|()| slot))
     }
 
-    /// Gives the slot back with its output, unless it fails.
+    /// Runs a launch and returns the slot with the output. On failure the slot is lost.
     pub(crate) fn run(
         &self,
         program: Program,
         mut slot: Box<dyn Slot>,
-        plan: Plan,
+        plan: LaunchPlan,
     ) -> Result<(Output, Box<dyn Slot>), Fault> {
-        self.call(program, self.patience, move || Ok((slot.run(&plan)?, slot)))
+        self.call(program, self.timeout, move || Ok((slot.run(&plan)?, slot)))
     }
 
     fn call<T: Send + 'static>(
         &self,
         program: Program,
-        patience: Duration,
+        timeout: Duration,
         call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let retired = self.slots.lock().retired.clone();
         if let Some(fault) = retired {
-            // The call may own a slot, and freeing that waits for the device.
+            // The closure may own a slot, and dropping a slot can block on the device.
             close(call, Duration::ZERO);
             return Err(fault);
         }
-        self.watchdog.call(patience, program.polling(), call).inspect_err(|fault| {
+        self.watchdog.call(timeout, program.polling(), call).inspect_err(|fault| {
             if fault.kind != FaultKind::OutOfMemory {
                 self.retire(fault.clone());
             }
         })
     }
 
-    fn turn(&self) -> Result<Turn<'_>, Fault> {
+    fn acquire_slot(&self) -> Result<SlotGuard<'_>, Fault> {
         let mut slots = self.slots.lock();
         self.freed.wait_while(&mut slots, |slots| slots.free.is_empty() && slots.retired.is_none());
-        slots.retired.clone().map_or_else(|| Ok(Turn { gpu: self, slot: slots.free.pop().flatten() }), Err)
+        match &slots.retired {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(SlotGuard { gpu: self, slot: slots.free.pop().flatten() }),
+        }
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        let slots = (std::mem::take(&mut self.slots.get_mut().free), self.proof_slot.get_mut().take());
-        let closing = (slots, self.device.take());
-        // A sound device closes at once, and is waited for, so that a process does not exit in the middle of it.
-        let patience = if self.slots.get_mut().retired.is_some() { Duration::ZERO } else { self.patience };
-        close(closing, patience);
+        let verdict_slots = std::mem::take(&mut self.slots.get_mut().free);
+        let proof_slot = self.proof_slot.get_mut().take();
+        let device = self.device.take();
+        // Wait for a healthy device, so that the process does not exit while it closes. A faulty one may never close.
+        let timeout = if self.slots.get_mut().retired.is_some() { Duration::ZERO } else { self.timeout };
+        close((verdict_slots, proof_slot, device), timeout);
     }
 }
 
-/// Drops what belongs to a driver, and waits no longer than `patience` for that.
-fn close(owned: impl Send + 'static, patience: Duration) {
-    _ = watched(patience, move || {
+/// Drops a driver's objects on another thread, and waits at most `timeout` for that.
+fn close(owned: impl Send + 'static, timeout: Duration) {
+    _ = call_with_timeout(timeout, move || {
         drop(owned);
         Ok(())
     });
 }
 
-/// The right to use one slot, given back however the launch ends.
-struct Turn<'a> {
+/// Exclusive use of one slot, which is returned to the pool on drop.
+struct SlotGuard<'a> {
     gpu: &'a Gpu,
     slot: Option<Box<dyn Slot>>,
 }
 
-impl Drop for Turn<'_> {
+impl Drop for SlotGuard<'_> {
     fn drop(&mut self) {
         self.gpu.slots.lock().free.push(self.slot.take());
         self.gpu.freed.notify_one();

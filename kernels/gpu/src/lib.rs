@@ -9,27 +9,29 @@
 //!
 //! [`proofs`] has the prover's passes. They have that shape too, and keep a proof's data in scratch between launches.
 //!
-//! Nothing here trusts or distrusts a device. `proofhouse-hardware` decides what to send and what to believe.
+//! This crate only runs kernels. `proofhouse-hardware` decides what to send to a device, and checks its results.
 
 pub mod cuda;
 mod device;
 mod fault;
 mod gpu;
 pub mod kernels;
+mod program;
 pub mod proofs;
 mod source;
 mod watchdog;
 pub mod wgpu;
 
-pub use device::{Device, Features, Footprint, Found, Output, Pass, Plan, Program, Slot};
+pub use device::{Device, DiscoveredDevice, Features, Footprint, LaunchPlan, Output, Pass, Slot};
 pub use fault::{Fault, FaultKind};
-pub use gpu::{COMPILING, Gpu, SLOTS};
-pub use watchdog::watched;
+pub use gpu::{COMPILE_TIMEOUT_FACTOR, Gpu, SLOTS};
+pub use program::Program;
+pub use watchdog::call_with_timeout;
 
-/// Says that a test could not run for lack of a device or a compiler. With `PROOFHOUSE_TEST_ALL` set, that fails it.
+/// Reports that a test was skipped for lack of a device or a compiler. Panics if `PROOFHOUSE_TEST_ALL` is set.
 #[cfg(any(test, feature = "host-cuda"))]
 pub fn skipped(reason: impl std::fmt::Display) {
     assert!(std::env::var_os("PROOFHOUSE_TEST_ALL").is_none(), "{reason}");
-    // Written past the test harness's capture, so that a passing run shows it.
+    // Bypasses the test harness's output capture, so that a passing run shows it.
     std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).ok();
 }

@@ -1,4 +1,4 @@
-//! Any maker's GPU, through wgpu on Vulkan or Metal.
+//! GPUs of any vendor, through wgpu on Vulkan or Metal.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -9,13 +9,15 @@ use zeroize::Zeroizing;
 
 use crate::device::wipe;
 use crate::proofs::layout::DISPATCH_WIDTH;
-use crate::{Device, Fault, FaultKind, Features, Footprint, Found, Output, Pass, Plan, Program, Slot, source};
+use crate::{
+    Device, DiscoveredDevice, Fault, FaultKind, Features, Footprint, LaunchPlan, Output, Pass, Program, Slot, source,
+};
 
-/// Each pass's parameters start at a multiple of this, the most that any device demands.
+/// The alignment of each pass's parameters, in bytes. No device requires more.
 const PARAMS_STRIDE: usize = 256;
-/// The passes whose parameters are sent together.
+/// The number of passes whose parameters are uploaded together.
 const PARAMS_COUNT: usize = 64;
-/// wgpu cannot tell how much memory a device has, so a buffer for verdicts is half of what every device can bind.
+/// The size of a verdict buffer. wgpu cannot report a device's memory, so this is half of what every device can bind.
 const BUFFER_BYTES: u64 = 64 << 20;
 
 fn adapters() -> Vec<wgpu::Adapter> {
@@ -23,18 +25,18 @@ fn adapters() -> Vec<wgpu::Adapter> {
     pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
 }
 
-/// The adapters, or what is missing.
-pub fn find() -> Result<Vec<Found>, Fault> {
+/// Lists the adapters. If there are none, the error says what to install.
+pub fn find() -> Result<Vec<DiscoveredDevice>, Fault> {
     let found = |(index, adapter): (usize, wgpu::Adapter)| {
         let info = adapter.get_info();
-        Found {
+        DiscoveredDevice {
             id: format!("wgpu:{index}"),
             name: info.name.clone(),
             driver: format!("{:?}, {} {}", info.backend, info.driver, info.driver_info),
             vendor: info.vendor,
             software: info.device_type == wgpu::DeviceType::Cpu,
             open: Box::new(move || {
-                // An adapter gives one device, so a lost one is replaced through a new adapter.
+                // An adapter yields only one device, so reopening a lost device needs a new adapter.
                 let adapter = adapters().into_iter().nth(index).filter(|adapter| adapter.get_info() == info);
                 Ok(Box::new(Wgpu::open(&adapter.ok_or(Fault::new("the adapter is gone"))?)?))
             }),
@@ -71,7 +73,8 @@ impl Wgpu {
         let wanted = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).map_err(fault)?;
         let failure = Arc::new(Mutex::new(None));
-        let (on_error, on_loss) = (failure.clone(), failure.clone());
+        let on_error = failure.clone();
+        let on_loss = failure.clone();
         device.on_uncaptured_error(Arc::new(move |error| _ = on_error.lock().get_or_insert(fault(error))));
         device.set_device_lost_callback(move |_, cause| {
             _ = on_loss.lock().get_or_insert(fault(format!("the device is lost: {cause}")))
@@ -99,13 +102,12 @@ impl Wgpu {
         let source = wgpu::ShaderSource::Wgsl(source::wgsl(program).into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         let compile = |name| {
-            let (label, layout, compilation_options) = (Some(name), Some(&layout), Default::default());
             let kernel = wgpu::ComputePipelineDescriptor {
-                label,
-                layout,
+                label: Some(name),
+                layout: Some(&layout),
                 module: &module,
-                entry_point: label,
-                compilation_options,
+                entry_point: Some(name),
+                compilation_options: Default::default(),
                 cache: None,
             };
             (name, device.create_compute_pipeline(&kernel))
@@ -143,7 +145,7 @@ impl Wgpu {
         self.queue.submit([encoder.finish()])
     }
 
-    /// Waits for the work that uses this buffer, and no later work, and then lets `access` at it.
+    /// Waits for the submission `after`, maps the buffer, and calls `access` while it is mapped.
     fn mapped<T>(
         &self,
         part: wgpu::BufferSlice<'_>,
@@ -173,7 +175,7 @@ impl Device for Wgpu {
 
     fn capacity(&self, program: Program) -> Footprint {
         let limits = self.device.limits();
-        // A kernel's offsets are 32 bits of bytes.
+        // Kernels address a buffer with 32-bit byte offsets.
         let bindable = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
         let [words, most] = [bindable.min(BUFFER_BYTES), bindable].map(|bytes| bytes as usize / 16 * 4);
         let threads = program.workgroup() as usize * DISPATCH_WIDTH;
@@ -209,13 +211,14 @@ struct Buffers {
     storage: [wgpu::Buffer; 3],
     download: wgpu::Buffer,
     bound: wgpu::BindGroup,
-    /// The last work that used any of them.
+    /// The last submission that used these buffers.
     submitted: Option<wgpu::SubmissionIndex>,
 }
 
 impl WgpuSlot {
     fn allocate(&self, size: Footprint) -> Result<Buffers, Fault> {
-        let (wgpu, scope) = (&self.wgpu, self.wgpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory));
+        let wgpu = &self.wgpu;
+        let scope = wgpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
         let storage = [size.input, size.scratch, size.output].map(|words| wgpu.buffer(words, usage));
         let upload = wgpu.buffer(size.input, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
@@ -237,10 +240,12 @@ impl WgpuSlot {
         Ok(Buffers { size, upload, storage, download, bound, submitted: wgpu.queue.submit([]) })
     }
 
-    fn submit(&self, plan: &Plan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
+    fn submit(&self, plan: &LaunchPlan, buffers: &Buffers) -> Option<wgpu::SubmissionIndex> {
         let (need, [input, _, output]) = (plan.footprint, &buffers.storage);
         self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(&buffers.upload, 0, input, 0, bytes(need.input)));
-        plan.passes.chunks(PARAMS_COUNT).for_each(|passes| self.submit_passes(passes, buffers));
+        for passes in plan.passes.chunks(PARAMS_COUNT) {
+            self.submit_passes(passes, buffers);
+        }
         self.wgpu.submit(|encoder| encoder.copy_buffer_to_buffer(output, 0, &buffers.download, 0, bytes(need.output)))
     }
 
@@ -257,20 +262,22 @@ impl WgpuSlot {
                 let mut compute = encoder.begin_compute_pass(&Default::default());
                 compute.set_pipeline(&self.kernels[pass.kernel]);
                 compute.set_bind_group(0, &buffers.bound, &[(index * PARAMS_STRIDE) as u32]);
-                let (workgroups, width) = (pass.params[0].div_ceil(self.program.workgroup()), DISPATCH_WIDTH as u32);
+                let workgroups = pass.params[0].div_ceil(self.program.workgroup());
+                let width = DISPATCH_WIDTH as u32;
                 compute.dispatch_workgroups(workgroups.min(width), workgroups.div_ceil(width), 1);
             });
         }
     }
 
     fn upload(&self, words: usize, buffers: &Buffers) -> Result<(), Fault> {
-        let (part, packed) = (buffers.upload.slice(..bytes(words)), &self.packed[..words]);
+        let part = buffers.upload.slice(..bytes(words));
+        let packed = &self.packed[..words];
         self.wgpu.mapped(part, MapMode::Write, &buffers.submitted, || {
             part.get_mapped_range_mut().map(|mut view| view.copy_from_slice(bytemuck::cast_slice(packed)))
         })
     }
 
-    fn launch(&self, plan: &Plan, buffers: &mut Buffers) -> Result<Output, Fault> {
+    fn launch(&self, plan: &LaunchPlan, buffers: &mut Buffers) -> Result<Output, Fault> {
         self.upload(plan.footprint.input, buffers)?;
         buffers.submitted = self.submit(plan, buffers);
         self.wgpu.health()?;
@@ -280,28 +287,31 @@ impl WgpuSlot {
         })
     }
 
-    /// Tries every buffer, whatever has failed before.
+    /// Zeroes every buffer that the launch used, even if an earlier step failed.
     fn wipe(&mut self, need: Footprint, buffers: &mut Buffers) -> Result<(), Fault> {
         wipe(&mut self.packed[..need.input]);
         let staged = self.upload(need.input, buffers);
         let used =
             buffers.storage.iter().chain([&buffers.download]).zip([need.input, need.scratch, need.output, need.output]);
-        buffers.submitted = self
-            .wgpu
-            .submit(|encoder| used.for_each(|(buffer, words)| encoder.clear_buffer(buffer, 0, Some(bytes(words)))));
+        buffers.submitted = self.wgpu.submit(|encoder| {
+            for (buffer, words) in used {
+                encoder.clear_buffer(buffer, 0, Some(bytes(words)));
+            }
+        });
         staged
     }
 }
 
 impl Slot for WgpuSlot {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        let size = room.rounded(self.room(), self.wgpu.capacity(self.program));
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
+        let size = needed.rounded(self.allocated(), self.wgpu.capacity(self.program));
         self.buffers = None;
-        (self.buffers, self.packed) = (Some(self.allocate(size)?), vec![0; size.input].into());
+        self.buffers = Some(self.allocate(size)?);
+        self.packed = vec![0; size.input].into();
         self.wgpu.health()
     }
 
-    fn room(&self) -> Footprint {
+    fn allocated(&self) -> Footprint {
         self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default()
     }
 
@@ -309,8 +319,8 @@ impl Slot for WgpuSlot {
         &mut self.packed
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
-        let mut buffers = self.buffers.take().expect("room was reserved");
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
+        let mut buffers = self.buffers.take().expect("the buffers were reserved");
         let output = self.wgpu.health().and_then(|()| self.launch(plan, &mut buffers));
         let wiped = if plan.secret { self.wipe(plan.footprint, &mut buffers) } else { Ok(()) };
         self.buffers = Some(buffers);
@@ -330,8 +340,8 @@ mod tests {
     fn a_seed_is_left_in_no_buffer() {
         let Some(adapter) = adapters().into_iter().next() else { return crate::skipped("there is no Vulkan device") };
         let wgpu = Wgpu::open(&adapter).unwrap();
-        let (walks, seeds) =
-            (Walks::revealed(Chain { prefix: [1; 18] }), [Stretch { start: &[7; 32], leg: 2000, legs: 1 }]);
+        let walks = Walks::revealed(Chain { prefix: [1; 18] });
+        let seeds = [Stretch { start: &[7; 32], leg: 2000, legs: 1 }];
         let footprint =
             walks.footprint(seeds[0]).unwrap() + Footprint { input: layout::RECORDS, ..Footprint::default() };
         for secret in [false, true] {
@@ -341,7 +351,7 @@ mod tests {
             walks.pack(Backend::PORTABLE, &seeds, &mut packer);
             let (passes, checksum) = packer.finish(footprint.output);
             let footprint = Footprint { output: footprint.output + checksum.words, ..footprint };
-            slot.run(&Plan { footprint, passes, secret }).unwrap();
+            slot.run(&LaunchPlan { footprint, passes, secret }).unwrap();
 
             let Buffers { upload, storage, download, .. } = slot.buffers.as_ref().unwrap();
             for buffer in [download, upload].into_iter().chain(storage) {
@@ -349,11 +359,12 @@ mod tests {
                 if buffer != download {
                     encoder.copy_buffer_to_buffer(buffer, 0, download, 0, download.size());
                 }
-                let (part, copied) = (download.slice(..), wgpu.queue.submit([encoder.finish()]));
-                let blank = wgpu.mapped(part, MapMode::Read, &copied, || {
+                let part = download.slice(..);
+                let copied = wgpu.queue.submit([encoder.finish()]);
+                let zeroed = wgpu.mapped(part, MapMode::Read, &copied, || {
                     Ok(part.get_mapped_range()?.iter().all(|&byte| byte == 0))
                 });
-                assert_eq!((blank, slot.packed.iter().all(|&word| word == 0)), (Ok(secret), secret));
+                assert_eq!((zeroed, slot.packed.iter().all(|&word| word == 0)), (Ok(secret), secret));
             }
         }
     }

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{BLOCK_ROWS, Gf192, States};
-use crate::{Backend, Digest};
+use super::Gf192;
+
+/// The rows that every pass takes at a time. A count of rows is a multiple of this.
+pub const BLOCK_ROWS: usize = 512;
 
 /// Links between a window of the state and the same number of bytes at the start of a cell.
 #[derive(Clone, Debug)]
@@ -71,7 +73,7 @@ impl Links {
     }
 
     /// The same links, in runs that cross no multiple of this many rows.
-    pub(super) fn cut_at(mut self, rows: usize) -> impl Iterator<Item = Self> {
+    pub fn cut_at(mut self, rows: usize) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || {
             let (first, count) = (self, self.count.min(rows - self.row % rows));
             self = Self { row: self.row + count, cell: self.cell + count, count: self.count - count };
@@ -86,32 +88,4 @@ impl Reading<'_> {
         self.bits.iter_mut().for_each(|bit| *bit *= factor);
         self
     }
-}
-
-impl Inputs<'_> {
-    /// The input state of every row.
-    pub fn states(&self, backend: Backend, cells: &[Digest]) -> States {
-        let mut by_block: Vec<Vec<(&Port, Links)>> = vec![Vec::new(); self.rows / BLOCK_ROWS];
-        for port in self.ports {
-            for piece in port.links.iter().flat_map(|run| run.cut_at(BLOCK_ROWS)) {
-                by_block[piece.row / BLOCK_ROWS].push((port, piece));
-            }
-        }
-        States::new(backend, self.rows, |first, states| {
-            for (rows, constant) in self.constants {
-                for row in rows.start.max(first)..rows.end.min(first + BLOCK_ROWS) {
-                    add(&mut states[row - first], constant);
-                }
-            }
-            for (port, links) in &by_block[first / BLOCK_ROWS] {
-                for (row, cell) in links.pairs() {
-                    add(&mut states[row - first][port.window.clone()], &cells[cell]);
-                }
-            }
-        })
-    }
-}
-
-fn add(to: &mut [u8], bytes: &[u8]) {
-    to.iter_mut().zip(bytes).for_each(|(to, byte)| *to ^= byte);
 }

@@ -9,7 +9,7 @@ use zeroize::{Zeroize, Zeroizing};
 use super::permutation::permute;
 use super::{PERMUTATIONS_PER_TASK, Sponge};
 use crate::Backend;
-use crate::backend::dispatch;
+use crate::dispatch;
 use crate::simd::{Line, Simd};
 
 /// Bytes before the value. The value so starts 16 bits into lane 2.

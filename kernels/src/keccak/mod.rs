@@ -4,7 +4,8 @@
 
 mod chain;
 mod merkle;
-pub(crate) mod permutation;
+#[doc(hidden)]
+pub mod permutation;
 mod sponge;
 
 pub use chain::{Chain, Stretch, Walk};

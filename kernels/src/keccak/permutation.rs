@@ -1,8 +1,9 @@
 //! The permutation's steps and their inverses, over any lane type.
 
 use crate::Backend;
-use crate::backend::dispatch;
-use crate::simd::{Line, Simd, unroll};
+use crate::dispatch;
+use crate::simd::{Line, Simd};
+use crate::unroll;
 
 /// What ι adds to lane 0 in each round: the output of the register x⁸ + x⁶ + x⁵ + x⁴ + 1, at bits 2ʲ − 1.
 pub const ROUND_CONSTANTS: [u64; 24] = {
@@ -28,19 +29,19 @@ pub const MOVES: [(usize, u32); 25] = {
 };
 
 /// Eight states, a line for each lane.
-pub(crate) type Octet = [Line; 25];
+pub type Octet = [Line; 25];
 
-type State<S> = [<S as Simd>::Words; 25];
+pub type State<S> = [<S as Simd>::Words; 25];
 
 #[inline(always)]
-pub(crate) fn load<S: Simd>(simd: S, octet: &Octet, at: usize) -> State<S> {
+pub fn load<S: Simd>(simd: S, octet: &Octet, at: usize) -> State<S> {
     let mut state = [simd.splat(0); 25];
     unroll!(y in 5 => unroll!(x in 5 => state[x + 5 * y] = simd.load(&octet[x + 5 * y], at)));
     state
 }
 
 #[inline(always)]
-pub(crate) fn store<S: Simd>(simd: S, octet: &mut Octet, at: usize, state: &State<S>) {
+pub fn store<S: Simd>(simd: S, octet: &mut Octet, at: usize, state: &State<S>) {
     unroll!(y in 5 => unroll!(x in 5 => simd.store(&mut octet[x + 5 * y], at, state[x + 5 * y])));
 }
 
@@ -84,7 +85,7 @@ pub(crate) fn permute<S: Simd>(simd: S, state: &mut State<S>) {
 
 /// Permutes the first `count` states of an octet, and any that share a vector with them.
 #[inline(always)]
-pub(crate) fn permute_octet<S: Simd>(simd: S, octet: &mut Octet, count: usize) {
+pub fn permute_octet<S: Simd>(simd: S, octet: &mut Octet, count: usize) {
     for at in simd.offsets().take(count.div_ceil(S::LANES)) {
         let mut state = load(simd, octet, at);
         permute(simd, &mut state);
@@ -94,7 +95,7 @@ pub(crate) fn permute_octet<S: Simd>(simd: S, octet: &mut Octet, count: usize) {
 
 /// Undoes ι, then χ: `aₓ = bₓ ⊕ ¬bₓ₊₁ (bₓ₊₂ ⊕ ¬bₓ₊₃ bₓ₊₄)`.
 #[inline(always)]
-pub(crate) fn undo_chi<S: Simd>(simd: S, state: &mut State<S>, constant: u64) {
+pub fn undo_chi<S: Simd>(simd: S, state: &mut State<S>, constant: u64) {
     state[0] = simd.xor(state[0], simd.splat(constant));
     let b = *state;
     unroll!(y in 5 => unroll!(x in 5 => {
@@ -105,7 +106,7 @@ pub(crate) fn undo_chi<S: Simd>(simd: S, state: &mut State<S>, constant: u64) {
 
 /// Undoes π, ρ and θ.
 #[inline(always)]
-pub(crate) fn undo_linear<S: Simd>(simd: S, state: &mut State<S>) {
+pub fn undo_linear<S: Simd>(simd: S, state: &mut State<S>) {
     let moved = *state;
     unroll!(y in 5 => unroll!(x in 5 => {
         let (to, bits) = MOVES[x + 5 * y];

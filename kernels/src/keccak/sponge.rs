@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use super::PERMUTATIONS_PER_TASK;
 use super::permutation::{Octet, permute_octet};
 use crate::Backend;
-use crate::backend::dispatch;
-use crate::simd::{Line, Simd, unroll};
+use crate::dispatch;
+use crate::simd::{Line, Simd};
+use crate::unroll;
 
 /// A member of the SHA-3 family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

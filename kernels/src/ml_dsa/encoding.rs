@@ -96,7 +96,7 @@ fn pack<const BITS: usize>(bytes: &[u8; 256], packed: &mut [u8]) {
 mod tests {
     use super::*;
     use crate::Backend;
-    use crate::backend::dispatch;
+    use crate::dispatch;
 
     const SETS: [MlDsa; 3] = [MlDsa::LEVEL_44, MlDsa::LEVEL_65, MlDsa::LEVEL_87];
 

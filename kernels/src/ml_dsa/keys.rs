@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 
 use super::poly::Poly;
 use super::{MlDsa, sampling};
-use crate::backend::dispatch;
+use crate::dispatch;
 use crate::keccak::Sponge;
 use crate::simd::Dwords;
 use crate::{Backend, Signed};

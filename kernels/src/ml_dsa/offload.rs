@@ -5,8 +5,9 @@
 
 use super::encoding::{self, Hints};
 use super::poly::Poly;
+use super::verify::hash_messages;
 use super::{MlDsa, sampling};
-use crate::backend::dispatch;
+use crate::dispatch;
 use crate::{Backend, Signed};
 
 /// What a device needs, beside the key, to compute w₁.
@@ -22,11 +23,6 @@ pub struct Operands<'a> {
 }
 
 impl MlDsa {
-    /// The length of an encoded w₁.
-    pub(super) const fn encoded_w1_bytes(&self) -> usize {
-        self.k * self.w1_bytes()
-    }
-
     /// The first half, on the calling thread, for signatures whose lengths are right.
     pub fn prepare<'a>(&self, backend: Backend, group: &[Signed<'a>]) -> Vec<Operands<'a>> {
         let challenges = sampling::challenges(backend, self.tau, &self.commitments(group));
@@ -56,12 +52,7 @@ impl MlDsa {
         let stride = 64 + self.encoded_w1_bytes();
         assert_eq!(results.len(), group.len() * stride, "each signature has its result");
         let key_hashes: Vec<[u8; 64]> = results.chunks(stride).map(|result| result.as_chunks().0[0]).collect();
-        super::hash_messages(
-            backend,
-            group,
-            key_hashes.iter(),
-            results.chunks_mut(stride).map(|result| &mut result[..64]),
-        );
+        hash_messages(backend, group, key_hashes.iter(), results.chunks_mut(stride).map(|result| &mut result[..64]));
         let hashes = self.hash_transcripts(backend, results);
         hashes.iter().zip(self.commitments(group)).map(|(hash, commitment)| hash.starts_with(commitment)).collect()
     }

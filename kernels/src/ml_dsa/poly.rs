@@ -159,7 +159,7 @@ mod tests {
 
     use super::*;
     use crate::Backend;
-    use crate::backend::dispatch;
+    use crate::dispatch;
 
     fn signed(coefficient: u32) -> i128 {
         (coefficient as i32).into()

@@ -4,7 +4,7 @@
 
 use super::poly::{Poly, Q};
 use crate::Backend;
-use crate::backend::dispatch;
+use crate::dispatch;
 use crate::keccak::Sponge;
 use crate::simd::Dwords;
 

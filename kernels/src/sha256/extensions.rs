@@ -4,7 +4,7 @@
 use std::arch::x86_64::*;
 
 use super::{Block, ROUND_CONSTANTS, State};
-use crate::simd::unroll;
+use crate::unroll;
 
 /// Only a CPU with the extensions can make one.
 #[derive(Clone, Copy, Debug)]

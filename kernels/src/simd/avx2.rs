@@ -4,10 +4,11 @@
 use std::arch::x86_64::*;
 
 use super::portable::nibble_images;
-use super::{Binary, Line, Simd, Sums, Tile, unroll};
+use super::{Binary, Line, Simd, Sums, Tile};
+use crate::unroll;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Avx2(());
+pub struct Avx2(());
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {

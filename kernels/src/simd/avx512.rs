@@ -3,10 +3,11 @@
 
 use std::arch::x86_64::*;
 
-use super::{Avx2, Binary, Line, Simd, Sums, Tile, unroll};
+use super::{Avx2, Binary, Line, Simd, Sums, Tile};
+use crate::unroll;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Avx512<const GFNI: bool = false>(Avx2);
+pub struct Avx512<const GFNI: bool = false>(Avx2);
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {

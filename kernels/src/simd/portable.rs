@@ -3,7 +3,7 @@
 use super::{Binary, Line, Simd, Sums, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Portable;
+pub struct Portable;
 
 impl Simd for Portable {
     const LANES: usize = 1;

@@ -2,18 +2,17 @@
 //!
 //! A group of signatures climbs its trees together, a level at a time, so that every level is many independent hashes.
 
+mod cursor;
 mod tweak;
 mod wots;
 
 use sha2::{Digest, Sha256 as Hasher};
 
+use self::cursor::{Cursor, GROUP};
 use self::tweak::{Address, Kind, Node, Tweaker};
 use crate::sha256::{self, Sha256, State};
 use crate::signature::verify_in_groups;
 use crate::{Backend, Signed};
-
-/// Signatures verified together: as many as one vector can pick a signer from.
-const GROUP: usize = 16;
 
 /// A parameter set, in the letters of FIPS 205.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,30 +28,8 @@ pub struct SlhDsa {
     pub a: usize,
 }
 
-/// One signature on its way up.
-struct Climber<'a> {
-    /// SHA-256 after the block that holds the public seed.
-    seeded: State,
-    /// What is left of the signature.
-    unread: &'a [Node],
-    /// The tree and the leaf that it has reached.
-    tree: u64,
-    leaf: u32,
-}
-
-impl<'a> Climber<'a> {
-    fn read(&mut self, nodes: usize) -> &'a [Node] {
-        self.unread.split_off(..nodes).expect("the signature's length was checked")
-    }
-
-    fn address(&self, layer: usize, kind: Kind) -> Address {
-        let key_pair = if kind == Kind::Tree { 0 } else { self.leaf };
-        Address { layer: layer as u8, tree: self.tree, kind, words: [key_pair, 0, 0] }
-    }
-}
-
-/// A node on its way up one Merkle tree.
-struct Ascent<'a> {
+/// An authentication path in one Merkle tree.
+struct AuthPath<'a> {
     seeded: State,
     address: Address,
     index: u32,
@@ -96,21 +73,20 @@ impl SlhDsa {
         let mut seeded = vec![sha256::INITIAL; group.len()];
         let seed_block = |signed: &Signed<'_>| std::array::from_fn(|at| if at < 16 { signed.key[at] } else { 0 });
         sha.absorb(&mut seeded, &group.iter().map(seed_block).collect::<Vec<_>>());
-        let (mut climbers, digests): (Vec<_>, Vec<_>) =
+        let (mut cursors, digests): (Vec<_>, Vec<_>) =
             group.iter().zip(seeded).map(|(signed, seeded)| self.start(signed, seeded)).unzip();
 
         let mut tweaker = Tweaker::new(sha);
-        let mut nodes = self.fors_keys(&mut tweaker, &mut climbers, &digests);
+        let mut nodes = self.fors_keys(&mut tweaker, &mut cursors, &digests);
         for layer in 0..self.d {
-            nodes = wots::public_keys(&mut tweaker, &mut climbers, layer, &nodes);
-            let mut ascents = Vec::with_capacity(group.len());
-            for climber in &mut climbers {
-                let (address, path) = (climber.address(layer, Kind::Tree), climber.read(self.h_prime));
-                ascents.push(Ascent { seeded: climber.seeded, address, index: climber.leaf, path });
-                (climber.tree, climber.leaf) =
-                    (climber.tree >> self.h_prime, (climber.tree % (1 << self.h_prime)) as u32);
+            nodes = wots::public_keys(&mut tweaker, &mut cursors, layer, &nodes);
+            let mut paths = Vec::with_capacity(group.len());
+            for cursor in &mut cursors {
+                let (address, path) = (cursor.address(layer, Kind::Tree), cursor.read(self.h_prime));
+                paths.push(AuthPath { seeded: cursor.seeded, address, index: cursor.leaf, path });
+                (cursor.tree, cursor.leaf) = (cursor.tree >> self.h_prime, (cursor.tree % (1 << self.h_prime)) as u32);
             }
-            nodes = ascend(&mut tweaker, &ascents, nodes, self.h_prime);
+            nodes = compute_roots(&mut tweaker, &paths, nodes, self.h_prime);
         }
         group.iter().zip(nodes).map(|(signed, root)| signed.key[16..] == root).collect()
     }
@@ -128,41 +104,41 @@ impl SlhDsa {
     }
 
     /// The message's digest, and the leaf of the hypertree that it picks.
-    fn start<'a>(&self, signed: &Signed<'a>, seeded: State) -> (Climber<'a>, [u8; 64]) {
+    fn start<'a>(&self, signed: &Signed<'a>, seeded: State) -> (Cursor<'a>, [u8; 64]) {
         let (digest, unread) = (Self::message_digest(signed), &signed.signature.as_chunks().0[1..]);
         let mut rest = &digest[(self.k * self.a).div_ceil(8)..];
         let [tree, leaf] = [(self.d - 1) * self.h_prime, self.h_prime].map(|bits| {
             let bytes = rest.split_off(..bits.div_ceil(8)).expect("the digest is long enough");
             bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)) % (1 << bits)
         });
-        (Climber { seeded, unread, tree, leaf: leaf as u32 }, digest)
+        (Cursor { seeded, unread, tree, leaf: leaf as u32 }, digest)
     }
 
     /// The FORS public key that each signature implies.
-    fn fors_keys(&self, tweaker: &mut Tweaker, climbers: &mut [Climber<'_>], digests: &[[u8; 64]]) -> Vec<Node> {
-        let mut ascents = Vec::with_capacity(self.k * climbers.len());
-        for (climber, digest) in climbers.iter_mut().zip(digests) {
+    fn fors_keys(&self, tweaker: &mut Tweaker, cursors: &mut [Cursor<'_>], digests: &[[u8; 64]]) -> Vec<Node> {
+        let mut paths = Vec::with_capacity(self.k * cursors.len());
+        for (cursor, digest) in cursors.iter_mut().zip(digests) {
             for tree in 0..self.k {
                 let window = u32::from_be_bytes(digest[tree * self.a / 8..].as_chunks().0[0]);
                 let index = (tree as u32) << self.a | window << (tree * self.a % 8) >> (32 - self.a);
-                let (address, secret) = (climber.address(0, Kind::ForsTree), climber.read(1));
-                tweaker.push(climber.seeded, address.at(0, index), secret);
-                ascents.push(Ascent { seeded: climber.seeded, address, index, path: climber.read(self.a) });
+                let (address, secret) = (cursor.address(0, Kind::ForsTree), cursor.read(1));
+                tweaker.push(cursor.seeded, address.at(0, index), secret);
+                paths.push(AuthPath { seeded: cursor.seeded, address, index, path: cursor.read(self.a) });
             }
         }
         let leaves = tweaker.finish();
-        let roots = ascend(tweaker, &ascents, leaves, self.a);
-        for (climber, roots) in climbers.iter().zip(roots.chunks(self.k)) {
-            tweaker.push(climber.seeded, climber.address(0, Kind::ForsRoots), roots);
+        let roots = compute_roots(tweaker, &paths, leaves, self.a);
+        for (cursor, roots) in cursors.iter().zip(roots.chunks(self.k)) {
+            tweaker.push(cursor.seeded, cursor.address(0, Kind::ForsRoots), roots);
         }
         tweaker.finish()
     }
 }
 
 /// The roots that the paths lead to from these nodes.
-fn ascend(tweaker: &mut Tweaker, ascents: &[Ascent<'_>], mut nodes: Vec<Node>, height: usize) -> Vec<Node> {
+fn compute_roots(tweaker: &mut Tweaker, paths: &[AuthPath<'_>], mut nodes: Vec<Node>, height: usize) -> Vec<Node> {
     for level in 0..height {
-        for (Ascent { seeded, address, index, path }, &node) in ascents.iter().zip(&nodes) {
+        for (AuthPath { seeded, address, index, path }, &node) in paths.iter().zip(&nodes) {
             let (node, sibling) = (u128::from_ne_bytes(node), u128::from_ne_bytes(path[level]));
             // The side is a coin toss, which a branch would lose half the time.
             let children = std::hint::select_unpredictable(index >> level & 1 == 0, [node, sibling], [sibling, node]);
@@ -177,13 +153,13 @@ fn ascend(tweaker: &mut Tweaker, ascents: &[Ascent<'_>], mut nodes: Vec<Node>, h
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Scheme;
+    use crate::ParameterSet;
     use crate::reference::KeyPair;
 
     /// The tests of whole checks run on this CPU's best path; this one takes those of a CPU without the SHA extensions.
     #[test]
     fn lanes_alone_verify_in_every_position() {
-        let sample = KeyPair::new(Scheme::SlhDsa128f, [1; 32]).sign(b"context", b"message");
+        let sample = KeyPair::new(ParameterSet::SlhDsa128f, [1; 32]).sign(b"context", b"message");
         let signed = sample.signed();
         for (backend, forged) in
             Backend::available().flat_map(|backend| (0..=GROUP).map(move |forged| (backend, forged)))

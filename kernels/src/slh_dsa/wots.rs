@@ -3,11 +3,12 @@
 //! A chain starts at its digit and runs to step 15. Sorted by digit, the chains that share a vector are of nearly one
 //! length, so hardly a lane idles.
 
+use super::cursor::{Cursor, GROUP};
 use super::tweak::{Address, Kind, Node, Tweaker};
-use super::{Climber, GROUP};
-use crate::backend::dispatch;
+use crate::dispatch;
 use crate::sha256::compress;
-use crate::simd::{Dwords, unroll};
+use crate::simd::Dwords;
+use crate::unroll;
 
 /// One for each of a node's 32 nibbles, and three for their checksum.
 pub(super) const CHAINS: usize = 35;
@@ -16,34 +17,34 @@ pub(super) const STEPS: usize = 15;
 
 #[derive(Clone, Copy, Default)]
 struct Chain {
-    climber: u8,
+    cursor: u8,
     index: u8,
     digit: u8,
 }
 
 impl Chain {
     fn place(self) -> usize {
-        usize::from(self.climber) * CHAINS + usize::from(self.index)
+        usize::from(self.cursor) * CHAINS + usize::from(self.index)
     }
 }
 
-/// The WOTS+ public key that each climber's next signature implies for its message.
+/// The WOTS+ public key that each cursor's next signature implies for its message.
 pub(super) fn public_keys(
     tweaker: &mut Tweaker,
-    climbers: &mut [Climber<'_>],
+    cursors: &mut [Cursor<'_>],
     layer: usize,
     messages: &[Node],
 ) -> Vec<Node> {
-    let mut values = Vec::with_capacity(CHAINS * climbers.len());
-    climbers.iter_mut().for_each(|climber| values.extend_from_slice(climber.read(CHAINS)));
+    let mut values = Vec::with_capacity(CHAINS * cursors.len());
+    cursors.iter_mut().for_each(|cursor| values.extend_from_slice(cursor.read(CHAINS)));
     let chains = unfinished_chains(messages);
     if tweaker.sha.prefers_lanes() {
-        dispatch!(tweaker.sha.backend, |simd| finish_in_lanes(simd, climbers, layer, &chains, &mut values));
+        dispatch!(tweaker.sha.backend, |simd| finish_in_lanes(simd, cursors, layer, &chains, &mut values));
     } else {
-        finish_step_by_step(tweaker, climbers, layer, &chains, &mut values);
+        finish_step_by_step(tweaker, cursors, layer, &chains, &mut values);
     }
-    for (climber, ends) in climbers.iter().zip(values.chunks(CHAINS)) {
-        tweaker.push(climber.seeded, climber.address(layer, Kind::WotsKey), ends);
+    for (cursor, ends) in cursors.iter().zip(values.chunks(CHAINS)) {
+        tweaker.push(cursor.seeded, cursor.address(layer, Kind::WotsKey), ends);
     }
     tweaker.finish()
 }
@@ -65,9 +66,9 @@ fn unfinished_chains(messages: &[Node]) -> Vec<Chain> {
     digits.as_flattened().iter().for_each(|&digit| next[usize::from(digit) + 1] += 1);
     (0..STEPS).for_each(|digit| next[digit + 1] += next[digit]);
     let (unfinished, mut chains) = (next[STEPS], vec![Chain::default(); CHAINS * messages.len()]);
-    for (climber, digits) in (0..).zip(&digits) {
+    for (cursor, digits) in (0..).zip(&digits) {
         for (index, &digit) in (0..).zip(digits) {
-            chains[next[usize::from(digit)]] = Chain { climber, index, digit };
+            chains[next[usize::from(digit)]] = Chain { cursor, index, digit };
             next[usize::from(digit)] += 1;
         }
     }
@@ -77,7 +78,7 @@ fn unfinished_chains(messages: &[Node]) -> Vec<Chain> {
 
 fn finish_step_by_step(
     tweaker: &mut Tweaker,
-    climbers: &[Climber<'_>],
+    cursors: &[Cursor<'_>],
     layer: usize,
     chains: &[Chain],
     values: &mut [Node],
@@ -85,9 +86,9 @@ fn finish_step_by_step(
     for step in 0..STEPS as u8 {
         let started = &chains[..chains.partition_point(|chain| chain.digit <= step)];
         for chain in started {
-            let climber = &climbers[usize::from(chain.climber)];
-            let address = climber.address(layer, Kind::WotsHash).at(chain.index.into(), step.into());
-            tweaker.push(climber.seeded, address, &[values[chain.place()]]);
+            let cursor = &cursors[usize::from(chain.cursor)];
+            let address = cursor.address(layer, Kind::WotsHash).at(chain.index.into(), step.into());
+            tweaker.push(cursor.seeded, address, &[values[chain.place()]]);
         }
         started.iter().zip(tweaker.finish()).for_each(|(chain, value)| values[chain.place()] = value);
     }
@@ -100,19 +101,19 @@ fn finish_step_by_step(
 ///        layer, tree, kind, key pair   chain ‖ 0   step ‖ value…   …value…   …value ‖ 0x80   length
 /// ```
 #[inline(always)]
-fn finish_in_lanes<S: Dwords>(simd: S, climbers: &[Climber<'_>], layer: usize, chains: &[Chain], values: &mut [Node]) {
+fn finish_in_lanes<S: Dwords>(simd: S, cursors: &[Cursor<'_>], layer: usize, chains: &[Chain], values: &mut [Node]) {
     let (mut seeded, mut address) = ([[0; GROUP]; 8], [[0; GROUP]; 4]);
-    for (at, climber) in climbers.iter().enumerate() {
+    for (at, cursor) in cursors.iter().enumerate() {
         let mut bytes = [0; Address::BYTES];
-        climber.address(layer, Kind::WotsHash).write(&mut bytes);
-        unroll!(word in 8 => seeded[word][at] = climber.seeded[word]);
+        cursor.address(layer, Kind::WotsHash).write(&mut bytes);
+        unroll!(word in 8 => seeded[word][at] = cursor.seeded[word]);
         unroll!(word in 4 => address[word][at] = u32::from_be_bytes(bytes.as_chunks().0[word]));
     }
 
     // Copied into their sorted order, and padded to whole vectors, ahead of the loop that loads them.
     let padded = chains.len().next_multiple_of(S::LANES);
     let mut labels: Vec<_> =
-        chains.iter().map(|chain| u32::from_le_bytes([chain.climber, chain.index, chain.digit, 0])).collect();
+        chains.iter().map(|chain| u32::from_le_bytes([chain.cursor, chain.index, chain.digit, 0])).collect();
     let mut sorted: Vec<_> = chains.iter().map(|chain| values[chain.place()]).collect();
     labels.resize(padded, 0);
     sorted.resize(padded, Node::default());

@@ -1,4 +1,4 @@
-//! Between the wire's types and the verifier's, which are valid by construction.
+//! Conversions between the protobuf types and the verifier's, which are valid by construction.
 
 pub(crate) mod signatures;
 mod streams;
@@ -9,7 +9,7 @@ use proofhouse_verifier::{Amount, Check, Claim, Digest, Refusal, RefusalKind};
 
 use crate::v1::{self, check, claim};
 
-/// Exactly 32 bytes, or a refusal that names the field and not its content.
+/// Reads exactly 32 bytes. A refusal names the field but does not repeat its content, which may be secret.
 pub fn digest(field: &str, bytes: &[u8]) -> Result<Digest, Refusal> {
     bytes.try_into().map_err(|_| malformed(format!("{field} has {} bytes where 32 belong", bytes.len())))
 }
@@ -117,7 +117,7 @@ impl From<&Claim> for v1::Claim {
 }
 
 impl v1::Check {
-    /// The claim alone, whatever the evidence.
+    /// Converts only the claim, ignoring the evidence.
     pub fn into_claim(self) -> Result<Claim, Refusal> {
         match self.kind {
             Some(check::Kind::Chain(check)) => Ok(Claim::Chain(required("claim", check.claim)?.try_into()?)),

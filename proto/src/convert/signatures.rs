@@ -28,8 +28,9 @@ pub(crate) fn scheme(number: i32) -> Result<Scheme, Refusal> {
     })
 }
 
-/// A field that a message repeats keeps the room of its longest value, which no limit would count.
-fn exact(mut bytes: Vec<u8>) -> Vec<u8> {
+/// Frees spare capacity. If a message has the same field twice, the last value keeps the buffer of the longest, and no
+/// limit would count that memory.
+fn shrunk(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.shrink_to_fit();
     bytes
 }
@@ -42,7 +43,7 @@ impl TryFrom<v1::SignatureClaim> for SignatureClaim {
     type Error = Refusal;
 
     fn try_from(claim: v1::SignatureClaim) -> Result<Self, Refusal> {
-        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(exact);
+        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(shrunk);
         Ok(Self { scheme: scheme(claim.scheme)?, public_key, context, message })
     }
 }
@@ -58,7 +59,7 @@ impl TryFrom<v1::SignatureCheck> for SignatureCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::SignatureCheck) -> Result<Self, Refusal> {
-        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signature: exact(check.signature) })
+        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signature: shrunk(check.signature) })
     }
 }
 
@@ -70,7 +71,7 @@ impl From<&SignatureCheck> for v1::SignatureCheck {
 
 fn policy(policy: Option<v1::Policy>) -> Result<Policy, Refusal> {
     let policy = required("policy", policy)?;
-    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: exact(key.key) });
+    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: shrunk(key.key) });
     Ok(Policy {
         keys: policy.keys.into_iter().map(key).collect::<Result<_, Refusal>>()?,
         min_signatures: byte("min_signatures", policy.min_signatures)?,
@@ -81,15 +82,17 @@ fn policy(policy: Option<v1::Policy>) -> Result<Policy, Refusal> {
 impl From<&Policy> for v1::Policy {
     fn from(policy: &Policy) -> Self {
         let key = |key: &PublicKey| v1::PublicKey { scheme: scheme_number(key.scheme), key: key.key.clone() };
-        let (min_signatures, min_families) = (policy.min_signatures.into(), policy.min_families.into());
+        let min_signatures = policy.min_signatures.into();
+        let min_families = policy.min_families.into();
         Self { keys: policy.keys.iter().map(key).collect(), min_signatures, min_families }
     }
 }
 
 fn signatures(signatures: Vec<v1::KeySignature>) -> Result<Vec<KeySignature>, Refusal> {
     let entry = |entry: v1::KeySignature| {
-        let (key_index, scheme) = (byte("key_index", entry.key_index)?, scheme(entry.scheme)?.try_into()?);
-        Ok(KeySignature { key_index, scheme, signature: exact(entry.signature) })
+        let key_index = byte("key_index", entry.key_index)?;
+        let scheme = scheme(entry.scheme)?.try_into()?;
+        Ok(KeySignature { key_index, scheme, signature: shrunk(entry.signature) })
     };
     signatures.into_iter().map(entry).collect()
 }
@@ -108,7 +111,7 @@ impl TryFrom<v1::AuthorizationClaim> for AuthorizationClaim {
     type Error = Refusal;
 
     fn try_from(claim: v1::AuthorizationClaim) -> Result<Self, Refusal> {
-        Ok(Self { policy: policy(claim.policy)?, context: exact(claim.context), message: exact(claim.message) })
+        Ok(Self { policy: policy(claim.policy)?, context: shrunk(claim.context), message: shrunk(claim.message) })
     }
 }
 
@@ -136,14 +139,16 @@ impl TryFrom<v1::BatchClaim> for BatchClaim {
     type Error = Refusal;
 
     fn try_from(claim: v1::BatchClaim) -> Result<Self, Refusal> {
-        let (signer, digests) = (digest("signer", &claim.signer)?, digests("digests", &claim.digests)?);
-        Ok(Self { policy: policy(claim.policy)?, context: exact(claim.context), signer, digests })
+        let signer = digest("signer", &claim.signer)?;
+        let digests = digests("digests", &claim.digests)?;
+        Ok(Self { policy: policy(claim.policy)?, context: shrunk(claim.context), signer, digests })
     }
 }
 
 impl From<&BatchClaim> for v1::BatchClaim {
     fn from(claim: &BatchClaim) -> Self {
-        let (signer, digests) = (claim.signer.into(), claim.digests.iter().map(Vec::from).collect());
+        let signer = claim.signer.into();
+        let digests = claim.digests.iter().map(Vec::from).collect();
         Self { policy: Some((&claim.policy).into()), context: claim.context.clone(), signer, digests }
     }
 }

@@ -12,7 +12,7 @@ use proofhouse_verifier::{Digest, Refusal};
 use super::{amount, digest, digests, malformed, required};
 use crate::v1;
 
-/// Puts the name of a field before what is wrong inside it.
+/// Prefixes a refusal's reason with the name of the enclosing field.
 fn inside<T>(field: impl Display, parsed: Result<T, Refusal>) -> Result<T, Refusal> {
     parsed.map_err(|Refusal { kind, reason }| kind.because(format!("{field}.{reason}")))
 }

@@ -21,7 +21,7 @@ impl From<&Verdict> for v1::Verdict {
 }
 
 impl From<v1::Verdict> for Verdict {
-    /// Whatever this version does not understand is no verdict.
+    /// An outcome that this version does not know becomes a refusal.
     fn from(verdict: v1::Verdict) -> Self {
         let kind = match (verdict.outcome(), verdict.refusal()) {
             (Outcome::Valid, _) => return Self::Valid,

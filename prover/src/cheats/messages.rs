@@ -1,7 +1,7 @@
 //! A true claim, and one false message.
 
 use proofhouse_bench::Workload;
-use proofhouse_verifier::proof::ProofError;
+use proofhouse_format1::ProofError;
 use rayon::prelude::*;
 
 use super::Forgery;

@@ -1,28 +1,30 @@
 //! A prover with its own checks bypassed. Each cheat is honest but for one thing, and names the one check of the
 //! verifier that it must fail: without that check, its proof would be accepted.
 
+mod guards;
 mod messages;
 mod openings;
 mod signatures;
 mod simulator;
-mod sponges;
 mod trees;
 mod witnesses;
 
 use std::ops::ControlFlow;
 
 use proofhouse_bench::Workload;
-use proofhouse_kernels::binary::States;
-use proofhouse_verifier::ascent::Evidence;
-use proofhouse_verifier::proof::circuit::Circuit;
-use proofhouse_verifier::proof::header::{Header, digest};
-use proofhouse_verifier::proof::layout::Layout;
-use proofhouse_verifier::proof::segments::{Segments, Task};
-use proofhouse_verifier::proof::{ProofError, hints};
-use proofhouse_verifier::{Backend, Check, Claim, Digest, VerifiedBundle};
+use proofhouse_format1::ProofError;
+use proofhouse_ledger::PathEvidence;
+use proofhouse_protocol::circuit::Circuit;
+use proofhouse_protocol::header::{Header, digest};
+use proofhouse_protocol::layout::Layout;
+use proofhouse_protocol::segments::Segments;
+use proofhouse_protocol::task::Task;
+use proofhouse_protocol::{evidence, hints};
+use proofhouse_proving_kernels::States;
+use proofhouse_verifier::{Backend, Check, Claim, Digest};
 
 use crate::engine::plain::PlainLayers;
-use crate::engine::{Committed, Layers, OnCpu, OpeningOnCpu, PackedLayers, Writer, prove_chips, reduce};
+use crate::engine::{Cells, Committed, Layers, OnCpu, OpeningOnCpu, PackedLayers, Writer, prove_chips, reduce};
 use crate::prove::write_hints;
 use crate::records::Records;
 use crate::{Prover, witness};
@@ -53,7 +55,7 @@ impl Forgery {
             checks.iter().flat_map(|check| write_hints(Backend::detect(), check, &mut hints).unwrap()).collect();
         let tasks = hints::tasks(&claims, &mut hints.as_slice()).unwrap();
         let tasks = Segments::new(&tasks, 24).unwrap().next(|_, _| Err(())).unwrap().unwrap();
-        let evidence: Vec<_> = checks.iter().flat_map(|check| check.evidence().unwrap()).collect();
+        let evidence: Vec<_> = checks.iter().flat_map(|check| evidence::paths(check).unwrap()).collect();
         let mut forgery = Self::of(claims, hints, &tasks, &evidence);
         forgery.records = Records::of_segment(Backend::detect(), &tasks, &signatures);
         forgery.records.fill(Backend::detect(), &forgery.wiring, &mut forgery.cells);
@@ -61,7 +63,7 @@ impl Forgery {
     }
 
     /// The honest witness for some tasks, which need not be those that the claims and hints give.
-    fn of(claims: Vec<Claim>, hints: Vec<u8>, tasks: &[Task], evidence: &[Evidence<'_>]) -> Self {
+    fn of(claims: Vec<Claim>, hints: Vec<u8>, tasks: &[Task], evidence: &[PathEvidence<'_>]) -> Self {
         let layout = Layout::new(tasks);
         let cells = witness::cells(Backend::detect(), &layout, tasks, &mut evidence.iter());
         Self::new(claims, hints, layout, cells)
@@ -79,10 +81,14 @@ impl Forgery {
     }
 
     fn inputs(&self) -> States {
-        self.wiring.live_inputs().states(Backend::detect(), &self.cells)
+        States::of_inputs(Backend::detect(), &self.wiring.live_inputs(), &self.cells)
     }
 
     fn prove_with(&self, layers: impl Layers) -> Vec<u8> {
+        self.prove_on(layers, &OnCpu(Backend::detect(), &self.cells))
+    }
+
+    fn prove_on(&self, layers: impl Layers, passes: &impl Cells) -> Vec<u8> {
         let circuit = &self.layout.circuit;
         let mut writer = Writer::new(Header { segment_bits: 24, claims: digest(&self.claims) });
         writer.message(&self.hints);
@@ -100,7 +106,7 @@ impl Forgery {
         )
         .continue_value()
         .unwrap();
-        let point = reduce(circuit, &OnCpu(Backend::detect(), &self.cells), chips, layers, &mut writer, watch);
+        let point = reduce(circuit, passes, chips, layers, &mut writer, watch);
         committed.open(&point.continue_value().unwrap(), &mut writer);
         writer.proof
     }
@@ -110,7 +116,7 @@ impl Forgery {
     }
 
     fn verify(&self, proof: Vec<u8>) -> Result<(), ProofError> {
-        VerifiedBundle::verify(self.claims.clone(), proof).map(drop)
+        proofhouse_format1::verify(&self.claims.as_slice(), &proof)
     }
 
     fn verdict(&self) -> Result<(), ProofError> {
@@ -121,7 +127,7 @@ impl Forgery {
 /// Makes every linked cell what the wiring computes, so that only the wiring is wrong.
 fn settle(wiring: &Circuit, cells: &mut [Digest]) {
     loop {
-        let mut states = wiring.live_inputs().states(Backend::detect(), cells);
+        let mut states = States::of_inputs(Backend::detect(), &wiring.live_inputs(), cells);
         states.permute();
         let before = cells.to_vec();
         for port in &wiring.outputs {

@@ -3,8 +3,8 @@
 use p3_binary_field::Poly192;
 use p3_binary_pcs::BooleanBackend;
 use proofhouse_bench::Workload;
-use proofhouse_verifier::proof::ProofError;
-use proofhouse_verifier::proof::commitment::{ENCODING, Scheme};
+use proofhouse_format1::ProofError;
+use proofhouse_protocol::commitment::{ENCODING, Scheme};
 use serde_json::{Value, json};
 
 use super::Forgery;

@@ -4,13 +4,14 @@
 
 use std::ops::Range;
 
-use proofhouse_bench::{Signer, Workload};
+use proofhouse_bench::{PlainVerdict, Signer, Workload};
+use proofhouse_format1::ProofError;
 use proofhouse_kernels::ml_dsa::{MlDsa, Q};
 use proofhouse_kernels::reference::Sample;
-use proofhouse_verifier::proof::ProofError;
-use proofhouse_verifier::proof::chips::Kind;
-use proofhouse_verifier::proof::circuit::index_bits;
-use proofhouse_verifier::proof::sponges::PIECES;
+use proofhouse_protocol::CircuitSize;
+use proofhouse_protocol::chips::ChipKind;
+use proofhouse_protocol::circuit::index_bits;
+use proofhouse_protocol::state_pieces::PIECES;
 use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_verifier::{Backend, Check, Claim, Scheme, Verdict};
 use rand::prelude::*;
@@ -38,29 +39,29 @@ fn flaw(check: &Check) -> Result<(), Flaw> {
 }
 
 impl Records {
-    fn words(&self, kind: Kind, instance: usize) -> Range<usize> {
+    fn words(&self, kind: ChipKind, instance: usize) -> Range<usize> {
         let words = kind.advice().netlist.record_words();
         words * instance..words * (instance + 1)
     }
 
-    fn bits(&self, kind: Kind, instance: usize, field: usize) -> Range<usize> {
+    fn bits(&self, kind: ChipKind, instance: usize, field: usize) -> Range<usize> {
         let fields = &kind.advice().fields;
         let first = 64 * self.words(kind, instance).start + fields[..field].iter().sum::<usize>();
         first..first + fields[field]
     }
 
-    fn get(&self, kind: Kind, instance: usize, field: usize) -> Vec<u64> {
+    fn get(&self, kind: ChipKind, instance: usize, field: usize) -> Vec<u64> {
         self.bits(kind, instance, field).map(|bit| self.0[&kind][bit / 64] >> (bit % 64) & 1).collect()
     }
 
-    fn set(&mut self, kind: Kind, instance: usize, field: usize, value: impl IntoIterator<Item = u64>) {
+    fn set(&mut self, kind: ChipKind, instance: usize, field: usize, value: impl IntoIterator<Item = u64>) {
         for (bit, value) in self.bits(kind, instance, field).zip(value) {
             let word = &mut self.0.get_mut(&kind).unwrap()[bit / 64];
             *word = *word & !(1 << (bit % 64)) | value << (bit % 64);
         }
     }
 
-    fn remove(&mut self, kind: Kind, instance: usize) {
+    fn remove(&mut self, kind: ChipKind, instance: usize) {
         let words = self.words(kind, instance);
         self.0.get_mut(&kind).unwrap().drain(words);
     }
@@ -70,7 +71,7 @@ impl Records {
 fn tampered(check: &Check, change: impl FnOnce(&mut Records)) -> Result<(), ProofError> {
     let mut forgery = Forgery::honest(std::slice::from_ref(check));
     change(&mut forgery.records);
-    forgery.hints = forgery.records.effort().0.into();
+    forgery.hints = forgery.records.loop_counts().0.into();
     forgery.claim(|_| {});
     forgery.wiring = forgery.layout.circuit.clone();
     forgery.cells = vec![[0; 32]; forgery.wiring.cells];
@@ -101,7 +102,7 @@ fn at_the_edge_of_each_rule_the_chips_agree_with_the_standard() {
     let prover = Prover::new(Backend::detect(), 1 << 40);
     prover.prove(&Vec::from_iter(valid.into_iter().map(|(check, _)| check))).unwrap();
     for (check, _) in [invalid[0], invalid[invalid.len() - 3]] {
-        assert_eq!(prover.prove(&[check]).unwrap_err(), ProveError::Unverified(ProofError::Wiring));
+        assert_eq!(prover.prove(&[check]).unwrap_err(), ProveError::Unverified(ProofError::Wiring.into()));
     }
 }
 
@@ -135,7 +136,7 @@ fn the_chips_agree_with_the_verdict_on_outside_cases() {
         text.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["check"].to_string() + "\n");
     let checks = proofhouse_proto::files::checks(checks.collect::<String>().as_bytes());
     let checks = checks.into_par_iter().flat_map(|entry| entry.value);
-    let in_chips = checks.filter(|check| check.claim().is_ok() && check.load().gates > 0);
+    let in_chips = checks.filter(|check| check.claim().is_ok() && CircuitSize::of(check).gates > 0);
     let valid: Vec<_> = in_chips.map(|check| (check.judge_plainly() == Verdict::Valid, flaw(&check).is_ok())).collect();
     let count = |outcome| valid.iter().filter(|&&found| found == outcome).count();
     println!(
@@ -150,7 +151,7 @@ fn the_chips_agree_with_the_verdict_on_outside_cases() {
 #[test]
 fn every_committed_bit_is_bound_but_those_that_fill_a_cell() {
     let forgery = Forgery::honest(&PROVABLE.map(|scheme| Check::Signature(signed(scheme, &[7; 100]))));
-    assert_eq!(forgery.layout.circuit.chips.len(), Kind::ALL.len());
+    assert_eq!(forgery.layout.circuit.chips.len(), ChipKind::ALL.len());
     forgery.layout.circuit.chips.par_iter().for_each(|instances| {
         let (chip, cells) = (instances.chip(), &forgery.cells[instances.cells()]);
         // A permutation's rows bind its states.
@@ -177,7 +178,7 @@ fn every_committed_bit_is_bound_but_those_that_fill_a_cell() {
 
 #[test]
 fn a_chain_shortened_or_started_elsewhere() {
-    const STEP: Kind = Kind::ChainStep;
+    const STEP: ChipKind = ChipKind::ChainStep;
     let (check, [chain, value], start_of) =
         (Check::Signature(signed(Scheme::SlhDsa128s, b"")), [5, 7], |chain: usize| 5 + 2 * chain);
     assert_eq!(tampered(&check, |_| {}), Ok(()));
@@ -187,32 +188,32 @@ fn a_chain_shortened_or_started_elsewhere() {
             |step| records.get(STEP, step, chain).iter().rev().fold(0, |number, &bit| 2 * number + bit as usize);
         let first = (0..).find(|&step| number(step) == number(step + 1)).unwrap();
         let (start, later) = (start_of(number(first)), records.get(STEP, first + 1, value));
-        assert_eq!(records.get(Kind::SmallLayer, 0, start), records.get(STEP, first, value));
-        records.set(Kind::SmallLayer, 0, start, later);
+        assert_eq!(records.get(ChipKind::SmallLayer, 0, start), records.get(STEP, first, value));
+        records.set(ChipKind::SmallLayer, 0, start, later);
         records.remove(STEP, first);
     };
     assert_eq!(tampered(&check, from_a_later_value), Err(ProofError::Unbalanced));
     assert_eq!(tampered(&check, |records| records.remove(STEP, 1)), Err(ProofError::Unbalanced));
     let swapped = |records: &mut Records| {
-        let starts = [1, 0].map(|chain| records.get(Kind::SmallLayer, 0, start_of(chain)));
-        (0..).zip(starts).for_each(|(chain, start)| records.set(Kind::SmallLayer, 0, start_of(chain), start));
+        let starts = [1, 0].map(|chain| records.get(ChipKind::SmallLayer, 0, start_of(chain)));
+        (0..).zip(starts).for_each(|(chain, start)| records.set(ChipKind::SmallLayer, 0, start_of(chain), start));
     };
     assert_eq!(tampered(&check, swapped), Err(ProofError::Unbalanced));
 }
 
 #[test]
 fn a_wrong_address_or_tree_index() {
-    let (head, honest) = (Kind::SmallSignature, signed(Scheme::SlhDsa128s, b"one"));
+    let (head, honest) = (ChipKind::SmallSignature, signed(Scheme::SlhDsa128s, b"one"));
     let mut replayed = honest.clone();
     replayed.claim.message = b"two".into();
     let real = Forgery::honest(&[Check::Signature(honest.clone())]).records;
     // The new message's digest, and then the leaves and trees that the old one chose, which do reach the root.
     let elsewhere = |records: &mut Records| {
         let digest = std::mem::replace(records, real);
-        let compressions = digest.words(Kind::Compression, 3).end;
-        records.0.get_mut(&Kind::Compression).unwrap()[..compressions]
-            .copy_from_slice(&digest.0[&Kind::Compression][..compressions]);
-        records.0.insert(Kind::MessageBlock, digest.0[&Kind::MessageBlock].clone());
+        let compressions = digest.words(ChipKind::Compression, 3).end;
+        records.0.get_mut(&ChipKind::Compression).unwrap()[..compressions]
+            .copy_from_slice(&digest.0[&ChipKind::Compression][..compressions]);
+        records.0.insert(ChipKind::MessageBlock, digest.0[&ChipKind::MessageBlock].clone());
         (0..9).for_each(|field| records.set(head, 0, field, digest.get(head, 0, field)));
     };
     assert_eq!(tampered(&Check::Signature(replayed), elsewhere), Err(ProofError::Unbalanced));
@@ -220,11 +221,11 @@ fn a_wrong_address_or_tree_index() {
     // A step's layer, tree and key pair, a FORS leaf's index, and a layer's position.
     let honest = Check::Signature(honest);
     for (kind, field) in [
-        (Kind::ChainStep, 2),
-        (Kind::ChainStep, 3),
-        (Kind::ChainStep, 4),
-        (Kind::SmallForsTree, 4),
-        (Kind::SmallLayer, 3),
+        (ChipKind::ChainStep, 2),
+        (ChipKind::ChainStep, 3),
+        (ChipKind::ChainStep, 4),
+        (ChipKind::SmallForsTree, 4),
+        (ChipKind::SmallLayer, 3),
     ] {
         let other = |records: &mut Records| records.set(kind, 1, field, [1 ^ records.get(kind, 1, field)[0]]);
         assert_eq!(tampered(&honest, other), Err(ProofError::Unbalanced));
@@ -242,7 +243,8 @@ fn indifferent_signature() -> Check {
 #[test]
 fn a_skipped_sample() {
     let check = indifferent_signature();
-    for (kind, instance) in [(Kind::BallStep, 0), (Kind::BallStep, 20), (Kind::MatrixBlock, 0), (Kind::MatrixBlock, 4)]
+    for (kind, instance) in
+        [(ChipKind::BallStep, 0), (ChipKind::BallStep, 20), (ChipKind::MatrixBlock, 0), (ChipKind::MatrixBlock, 4)]
     {
         assert_eq!(tampered(&check, |records| records.remove(kind, instance)), Err(ProofError::Unbalanced));
     }
@@ -253,9 +255,9 @@ fn a_residue_that_is_not_canonical() {
     let q = || (0..23).map(|bit| u64::from(Q >> bit & 1));
     // w's transforms come last, after those of c, z and t. With a hint, q would move the high part the other way than 0.
     let in_w = |records: &mut Records| {
-        assert_eq!(records.get(Kind::Commitment, 0, 3), [0; 23]);
-        records.set(Kind::Commitment, 0, 3, q());
-        records.set(Kind::EarlyTransform, 9 * 16, 3, q());
+        assert_eq!(records.get(ChipKind::Commitment, 0, 3), [0; 23]);
+        records.set(ChipKind::Commitment, 0, 3, q());
+        records.set(ChipKind::EarlyTransform, 9 * 16, 3, q());
     };
     assert_eq!(tampered(&indifferent_signature(), in_w), Err(ProofError::Wiring));
 }
@@ -265,9 +267,9 @@ fn a_wrong_image_under_keccak() {
     let check = Check::Signature(signed(Scheme::MlDsa44, b""));
     // An entry's last block is read only in part.
     let in_the_capacity = |records: &mut Records| {
-        let mut after = records.get(Kind::MatrixBlock, 4, 4);
+        let mut after = records.get(ChipKind::MatrixBlock, 4, 4);
         after[1599] ^= 1;
-        records.set(Kind::MatrixBlock, 4, 4, after);
+        records.set(ChipKind::MatrixBlock, 4, 4, after);
     };
     assert_eq!(tampered(&check, in_the_capacity), Err(ProofError::Wiring));
 }
@@ -299,10 +301,9 @@ fn one_key_counted_twice() {
 fn a_false_message_at_each_step() {
     let honest = Forgery::honest(&[Check::Signature(signed(Scheme::SlhDsa128s, b""))]);
     let circuit = &honest.layout.circuit;
-    let (flows, instances) = (circuit.flows().count(), circuit.instance_variables());
+    let (flows, instances) = (circuit.interactions().count(), circuit.instance_variables());
     let mut steps = vec![(flows, Some(ProofError::Unbalanced))];
-    let level =
-        |height| (2 * (height + index_bits(flows)) + 2, (height == instances - 1).then_some(ProofError::Products));
+    let level = |height| (2 * (height + index_bits(flows)) + 2, Some(ProofError::Products { level: height }));
     steps.extend((0..instances).map(level));
     for depth in (1..7).rev() {
         let stages = circuit.chips.iter().flat_map(|instances| instances.chip().netlist.stages.get(depth));

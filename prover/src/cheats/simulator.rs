@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use proofhouse_protocol::chips::{Chip, ChipKind, Direction};
+use proofhouse_protocol::circuit::Circuit;
 use proofhouse_verifier::Digest;
-use proofhouse_verifier::proof::chips::{Chip, Direction, Kind};
-use proofhouse_verifier::proof::circuit::Circuit;
 
 /// How often each message is pushed, less how often it is pulled.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct Bus(HashMap<Vec<u8>, i64>);
 /// What a witness gets wrong.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Flaw {
-    Constraint(Kind),
+    Constraint(ChipKind),
     Unbalanced,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn send(&self, instance: usize, bus: &mut Bus) {
-        for flow in &self.chip.flows {
+        for flow in &self.chip.interactions {
             let byte = |wires: &[u32]| {
                 wires.iter().rev().fold(0, |byte, &wire| 2 * byte + (self.wires[wire as usize] >> instance & 1) as u8)
             };
@@ -64,7 +64,7 @@ impl<'a> Simulation<'a> {
 /// It takes the permutations on trust.
 pub fn check(circuit: &Circuit, cells: &[Digest]) -> Result<(), Flaw> {
     let mut bus = Bus::default();
-    circuit.posts.0.iter().for_each(|(direction, post)| bus.add(*direction, post.clone()));
+    circuit.messages.0.iter().for_each(|(direction, post)| bus.add(*direction, post.clone()));
     for instances in &circuit.chips {
         let cells = &cells[instances.cells()];
         for first in (0..instances.count).step_by(64) {

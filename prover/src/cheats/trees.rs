@@ -1,16 +1,18 @@
 //! False claims about trees, with the best witness and hints that a prover could bring for them.
 
 use proofhouse_bench::Workload;
-use proofhouse_verifier::ascent::{Ascent, COHORT_NODE, Evidence, Start, Way};
+use proofhouse_format1::ProofError;
+use proofhouse_ledger::{COHORT_NODE, MerklePath, PathEvidence, PathStart, TreeKind};
+use proofhouse_protocol::sponges::Sponges;
+use proofhouse_protocol::state_pieces::PIECES;
+use proofhouse_protocol::task::Task;
+use proofhouse_protocol::{evidence, hints};
 use proofhouse_verifier::hash::sha3_256;
-use proofhouse_verifier::proof::segments::Task;
-use proofhouse_verifier::proof::sponges::{PIECES, Sponges};
-use proofhouse_verifier::proof::{ProofError, hints};
 use proofhouse_verifier::rules::cohort::Sums;
 use proofhouse_verifier::rules::state::{Entry, StateClaim};
 use proofhouse_verifier::rules::storage::{Leaf, StorageCheck, StorageClaim};
-use proofhouse_verifier::tree::{LEAF, NODE, Tree};
-use proofhouse_verifier::{Backend, Check, Claim, Digest};
+use proofhouse_verifier::tree::{LEAF, NODE, root};
+use proofhouse_verifier::{Check, Claim, Digest};
 
 use super::{Forgery, settle};
 
@@ -26,10 +28,11 @@ struct Deal {
 
 fn deal(seed: u8) -> Deal {
     let data: Vec<Vec<u8>> = (0..8).map(|leaf| [seed, leaf].repeat(LENGTH / 2)).collect();
-    let tree = Tree::new(&Backend::detect(), data.iter().map(|data| LEAF.hash(&[data])).collect());
+    let hashes = Vec::from_iter(data.iter().map(|data| LEAF.hash(&[data])));
+    let path = |index: usize| [1, 2, 4].map(|width| root(&hashes[((index / width) ^ 1) * width..][..width])).into();
     let claim =
-        StorageClaim { deal_id: [seed; 32], root: tree.root(), size: 8, challenges: 1, round: 7, beacon: [9; 32] };
-    let leaves = data.into_iter().enumerate().map(|(index, data)| Leaf { data, path: tree.path(index) }).collect();
+        StorageClaim { deal_id: [seed; 32], root: root(&hashes), size: 8, challenges: 1, round: 7, beacon: [9; 32] };
+    let leaves = data.into_iter().enumerate().map(|(index, data)| Leaf { data, path: path(index) }).collect();
     Deal { claim, leaves, asked: claim.challenged().unwrap().next().unwrap() as usize }
 }
 
@@ -67,14 +70,14 @@ impl Forgery {
     }
 }
 
-fn ascent(check: &Check) -> Ascent {
+fn path(check: &Check) -> MerklePath {
     let mut written = Vec::new();
     hints::write(check, &mut written);
-    let Task::Ascent(ascent) = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap().remove(0)
+    let Task::MerklePath(path) = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap().remove(0)
     else {
         panic!()
     };
-    ascent
+    path
 }
 
 #[test]
@@ -209,11 +212,11 @@ fn a_cohort_sum_that_wraps() {
     claim.root.hash = COHORT_NODE.hash(&[&children[0].0, &children[0].1, &children[1].0, &children[1].1]);
 
     // All the hashing is true.
-    let way = Way::Cohort { index: claim.index, sums: vec![children.map(|(_, sums)| sums)] };
-    let tasks = [Task::Ascent(Ascent { start: Start::Node(leaf), way, root: claim.root.hash })];
-    let evidence = [Evidence { start: &[], siblings: vec![sibling.hash].into() }];
+    let tree = TreeKind::Cohort { index: claim.index, sums: vec![children.map(|(_, sums)| sums)] };
+    let tasks = [Task::MerklePath(MerklePath { start: PathStart::Node(leaf), tree, root: claim.root.hash })];
+    let evidence = [PathEvidence { start: &[], siblings: vec![sibling.hash].into() }];
     let mut forgery = Forgery::of(vec![Claim::Cohort(claim)], sibling.sums.to_bytes().into(), &tasks, &evidence);
-    assert!(forgery.layout.circuit.pins.iter().all(|&(cell, value)| forgery.cells[cell] == value));
+    assert!(forgery.layout.circuit.public_inputs.iter().all(|&(cell, value)| forgery.cells[cell] == value));
     assert!(matches!(forgery.verdict(), Err(ProofError::Claim { rule, .. }) if rule.0 == "a sum overflows"));
 
     // With a sum that does not wrap in the hint, and the one that does in the hashing.
@@ -244,7 +247,8 @@ fn absence_shown_for_a_key_that_is_present() {
 
     // Another key's true path, which ends in an entry that is not on this key's way.
     let elsewhere = StateClaim { key: entry.key.map(|byte| !byte), ..absent };
-    let tasks = [Task::Ascent(ascent(&check))];
-    let forgery = Forgery::of(vec![Claim::State(elsewhere)], ending_in(entry), &tasks, &check.evidence().unwrap());
+    let tasks = [Task::MerklePath(path(&check))];
+    let forgery =
+        Forgery::of(vec![Claim::State(elsewhere)], ending_in(entry), &tasks, &evidence::paths(&check).unwrap());
     assert!(matches!(forgery.verdict(), Err(ProofError::Claim { rule, .. }) if rule.0.contains("belongs elsewhere")));
 }

@@ -1,8 +1,8 @@
 //! False claims, with the best witness that a prover could bring for them.
 
 use proofhouse_bench::Workload;
-use proofhouse_verifier::proof::ProofError;
-use proofhouse_verifier::proof::circuit::Links;
+use proofhouse_format1::ProofError;
+use proofhouse_protocol::circuit::Links;
 use proofhouse_verifier::rules::chain::{ChainClaim, walk};
 use proofhouse_verifier::rules::settlement::SettlementClaim;
 use proofhouse_verifier::{Check, Claim, Digest};

@@ -1,7 +1,8 @@
 //! The sumchecks down the trees of products over the bus's messages.
 
-use proofhouse_kernels::binary::{ChipPasses, Gf192, Respond, eq_table};
-use proofhouse_verifier::proof::bus::{LevelClaim, parent};
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_protocol::bus::{LevelClaim, parent};
+use proofhouse_proving_kernels::{ChipPasses, Respond};
 use rayon::prelude::*;
 
 use super::Writer;
@@ -18,10 +19,11 @@ pub(super) fn prove(passes: &mut dyn ChipPasses, height: usize, writer: &mut Wri
     let mut claim = LevelClaim::at_roots(&roots, &mut writer.transcript);
     for _ in 0..height {
         let mut children = [Gf192::ZERO; 2];
-        let (bound, _) = writer.eq_sumcheck(claim.value, &[&claim.nodes[..], &claim.flows].concat(), |respond| {
-            let by_flow = passes.level_rounds(&eq_table(&claim.flows), &claim.nodes, respond);
-            children = rounds(&vec![by_flow.concat()], &[Gf192::ONE], &claim.flows, respond)[0];
-        });
+        let (bound, _) =
+            writer.eq_sumcheck(claim.value, &[&claim.nodes[..], &claim.interactions].concat(), |respond| {
+                let by_flow = passes.level_rounds(&eq_table(&claim.interactions), &claim.nodes, respond);
+                children = rounds(&vec![by_flow.concat()], &[Gf192::ONE], &claim.interactions, respond)[0];
+            });
         children.into_iter().for_each(|child| writer.element(child));
         claim = claim.below(&bound, children, &mut writer.transcript);
     }

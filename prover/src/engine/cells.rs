@@ -1,10 +1,11 @@
 //! The sumcheck that turns every claim about the cells into their value at one point.
 
-use proofhouse_kernels::binary::{Gf192, Reading, eq_table, sums_by_bit};
-use proofhouse_verifier::proof::cells::{CellClaim, merge};
-use proofhouse_verifier::proof::circuit::{CELL_BIT_VARIABLES, Circuit, Links};
-use proofhouse_verifier::proof::layers::StateClaim;
-use proofhouse_verifier::proof::weights::{BitWeights, EqLookup};
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
+use proofhouse_protocol::cells::{CellClaim, merge};
+use proofhouse_protocol::circuit::{CELL_BIT_VARIABLES, Circuit, Links};
+use proofhouse_protocol::layers::LayerClaim;
+use proofhouse_protocol::weights::{BitWeights, EqLookup};
+use proofhouse_proving_kernels::sums_by_bit;
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 
@@ -26,7 +27,7 @@ pub(super) fn prove(
     cells: &impl Cells,
     outputs: CellClaim<'_>,
     chips: Option<CellClaim<'_>>,
-    inputs: &StateClaim,
+    inputs: &LayerClaim,
     writer: &mut Writer,
 ) -> Vec<Gf192> {
     let readings = merge(circuit, outputs, chips, inputs, &mut writer.transcript).readings;

@@ -1,7 +1,8 @@
 //! The layers and the cells by a device's passes.
 
-use proofhouse_kernels::binary::{Gf192, Port, ProvingDevice, Quadratic, Reading, Respond};
+use proofhouse_kernels::binary::{Gf192, Port, Reading};
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
+use proofhouse_proving_kernels::{ProvingDevice, Quadratic, Respond};
 
 use super::cells::Cells;
 use super::grid::bit_rounds;

@@ -2,13 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use proofhouse_kernels::binary::{ChipCells, ChipPasses, Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_protocol::bus::draw;
+use proofhouse_protocol::cells::CellClaim;
+use proofhouse_protocol::circuit::{Circuit, index_bits};
+use proofhouse_protocol::gates::WireClaim;
+use proofhouse_protocol::layers::LANE_VARIABLES;
+use proofhouse_proving_kernels::{ChipCells, ChipPasses};
 use proofhouse_verifier::Backend;
-use proofhouse_verifier::proof::bus::draw;
-use proofhouse_verifier::proof::cells::CellClaim;
-use proofhouse_verifier::proof::circuit::{Circuit, index_bits};
-use proofhouse_verifier::proof::gates::WireClaim;
-use proofhouse_verifier::proof::layers::LANE_VARIABLES;
 
 use super::grid::bit_rounds;
 use super::products::{LongProducts, Products};
@@ -30,7 +31,7 @@ pub(super) fn prove<'a>(
     let passes = &mut *start(&bits);
     let on_leaves = bus::prove(passes, circuit.instance_variables(), writer);
     // The wires that must be zero add nothing to an instance's sum.
-    passes.weigh_leaves(&eq_table(&on_leaves.flows));
+    passes.weigh_leaves(&eq_table(&on_leaves.interactions));
 
     let mut claim = WireClaim::new(circuit, &bits, on_leaves, &mut writer.transcript);
     let depths = claim.depths().count();
@@ -74,7 +75,7 @@ fn prove_stage(
 pub(crate) fn chip_cells(circuit: &Circuit) -> Vec<ChipCells<'static>> {
     let cells = circuit.chips.iter().map(|instances| ChipCells {
         netlist: &instances.chip().netlist,
-        flows: instances.chip().flows.iter().map(|flow| &flow.wires[..]).collect(),
+        flows: instances.chip().interactions.iter().map(|flow| &flow.wires[..]).collect(),
         first_cell: instances.cell(0),
         instances: instances.count,
     });

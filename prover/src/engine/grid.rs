@@ -1,7 +1,8 @@
 //! The first six rounds of a sumcheck over packed bits, from the grid that the tuned passes give.
 
-use proofhouse_kernels::binary::{Gf192, Respond, eq_table};
-use proofhouse_verifier::proof::layers::LANE_VARIABLES;
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_protocol::layers::LANE_VARIABLES;
+use proofhouse_proving_kernels::Respond;
 
 /// Runs the rounds over `z` from the whole sum at each corner and the grid of its products, and returns their challenges.
 pub(super) fn bit_rounds(z: &[Gf192], by_bit: &[Gf192; 64], mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {

@@ -1,10 +1,11 @@
 //! The messages for one round of Keccak-f, over any way of computing them.
 
-use proofhouse_kernels::binary::{Gf192, Reading, Respond, eq_table};
+use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
-use proofhouse_verifier::proof::circuit::{Circuit, Port};
-use proofhouse_verifier::proof::layers::{LANE_VARIABLES, StateClaim, input_claim, lanes_at};
-use proofhouse_verifier::proof::weights::{dot, sum_below};
+use proofhouse_protocol::circuit::{Circuit, Port};
+use proofhouse_protocol::layers::{LANE_VARIABLES, LayerClaim, input_claim, lanes_at};
+use proofhouse_protocol::weights::{dot, sum_below};
+use proofhouse_proving_kernels::Respond;
 
 use super::Writer;
 use super::products::{Factors, Products};
@@ -50,11 +51,11 @@ pub(crate) trait Layers {
 pub(super) fn prove(
     circuit: &Circuit,
     round: usize,
-    claim: StateClaim,
+    claim: LayerClaim,
     columns: Vec<Gf192>,
     layers: &mut impl Layers,
     writer: &mut Writer,
-) -> (StateClaim, Vec<Gf192>) {
+) -> (LayerClaim, Vec<Gf192>) {
     let lanes = claim.weights.chunks(64).zip(columns.chunks(64));
     let factors: Vec<Factors> = lanes.map(|(weights, columns)| [weights.to_vec(), columns.to_vec()]).collect();
     let (z, lanes) = writer.sumcheck(factors, LANE_VARIABLES);

@@ -12,28 +12,28 @@ mod packed;
 mod packed_chips;
 #[cfg(test)]
 pub(crate) mod plain;
-mod products;
+pub(crate) mod products;
+mod watch;
 mod writer;
 
 use std::ops::ControlFlow;
 
-use proofhouse_kernels::binary::{Gf192, ProvingDevice};
-use proofhouse_verifier::proof::cells::CellClaim;
-use proofhouse_verifier::proof::circuit::Circuit;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_protocol::cells::CellClaim;
+use proofhouse_protocol::circuit::Circuit;
+use proofhouse_proving_kernels::ProvingDevice;
 use proofhouse_verifier::{Backend, Digest};
 
-use self::cells::Cells;
-pub(crate) use self::cells::OnCpu;
+pub(crate) use self::cells::{Cells, OnCpu};
 pub(crate) use self::commitment::{Committed, OpeningOnCpu};
 use self::device::OnDevice;
 pub(crate) use self::gates::chip_cells;
 pub(crate) use self::layers::Layers;
 pub(crate) use self::packed::PackedLayers;
 use self::packed_chips::PackedChips;
+pub(crate) use self::watch::Watch;
 pub(crate) use self::writer::Writer;
-
-/// Is told the share of the work done every so often, and may stop it.
-pub(crate) type Watch<'a> = &'a mut dyn FnMut(f64) -> ControlFlow<()>;
+use proofhouse_proving_kernels::States;
 
 /// Writes the proof that `cells` satisfy `circuit`, without checking that they do.
 pub(crate) fn prove_on_cpu(
@@ -46,7 +46,7 @@ pub(crate) fn prove_on_cpu(
     let opening = |word_variables| OpeningOnCpu::boxed(backend, cells, word_variables);
     let committed = Committed::new(cells.len(), circuit.cell_variables(), opening, writer);
     let chips = prove_chips((backend, None), circuit, cells, writer, watch)?;
-    let layers = PackedLayers::new(circuit.live_inputs().states(backend, cells));
+    let layers = PackedLayers::new(States::of_inputs(backend, &circuit.live_inputs(), cells));
     committed.open(&reduce(circuit, &OnCpu(backend, cells), chips, layers, writer, watch)?, writer);
     watch(1.0)
 }

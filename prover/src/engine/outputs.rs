@@ -1,11 +1,11 @@
 //! The sumcheck that turns the output links into a claim about the output states.
 
 use proofhouse_kernels::binary::{Gf192, Links, Port, Reading};
-use proofhouse_verifier::proof::cells::CellClaim;
-use proofhouse_verifier::proof::circuit::Circuit;
-use proofhouse_verifier::proof::layers::StateClaim;
-use proofhouse_verifier::proof::outputs::{draw, state_claim};
-use proofhouse_verifier::proof::weights::{BitWeights, EqLookup};
+use proofhouse_protocol::cells::CellClaim;
+use proofhouse_protocol::circuit::Circuit;
+use proofhouse_protocol::layers::LayerClaim;
+use proofhouse_protocol::outputs::{draw, state_claim};
+use proofhouse_protocol::weights::{BitWeights, EqLookup};
 use rayon::prelude::*;
 
 use super::products::{Factors, Products};
@@ -15,7 +15,7 @@ pub(super) fn prove<'a>(
     circuit: &'a Circuit,
     layers: &impl Layers,
     writer: &mut Writer,
-) -> (CellClaim<'a>, StateClaim) {
+) -> (CellClaim<'a>, LayerClaim) {
     let readings = draw(circuit, &mut writer.transcript);
     let products = layers.outputs(&circuit.outputs, &readings);
     let total = products.sum();

@@ -1,7 +1,8 @@
 //! The layers by the kernels' passes over packed bits.
 
-use proofhouse_kernels::binary::{Gf192, Port, Quadratic, Reading, Respond, RowRounds, States};
+use proofhouse_kernels::binary::{Gf192, Port, Reading};
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
+use proofhouse_proving_kernels::{Quadratic, Respond, RowRounds, States};
 
 use super::grid::bit_rounds;
 use super::layers::{ChiSum, Layers};

@@ -1,10 +1,9 @@
 //! The chips by the kernels' passes over packed bits.
 
-use proofhouse_kernels::binary::{
-    ChipCells, ChipPasses, GRID_POINTS, GateRounds, Gates, Gf192, Respond, Run, eq_table,
-};
-use proofhouse_verifier::proof::bus::parent;
-use proofhouse_verifier::proof::weights::dot;
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_protocol::bus::parent;
+use proofhouse_protocol::weights::dot;
+use proofhouse_proving_kernels::{ChipCells, ChipPasses, GRID_POINTS, GateRounds, Gates, Respond, Run};
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 

@@ -2,9 +2,10 @@
 //!
 //! It shares no pass with the kernels and must give the same proof bytes, which makes it their oracle.
 
-use proofhouse_kernels::binary::{Gf192, Port, Reading, Respond, States, eq_table};
+use proofhouse_kernels::binary::{Gf192, Port, Reading, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
-use proofhouse_verifier::proof::layers::weighted_chi;
+use proofhouse_protocol::layers::weighted_chi;
+use proofhouse_proving_kernels::{Respond, States};
 
 use super::layers::{ChiSum, Layers};
 use super::outputs;

@@ -1,8 +1,9 @@
 //! Sums of products of two tables, and the rounds of their sumchecks.
 
-use proofhouse_kernels::binary::{Gf192, Respond, folded, product_round};
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_protocol::weights::dot;
+use proofhouse_proving_kernels::{Respond, folded, product_round};
 use proofhouse_verifier::Backend;
-use proofhouse_verifier::proof::weights::dot;
 use rayon::prelude::*;
 
 /// `Σ_pair Σₓ left(x)·right(x)`, wherever the tables are.

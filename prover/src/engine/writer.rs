@@ -1,8 +1,9 @@
 //! Writing a proof.
 
-use proofhouse_kernels::binary::{Gf192, Respond};
-use proofhouse_verifier::proof::header::Header;
-use proofhouse_verifier::proof::transcript::Transcript;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_protocol::header::Header;
+use proofhouse_protocol::transcript::Transcript;
+use proofhouse_proving_kernels::Respond;
 
 use super::products::Products;
 

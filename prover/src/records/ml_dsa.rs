@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use proofhouse_kernels::keccak::{Sponge, permute_many};
 use proofhouse_kernels::ml_dsa::{self, ZETAS};
-use proofhouse_verifier::Backend;
-use proofhouse_verifier::proof::chips::Kind;
-use proofhouse_verifier::proof::chips::ml_dsa::{
+use proofhouse_protocol::chips::ChipKind;
+use proofhouse_protocol::chips::ml_dsa::{
     C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, key_coefficient, matrix_seed, representatives,
 };
-use proofhouse_verifier::proof::signatures::HiddenSignature;
+use proofhouse_protocol::signatures::HiddenSignature;
+use proofhouse_verifier::Backend;
 
-use super::{Record, Records, Turn};
+use super::record::{Position, Record, Records};
 
 const Q: usize = ml_dsa::Q as usize;
 
@@ -22,12 +22,12 @@ type State = [u8; 200];
 /// A verification under way.
 struct Recorder<'a> {
     backend: Backend,
-    turn: Turn,
+    position: Position,
     records: &'a mut Records,
 }
 
-pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, turn: Turn, records: &mut Records) {
-    let mut recorder = Recorder { backend, turn, records };
+pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, position: Position, records: &mut Records) {
+    let mut recorder = Recorder { backend, position, records };
     let (seed, rest) = signed.signature.split_at(32);
     let (packed_z, hints) = rest.split_at(rest.len() - OMEGA - 4);
 
@@ -55,14 +55,14 @@ pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, turn: Turn,
     });
     for n in 0..256 {
         let values = z.iter().chain(&w).chain(&t).chain([&c]).chain(&a).map(|polynomial| polynomial[n]);
-        recorder
-            .records
-            .add(Record::new(Kind::Product).numbers([turn.id, n, turn.hands_key_on.into()]).numbers(values));
+        recorder.records.add(
+            Record::new(ChipKind::Product).numbers([position.id, n, position.hands_key_on.into()]).numbers(values),
+        );
     }
 
     let (representative, high_parts) =
         (representatives(backend, &[(signed.key, &signed.message)])[0], pack(6, high_parts));
-    let record = recorder.start(Kind::LatticeSignature).bytes(&representative).bytes(&high_parts);
+    let record = recorder.start(ChipKind::LatticeSignature).bytes(&representative).bytes(&high_parts);
     let record = recorder.absorb(record, &[&representative[..], &high_parts].concat());
     let record = record.bytes(&Sponge::SHAKE256.pad(seed)).bytes(&squeezed).numbers([ball.read]);
     recorder.records.add(ball.rest(record, &squeezed).bytes(hints));
@@ -84,13 +84,13 @@ impl Ball {
 }
 
 impl Recorder<'_> {
-    fn start(&self, kind: Kind) -> Record {
-        Record::new(kind).numbers([self.turn.id])
+    fn start(&self, kind: ChipKind) -> Record {
+        Record::new(kind).numbers([self.position.id])
     }
 
     /// Work on the key, which only its first signature records.
     fn with_key(&mut self, work: impl FnOnce(&mut Recorder<'_>) -> Poly) -> Poly {
-        if self.turn.shares_key {
+        if self.position.shares_key {
             work(&mut Recorder { records: &mut Records::default(), ..*self })
         } else {
             work(self)
@@ -117,7 +117,7 @@ impl Recorder<'_> {
     fn sample_ball(&mut self, squeezed: &State) -> Ball {
         let (signs, mut ball) = (unpack(squeezed, TAU, 0), Ball { placed: 0, read: 0, challenge: [0; 256] });
         while ball.placed < TAU && 8 + ball.read < Sponge::SHAKE256.rate {
-            let record = self.start(Kind::BallStep).numbers([1 << ball.placed, ball.read, signs >> ball.placed]);
+            let record = self.start(ChipKind::BallStep).numbers([1 << ball.placed, ball.read, signs >> ball.placed]);
             self.records.add(ball.rest(record, squeezed));
             let (i, j) = (256 - TAU + ball.placed, usize::from(squeezed[8 + ball.read]));
             if j <= i {
@@ -134,7 +134,8 @@ impl Recorder<'_> {
         let (mut state, mut found) = (matrix_seed(key, entry), Vec::new());
         while found.len() < 256 {
             let after = self.permuted(&state);
-            self.records.add(self.start(Kind::MatrixBlock).numbers([entry, found.len()]).bytes(&state).bytes(&after));
+            self.records
+                .add(self.start(ChipKind::MatrixBlock).numbers([entry, found.len()]).bytes(&state).bytes(&after));
             let candidates = (0..Sponge::SHAKE128.rate / 3).map(|at| unpack(&after, 24, at) % (1 << 23));
             found.extend(candidates.filter(|&candidate| candidate < Q));
             state = after;
@@ -144,7 +145,7 @@ impl Recorder<'_> {
 
     fn response(&mut self, number: usize, encoded: Poly) -> Poly {
         for x in 0..16 {
-            self.records.add(self.start(Kind::Response).numbers([number, x]).numbers(column(&encoded, x)));
+            self.records.add(self.start(ChipKind::Response).numbers([number, x]).numbers(column(&encoded, x)));
         }
         encoded.map(|encoded| (Q + GAMMA1 - encoded) % Q)
     }
@@ -152,7 +153,7 @@ impl Recorder<'_> {
     /// Returns the high parts.
     fn commitment(&mut self, row: usize, w: &Poly, hinted: &Poly) -> Poly {
         for x in 0..16 {
-            let record = self.start(Kind::Commitment).numbers([row, x]).numbers(column(w, x));
+            let record = self.start(ChipKind::Commitment).numbers([row, x]).numbers(column(w, x));
             self.records.add(record.bytes(&pack(1, column(hinted, x))));
         }
         std::array::from_fn(|at| {
@@ -163,11 +164,11 @@ impl Recorder<'_> {
 
     fn transform(&mut self, number: usize, mut values: Poly) -> Poly {
         for x in 0..16 {
-            self.records.add(self.start(Kind::EarlyTransform).numbers([number, x]).numbers(column(&values, x)));
+            self.records.add(self.start(ChipKind::EarlyTransform).numbers([number, x]).numbers(column(&values, x)));
         }
         butterflies(&mut values, 0..4);
         for (j, block) in values.chunks(16).enumerate() {
-            self.records.add(self.start(Kind::LateTransform).numbers([number, j]).numbers(block.iter().copied()));
+            self.records.add(self.start(ChipKind::LateTransform).numbers([number, j]).numbers(block.iter().copied()));
         }
         butterflies(&mut values, 4..8);
         values

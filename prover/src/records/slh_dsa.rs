@@ -2,12 +2,13 @@
 
 use proofhouse_kernels::sha256::compress_once;
 use proofhouse_kernels::slh_dsa::SlhDsa;
-use proofhouse_verifier::proof::chips::Kind;
-use proofhouse_verifier::proof::chips::sha256::{initial_state, padding};
-use proofhouse_verifier::proof::chips::slh_dsa::{AddressType, after_randomizer, digest_parts, seeded_state};
-use proofhouse_verifier::proof::signatures::HiddenSignature;
+use proofhouse_protocol::chips::ChipKind;
+use proofhouse_protocol::chips::sha256::{initial_state, padding};
+use proofhouse_protocol::chips::slh_dsa::{AddressType, after_randomizer, digest_parts, seeded_state};
+use proofhouse_protocol::scheme::SlhDsaSet;
+use proofhouse_protocol::signatures::HiddenSignature;
 
-use super::{Record, Records};
+use super::record::{Record, Records};
 
 type Node = [u8; 16];
 type State = [u8; 32];
@@ -15,6 +16,8 @@ type State = [u8; 32];
 /// A verification under way.
 struct Walker<'a> {
     set: SlhDsa,
+    /// For the signature, a FORS tree and a layer.
+    chips: [ChipKind; 3],
     id: usize,
     seeded: State,
     /// What is unread of the signature.
@@ -25,9 +28,10 @@ struct Walker<'a> {
     records: &'a mut Records,
 }
 
-pub(super) fn record(set: SlhDsa, signed: &HiddenSignature<'_>, id: usize, records: &mut Records) {
+pub(super) fn record(set: SlhDsaSet, signed: &HiddenSignature<'_>, id: usize, records: &mut Records) {
     let (seeded, nodes) = (seeded_state(signed.key), signed.signature.as_chunks().0.iter());
-    let mut walker = Walker { set, id, seeded, nodes, layer: 0, tree: 0, leaf: 0, records };
+    let (chips, set) = (ChipKind::of_set(set), set.parameters());
+    let mut walker = Walker { set, chips, id, seeded, nodes, layer: 0, tree: 0, leaf: 0, records };
     let fors_key = walker.signature(&after_randomizer(signed.key, &signed.message));
     (0..set.d).fold(fors_key, |signed, _| walker.layer(signed));
 }
@@ -47,7 +51,7 @@ impl Walker<'_> {
 
     /// Adds a compression, and its result to the record that asks for it.
     fn delegate(&mut self, record: Record, state: &State, block: &[u8]) -> (Record, State) {
-        self.records.add(Record::new(Kind::Compression).bytes(state).bytes(block));
+        self.records.add(Record::new(ChipKind::Compression).bytes(state).bytes(block));
         let next = compress_once(state, block);
         (record.bytes(&next), next)
     }
@@ -83,12 +87,13 @@ impl Walker<'_> {
 
     fn signature(&mut self, hashed: &[u8]) -> Node {
         let (set, randomizer, (opening, blocks)) = (self.set, self.next_node(), hashed.split_at(48));
-        let record = Record::new(Kind::of_set(set)[0]).numbers([self.id]).bytes(&self.seeded).bytes(opening);
+        let record = Record::new(self.chips[0]).numbers([self.id]).bytes(&self.seeded).bytes(opening);
         let record = record.numbers([blocks.len() / 64]).bytes(&randomizer);
 
         let (record, mut inner) = self.delegate(record, &initial_state(), &[&randomizer, opening].concat());
         for (block, after) in blocks.chunks(64).zip((0..blocks.len() / 64).rev()) {
-            let own = Record::new(Kind::MessageBlock).numbers([self.id, after + 1, after]).bytes(block).bytes(&inner);
+            let own =
+                Record::new(ChipKind::MessageBlock).numbers([self.id, after + 1, after]).bytes(block).bytes(&inner);
             let (own, next) = self.delegate(own, &inner, block);
             self.records.add(own);
             inner = next;
@@ -116,7 +121,7 @@ impl Walker<'_> {
 
     fn fors_tree(&mut self, number: usize, index: usize) -> Node {
         let (secret, among_all) = (self.next_node(), number << self.set.a | index);
-        let record = Record::new(Kind::of_set(self.set)[1]).bytes(&self.seeded);
+        let record = Record::new(self.chips[1]).bytes(&self.seeded);
         let record = record.numbers([self.tree, self.leaf, number, index]).bytes(&secret);
         let leaf = self.hash(record, AddressType::ForsTree, [self.leaf, 0, among_all], &secret);
         self.climb(leaf, AddressType::ForsTree, [self.leaf, among_all, self.set.a])
@@ -125,7 +130,7 @@ impl Walker<'_> {
     fn layer(&mut self, signed: Node) -> Node {
         let height = self.set.h_prime;
         let position = (self.tree as u128) << height | self.leaf as u128;
-        let record = Record::new(Kind::of_set(self.set)[2]).numbers([self.id]).bytes(&self.seeded);
+        let record = Record::new(self.chips[2]).numbers([self.id]).bytes(&self.seeded);
         let mut record = record.numbers([self.layer]).bytes(&position.to_le_bytes()).bytes(&signed);
 
         let mut digits: Vec<_> = (0..32).map(|digit| big_endian(&signed, 4 * digit..4 * digit + 4)).collect();
@@ -145,7 +150,7 @@ impl Walker<'_> {
     }
 
     fn chain_step(&mut self, chain: usize, step: usize, value: Node) -> Node {
-        let record = Record::new(Kind::ChainStep).numbers([self.id]).bytes(&self.seeded);
+        let record = Record::new(ChipKind::ChainStep).numbers([self.id]).bytes(&self.seeded);
         self.records.add(record.numbers([self.layer, self.tree, self.leaf, chain, step]).bytes(&value));
         truncated(compress_once(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, chain, step], &value)))
     }

@@ -1,11 +1,14 @@
 //! `proofhouse store`: a storage provider's deals.
 
+mod due;
+mod failures;
 mod manage;
 mod round;
-mod shelf;
-mod timeout;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
+use proofhouse_offchain::store::DealStore;
 
 use super::{Context, Status};
 
@@ -15,7 +18,7 @@ pub struct Args {
     command: Command,
     /// The folder that holds an index for each deal
     #[arg(long, global = true, value_name = "DIR", default_value = "proofhouse-store")]
-    store: std::path::PathBuf,
+    store: PathBuf,
 }
 
 #[derive(clap::Subcommand)]
@@ -24,24 +27,24 @@ enum Command {
     Add(manage::Add),
     /// Show the deals
     List,
-    /// Forget deals. Their files are left alone, and so is the new deal of a file that changed and was added again
+    /// Forget deals, but leave their files. For a file that changed and was added again, forget only its stale deals
     Remove(manage::Remove),
-    /// Read every byte of the deals' files, to find rot before a challenge does
+    /// Read every byte of the deals' files, to find corruption before a challenge does
     Scrub(manage::Scrub),
     /// Write a round's answers as a checks file, on standard output
-    Answer(round::Round),
+    Answer(due::RoundOptions),
     /// Prove a round's answers in one bundle
     Prove(Box<round::Prove>),
 }
 
 pub fn run(Args { command, store }: Args, context: &Context) -> Result<Status> {
-    let shelf = &shelf::Shelf(store);
+    let store = &DealStore::new(store);
     match command {
-        Command::Add(args) => manage::add(args, shelf, context),
-        Command::List => manage::list(shelf, context),
-        Command::Remove(args) => manage::remove(&args, shelf, context),
-        Command::Scrub(args) => manage::scrub(&args, shelf, context),
-        Command::Answer(round) => round::answer(&round, shelf, context),
-        Command::Prove(args) => round::prove(&args, shelf, context),
+        Command::Add(args) => manage::add(&args, store, context),
+        Command::List => manage::list(store, context),
+        Command::Remove(args) => manage::remove(&args, store, context),
+        Command::Scrub(args) => manage::scrub(&args, store, context),
+        Command::Answer(options) => round::answer(&options, store, context),
+        Command::Prove(args) => round::prove(&args, store, context),
     }
 }

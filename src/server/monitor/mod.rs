@@ -1,7 +1,6 @@
 //! What operators see over plain HTTP: `/readyz`, `/metrics` and the status page.
 
-mod gauges;
-mod pulse;
+mod grpc_health;
 mod status;
 
 use std::sync::Arc;
@@ -11,18 +10,14 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use prometheus_client::encoding::text::{encode_eof, encode_registry};
-use prometheus_client::registry::Registry;
-use proofhouse_batch::jobs::{JobError, Proving};
-use proofhouse_batch::verdicts::Batcher;
-use proofhouse_hardware::Fleet;
-use proofhouse_verifier::Judge;
+use proofhouse_batch::Services;
+use proofhouse_batch::jobs::JobError;
 use tokio::task::block_in_place;
 
-pub use self::pulse::Pulse;
+pub(super) use self::grpc_health::GrpcHealth;
 
-/// The page loads nothing from elsewhere, and runs nothing that it was not built with.
-const GUARDS: [(HeaderName, &str); 3] = [
+/// These let the page load only this server's own scripts and styles.
+const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -31,64 +26,44 @@ const GUARDS: [(HeaderName, &str); 3] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub struct Monitor {
-    /// The counters and histograms. Gauges are read at each scrape.
-    pub registry: Registry,
-    pub pulse: Arc<Pulse>,
-    pub proving: Arc<Proving>,
-    pub batcher: Arc<Batcher>,
-    pub judge: Judge,
-    pub fleet: Fleet,
+pub(super) fn routes(services: Arc<Services>) -> Router {
+    let file = |kind, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
+    Router::new()
+        .route("/", file("text/html; charset=utf-8", include_str!("page/index.html")))
+        .route("/status/page.css", file("text/css; charset=utf-8", include_str!("page/page.css")))
+        .route("/status/page.js", file("text/javascript; charset=utf-8", include_str!("page/page.js")))
+        .route("/status/chart.js", file("text/javascript; charset=utf-8", include_str!("page/chart.js")))
+        .route("/status/now", get(now))
+        .route("/status/job/{client}/{id}", get(job))
+        .route("/metrics", get(metrics))
+        .route("/readyz", get(readyz))
+        .route_layer(tower::util::MapResponseLayer::new(add_security_headers))
+        .with_state(services)
 }
 
-/// One whose metrics are all named `proofhouse_…`.
-pub fn registry() -> Registry {
-    Registry::with_prefix("proofhouse")
-}
-
-impl Monitor {
-    pub fn routes(self) -> Router {
-        let file = |kind, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
-        Router::new()
-            .route("/", file("text/html; charset=utf-8", include_str!("page/index.html")))
-            .route("/status/page.css", file("text/css; charset=utf-8", include_str!("page/page.css")))
-            .route("/status/page.js", file("text/javascript; charset=utf-8", include_str!("page/page.js")))
-            .route("/status/chart.js", file("text/javascript; charset=utf-8", include_str!("page/chart.js")))
-            .route("/status/now", get(now))
-            .route("/status/job/{client}/{id}", get(job))
-            .route("/metrics", get(metrics))
-            .route("/readyz", get(readyz))
-            .route_layer(tower::util::MapResponseLayer::new(guarded))
-            .with_state(Arc::new(self))
-    }
-}
-
-fn guarded(mut response: Response) -> Response {
-    response.headers_mut().extend(GUARDS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+fn add_security_headers(mut response: Response) -> Response {
+    response.headers_mut().extend(SECURITY_HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
 
-async fn readyz(State(monitor): State<Arc<Monitor>>) -> Response {
-    match &monitor.pulse.hindrances()[..] {
+async fn readyz(State(services): State<Arc<Services>>) -> Response {
+    match &services.health.unready_reasons()[..] {
         [] => "ready\n".into_response(),
         causes => (StatusCode::SERVICE_UNAVAILABLE, format!("not ready: {}\n", causes.join("; "))).into_response(),
     }
 }
 
-async fn metrics(State(monitor): State<Arc<Monitor>>) -> Response {
-    let (gauges, mut text) = (block_in_place(|| gauges::read(&monitor)), String::new());
-    let encoded =
-        [&monitor.registry, &gauges].into_iter().try_for_each(|registry| encode_registry(&mut text, registry));
-    encoded.and_then(|()| encode_eof(&mut text)).expect("a string takes any text");
+async fn metrics(State(services): State<Arc<Services>>) -> Response {
+    let text = block_in_place(|| services.metrics_text());
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
 }
 
-async fn now(State(monitor): State<Arc<Monitor>>) -> Response {
-    json(block_in_place(|| status::now(&monitor)))
+async fn now(State(services): State<Arc<Services>>) -> Response {
+    json(block_in_place(|| status::now(&services)))
 }
 
-async fn job(State(monitor): State<Arc<Monitor>>, Path((client, id)): Path<(String, String)>) -> Response {
-    json(block_in_place(|| status::job(&monitor.proving, &client, &id)))
+async fn job(State(services): State<Arc<Services>>, Path((client, id)): Path<(String, String)>) -> Response {
+    json(block_in_place(|| status::job(&services.jobs, &client, &id)))
 }
 
 fn json(found: Result<serde_json::Value, JobError>) -> Response {

@@ -1,43 +1,45 @@
-//! What the status page is told, in JSON. Only the page of the same build reads it.
+//! The JSON behind the status page. Only the page of the same build reads it.
 
 use std::cmp::Reverse;
 use std::time::SystemTime;
 
-use proofhouse_batch::jobs::{Job, JobError, Name, Overview, Proving, State};
+use proofhouse_batch::Services;
+use proofhouse_batch::jobs::{Job, JobError, JobService, Name, Overview, State};
 use proofhouse_batch::schedule::{Kind, WorkerReport};
 use serde_json::{Value, json};
 
-use super::Monitor;
+/// The most rows in each list.
+const MAX_ROWS: usize = 25;
 
-/// The most of each list.
-const ROWS: usize = 25;
-
-pub fn now(Monitor { pulse, proving, fleet, .. }: &Monitor) -> Result<Value, JobError> {
-    let Overview { mut waiting, oldest, proving: being_proved, bytes, ratio, workers } = proving.overview();
-    let (jobs, _) = proving.list(None, None, ROWS as u32)?;
+pub fn now(Services { health, jobs: service, fleet, .. }: &Services) -> Result<Value, JobError> {
+    let Overview { mut waiting, oldest, proving, bytes, ratio, workers } = service.overview();
+    let (jobs, _) = service.list(None, None, MAX_ROWS as u32)?;
     let all_waiting: usize = waiting.values().sum();
-    jobs.iter().for_each(|job| _ = waiting.entry(job.feed.clone()).or_default());
+    // The feeds of recent jobs are listed even if nothing of theirs is waiting.
+    for job in &jobs {
+        waiting.entry(job.feed.clone()).or_default();
+    }
     let mut feeds = Vec::from_iter(waiting);
     feeds.sort_by(|(a, at_a), (b, at_b)| (Reverse(at_a), a.as_str()).cmp(&(Reverse(at_b), b.as_str())));
     let feed = |(name, waiting): &(Name, usize)| {
-        Ok(json!({ "name": name.as_str(), "waiting": waiting, "latest": proving.feed(name)?.latest }))
+        Ok(json!({ "name": name.as_str(), "waiting": waiting, "latest": service.feed(name)?.latest }))
     };
     Ok(json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "hindrances": pulse.hindrances(),
-        "samples": pulse.samples(),
-        "queue": { "waiting": all_waiting, "proving": being_proved, "bytes": bytes, "oldest": oldest.as_secs_f64() },
+        "unready_reasons": health.unready_reasons(),
+        "samples": health.samples(),
+        "queue": { "waiting": all_waiting, "proving": proving, "bytes": bytes, "oldest": oldest.as_secs_f64() },
         "ratio": ratio,
         "worker_count": workers.len(),
-        "workers": Vec::from_iter(workers.iter().take(ROWS).map(worker)),
+        "workers": Vec::from_iter(workers.iter().take(MAX_ROWS).map(worker)),
         "quarantined": Vec::from_iter(fleet.reports().into_iter().filter_map(|it| Some([it.id, it.quarantined?]))),
-        "feeds": feeds.iter().take(ROWS).map(feed).collect::<Result<Vec<_>, JobError>>()?,
+        "feeds": feeds.iter().take(MAX_ROWS).map(feed).collect::<Result<Vec<_>, JobError>>()?,
         "jobs": Vec::from_iter(jobs.iter().map(summary)),
     }))
 }
 
-pub fn job(proving: &Proving, client: &str, id: &str) -> Result<Value, JobError> {
-    let (job, decision) = proving.explain(&Name::parse("client", client)?, &Name::parse("job_id", id)?)?;
+pub fn job(service: &JobService, client: &str, id: &str) -> Result<Value, JobError> {
+    let (job, decision) = service.explain(&Name::parse("client", client)?, &Name::parse("job_id", id)?)?;
     Ok(json!({ "job": summary(&job), "decision": decision.as_deref() }))
 }
 
@@ -49,7 +51,7 @@ fn worker(WorkerReport { name, ratio, is_flagged, is_busy, proved, failed, costs
 }
 
 fn summary(Job { client, id, feed, state, progress, finish, .. }: &Job) -> Value {
-    // A span, as the browser's clock may differ.
+    // Sent as a duration, since the browser's clock may differ from ours.
     let left = finish.map(|finish| finish.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64());
     json!({
         "client": client.as_str(), "id": id.as_str(), "feed": feed.as_str(), "state": state.name(), "progress": progress,

@@ -1,16 +1,18 @@
 //! Verdicts for many checks at once, with their hashing side by side in the kernels' lanes.
 
-mod ascents;
-mod descents;
+mod chain_walks;
+mod hashing;
+mod merkle_paths;
 mod signatures;
 
 use std::borrow::Borrow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use self::descents::Progress;
-use crate::check::Work;
-use crate::{Check, Engine, Verdict};
+use self::chain_walks::Progress;
+use self::signatures::{Caches, narrow};
+use proofhouse_kernels::Engine;
+use proofhouse_ledger::{Check, Verdict, Work};
 
 /// Gives the ledger's verdicts, and never a refusal. A large batch uses the current rayon pool.
 ///
@@ -18,7 +20,7 @@ use crate::{Check, Engine, Verdict};
 #[derive(Clone)]
 pub struct Judge {
     engine: Arc<dyn Engine>,
-    memory: Arc<signatures::Memory>,
+    caches: Arc<Caches>,
     verified: Arc<AtomicU64>,
 }
 
@@ -28,24 +30,24 @@ pub struct Pending<C> {
     check: C,
     progress: Option<Progress>,
     /// Of its signatures, those that have verified.
-    legs_done: usize,
+    entries_done: usize,
 }
 
 impl<C: Borrow<Check>> Pending<C> {
     /// A check with no work done on it.
     pub fn new(check: C) -> Self {
-        Self { check, progress: None, legs_done: 0 }
+        Self { check, progress: None, entries_done: 0 }
     }
 
     /// At most how many hashes one call of [`Judge::advance`] with this many steps spends on it.
     pub fn hashes_within(&self, steps: u64) -> u64 {
         match self.check.borrow().work() {
-            Ok(Work::Descent(descent, _)) => descent.hashes() - descent.steps.saturating_sub(steps),
+            Ok(Work::ChainWalk { walk, .. }) => walk.hashes() - walk.steps.saturating_sub(steps),
             Ok(Work::Signatures(mut signatures)) => {
-                signatures.narrow(self.legs_done, side_by_side(steps));
+                narrow(&mut signatures, self.entries_done, side_by_side(steps));
                 signatures.hashes()
             }
-            Ok(Work::Trees(_, hashes)) => hashes,
+            Ok(Work::MerklePaths { hashes, .. }) => hashes,
             Err(_) => 0,
         }
     }
@@ -59,10 +61,10 @@ fn side_by_side(steps: u64) -> u64 {
 impl Judge {
     /// A judge that hashes on this engine, usually [`Backend::detect`](crate::Backend::detect).
     pub fn new(engine: impl Engine + 'static) -> Self {
-        Self { engine: Arc::new(engine), memory: Arc::new(signatures::Memory::new()), verified: Arc::default() }
+        Self { engine: Arc::new(engine), caches: Arc::new(Caches::new()), verified: Arc::default() }
     }
 
-    /// A judge that shares this one's memory, and hashes on another engine.
+    /// A judge that shares this one's caches, and hashes on another engine.
     pub fn on(&self, engine: impl Engine + 'static) -> Self {
         Self { engine: Arc::new(engine), ..self.clone() }
     }
@@ -79,7 +81,7 @@ impl Judge {
 
     /// How often the CPU found an ML-DSA key already expanded, and how often it looked for one.
     pub fn key_cache_hits(&self) -> [u64; 2] {
-        self.memory.keys.hits()
+        self.caches.keys.hits()
     }
 
     /// The verdict for each check, in order. Time grows with [`Check::hashes`], which nothing here bounds.
@@ -99,24 +101,24 @@ impl Judge {
     /// A check with no verdict yet needs another call.
     pub fn advance(&self, pending: &mut [Pending<impl Borrow<Check>>], steps: u64) -> Vec<Option<Verdict>> {
         let mut verdicts = vec![None; pending.len()];
-        let (mut descents, mut signed, mut trees) = (Vec::new(), Vec::new(), Vec::new());
-        for (Pending { check, progress, legs_done }, verdict) in pending.iter_mut().zip(&mut verdicts) {
+        let (mut walks, mut signed, mut trees) = (Vec::new(), Vec::new(), Vec::new());
+        for (Pending { check, progress, entries_done }, verdict) in pending.iter_mut().zip(&mut verdicts) {
             match (*check).borrow().work() {
-                Ok(Work::Descent(descent, path)) => {
-                    let progress = progress.get_or_insert(Progress::start(&descent));
-                    descents.push(descents::Task { descent, path, progress, verdict });
+                Ok(Work::ChainWalk { walk, path }) => {
+                    let progress = progress.get_or_insert(Progress::start(&walk));
+                    walks.push(chain_walks::Task { walk, path, progress, verdict });
                 }
                 Ok(Work::Signatures(mut signatures)) => {
-                    let more_follow = signatures.narrow(*legs_done, side_by_side(steps));
-                    signed.push(signatures::Task { signatures, more_follow, legs_done, verdict });
+                    let more_follow = narrow(&mut signatures, *entries_done, side_by_side(steps));
+                    signed.push(signatures::Task { signatures, more_follow, entries_done, verdict });
                 }
-                Ok(Work::Trees(check, _)) => trees.push(ascents::Task { check, verdict }),
+                Ok(Work::MerklePaths { check, .. }) => trees.push(merkle_paths::Task { check, verdict }),
                 Err(rejection) => *verdict = Some(Verdict::Invalid(rejection)),
             }
         }
-        descents::advance(self.engine(), descents, steps);
-        ascents::judge(self.engine(), trees);
-        self.verified.fetch_add(self.memory.judge(self.engine(), signed), Ordering::Relaxed);
+        chain_walks::advance(self.engine(), walks, steps);
+        merkle_paths::judge(self.engine(), trees);
+        self.verified.fetch_add(self.caches.judge(self.engine(), signed), Ordering::Relaxed);
         verdicts
     }
 }

@@ -5,11 +5,13 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_kernels::ml_dsa::KeyCache;
+use proofhouse_kernels::{Engine, Signed};
+use proofhouse_ledger::tree::LEAF;
+use proofhouse_ledger::{Digest, Scheme, SignatureSet, Verdict};
 use quick_cache::sync::Cache;
 use rayon::prelude::*;
 
-use crate::signatures::{Signatures, forged};
-use crate::{Digest, Engine, Scheme, Verdict};
+use super::hashing::{LIST_MERKLE, parameter_set};
 
 /// About 3,000 ML-DSA-44 keys.
 const KEY_BYTES: u64 = 64 << 20;
@@ -19,11 +21,11 @@ const AUTHORIZATIONS: usize = 1 << 16;
 /// Enough that sharing them out among threads costs little.
 const FINGERPRINTS_PER_TASK: usize = 16;
 
-/// The scheme of the first leg that does not verify, if there is one.
+/// The scheme of the first entry that does not verify, if there is one.
 type Failure = Option<Scheme>;
 
 /// What earlier checks leave for later ones.
-pub(super) struct Memory {
+pub(super) struct Caches {
     pub keys: KeyCache,
     /// Each member of a batch may arrive alone, bringing the whole batch's authorization again.
     authorizations: Cache<Digest, Failure>,
@@ -31,10 +33,10 @@ pub(super) struct Memory {
 }
 
 pub(super) struct Task<'a> {
-    pub signatures: Signatures<'a>,
-    /// Whether the check has further legs, for a later turn.
+    pub signatures: SignatureSet<'a>,
+    /// Whether the check has further entries, for a later turn.
     pub more_follow: bool,
-    pub legs_done: &'a mut usize,
+    pub entries_done: &'a mut usize,
     pub verdict: &'a mut Option<Verdict>,
 }
 
@@ -44,12 +46,12 @@ enum Source {
     Verified(usize),
 }
 
-impl Memory {
+impl Caches {
     pub fn new() -> Self {
         Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS), faults: AtomicU64::new(0) }
     }
 
-    /// Verifies each task's legs, and returns how many signatures that took.
+    /// Verifies each task's entries, and returns how many signatures that took.
     pub fn judge(&self, engine: &dyn Engine, tasks: Vec<Task<'_>>) -> u64 {
         // What a device accepted before it was caught out is not to be repeated.
         let faults = engine.faults();
@@ -57,12 +59,13 @@ impl Memory {
             self.authorizations.clear();
         }
         // The CPU confirms a device's rejection against this message, so the message must be the CPU's own.
-        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes(&engine.cpu())).collect();
+        let root_of = |digests: &[Digest]| engine.cpu().root(LIST_MERKLE, &LEAF.message(&[]), digests);
+        let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes_with(root_of)).collect();
         // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes. One core could not
         // fingerprint the others as fast as a GPU verifies them.
         let fingerprints = tasks.par_iter().zip(&messages).with_min_len(FINGERPRINTS_PER_TASK);
         let fingerprints = fingerprints
-            .map(|(task, message)| (task.signatures.legs.len() > 1).then(|| fingerprint(&task.signatures, message)));
+            .map(|(task, message)| (task.signatures.entries.len() > 1).then(|| fingerprint(&task.signatures, message)));
         let fingerprints: Vec<_> = fingerprints.collect();
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
         let source = |(index, fingerprint): (usize, Option<Digest>)| {
@@ -84,17 +87,22 @@ impl Memory {
         for scheme in Scheme::ALL {
             let (mut owners, mut batch) = (Vec::new(), Vec::new());
             for &index in fresh.iter().filter(|&&index| failures[index].is_none()) {
-                let Signatures { context, legs, .. } = &tasks[index].signatures;
-                for leg in legs.iter().filter(|leg| leg.scheme == scheme) {
+                let SignatureSet { context, entries, .. } = &tasks[index].signatures;
+                for entry in entries.iter().filter(|entry| entry.scheme == scheme) {
                     owners.push(index);
-                    batch.push(leg.signed(context, &messages[index]));
+                    batch.push(Signed {
+                        key: entry.key,
+                        context,
+                        message: &messages[index],
+                        signature: entry.signature,
+                    });
                 }
             }
             verified += batch.len() as u64;
             if batch.is_empty() {
                 continue;
             }
-            let holds = engine.verify(scheme, &self.keys, &batch);
+            let holds = engine.verify(parameter_set(scheme), &self.keys, &batch);
             owners
                 .into_iter()
                 .zip(holds)
@@ -110,27 +118,40 @@ impl Memory {
                 Source::Remembered(failure) => failure,
                 Source::Verified(index) => failures[index],
             };
-            match failure {
-                Some(scheme) => *task.verdict = Some(Verdict::Invalid(forged(scheme))),
-                None if task.more_follow => *task.legs_done += task.signatures.legs.len(),
-                None => *task.verdict = Some(Verdict::Valid),
+            if failure.is_none() && task.more_follow {
+                *task.entries_done += task.signatures.entries.len();
+            } else {
+                *task.verdict = Some(SignatureSet::conclude(failure).into());
             }
         }
         verified
     }
 }
 
+/// Keeps the entries after the first `done`, as far as they fit in `hashes` but at least one. Returns whether more follow.
+pub(super) fn narrow(set: &mut SignatureSet<'_>, done: usize, hashes: u64) -> bool {
+    set.entries.drain(..done);
+    let totals = set.entries.iter().scan(0, |total, entry| {
+        *total += set.hashes_of(entry);
+        Some(*total)
+    });
+    let kept = totals.take_while(|&total| total <= hashes).count().max(1);
+    let more_follow = kept < set.entries.len();
+    set.entries.truncate(kept);
+    more_follow
+}
+
 /// A hash of every byte that verifying reads. The rules about the policy are applied anew to each check.
-fn fingerprint(Signatures { context, legs, .. }: &Signatures<'_>, message: &[u8]) -> Digest {
-    // One buffer, since BLAKE3 is fastest on long inputs. A leg's scheme fixes the lengths of its key and signature.
-    let legs_bytes: usize = legs.iter().map(|leg| 1 + leg.key.len() + leg.signature.len()).sum();
-    let mut bytes = Vec::with_capacity(2 + context.len() + legs_bytes + message.len());
-    bytes.extend([legs.len() as u8, context.len() as u8]);
+fn fingerprint(SignatureSet { context, entries, .. }: &SignatureSet<'_>, message: &[u8]) -> Digest {
+    // One buffer, since BLAKE3 is fastest on long inputs. An entry's scheme fixes the lengths of its key and signature.
+    let entries_bytes: usize = entries.iter().map(|entry| 1 + entry.key.len() + entry.signature.len()).sum();
+    let mut bytes = Vec::with_capacity(2 + context.len() + entries_bytes + message.len());
+    bytes.extend([entries.len() as u8, context.len() as u8]);
     bytes.extend_from_slice(context);
-    for leg in legs {
-        bytes.push(leg.scheme as u8);
-        bytes.extend_from_slice(leg.key);
-        bytes.extend_from_slice(leg.signature);
+    for entry in entries {
+        bytes.push(entry.scheme as u8);
+        bytes.extend_from_slice(entry.key);
+        bytes.extend_from_slice(entry.signature);
     }
     bytes.extend_from_slice(message);
     blake3::hash(&bytes).into()

@@ -1,8 +1,9 @@
 //! Whether a server with clients has ever used this data.
 
-use super::Durability::Synced;
 use super::checksums::ACCESS;
-use super::{Result, Store, StoreError};
+use super::database::Durability::Synced;
+use super::database::Store;
+use super::error::{Result, StoreError};
 
 impl Store {
     pub fn is_restricted(&self) -> Result<bool> {

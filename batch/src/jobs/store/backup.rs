@@ -1,13 +1,16 @@
-//! A copy of a data directory at one moment, whether or not a server is using it.
+//! Makes a consistent copy of a data directory, even while a server is using it.
 
 use std::path::Path;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::checksums::{self, BUNDLES, JOBS, TABLES, shown};
-use super::folder::{self, BACKUP_DRAFT, DATABASE, Folder, LOG};
-use super::{Evidence, Result, StoreError, feeds, jobs, schema};
+use super::checksums::{self, BUNDLES, JOBS, TABLES, printable};
+use super::error::{Result, StoreError};
+use super::file_names::{BACKUP_DRAFT, DATABASE, LOG};
+use super::folder::{self, Folder};
+use super::{bundles, parts, schema};
+use crate::jobs::record::EvidenceId;
 
 /// What a copy holds.
 #[derive(Debug)]
@@ -20,11 +23,12 @@ pub struct Backup {
     pub damage: Vec<StoreError>,
 }
 
-/// Copies the data in `from` to the folder `to`, which is made if need be, and then reads the copy through.
+/// Copies the data in `from` to the folder `to`, which is created if necessary, and then checks the copy for damage.
 ///
-/// The copy keeps the version of its tables, so the release that wrote them opens it.
+/// The copy keeps its schema version, so the release that wrote the data can open it.
 pub fn back_up(from: &Path, to: &Path) -> Result<Backup> {
-    let (source, to) = (folder::open_database(from)?, Folder::lock(to)?);
+    let source = folder::open_database(from)?;
+    let to = Folder::lock(to)?;
     if to.has(DATABASE)? || to.has(LOG)? {
         return Err(StoreError::Occupied);
     }
@@ -45,18 +49,21 @@ pub fn back_up(from: &Path, to: &Path) -> Result<Backup> {
 
 fn damaged_rows(connection: &Connection) -> Result<Vec<StoreError>> {
     let verify_parts = |job: &Row<'_>| {
-        let Some(evidence) = job.get::<_, Option<Evidence>>("evidence")? else { return Ok(()) };
-        let what =
-            format!("the stored copy of the checks of job {} of client {}", shown(job, "id"), shown(job, "client"));
-        let parts = (0..).map_while(|number| jobs::part(connection, evidence, number).transpose());
-        jobs::verified(parts, job.get("fingerprint")?, what).try_for_each(|part| part.map(drop))
+        let Some(evidence) = job.get::<_, Option<EvidenceId>>("evidence")? else { return Ok(()) };
+        let what = format!(
+            "the stored copy of the checks of job {} of client {}",
+            printable(job, "id"),
+            printable(job, "client")
+        );
+        let stored = (0..).map_while(|number| parts::find(connection, evidence, number).transpose());
+        parts::verified(stored, job.get("fingerprint")?, what).try_for_each(|part| part.map(drop))
     };
     let mut damage = Vec::new();
     for table in TABLES {
         table.select_unverified(connection, "true", [], |row| {
             let verified = table.verify(row).and_then(|()| match table.name {
                 name if name == JOBS.name => verify_parts(row),
-                name if name == BUNDLES.name => feeds::bundle(connection, row).map(drop),
+                name if name == BUNDLES.name => bundles::read(connection, row).map(drop),
                 _ => Ok(()),
             });
             damage.extend(verified.err());

@@ -6,14 +6,14 @@
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row, ToSql, params_from_iter};
 
-use super::{Result, StoreError};
+use super::error::{Result, StoreError};
 
 pub(super) struct Table {
     pub name: &'static str,
     pub key: &'static str,
-    /// The checksum, and all that it covers.
+    /// The checksum column and the columns that it covers.
     columns: &'static str,
-    /// What an error calls a row.
+    /// Names a row in an error.
     describe: fn(&Row<'_>) -> String,
 }
 
@@ -21,39 +21,39 @@ pub(super) const JOBS: Table = Table {
     name: "jobs",
     key: "attempt",
     columns: "*",
-    describe: |row| format!("the record of job {} of client {}", shown(row, "id"), shown(row, "client")),
+    describe: |row| format!("the record of job {} of client {}", printable(row, "id"), printable(row, "client")),
 };
 pub(super) const VERDICTS: Table = Table {
     name: "verdicts",
     key: "attempt",
     columns: "*",
-    describe: |row| format!("row {} of the table of verdicts", shown(row, "attempt")),
+    describe: |row| format!("row {} of the table of verdicts", printable(row, "attempt")),
 };
 pub(super) const DECISIONS: Table = Table {
     name: "decisions",
     key: "number",
     columns: "*",
-    describe: |row| format!("row {} of the table of decisions", shown(row, "number")),
+    describe: |row| format!("row {} of the table of decisions", printable(row, "number")),
 };
 pub(super) const FEEDS: Table = Table {
     name: "feeds",
     key: "name",
     columns: "*",
-    describe: |row| format!("the record of feed {}", shown(row, "name")),
+    describe: |row| format!("the record of feed {}", printable(row, "name")),
 };
 pub(super) const BUNDLES: Table = Table {
     name: "bundles",
     key: "number",
     columns: "number, feed, sequence, id, published, digest, checksum",
-    describe: |row| format!("the record of bundle {} of feed {}", shown(row, "sequence"), shown(row, "feed")),
+    describe: |row| format!("the record of bundle {} of feed {}", printable(row, "sequence"), printable(row, "feed")),
 };
 pub(super) const ACCESS: Table =
     Table { name: "access", key: "number", columns: "*", describe: |_| "the record of who may call".into() };
 
 pub(super) const TABLES: [Table; 6] = [JOBS, VERDICTS, DECISIONS, FEEDS, BUNDLES, ACCESS];
 
-/// A name or a number that may itself be the damaged value, made safe for a log.
-pub(super) fn shown(row: &Row<'_>, column: &str) -> String {
+/// A column's value, escaped and shortened for a log, since it may itself be damaged.
+pub(super) fn printable(row: &Row<'_>, column: &str) -> String {
     match row.get_ref(column) {
         Ok(ValueRef::Integer(number)) => number.to_string(),
         Ok(ValueRef::Text(text)) => text[..text.len().min(128)].escape_ascii().to_string(),
@@ -61,8 +61,8 @@ pub(super) fn shown(row: &Row<'_>, column: &str) -> String {
     }
 }
 
-/// The start of a BLAKE3 hash of each value, with its column's name, its type and its length. NULL is left out, so a
-/// migration can add a column without changing any checksum.
+/// A truncated BLAKE3 hash of each column's name, type, length and value. NULLs are skipped, so a migration can add a
+/// column without changing any checksum.
 fn checksum(row: &Row<'_>) -> Result<[u8; 16]> {
     let mut hasher = blake3::Hasher::new();
     for (index, column) in row.as_ref().column_names().enumerate() {
@@ -85,7 +85,7 @@ impl Table {
         if is_intact { Ok(()) } else { Err(StoreError::Damaged((self.describe)(row))) }
     }
 
-    /// The rows that `condition` selects, for a reader that calls [`Self::verify`] and goes on past a damaged one.
+    /// Reads the rows that `condition` selects. `read` must call [`Self::verify`] itself, and so can skip a damaged row.
     pub fn select_unverified<T>(
         &self,
         connection: &Connection,
@@ -109,7 +109,7 @@ impl Table {
         Ok(self.select_unverified(connection, condition, values, verified)?.pop())
     }
 
-    /// For a row that has just been written.
+    /// Sets the checksum of a row that has just been written.
     pub fn set_checksum(&self, connection: &Connection, key: &dyn ToSql) -> Result<()> {
         let condition = format!("{} = ?", self.key);
         let checksum = self.select_unverified(connection, &condition, [key], checksum)?.pop();
@@ -118,7 +118,7 @@ impl Table {
         Ok(())
     }
 
-    /// Changes one row. A damaged one is changed too, so that it holds up no other, but never gets a good checksum.
+    /// Changes one row. A damaged row is changed too, so that it blocks nothing, but its checksum stays wrong.
     pub fn update(
         &self,
         connection: &Connection,
@@ -134,7 +134,7 @@ impl Table {
     }
 }
 
-/// Has SQLite check its own pages and indexes, of one table or of all. A fault there could hide a row.
+/// Runs SQLite's integrity check on one table or on all. A damaged page or index could hide a row.
 pub(super) fn verify_structure(connection: &Connection, table: Option<&Table>) -> Result<()> {
     // rusqlite would panic at a column's name that is not UTF-8.
     connection

@@ -1,19 +1,19 @@
-//! How values are kept in columns.
+//! Conversions between values and SQLite's columns.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_verifier::proof::segments::Load;
+use proofhouse_prover::CircuitSize;
 use proofhouse_verifier::{RefusalKind, Rejection, Verdict};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Result, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::StoreError;
-use super::checksums::shown;
-use crate::jobs::entry::{Entry, Size};
-use crate::jobs::{Job, Name, Published, State, Terms};
+use super::checksums::printable;
+use super::error::StoreError;
+use crate::jobs::record::{JobRecord, JobSize};
+use crate::jobs::types::{Job, JobSpec, Name, Published, State};
 use crate::schedule::{Kind, Work};
 
 impl ToSql for Name {
@@ -28,7 +28,7 @@ impl FromSql for Name {
     }
 }
 
-/// A time before 1970 is kept as 1970.
+/// Stored as microseconds since 1970. An earlier time is stored as 0.
 pub(super) struct Time(pub SystemTime);
 
 impl ToSql for Time {
@@ -44,7 +44,7 @@ impl FromSql for Time {
     }
 }
 
-/// A list of a code and a reason each, in bincode. Valid is 0, invalid is 1, and the refusals follow.
+/// Stored in bincode as a list of `(code, reason)`. Code 0 is valid, 1 is invalid, and `2 + i` is `REFUSALS[i]`.
 pub(super) struct Verdicts(pub Arc<[Verdict]>);
 
 const REFUSALS: [RefusalKind; 4] =
@@ -108,26 +108,26 @@ pub(super) fn job(row: &Row<'_>) -> Result<Job> {
         Some("expired") => State::Expired,
         Some(_) => State::Failed(row.get("error")?),
     };
-    let (client, id, feed) = (row.get("client")?, row.get("id")?, row.get("feed")?);
-    let mut job = Job { client, id, feed, state: State::Queued, verdicts: Arc::default(), progress: 0.0, finish: None };
-    job.enter(state);
-    Ok(job)
+    Ok(Job::new(row.get("client")?, row.get("id")?, row.get("feed")?, state))
 }
 
-/// A damaged row of `jobs` as a list shows it: failed, under as much of its names as can be read.
+/// How a list shows a damaged row of `jobs`: as a failed job, with whichever of its names can be read.
 pub(super) fn damaged_job(row: &Row<'_>, damage: &StoreError) -> Job {
-    let name = |column| Name::parse("a name", &shown(row, column)).or_else(|_| Name::parse("a name", "unreadable"));
+    let name = |column| Name::parse("a name", &printable(row, column)).or_else(|_| Name::parse("a name", "unreadable"));
     let [client, id, feed] = ["client", "id", "feed"].map(|column| name(column).expect("the last is a name"));
-    let state = State::Failed(damage.to_string());
-    Job { client, id, feed, state, verdicts: Arc::default(), progress: 0.0, finish: None }
+    Job::new(client, id, feed, State::Failed(damage.to_string()))
 }
 
 /// A row of `jobs` that has its evidence.
-pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
-    let load =
-        Load { rows: row.get("rows")?, cells: row.get("cells")?, gates: row.get("gates")?, hints: row.get("hints")? };
-    Ok(Entry {
-        terms: Terms {
+pub(super) fn record(row: &Row<'_>) -> Result<JobRecord> {
+    let load = CircuitSize {
+        rows: row.get("rows")?,
+        cells: row.get("cells")?,
+        gates: row.get("gates")?,
+        hints: row.get("hints")?,
+    };
+    Ok(JobRecord {
+        spec: JobSpec {
             client: row.get("client")?,
             id: row.get("id")?,
             feed: row.get("feed")?,
@@ -139,7 +139,7 @@ pub(super) fn entry(row: &Row<'_>) -> Result<Entry> {
         fingerprint: row.get("fingerprint")?,
         arrived: row.get::<_, Time>("arrived")?.0,
         evidence: row.get("evidence")?,
-        size: Size {
+        size: JobSize {
             bytes: row.get("bytes")?,
             claims: row.get("claims")?,
             claim_bytes: row.get("claim_bytes")?,

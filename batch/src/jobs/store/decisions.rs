@@ -1,4 +1,4 @@
-//! Why ended jobs were sealed, or passed over.
+//! The scheduler's decisions about jobs that have ended.
 
 use std::sync::Arc;
 
@@ -6,18 +6,21 @@ use rusqlite::Connection;
 
 use super::checksums::{DECISIONS, JOBS};
 use super::columns::Json;
-use super::{Result, Store, required};
-use crate::jobs::Name;
-use crate::jobs::entry::Attempt;
+use super::database::Store;
+use super::error::{Result, required};
+use crate::jobs::record::Attempt;
+use crate::jobs::types::Name;
 use crate::schedule::Decision;
 
-/// Keeps each job's decision. Jobs that stand together and have the same one share a row.
-pub(super) fn keep(connection: &Connection, jobs: &[(Attempt, Arc<Decision>)]) -> Result<()> {
+/// Stores each job's decision. Adjacent jobs with the same decision share a row.
+pub(super) fn insert(connection: &Connection, jobs: &[(Attempt, Arc<Decision>)]) -> Result<()> {
     let mut insert = connection.prepare_cached("INSERT INTO decisions (decision) VALUES (?)")?;
     for jobs in jobs.chunk_by(|(_, a), (_, b)| Arc::ptr_eq(a, b)) {
         let number = insert.insert([Json(&*jobs[0].1)])?;
         DECISIONS.set_checksum(connection, &number)?;
-        jobs.iter().try_for_each(|(attempt, _)| JOBS.update(connection, attempt, "decision = ?", &[&number]))?;
+        for (attempt, _) in jobs {
+            JOBS.update(connection, attempt, "decision = ?", &[&number])?;
+        }
     }
     Ok(())
 }

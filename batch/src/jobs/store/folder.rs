@@ -9,14 +9,9 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Result, StoreError, schema};
-
-pub(super) const DATABASE: &str = "proofhouse.sqlite";
-/// SQLite's write-ahead log, which has the latest changes until a checkpoint moves them into the database.
-pub(super) const LOG: &str = "proofhouse.sqlite-wal";
-/// A database has one of these names until it is whole.
-pub(super) const NEW_DRAFT: &str = "proofhouse.sqlite.new";
-pub(super) const BACKUP_DRAFT: &str = "proofhouse.sqlite.unfinished-backup";
+use super::error::{Result, StoreError};
+use super::file_names::{DATABASE, LOG};
+use super::schema;
 
 /// How long to wait for another process's lock, such as a backup's.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -24,12 +19,12 @@ pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A data directory that no other server or backup writes to.
 pub(super) struct Folder {
     pub path: PathBuf,
-    /// The system lets go of it however the process ends.
+    /// The operating system releases the lock however the process ends.
     _lock: File,
 }
 
 impl Folder {
-    /// Makes it if need be.
+    /// Locks the folder, creating it if necessary.
     pub fn lock(path: &Path) -> Result<Self> {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
@@ -47,12 +42,12 @@ impl Folder {
         self.path.join(name).try_exists()
     }
 
-    /// Makes the database, whole or not at all. `fill` is given an empty file.
+    /// Creates the database atomically: `fill` writes an empty file named `draft`, which is then renamed.
     pub fn create_database(&self, draft: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         let draft = self.path.join(draft);
         let file = create_private(&draft)?;
         file.set_len(0)?;
-        // Emptied, it takes no room, and still shows that a backup did not finish.
+        // After a failure the empty draft stays, to show that a backup did not finish.
         fill(&draft).inspect_err(|_| _ = file.set_len(0))?;
         file.sync_all()?;
         fs::rename(draft, self.path.join(DATABASE))?;
@@ -61,11 +56,11 @@ impl Folder {
         Ok(())
     }
 
-    /// For files that were made under the user's umask.
+    /// Restricts files that an earlier version created under the user's umask.
     pub fn make_private(&self) {
         #[cfg(unix)]
         for name in [DATABASE, LOG] {
-            // Only their owner can, and there may be no log.
+            // This fails harmlessly if another user owns the file, or if there is no log.
             _ = fs::set_permissions(self.path.join(name), fs::Permissions::from_mode(0o600));
         }
     }
@@ -86,9 +81,10 @@ pub(super) fn connect(file: &Path, flags: OpenFlags) -> Result<Connection> {
     Ok(connection)
 }
 
-/// Opens a folder's database. One with no tables has lost them, and must not pass for that of a new server.
+/// Opens a folder's database. One with no tables is refused: it has lost them, and must not be mistaken for a new one.
 pub(super) fn open_database(folder: &Path) -> Result<Connection> {
-    let (file, empty) = (folder.join(DATABASE), "has no tables, as when it was copied without its -wal file");
+    let file = folder.join(DATABASE);
+    let empty = "has no tables, as when it was copied without its -wal file";
     match file.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(StoreError::Incomplete("is not there")),
         Err(error) => return Err(error.into()),

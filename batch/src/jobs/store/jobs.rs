@@ -1,66 +1,44 @@
-//! Jobs and their evidence.
+//! The `jobs` and `verdicts` tables.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use proofhouse_verifier::{Digest, Verdict};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 
-use super::Durability::{Synced, Written};
-use super::checksums::{JOBS, VERDICTS, shown};
+use super::checksums::{JOBS, VERDICTS, printable};
 use super::columns::{self, Time, Verdicts};
-use super::{Result, Store, StoreError, decisions, feeds, required};
-use crate::jobs::entry::{Attempt, Entry, Size};
-use crate::jobs::{Job, Name, State};
+use super::database::Durability::{Synced, Written};
+use super::database::Store;
+use super::error::{Result, required};
+use super::{decisions, feeds, parts};
+use crate::jobs::record::{Attempt, EvidenceId, JobRecord, JobSize};
+use crate::jobs::types::{Job, Name, State};
 use crate::schedule::{Decision, Kind};
 
-/// What the parts of one job's checks are filed under.
-pub type Evidence = [u8; 16];
-
 /// A job as it is stored.
-pub struct Stored {
+pub struct StoredJob {
     pub job: Job,
     pub fingerprint: Digest,
-    /// As long as it has its evidence.
-    pub entry: Option<Entry>,
+    /// `None` once its evidence has been deleted.
+    pub record: Option<JobRecord>,
 }
 
-/// Those of a row of `jobs`, which are none before it is judged.
+/// The verdicts for a row of `jobs`. There are none until it is judged.
 fn verdicts(connection: &Connection, job: &Row<'_>) -> Result<Arc<[Verdict]>> {
     if !job.get("judged")? {
         return Ok(Arc::default());
     }
     let found = VERDICTS.find(connection, "attempt = ?", [job.get_ref("attempt")?], |row| Ok(row.get("verdicts")?));
-    let what = || format!("the list of verdicts of job {} of client {}", shown(job, "id"), shown(job, "client"));
+    let what =
+        || format!("the list of verdicts of job {} of client {}", printable(job, "id"), printable(job, "client"));
     required(found, what).map(|Verdicts(verdicts)| verdicts)
 }
 
-fn add_part(connection: &Connection, evidence: Evidence, number: u32, checks: &[u8]) -> Result<()> {
-    connection.prepare_cached("INSERT INTO parts VALUES (?, ?, ?)")?.execute((evidence, number, checks))?;
-    Ok(())
-}
-
-pub(super) fn part(connection: &Connection, evidence: Evidence, number: u32) -> Result<Option<Vec<u8>>> {
-    let mut query = connection.prepare_cached("SELECT checks FROM parts WHERE evidence = ? AND number = ?")?;
-    Ok(query.query_one((evidence, number), |row| row.get(0)).optional()?)
-}
-
-/// The parts, and then an error that names `what` unless they were all of the checks with this fingerprint.
-pub(super) fn verified(
-    parts: impl Iterator<Item = Result<Vec<u8>>>,
-    fingerprint: Digest,
-    what: String,
-) -> impl Iterator<Item = Result<Vec<u8>>> {
-    let mut hasher = blake3::Hasher::new();
-    parts.map(Some).chain([None]).filter_map(move |part| match part {
-        Some(part) => Some(part.inspect(|part| _ = hasher.update(part))),
-        None => (hasher.finalize() != fingerprint).then(|| Err(StoreError::Damaged(what.clone()))),
-    })
-}
-
-/// A job that is done has no more use for its evidence.
+/// Records a job's end. A job that is done gives up its evidence.
 pub(super) fn end(connection: &Connection, attempt: Attempt, state: &State, now: SystemTime) -> Result<()> {
-    let ((outcome, error), published) = (columns::outcome(state), state.published());
+    let (outcome, error) = columns::outcome(state);
+    let published = state.published();
     JOBS.update(
         connection,
         &attempt,
@@ -69,41 +47,37 @@ pub(super) fn end(connection: &Connection, attempt: Attempt, state: &State, now:
     )
 }
 
-/// A job's entry and its verdicts if it has any, or what of them is damaged.
-type Unfinished = Result<(Entry, Arc<[Verdict]>)>;
+/// A job's record and its verdicts so far, or the damage that was found in them.
+type Unfinished = Result<(JobRecord, Arc<[Verdict]>)>;
 
 impl Store {
-    /// Keeps a part of a job that is still arriving.
-    pub fn add_part(&self, evidence: Evidence, number: u32, checks: &[u8]) -> Result<()> {
-        self.spare(checks.len())?;
-        self.write(Written, |connection| add_part(connection, evidence, number, checks))
-    }
-
-    /// Keeps a job, with its last part if that is not yet kept, in place of any other of its name.
-    pub fn insert(&self, entry: &Entry, last_part: Option<(u32, &[u8])>) -> Result<Attempt> {
-        self.spare(last_part.map_or(0, |(_, checks)| checks.len()))?;
-        let Entry { terms, fingerprint, arrived, evidence, size, .. } = entry;
+    /// Stores a job, and its last part if that is not stored yet. It replaces any job with the same client and id.
+    pub fn insert(&self, record: &JobRecord, last_part: Option<(u32, &[u8])>) -> Result<Attempt> {
+        self.check_space(last_part.map_or(0, |(_, checks)| checks.len()))?;
+        let JobRecord { spec, fingerprint, arrived, evidence, size, .. } = record;
         self.write(Synced, |connection| {
-            last_part.map(|(number, checks)| add_part(connection, *evidence, number, checks)).transpose()?;
-            feeds::create(connection, &terms.feed)?;
+            if let Some((number, checks)) = last_part {
+                parts::insert(connection, *evidence, number, checks)?;
+            }
+            feeds::create(connection, &spec.feed)?;
             connection
                 .prepare_cached("DELETE FROM jobs WHERE client = ? AND id = ?")?
-                .execute([&terms.client, &terms.id])?;
+                .execute([&spec.client, &spec.id])?;
             let mut insert = connection.prepare_cached(
                 "INSERT INTO jobs (client, id, feed, fingerprint, arrived, deadline, priority, exclusive, private,
                      evidence, bytes, claims, claim_bytes, hashes, rows, cells, gates, hints)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             let attempt = insert.insert(params![
-                terms.client,
-                terms.id,
-                terms.feed,
+                spec.client,
+                spec.id,
+                spec.feed,
                 fingerprint,
                 Time(*arrived),
-                terms.deadline.map(Time),
-                terms.priority,
-                terms.exclusive,
-                terms.private,
+                spec.deadline.map(Time),
+                spec.priority,
+                spec.exclusive,
+                spec.private,
                 evidence,
                 size.bytes,
                 size.claims,
@@ -114,11 +88,12 @@ impl Store {
                 size.load.gates,
                 size.load.hints,
             ])?;
-            JOBS.set_checksum(connection, &attempt).map(|()| attempt)
+            JOBS.set_checksum(connection, &attempt)?;
+            Ok(attempt)
         })
     }
 
-    /// Counts work on these jobs as interrupted until it is seen to end, or takes that back.
+    /// Adds `more` to each job's count of interruptions: 1 before work on it starts, and -1 when that work ends.
     pub fn count_interruption(&self, attempts: impl IntoIterator<Item = Attempt>, more: i32) -> Result<()> {
         self.write(Written, |connection| {
             let assignment = "interruptions = max(0, interruptions + ?)";
@@ -126,13 +101,13 @@ impl Store {
         })
     }
 
-    /// Keeps a job's verdicts, and the size of its valid checks. With none, it is done.
-    pub fn judge(&self, attempt: Attempt, verdicts: Arc<[Verdict]>, size: Size, now: SystemTime) -> Result<()> {
+    /// Stores a job's verdicts and the size of its valid checks. A job with no valid check is done.
+    pub fn judge(&self, attempt: Attempt, verdicts: Arc<[Verdict]>, size: JobSize, now: SystemTime) -> Result<()> {
         self.write(if size.claims == 0 { Synced } else { Written }, |connection| {
             let mut insert = connection.prepare_cached("INSERT INTO verdicts (attempt, verdicts) VALUES (?, ?)")?;
             insert.execute((attempt, Verdicts(verdicts)))?;
             VERDICTS.set_checksum(connection, &attempt)?;
-            let Size { claims, claim_bytes, hashes, work, load, .. } = size;
+            let JobSize { claims, claim_bytes, hashes, work, load, .. } = size;
             let [chains, trees, signatures] = [Kind::Chains, Kind::Trees, Kind::Signatures].map(|kind| work.hashes(kind));
             JOBS.update(
                 connection,
@@ -149,21 +124,23 @@ impl Store {
         &self,
         attempts: &[Attempt],
         state: &State,
-        why: &[(Attempt, Arc<Decision>)],
+        decisions: &[(Attempt, Arc<Decision>)],
         now: SystemTime,
     ) -> Result<()> {
         self.write(Synced, |connection| {
-            attempts.iter().try_for_each(|&attempt| end(connection, attempt, state, now))?;
-            decisions::keep(connection, why)
+            for &attempt in attempts {
+                end(connection, attempt, state, now)?;
+            }
+            decisions::insert(connection, decisions)
         })
     }
 
-    pub fn find(&self, client: &Name, id: &Name) -> Result<Option<Stored>> {
+    pub fn find(&self, client: &Name, id: &Name) -> Result<Option<StoredJob>> {
         self.read(|connection| {
             JOBS.find(connection, "client = ? AND id = ?", [client, id], |row| {
                 let job = Job { verdicts: verdicts(connection, row)?, ..columns::job(row)? };
-                let entry = row.get::<_, Option<Evidence>>("evidence")?.map(|_| columns::entry(row)).transpose()?;
-                Ok(Stored { job, fingerprint: row.get("fingerprint")?, entry })
+                let record = row.get::<_, Option<EvidenceId>>("evidence")?.map(|_| columns::record(row)).transpose()?;
+                Ok(StoredJob { job, fingerprint: row.get("fingerprint")?, record })
             })
         })
     }
@@ -172,7 +149,7 @@ impl Store {
     pub fn unfinished(&self) -> Result<Vec<(Attempt, Unfinished)>> {
         self.read(|connection| {
             JOBS.select_unverified(connection, "ended IS NULL", [], |row| {
-                let job = JOBS.verify(row).and_then(|()| Ok((columns::entry(row)?, verdicts(connection, row)?)));
+                let job = JOBS.verify(row).and_then(|()| Ok((columns::record(row)?, verdicts(connection, row)?)));
                 Ok((row.get("attempt")?, job))
             })
         })
@@ -192,45 +169,6 @@ impl Store {
                 };
                 Ok((row.get("attempt")?, job))
             })
-        })
-    }
-
-    /// A job's parts, each read only when it is wanted. Damage shows at the end, so until then rely on none.
-    pub fn parts(&self, evidence: Evidence, fingerprint: Digest) -> impl Iterator<Item = Result<Vec<u8>>> {
-        let parts =
-            (0..).map_while(move |number| self.read(|connection| part(connection, evidence, number)).transpose());
-        verified(parts, fingerprint, "the stored copy of the job's checks".into())
-    }
-
-    /// The evidence that has parts and no job.
-    pub fn orphans(&self) -> Result<Vec<Evidence>> {
-        self.read(|connection| {
-            let query = "SELECT evidence FROM parts WHERE number = 0 AND evidence NOT IN (SELECT evidence FROM jobs WHERE evidence IS NOT NULL)";
-            connection.prepare_cached(query)?.query_and_then([], |row| Ok(row.get(0)?))?.collect()
-        })
-    }
-
-    /// Deletes evidence that no job has, a little at a time and its first part last, so that an orphan stays one.
-    pub fn delete_parts(&self, evidence: Evidence) -> Result<()> {
-        let delete = "DELETE FROM parts WHERE rowid IN (
-            SELECT rowid FROM parts WHERE evidence = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE evidence = ?1) ORDER BY number DESC LIMIT 4)";
-        while self.write(Written, |connection| Ok(connection.prepare_cached(delete)?.execute([evidence])?))? == 4 {}
-        Ok(())
-    }
-
-    /// Takes the evidence from jobs that ended unproved before `cutoff`, and from the oldest beyond `most_bytes` in all.
-    pub fn disown_evidence(&self, cutoff: SystemTime, most_bytes: u64) -> Result<()> {
-        let query = "SELECT attempt FROM (
-                SELECT attempt, ended, bytes, sum(iif(bytes > ?2, 0, bytes)) OVER (ORDER BY ended DESC, attempt DESC) AS newer
-                FROM jobs INDEXED BY jobs_by_evidence WHERE evidence IS NOT NULL AND ended IS NOT NULL)
-            WHERE ended < ?1 OR bytes > ?2 OR newer > ?2";
-        let most_bytes = i64::try_from(most_bytes).unwrap_or(i64::MAX);
-        self.write(Written, |connection| {
-            let mut query = connection.prepare_cached(query)?;
-            let attempts = query
-                .query_map((Time(cutoff), most_bytes), |row| row.get(0))?
-                .collect::<rusqlite::Result<Vec<Attempt>>>()?;
-            attempts.iter().try_for_each(|attempt| JOBS.update(connection, attempt, "evidence = NULL", &[]))
         })
     }
 }

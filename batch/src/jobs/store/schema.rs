@@ -1,11 +1,11 @@
-//! The tables, and the way from each version of them to the next.
+//! The schema and its migrations.
 
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
 use super::checksums::{BUNDLES, TABLES};
-use super::{Result, StoreError};
-use crate::jobs::Codec;
+use super::error::{Result, StoreError};
+use crate::jobs::codec::Codec;
 
 /// Entry `n` turns version `n` into version `n + 1`. A released entry is never changed.
 pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4];
@@ -85,7 +85,7 @@ pub(super) fn upgrade(connection: &mut Connection, codec: &dyn Codec) -> Result<
     migrate(connection, MIGRATIONS)
 }
 
-/// In small transactions, as one for all rows would need the database's size again for its log.
+/// Uses small transactions, because a single one would need a log as large as the database.
 fn add_checksums(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
     for table in TABLES {
         let query = format!("SELECT {} FROM {} WHERE checksum = zeroblob(16)", table.key, table.name);
@@ -106,7 +106,7 @@ fn add_checksums(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
     Ok(())
 }
 
-/// Only its proof can show that a bundle has not been damaged already. If it has, it gets no digest and is never served.
+/// A bundle with no digest may be damaged already, so its proof is verified first. If that fails, it is never served.
 fn add_digest(connection: &Connection, number: &Value, codec: &dyn Codec) -> Result<()> {
     let query = "SELECT feed, sequence, message FROM bundles WHERE number = ?";
     let (feed, sequence, message): (String, i64, Vec<u8>) =
@@ -120,7 +120,7 @@ fn add_digest(connection: &Connection, number: &Value, codec: &dyn Codec) -> Res
     Ok(())
 }
 
-/// Applies the migrations that are still to come, wholly or not at all.
+/// Applies the pending migrations in one transaction.
 fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
     let transaction = connection.transaction()?;
     let found = version(&transaction)?;

@@ -1,24 +1,25 @@
-//! Room on the disk: the reserve that new jobs leave, and giving back what deleted rows took.
+//! Disk space: the reserve that new jobs must leave, and reclaiming the space of deleted rows.
 //!
 //! With `auto_vacuum`, a commit leaves no page free, and the next checkpoint shortens the file. A database that was made
 //! without it keeps its free pages until it has been rewritten.
 
+use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::Connection;
 
+use super::error::Result;
 use super::folder::BUSY_TIMEOUT;
-use super::{Result, Store, StoreError, locked};
 
 /// New jobs leave this much of the disk free, so that those already taken can still be published.
 const RESERVE: u64 = 256 << 20;
 
-/// What [`Store::give_back_space`] remembers between calls.
+/// Returns the space of deleted rows to the file system.
 #[derive(Default)]
-pub(super) struct Upkeep {
-    /// The rows that had been changed by the last call.
+pub(super) struct SpaceReclaimer {
+    /// The writer's count of changed rows at the last run.
     changes: u64,
-    /// The size of the data at the last try at a rewrite.
+    /// The size of the data when a rewrite was last tried.
     tried_at: Option<u64>,
 }
 
@@ -26,7 +27,8 @@ fn pragma(connection: &Connection, name: &str) -> Result<u64> {
     Ok(connection.pragma_query_value(None, name, |row| row.get(0))?)
 }
 
-fn free_bytes(connection: &Connection) -> Result<u64> {
+/// The bytes of the database's unused pages.
+pub(super) fn free_bytes(connection: &Connection) -> Result<u64> {
     Ok(pragma(connection, "freelist_count")? * pragma(connection, "page_size")?)
 }
 
@@ -35,38 +37,37 @@ pub(super) fn checkpoint(writer: &Connection) -> Result<bool> {
     Ok(writer.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?)
 }
 
-impl Store {
-    /// Refuses this many more bytes of evidence if they, and their copy in the log, would eat into the reserve.
-    pub(super) fn spare(&self, bytes: usize) -> Result<()> {
-        let lacking = (RESERVE + 2 * bytes as u64).saturating_sub(fs4::available_space(&self.folder.path)?);
-        if lacking == 0 || lacking <= self.read(free_bytes)? { Ok(()) } else { Err(StoreError::Full) }
-    }
+/// How many bytes the disk lacks to hold the reserve, `bytes` more of evidence, and their copy in the log.
+pub(super) fn shortfall(folder: &Path, bytes: usize) -> Result<u64> {
+    Ok((RESERVE + 2 * bytes as u64).saturating_sub(fs4::available_space(folder)?))
+}
 
-    /// Call it every so often. While rows change, SQLite makes its own checkpoints; this makes the last.
-    pub fn give_back_space(&self) -> Result<()> {
-        let (writer, mut upkeep) = (locked(&self.writer)?, self.upkeep.lock());
-        let is_idle = std::mem::replace(&mut upkeep.changes, writer.total_changes()) == writer.total_changes();
-        if self.turn_on_auto_vacuum(&writer, &mut upkeep)? || is_idle {
+impl SpaceReclaimer {
+    /// SQLite checkpoints by itself while rows keep changing. This makes the last checkpoint once they have stopped.
+    pub fn run(&mut self, writer: &Connection, folder: &Path) -> Result<()> {
+        let is_idle = self.changes == writer.total_changes();
+        self.changes = writer.total_changes();
+        if self.turn_on_auto_vacuum(writer, folder)? || is_idle {
             // A backup may read for minutes, and no write must wait for it.
             writer.busy_timeout(Duration::ZERO)?;
-            let made = checkpoint(&writer);
+            let result = checkpoint(writer);
             writer.busy_timeout(BUSY_TIMEOUT)?;
-            made?;
+            result?;
         }
         Ok(())
     }
 
-    /// Returns whether it tried. It takes a rewrite, which needs room for a temporary copy of the data and one in the log.
-    fn turn_on_auto_vacuum(&self, writer: &Connection, upkeep: &mut Upkeep) -> Result<bool> {
+    /// Rewrites the database, which needs space for two more copies of the data. Returns whether it tried.
+    fn turn_on_auto_vacuum(&mut self, writer: &Connection, folder: &Path) -> Result<bool> {
         if pragma(writer, "auto_vacuum")? != 0 {
             return Ok(false);
         }
         let bytes = pragma(writer, "page_count")? * pragma(writer, "page_size")? - free_bytes(writer)?;
-        let would_fail_again = upkeep.tried_at.is_some_and(|tried_at| bytes > tried_at / 2);
-        if would_fail_again || fs4::available_space(&self.folder.path)? < 2 * bytes {
+        let would_fail_again = self.tried_at.is_some_and(|tried_at| bytes > tried_at / 2);
+        if would_fail_again || fs4::available_space(folder)? < 2 * bytes {
             return Ok(false);
         }
-        upkeep.tried_at = Some(bytes);
+        self.tried_at = Some(bytes);
         tracing::info!(bytes, "rewriting the database once, so that it shrinks when rows are deleted");
         if let Err(error) = writer.execute_batch("PRAGMA auto_vacuum = FULL; VACUUM") {
             tracing::warn!(%error, "cannot rewrite the database, so its free pages are only reused for now");

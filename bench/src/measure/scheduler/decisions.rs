@@ -3,50 +3,62 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use proofhouse_batch::schedule::{Costs, Outcome, Policy, Presence, Request, Scheduler};
+use proofhouse_batch::schedule::{Costs, Outcome, Policy, Request, Scheduler, WorkerStatus};
 use proofhouse_batch::simulation::{Machine, Scenario};
 
-use super::FIRST_SEED;
-use crate::measure::Size;
+use super::seed::FIRST_SEED;
+use crate::measure::size::RunSize;
 use crate::measure::timing::median;
-use crate::results::Deciding;
+use crate::results::DecisionTimes;
 
 const WAITING: usize = 10_000;
 
-pub fn time(size: Size) -> Vec<Deciding> {
+pub fn time(size: RunSize) -> Vec<DecisionTimes> {
     let decisions = size.pick([20, 500, 2000]);
     let queues = [(1, false), (16, false), (1600, false), (1, true)];
     queues.map(|(workers, tiny_jobs)| decide(workers, tiny_jobs, decisions)).into()
 }
 
-/// Each bundle's jobs are queued again, and the bundle that has been out longest ends, so the queue stays full. Tiny jobs
-/// are also exclusive, which makes each decision the most costly that it can be beside its bundle.
-fn decide(workers: usize, tiny_jobs: bool, decisions: usize) -> Deciding {
-    let (machines, job_seconds) = (vec![Machine::sound(Costs::CORE); 100], if tiny_jobs { 0.001 } else { 0.5 });
+/// Times decisions on a queue that stays full: after each one, its jobs are queued again and the oldest bundle ends.
+/// Tiny jobs are also exclusive, which is the worst case for a decision's time relative to its bundle's.
+fn decide(workers: usize, tiny_jobs: bool, decisions: usize) -> DecisionTimes {
+    let machines = vec![Machine::healthy(Costs::CORE); 100];
+    let job_seconds = if tiny_jobs { 0.001 } else { 0.5 };
     let mut jobs =
         Scenario { job_seconds, seconds: 400.0 * job_seconds, ..Scenario::new("", machines, 1.0) }.jobs(FIRST_SEED);
     for job in &mut jobs {
-        // None expires, so that all are weighed every time.
+        // No job expires, so every decision considers them all.
         *job = Request { arrived: 0.0, due: 1e4 + job.due, exclusive: job.exclusive || tiny_jobs, ..job.clone() };
     }
-    let (mut scheduler, mut spare) = (Scheduler::new(Policy::default()), VecDeque::from(jobs.clone()));
-    let presence = |worker: usize| Presence { name: worker.to_string().into(), guess: Costs::CORE, backlog: 0.0 };
-    scheduler.attend((0..workers).map(presence), 0.0);
-    spare.drain(..WAITING).for_each(|job| scheduler.add(job, 0.0));
+    let mut scheduler = Scheduler::new(Policy::default());
+    let mut spare = VecDeque::from(jobs.clone());
+    let status =
+        |worker: usize| WorkerStatus { name: worker.to_string().into(), initial_costs: Costs::CORE, backlog: 0.0 };
+    scheduler.set_workers((0..workers).map(status), 0.0);
+    for job in spare.drain(..WAITING) {
+        scheduler.add(job, 0.0);
+    }
 
-    let (mut times, mut proving, mut out) = (Vec::new(), 0.0, VecDeque::new());
+    let mut times = Vec::new();
+    let mut proving = 0.0;
+    let mut out = VecDeque::new();
     for _ in 0..decisions {
         let started = Instant::now();
         let sealed = scheduler.decide(0.0, |_| true).expect("a worker is free");
         times.push(started.elapsed().as_secs_f64());
         proving += sealed.decision.seconds;
         spare.extend(sealed.jobs.iter().map(|&job| jobs[job as usize].clone()));
-        spare.drain(..sealed.jobs.len()).for_each(|job| scheduler.add(job, 0.0));
+        for job in spare.drain(..sealed.jobs.len()) {
+            scheduler.add(job, 0.0);
+        }
         out.push_back(sealed.worker);
-        if out.len() == workers {
-            out.pop_front().into_iter().for_each(|worker| scheduler.finish(&worker, Outcome::Abandoned, 0.0));
+        if out.len() == workers
+            && let Some(worker) = out.pop_front()
+        {
+            scheduler.finish(&worker, Outcome::Abandoned, 0.0);
         }
     }
-    let (most, share_of_proving) = (times.iter().copied().fold(0.0, f64::max), times.iter().sum::<f64>() / proving);
-    Deciding { workers, waiting: WAITING, tiny_jobs, median: median(times), most, share_of_proving }
+    let most = times.iter().copied().fold(0.0, f64::max);
+    let share_of_proving = times.iter().sum::<f64>() / proving;
+    DecisionTimes { workers, waiting: WAITING, tiny_jobs, median: median(times), most, share_of_proving }
 }

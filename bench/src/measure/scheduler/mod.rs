@@ -3,33 +3,33 @@
 mod decisions;
 mod policies;
 mod replay;
+mod seed;
 
-use super::{Result, Rig, Server};
+use super::error::Result;
+use super::server::TargetServer;
+use super::setup::BenchSetup;
 use crate::results::Scheduling;
 
-/// The scheduler was tuned on seed 1.
-const FIRST_SEED: u64 = 101;
-
-/// One measurement.
+/// One of the scheduler's benchmarks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Study {
+pub enum SchedulerBenchmark {
     Policies,
     Decisions,
     Replay,
 }
 
-impl Study {
+impl SchedulerBenchmark {
     pub const ALL: [Self; 3] = [Self::Policies, Self::Decisions, Self::Replay];
 
     pub fn name(self) -> &'static str {
         ["policies", "decisions", "replay"][self as usize]
     }
 
-    pub fn measure(self, rig: &Rig, server: &Server, results: &mut Scheduling) -> Result<()> {
+    pub fn measure(self, setup: &BenchSetup, server: &TargetServer, results: &mut Scheduling) -> Result<()> {
         match self {
-            Self::Policies => results.policies = policies::compare(rig.size),
-            Self::Decisions => results.decisions = decisions::time(rig.size),
-            Self::Replay => results.replay = Some(replay::measure(rig.size, server)?),
+            Self::Policies => results.policies = policies::compare(setup.size),
+            Self::Decisions => results.decisions = decisions::time(setup.size),
+            Self::Replay => results.replay = Some(replay::measure(setup.size, server)?),
         }
         Ok(())
     }

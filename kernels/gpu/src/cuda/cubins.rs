@@ -1,7 +1,7 @@
 //! Compiled kernels on disk: those that come with a release, and those that NVRTC made on this machine.
 //!
-//! A file's name has all that its code depends on but the compiler. It holds the format's version, the compiler's, the cubin,
-//! and a BLAKE3 hash of its name and all of those. A file that does not match is passed over, as its source is always at hand.
+//! A file's name identifies the program, the architecture and the source. Its contents are the format version, the
+//! compiler version, the cubin, and a BLAKE3 hash of the name and those three. A file with a wrong hash is ignored.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct Target {
     pub architecture: u32,
 }
 
-/// Machine code, and what made it.
+/// Machine code, and the compiler that made it.
 pub struct Cubin {
     /// The version of NVRTC.
     pub compiler: Version,
@@ -38,27 +38,27 @@ fn cache() -> Option<PathBuf> {
 }
 
 impl Target {
-    /// The code of the newest compiler that this driver can load, if any is on disk.
+    /// The cubin on disk from the newest compiler that this driver supports.
     pub(super) fn stored(self, driver: Version) -> Option<Cubin> {
         let stored = [installed(), cache()].into_iter().flatten().filter_map(|folder| self.read(&folder));
         stored.filter(|cubin| cubin.compiler.major <= driver.major).max_by_key(|cubin| cubin.compiler)
     }
 
-    /// That code, unless a newer NVRTC is at hand. What it compiles is then cached.
+    /// The stored cubin, unless a newer NVRTC is installed. In that case the program is compiled and cached.
     pub(super) fn load(self, driver: Version) -> Result<Cubin, Fault> {
         match (self.stored(driver), Nvrtc::find(self.architecture, Some(driver))) {
             (Some(stored), Err(_)) => Ok(stored),
             (Some(stored), Ok(nvrtc)) if stored.compiler >= nvrtc.version() => Ok(stored),
             (_, nvrtc) => {
                 let cubin = self.compile(nvrtc?)?;
-                // Without a cache, the next process only takes longer to start.
+                // A failure to cache only makes the next start slower.
                 _ = cache().map(|folder| self.write(&cubin, &folder));
                 Ok(cubin)
             }
         }
     }
 
-    /// Compiles it afresh.
+    /// Compiles the program, ignoring any stored cubin.
     pub fn compile(self, nvrtc: &Nvrtc) -> Result<Cubin, Fault> {
         Ok(Cubin { compiler: nvrtc.version(), code: nvrtc.compile(self.program, self.architecture)?.cubin })
     }
@@ -79,11 +79,11 @@ impl Target {
         Some(Cubin { compiler: Version { major: major.into(), minor: minor.into() }, code: code.to_vec() })
     }
 
-    /// Puts the whole file in this folder at once, and returns its path.
+    /// Writes the file into this folder atomically, and returns its path.
     pub fn write(self, cubin: &Cubin, folder: &Path) -> io::Result<PathBuf> {
         let contents = [&[FORMAT, cubin.compiler.major as u8, cubin.compiler.minor as u8], &cubin.code[..]].concat();
         std::fs::create_dir_all(folder)?;
-        // Unlike a temporary file of the usual kind, this one can be read by whoever the umask allows.
+        // The default temporary file is private to its owner. This one gets the permissions of the umask.
         let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         file.write_all(&[&contents[..], self.checksum(&contents).as_bytes()].concat())?;
         let path = folder.join(self.file_name());
@@ -97,11 +97,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_file_that_is_damaged_or_of_another_target_is_passed_over() {
-        let (folder, target) = (tempfile::tempdir().unwrap(), Target { program: Program::Proofs, architecture: 90 });
+    fn a_file_that_is_damaged_or_for_another_target_is_ignored() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = Target { program: Program::Proofs, architecture: 90 };
         let cubin = Cubin { compiler: Version { major: 13, minor: 3 }, code: b"code".into() };
         let path = target.write(&cubin, folder.path()).unwrap();
-        let (read, good) = (target.read(folder.path()).unwrap(), std::fs::read(&path).unwrap());
+        let read = target.read(folder.path()).unwrap();
+        let good = std::fs::read(&path).unwrap();
         assert_eq!((read.compiler, read.code), (cubin.compiler, cubin.code));
 
         let other = Target { architecture: 80, ..target };

@@ -1,13 +1,13 @@
-//! The CUDA source built by the host's C++ compiler, as a device. It tests all of a launch but the driver and the GPU.
+//! A device for tests: the CUDA source, built by the host's C++ compiler and run on the CPU.
 
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use libloading::Library;
 
-use crate::{Device, Fault, Features, Footprint, Found, Output, Pass, Plan, Program, Slot, source};
+use crate::{Device, DiscoveredDevice, Fault, Features, Footprint, LaunchPlan, Output, Pass, Program, Slot, source};
 
-/// A shared library from the kernels' source, followed by `more`.
+/// Builds a shared library from the kernels' source with `more` appended.
 pub fn build(more: &str, library: &std::path::Path) -> Result<(), Fault> {
     let build = || {
         let file = library.with_extension("cpp");
@@ -31,33 +31,33 @@ static KERNELS: LazyLock<Result<Arc<Library>, Fault>> = LazyLock::new(|| {
 });
 
 /// The device, if there is a C++ compiler, with a capacity for each [`Program`].
-pub fn find(capacities: [Footprint; 2]) -> Result<Found, Fault> {
+pub fn find(capacities: [Footprint; 2]) -> Result<DiscoveredDevice, Fault> {
     find_faulty(capacities, Arc::new(|_| ()))
 }
 
-/// A launch between two passes, for a test to spoil.
-pub struct Between<'a> {
-    /// How many passes have had their turn.
+/// The state of a launch between two passes, which a test may corrupt.
+pub struct LaunchState<'a> {
+    /// How many passes have been run or skipped.
     pub done: usize,
-    /// The pass whose turn is next, if it is to be run.
+    /// The next pass. Setting it to `None` skips it.
     pub next: Option<Pass>,
-    /// Input, scratch and output, as far as the launch's footprint goes.
+    /// Input, scratch and output, cut to the launch's footprint.
     pub buffers: [&'a mut [u32]; 3],
 }
 
-/// What is called before each pass, and after the last.
-pub type Spoiler = Arc<dyn Fn(&mut Between<'_>) + Send + Sync>;
+/// A hook that is called before each pass, and after the last.
+pub type FaultInjector = Arc<dyn Fn(&mut LaunchState<'_>) + Send + Sync>;
 
-/// The same device, with faults of a test's choosing.
-pub fn find_faulty(capacities: [Footprint; 2], spoil: Spoiler) -> Result<Found, Fault> {
+/// Like [`find`], with a hook that injects faults.
+pub fn find_faulty(capacities: [Footprint; 2], inject: FaultInjector) -> Result<DiscoveredDevice, Fault> {
     let kernels = KERNELS.clone()?;
-    Ok(Found {
+    Ok(DiscoveredDevice {
         id: "host".into(),
         name: "the CUDA source on the CPU".into(),
         driver: "c++".into(),
         vendor: 0,
         software: true,
-        open: Box::new(move || Ok(Box::new(Host { kernels: kernels.clone(), capacities, spoil: spoil.clone() }))),
+        open: Box::new(move || Ok(Box::new(Host { kernels: kernels.clone(), capacities, inject: inject.clone() }))),
     })
 }
 
@@ -65,7 +65,7 @@ pub fn find_faulty(capacities: [Footprint; 2], spoil: Spoiler) -> Result<Found, 
 struct Host {
     kernels: Arc<Library>,
     capacities: [Footprint; 2],
-    spoil: Spoiler,
+    inject: FaultInjector,
 }
 
 struct HostSlot {
@@ -77,12 +77,12 @@ struct HostSlot {
 /// The kernels read up to four words in one access.
 type Aligned = Vec<u128>;
 
-/// What every buffer starts as, and what its margin must stay.
-const LITTER: u32 = 0xA5C3_96F1;
+/// The initial value of every word. The margin after each buffer must still hold it after a launch.
+const POISON: u32 = 0xA5C3_96F1;
 const MARGIN: usize = 4096;
 
-fn littered(words: usize) -> Aligned {
-    vec![bytemuck::cast([LITTER; 4]); (words + MARGIN).div_ceil(4)]
+fn poisoned(words: usize) -> Aligned {
+    vec![bytemuck::cast([POISON; 4]); (words + MARGIN).div_ceil(4)]
 }
 
 impl Device for Host {
@@ -100,13 +100,14 @@ impl Device for Host {
 }
 
 impl Slot for HostSlot {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
-        (self.input, self.scratch) = (littered(room.input), littered(room.scratch));
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
+        self.input = poisoned(needed.input);
+        self.scratch = poisoned(needed.scratch);
         Ok(())
     }
 
-    /// None, so that every launch of verdicts and every proof starts on litter, with a margin just past its footprint.
-    fn room(&self) -> Footprint {
+    /// Always zero, so that each verdict launch and each proof gets newly poisoned buffers of exactly its size.
+    fn allocated(&self) -> Footprint {
         Footprint::default()
     }
 
@@ -114,17 +115,17 @@ impl Slot for HostSlot {
         bytemuck::cast_slice_mut(&mut self.input)
     }
 
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
         type Entry = unsafe extern "C" fn(*const [u32; 4], *const u128, *mut u128, *mut u128);
         let Footprint { input: input_words, scratch: scratch_words, output: output_words, .. } = plan.footprint;
-        let mut output = littered(output_words);
+        let mut output = poisoned(output_words);
         for done in 0..=plan.passes.len() {
             let buffers =
                 [(&mut self.input, input_words), (&mut self.scratch, scratch_words), (&mut output, output_words)];
             let buffers = buffers.map(|(buffer, words)| &mut bytemuck::cast_slice_mut(buffer)[..words]);
-            let mut between = Between { done, next: plan.passes.get(done).copied(), buffers };
-            (self.host.spoil)(&mut between);
-            let Some(pass) = between.next else { continue };
+            let mut state = LaunchState { done, next: plan.passes.get(done).copied(), buffers };
+            (self.host.inject)(&mut state);
+            let Some(pass) = state.next else { continue };
             // SAFETY: that is the type that `KERNEL` declares, and a kernel stays within its plan's footprint.
             unsafe {
                 let kernel =
@@ -134,7 +135,7 @@ impl Slot for HostSlot {
         }
         let (output, margin) = bytemuck::cast_slice::<_, u32>(&output).split_at(output_words);
         let mut margins = margin.iter().chain(&bytemuck::cast_slice(&self.scratch)[scratch_words..]);
-        assert!(margins.all(|&word| word == LITTER), "a kernel wrote past its footprint");
+        assert!(margins.all(|&word| word == POISON), "a kernel wrote past its footprint");
         Ok(Output { words: output.to_vec(), secret: plan.secret })
     }
 }

@@ -1,4 +1,4 @@
-//! NVIDIA's GPUs, through the driver's own API. The kernels are loaded or compiled for each device when first wanted.
+//! NVIDIA's GPUs, through the CUDA driver API. A device's kernels are loaded or compiled on first use.
 #![allow(unsafe_code)]
 
 pub mod cubins;
@@ -8,23 +8,22 @@ pub mod nvrtc;
 mod pinned;
 mod slot;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
-use cudarc::driver::{CudaContext, CudaFunction, DriverError, result, sys};
+use cudarc::driver::{CudaContext, DriverError, result, sys};
 use parking_lot::Mutex;
 
 use self::cubins::Target;
 use self::nvrtc::{Nvrtc, Version};
-use self::slot::CudaSlot;
-use crate::{Device, Fault, FaultKind, Features, Footprint, Found, Program, SLOTS, Slot};
+use self::slot::{CudaSlot, Kernels};
+use crate::{Device, DiscoveredDevice, Fault, FaultKind, Features, Footprint, Program, SLOTS, Slot};
 
-/// NVIDIA's PCI number.
+/// NVIDIA's PCI vendor id.
 pub const VENDOR: u32 = 0x10DE;
 
-/// The first architecture that can prove, as its tensor cores multiply bits.
-pub const PROVES_FROM: u32 = 80;
+/// The oldest architecture that can prove. Proving needs tensor cores that multiply bit matrices.
+pub const MIN_PROVING_ARCHITECTURE: u32 = 80;
 
 impl From<DriverError> for Fault {
     fn from(DriverError(error): DriverError) -> Self {
@@ -60,20 +59,21 @@ pub fn sees_a_device() -> bool {
     has_driver() && CudaContext::device_count().is_ok_and(|count| count > 0)
 }
 
-/// The devices, or what is missing.
-pub fn find() -> Result<Vec<Found>, Fault> {
+/// Lists the devices. If CUDA cannot be used, the error says what to install.
+pub fn find() -> Result<Vec<DiscoveredDevice>, Fault> {
     if !has_driver() {
         let advice = "install the driver, or give the container `--gpus all`";
         return Err(Fault::new(format!("NVIDIA's driver library, libcuda, is not installed: {advice}")));
     }
-    let (count, mut version) = (CudaContext::device_count()?, 0);
+    let count = CudaContext::device_count()?;
+    let mut version = 0;
     // SAFETY: the driver writes one integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
     let driver = Version { major: version / 1000, minor: version % 1000 / 10 };
     (0..count).map(|ordinal| describe(ordinal, driver)).collect()
 }
 
-fn describe(ordinal: i32, driver: Version) -> Result<Found, Fault> {
+fn describe(ordinal: i32, driver: Version) -> Result<DiscoveredDevice, Fault> {
     let device = result::device::get(ordinal)?;
     let [major, minor] = [
         CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
@@ -83,14 +83,14 @@ fn describe(ordinal: i32, driver: Version) -> Result<Found, Fault> {
     .map(|attribute| unsafe { result::device::get_attribute(device, attribute) });
     let architecture = (10 * major? + minor?) as u32;
 
-    // What will have compiled the kernels that it runs, of which those for proofs depend on it most.
-    let program = if architecture < PROVES_FROM { Program::Verdicts } else { Program::Proofs };
+    // Report the compiler of the proving kernels where there are any, since their speed depends on it most.
+    let program = if architecture < MIN_PROVING_ARCHITECTURE { Program::Verdicts } else { Program::Proofs };
     let stored = Target { program, architecture }.stored(driver).map(|cubin| cubin.compiler);
     let compiler = match Nvrtc::find(architecture, Some(driver)) {
         Ok(nvrtc) => nvrtc.version().max(stored.unwrap_or(nvrtc.version())),
         Err(missing) => stored.ok_or(missing)?,
     };
-    Ok(Found {
+    Ok(DiscoveredDevice {
         id: format!("cuda:{ordinal}"),
         name: result::device::get_name(device)?,
         driver: format!("CUDA {driver}, kernels by NVRTC {compiler}"),
@@ -100,15 +100,13 @@ fn describe(ordinal: i32, driver: Version) -> Result<Found, Fault> {
     })
 }
 
-type Kernels = Arc<HashMap<&'static str, CudaFunction>>;
-
 struct Cuda {
     context: Arc<CudaContext>,
     /// Such as 90, for `sm_90`.
     architecture: u32,
     driver: Version,
     compiler: Version,
-    /// What was free when it was opened.
+    /// The free memory when the device was opened, in words.
     words: usize,
     /// For each [`Program`], once they are loaded.
     kernels: [Mutex<Option<Kernels>>; 2],
@@ -152,7 +150,7 @@ impl Device for Cuda {
                 let input = (scratch / 4).min(1 << 23);
                 Footprint { input, scratch, output: input / 4, threads: 1 << 28 }
             }
-            Program::Proofs if self.architecture < PROVES_FROM => Footprint::default(),
+            Program::Proofs if self.architecture < MIN_PROVING_ARCHITECTURE => Footprint::default(),
             Program::Proofs => {
                 Footprint { input: 1 << 23, scratch: self.words / 8 * 5, output: 1 << 22, threads: 1 << 31 }
             }

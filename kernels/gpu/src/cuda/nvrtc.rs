@@ -1,6 +1,6 @@
 //! Compiling the kernels with NVRTC, which needs no GPU.
 //!
-//! cudarc takes whichever NVRTC it finds first. A GPU and its driver each rule some out, so this loads one by its version.
+//! cudarc loads the first NVRTC that it finds, which may not suit the GPU or the driver. This module picks a version.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::fmt;
@@ -20,7 +20,7 @@ pub struct Nvrtc {
     version: Version,
 }
 
-/// Of NVRTC, or of the CUDA that a driver serves.
+/// A version of NVRTC, or the CUDA version that a driver supports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[expect(missing_docs, reason = "the usual meaning")]
 pub struct Version {
@@ -32,7 +32,7 @@ pub struct Version {
 pub struct Compiled {
     /// The code.
     pub cubin: Vec<u8>,
-    /// What the compiler said, with each kernel's registers and spills.
+    /// The compiler's log, which lists each kernel's registers and spills.
     pub log: String,
 }
 
@@ -50,8 +50,8 @@ macro_rules! call {
 }
 
 impl Version {
-    /// The first whose NVRTC knows the carry-less product, as `field.cu` tests it.
-    pub const CARRYLESS: Self = Self { major: 13, minor: 3 };
+    /// The first NVRTC with the carry-less multiply instruction. `field.cu` tests for the same version.
+    pub(crate) const CARRYLESS: Self = Self { major: 13, minor: 3 };
 }
 
 impl fmt::Display for Version {
@@ -61,7 +61,8 @@ impl fmt::Display for Version {
 }
 
 impl Nvrtc {
-    /// The newest that compiles for an architecture, such as 90 for `sm_90`, and for this driver; or else how to get one.
+    /// The newest installed NVRTC that suits this architecture (such as 90, for `sm_90`) and driver. If there is none,
+    /// the error says what to install.
     pub fn find(architecture: u32, driver: Option<Version>) -> Result<&'static Self, Fault> {
         static LOADED: LazyLock<[Option<Nvrtc>; 2]> = LazyLock::new(|| MAJORS.map(|(major, _)| Nvrtc::load(major)));
         let suits = |&(major, oldest): &(i32, u32)| architecture >= oldest && driver.is_none_or(|it| it.major >= major);
@@ -87,7 +88,7 @@ impl Nvrtc {
         }
     }
 
-    /// Which it is.
+    /// The compiler's version.
     pub fn version(&self) -> Version {
         self.version
     }
@@ -97,7 +98,8 @@ impl Nvrtc {
         let [source, target] = [source::cuda(&[program]), format!("--gpu-architecture=sm_{architecture}")]
             .map(|text| CString::new(text).expect("it has no NUL"));
         let options = [&*target, c"--std=c++17", c"--ptxas-options=--verbose"].map(CStr::as_ptr);
-        let (library, mut handle) = (&self.library, null_mut());
+        let library = &self.library;
+        let mut handle = null_mut();
         // SAFETY: the types are those of nvrtc.h. The strings outlive the calls, each buffer has the size that NVRTC asked for,
         // and `handle` is used only until it is destroyed.
         unsafe {

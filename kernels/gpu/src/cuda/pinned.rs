@@ -7,7 +7,8 @@ use cudarc::driver::{CudaContext, PinnedHostSlice};
 use crate::Fault;
 use crate::device::wipe;
 
-/// cudarc asks the driver before each access, which fails once a device has. This does not, so it can always be wiped.
+/// A page-locked buffer. cudarc calls the driver before each access, and that fails after a device fault. This type
+/// keeps its own pointer, so that the buffer can always be wiped.
 pub(super) struct Pinned {
     start: *mut u32,
     owner: PinnedHostSlice<u32>,
@@ -27,7 +28,7 @@ impl Pinned {
         }
     }
 
-    /// Its slot calls this only while no copy is under way, or to queue one.
+    /// The buffer. The slot calls this only to queue a copy, or while no copy is in progress.
     pub fn words(&mut self) -> &mut [u32] {
         // SAFETY: `owner` keeps this many initialized words alive at `start`, and nothing else reaches them.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.owner.len()) }

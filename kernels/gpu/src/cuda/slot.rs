@@ -1,14 +1,17 @@
 //! One stream with its buffers, and a launch on it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, LaunchConfig, PushKernelArg, sys};
+use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg, sys};
 
-use super::Kernels;
 use super::pinned::Pinned;
 use crate::device::wipe;
 use crate::watchdog::poll;
-use crate::{Fault, Footprint, Output, Plan, Program, Slot};
+use crate::{Fault, Footprint, LaunchPlan, Output, Program, Slot};
+
+/// A program's loaded kernels, by entry point.
+pub(super) type Kernels = Arc<HashMap<&'static str, CudaFunction>>;
 
 pub(super) struct CudaSlot {
     kernels: Kernels,
@@ -33,12 +36,14 @@ impl CudaSlot {
     }
 
     /// Queues the whole launch. The host's buffers are in use until the stream is synchronized.
-    fn enqueue(&self, plan: &Plan, buffers: &mut Buffers) -> Result<(), Fault> {
-        let (need, Buffers { upload, input, scratch, output, download, .. }) = (plan.footprint, buffers);
+    fn enqueue(&self, plan: &LaunchPlan, buffers: &mut Buffers) -> Result<(), Fault> {
+        let need = plan.footprint;
+        let Buffers { upload, input, scratch, output, download, .. } = buffers;
         self.stream.memcpy_htod(&upload.words()[..need.input], input)?;
         for pass in &plan.passes {
             let workgroup = self.program.workgroup();
-            let (grid_dim, block_dim) = ((pass.params[0].div_ceil(workgroup), 1, 1), (workgroup, 1, 1));
+            let grid_dim = (pass.params[0].div_ceil(workgroup), 1, 1);
+            let block_dim = (workgroup, 1, 1);
             let mut launch = self.stream.launch_builder(&self.kernels[pass.kernel]);
             launch.arg(&pass.params).arg(&*input).arg(&mut *scratch).arg(&mut *output);
             // SAFETY: these are the arguments that `KERNEL` declares, and a kernel stays within its plan's footprint.
@@ -57,7 +62,7 @@ impl CudaSlot {
     }
 
     fn wait(&self) -> Result<(), Fault> {
-        // SAFETY: the stream is alive, and queueing the launch made its context this thread's.
+        // SAFETY: the stream is alive, and queueing the launch made its context current on this thread.
         let status = || unsafe { sys::cuStreamQuery(self.stream.cu_stream()) };
         let ended =
             poll(self.program.polling(), || Some(status()).filter(|&it| it != sys::CUresult::CUDA_ERROR_NOT_READY));
@@ -66,21 +71,32 @@ impl CudaSlot {
 }
 
 impl Slot for CudaSlot {
-    fn reserve(&mut self, room: Footprint) -> Result<(), Fault> {
+    fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
         // Pinning memory stalls every stream, so a slot for verdicts never grows.
-        let size =
-            if self.program == Program::Verdicts { self.capacity } else { room.rounded(self.room(), self.capacity) };
+        let size = if self.program == Program::Verdicts {
+            self.capacity
+        } else {
+            needed.rounded(self.allocated(), self.capacity)
+        };
         // Freed first, so that the old and the new never coexist.
         self.buffers = None;
-        let [input, scratch, output] =
-            [size.input, size.scratch, size.output].map(|words| self.stream.alloc_zeros(words));
-        let [upload, download] = [size.input, size.output].map(|words| Pinned::new(self.stream.context(), words));
-        let (upload, input, scratch, output, download) = (upload?, input?, scratch?, output?, download?);
-        self.buffers = Some(Buffers { size, upload, input, scratch, output, download });
+        let input = self.stream.alloc_zeros(size.input);
+        let scratch = self.stream.alloc_zeros(size.scratch);
+        let output = self.stream.alloc_zeros(size.output);
+        let upload = Pinned::new(self.stream.context(), size.input);
+        let download = Pinned::new(self.stream.context(), size.output);
+        self.buffers = Some(Buffers {
+            size,
+            upload: upload?,
+            input: input?,
+            scratch: scratch?,
+            output: output?,
+            download: download?,
+        });
         Ok(())
     }
 
-    fn room(&self) -> Footprint {
+    fn allocated(&self) -> Footprint {
         self.buffers.as_ref().map(|buffers| buffers.size).unwrap_or_default()
     }
 
@@ -89,8 +105,9 @@ impl Slot for CudaSlot {
     }
 
     /// After an error the buffers are dropped, which wipes the pinned ones.
-    fn run(&mut self, plan: &Plan) -> Result<Output, Fault> {
-        let (need, mut buffers) = (plan.footprint, self.buffers.take().expect("room was reserved"));
+    fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
+        let need = plan.footprint;
+        let mut buffers = self.buffers.take().expect("the buffers were reserved");
         // The wipe and the wait happen even after an error, as part of the launch may be queued.
         let queued = self.enqueue(plan, &mut buffers);
         let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };

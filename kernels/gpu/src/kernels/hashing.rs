@@ -14,25 +14,25 @@ use crate::{Fault, Footprint};
 const LONGEST_MESSAGE: usize = 16 << 10;
 const RATE: usize = Sponge::SHA3_256.rate;
 
-/// The end of each leg of each stretch of a chain.
+/// Walks stretches of hash chains, and returns the element at the end of each leg.
 pub struct Walks {
-    /// The step.
+    /// The chain's step function.
     pub chain: Chain,
-    /// Whether the ends may be payments that are not yet revealed.
-    pub is_unrevealed: bool,
+    /// Whether the results may be unrevealed payments, which are secret.
+    pub is_secret: bool,
 }
 
 /// The ends of one stretch's legs, which are wiped when dropped.
 ///
-/// A device gives millions a second, so the usual one end takes no allocation. One that is unrevealed always does, since
-/// moving it would leave copies behind.
+/// A device returns millions of these a second, so a single digest is stored inline. Secret digests are always on the
+/// heap, because moving an inline one would leave unwiped copies behind.
 #[derive(PartialEq)]
-pub struct Ends(SmallVec<[u64; 4]>);
+pub struct LegEnds(SmallVec<[u64; 4]>);
 
 /// SHA3-256 of this prefix and then each message.
 pub struct Leaves<'a>(pub &'a [u8]);
 
-/// The root of each path.
+/// Computes the root of each Merkle path.
 pub struct Paths(pub Merkle);
 
 impl Walks {
@@ -41,18 +41,19 @@ impl Walks {
 
     /// Walks of elements that are public.
     pub fn revealed(chain: Chain) -> Self {
-        Self { chain, is_unrevealed: false }
+        Self { chain, is_secret: false }
     }
 
-    fn blank(&self, stretch: Stretch<'_>) -> Ends {
-        let (mut words, length) = (SmallVec::new(), 4 * stretch.legs as usize);
-        words.reserve_exact(if self.is_unrevealed { length.max(words.inline_size() + 1) } else { length });
+    fn zeroed(&self, stretch: Stretch<'_>) -> LegEnds {
+        let mut words = SmallVec::new();
+        let length = 4 * stretch.legs as usize;
+        words.reserve_exact(if self.is_secret { length.max(words.inline_size() + 1) } else { length });
         words.resize(length, 0);
-        Ends(words)
+        LegEnds(words)
     }
 }
 
-impl Ends {
+impl LegEnds {
     /// One for each leg.
     pub fn digests(&self) -> &[Digest] {
         bytemuck::cast_slice(&self.0)
@@ -63,7 +64,7 @@ impl Ends {
     }
 }
 
-impl Drop for Ends {
+impl Drop for LegEnds {
     fn drop(&mut self) {
         self.0.as_mut_slice().zeroize();
     }
@@ -74,8 +75,8 @@ fn ends_words(stretch: Stretch<'_>) -> usize {
 }
 
 impl Kernel<Stretch<'_>> for Walks {
-    type Output = Ends;
-    type Withheld = ();
+    type Output = LegEnds;
+    type HostState = ();
     const SECRET: bool = true;
 
     fn name(&self) -> &'static str {
@@ -100,9 +101,12 @@ impl Kernel<Stretch<'_>> for Walks {
                 fill(&mut record[..8], &[stretch.start]);
                 record[8..].copy_from_slice(&[stretch.leg, steps, ends as u32]);
             });
-            (ends, longest) = (ends + ends_words(stretch), longest.max(steps as usize));
+            ends += ends_words(stretch);
+            longest = longest.max(steps as usize);
         }
-        (0..longest).step_by(WALK_PASS).for_each(|step| packer.pass("walk", stretches.len(), step, 0));
+        for step in (0..longest).step_by(WALK_PASS) {
+            packer.pass("walk", stretches.len(), step, 0);
+        }
     }
 
     fn unpack(
@@ -111,16 +115,16 @@ impl Kernel<Stretch<'_>> for Walks {
         stretches: &[Stretch<'_>],
         (): (),
         mut results: Results<'_>,
-    ) -> Result<Vec<Ends>, Fault> {
+    ) -> Result<Vec<LegEnds>, Fault> {
         let ends = |&stretch| {
-            let mut ends = self.blank(stretch);
+            let mut ends = self.zeroed(stretch);
             results.read(ends.digests_mut().as_flattened_mut()).map(|()| ends)
         };
         stretches.iter().map(ends).collect()
     }
 
     fn on_cpu(&self, backend: Backend, stretches: &[Stretch<'_>]) -> Vec<Self::Output> {
-        let mut ends: Vec<Self::Output> = stretches.iter().map(|&stretch| self.blank(stretch)).collect();
+        let mut ends: Vec<Self::Output> = stretches.iter().map(|&stretch| self.zeroed(stretch)).collect();
         let walks = stretches
             .iter()
             .zip(&mut ends)
@@ -138,7 +142,7 @@ impl Leaves<'_> {
 
 impl Kernel<&[u8]> for Leaves<'_> {
     type Output = Digest;
-    type Withheld = ();
+    type HostState = ();
     /// A checkpoint's leaf holds an element that is not yet revealed.
     const SECRET: bool = true;
 
@@ -159,12 +163,12 @@ impl Kernel<&[u8]> for Leaves<'_> {
         packer.start(&[], messages.len(), LEAF_RECORD);
         for message in messages {
             let blocks = self.blocks(message);
-            let place = packer.append(blocks * RATE / 4, |words| {
+            let offset = packer.append(blocks * RATE / 4, |words| {
                 let (bytes, length) = fill(words, &[self.0, message]);
                 bytes[length] = Sponge::SHA3_256.suffix;
                 bytes[bytes.len() - 1] |= 0x80;
             });
-            packer.record(|record| record.copy_from_slice(&[place, blocks as u32]));
+            packer.record(|record| record.copy_from_slice(&[offset, blocks as u32]));
         }
         packer.pass("leaf", messages.len(), 0, 0);
     }
@@ -180,7 +184,7 @@ impl Kernel<&[u8]> for Leaves<'_> {
 
 impl Kernel<Path<'_>> for Paths {
     type Output = Digest;
-    type Withheld = ();
+    type HostState = ();
 
     fn name(&self) -> &'static str {
         "paths"
@@ -198,11 +202,11 @@ impl Kernel<Path<'_>> for Paths {
     fn pack(&self, _: Backend, paths: &[Path<'_>], packer: &mut Packer<'_>) {
         packer.start(&self.0.prefix, paths.len(), PATH_RECORD);
         for path in paths {
-            let place =
+            let offset =
                 packer.append(8 * path.siblings.len(), |words| _ = fill(words, &[path.siblings.as_flattened()]));
             packer.record(|record| {
                 fill(&mut record[..10], &[&path.leaf, &path.rights.to_le_bytes()]);
-                record[10..].copy_from_slice(&[path.siblings.len() as u32, place]);
+                record[10..].copy_from_slice(&[path.siblings.len() as u32, offset]);
             });
         }
         packer.pass("climb", paths.len(), 0, 0);
@@ -223,7 +227,7 @@ mod tests {
 
     #[test]
     fn moving_an_unrevealed_end_copies_none_of_it() {
-        let walks = Walks { chain: Chain { prefix: [1; 18] }, is_unrevealed: true };
+        let walks = Walks { chain: Chain { prefix: [1; 18] }, is_secret: true };
         assert!(walks.on_cpu(Backend::PORTABLE, &[Stretch { start: &[7; 32], leg: 1, legs: 1 }])[0].0.spilled());
     }
 }

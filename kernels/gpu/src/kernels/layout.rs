@@ -1,4 +1,4 @@
-//! Where things lie in the three buffers, in words. The kernels' source gets these same names.
+//! The layout of the three buffers, in words. The kernels' source is given these constants under the same names.
 
 use std::sync::LazyLock;
 
@@ -14,9 +14,9 @@ macro_rules! shared {
 pub(crate) use shared;
 
 shared! {
-    /// A digest and its seal.
+    /// The words of a digest and its seal.
     SEALED = 9;
-    /// An odd number with no pattern, by which concealing multiplies; and its inverse modulo 2³².
+    /// The odd multiplier that `conceal` scrambles a word with, and its inverse modulo 2³².
     MIXER = 0x9E37_79B1;
     MIXER_INVERSE = 0x0E8B_2F51;
 
@@ -28,13 +28,13 @@ shared! {
     PREFIX_TABLE = ZETA_TABLE + 256;
     RECORDS = PREFIX_TABLE + 8;
 
-    /// Start, steps in a leg, steps in all, where its ends go.
+    /// A walk's record: its start, the steps in a leg, the total steps, and the offset of its output.
     WALK_RECORD = 11;
-    /// Steps in one pass: a few milliseconds, which no display driver's watchdog minds.
+    /// Steps in one pass. They take a few milliseconds, well within a display driver's watchdog.
     WALK_PASS = 1024;
-    /// Where its blocks are, and how many.
+    /// A leaf's record: the offset of its blocks, and their number.
     LEAF_RECORD = 2;
-    /// Leaf, turns, depth, where its siblings are.
+    /// A path's record: the leaf, the direction bits, the depth, and the offset of the siblings.
     PATH_RECORD = 12;
 
     ML_KEY = 0;
@@ -48,7 +48,7 @@ shared! {
     ML_W1 = 192;
     /// The key's hash and the encoded w₁. The seal follows them.
     ML_RESULT = 16 + ML_W1;
-    /// For each coefficient, that of all 16 entries.
+    /// The matrix A, with the same coefficient of all 16 entries stored together.
     ML_MATRIX = 0;
     /// z, t₁ and c.
     ML_OPERANDS = ML_MATRIX + 16 * 256;
@@ -59,7 +59,7 @@ shared! {
     SLH_DIGEST = SLH_SEED + 4;
     SLH_SIGNATURE = SLH_DIGEST + 12;
     SLH_SEEDED = 0;
-    /// The next layer's chains, longest first: a word for each, with its digit above its number's byte.
+    /// The next layer's chains, longest first. Each has a word, with its index in the low byte and its digit above.
     SLH_ORDER = SLH_SEEDED + 8;
     /// The roots of the FORS trees, or the ends of a layer's chains.
     SLH_ENDS = SLH_ORDER + 36;
@@ -69,7 +69,7 @@ shared! {
 /// Words that a kernel may read past the last that it uses.
 pub const SLACK: usize = 16;
 
-/// The input up to the prefix.
+/// The constant tables at the start of every input.
 pub static TABLES: LazyLock<Vec<u32>> = LazyLock::new(|| {
     let keccak = keccak::ROUND_CONSTANTS.map(|lane| [lane as u32, (lane >> 32) as u32]);
     [keccak.as_flattened(), &sha256::ROUND_CONSTANTS, &sha256::INITIAL, &ml_dsa::zetas()].concat()

@@ -7,10 +7,10 @@ use super::Nonce;
 use super::layout::{PREFIX_TABLE, RECORDS, TABLES};
 use crate::{Fault, Pass};
 
-/// The most threads that share the checksum. Each leaves one word of output.
+/// The most threads that compute the checksum. Each writes one word of output.
 pub(crate) const CHECKSUM_THREADS: usize = 1 << 14;
 
-/// Writes the tables, then a record for each item, and after all of those, whatever varies in length.
+/// Writes a launch's input: the constant tables, then a record for each item, then any data of variable length.
 pub struct Packer<'a> {
     cpu: Backend,
     input: &'a mut [u32],
@@ -23,10 +23,10 @@ pub struct Packer<'a> {
     passes: Vec<Pass>,
 }
 
-/// What the last words of a launch's output must add up to.
+/// The expected checksum of the input. The last words of a launch's output must add up to it.
 pub(crate) struct Checksum {
     sum: u32,
-    /// How many they are.
+    /// The number of those words.
     pub words: usize,
 }
 
@@ -44,33 +44,34 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// The first call. `prefix` is what the kernel hashes ahead of each message.
+    /// Writes the tables, and must be called first. `prefix` is what the kernel hashes ahead of each message.
     pub(super) fn start(&mut self, prefix: &[u8], items: usize, record_words: usize) {
-        (self.record_words, self.length) = (record_words, RECORDS + items * record_words);
+        self.record_words = record_words;
+        self.length = RECORDS + items * record_words;
         self.write(0, RECORDS, |tables| {
             tables[..PREFIX_TABLE].copy_from_slice(&TABLES);
             fill(&mut tables[PREFIX_TABLE..], &[prefix]);
         });
     }
 
-    /// Has `write` set every word of the next record.
+    /// Writes the next record. `write` must set every word.
     pub(super) fn record(&mut self, write: impl FnOnce(&mut [u32])) {
         self.write(self.next_record, self.record_words, write);
         self.next_record += self.record_words;
     }
 
-    /// Has `write` set this many more words, and returns their place.
+    /// Appends words of variable-length data, which `write` must all set, and returns their offset.
     pub(super) fn append(&mut self, words: usize, write: impl FnOnce(&mut [u32])) -> u32 {
         self.write(self.length, words, write);
         self.length += words;
         (self.length - words) as u32
     }
 
-    /// Sums the words while they are still in the nearest cache. `sum_input` in `hashing.cu` does the same.
-    fn write(&mut self, place: usize, words: usize, write: impl FnOnce(&mut [u32])) {
-        let words = &mut self.input[place..][..words];
+    /// Writes words, and adds them to the checksum while they are still in cache. `sum_input` in `hashing.cu` matches it.
+    fn write(&mut self, offset: usize, words: usize, write: impl FnOnce(&mut [u32])) {
+        let words = &mut self.input[offset..][..words];
         write(words);
-        let sum = keyed_sum(self.cpu, words, self.nonce.mask(place), self.nonce.mask(0).wrapping_mul(2));
+        let sum = keyed_sum(self.cpu, words, self.nonce.mask(offset), self.nonce.mask(0).wrapping_mul(2));
         self.checksum = self.checksum.wrapping_add(sum);
     }
 
@@ -78,7 +79,7 @@ impl<'a> Packer<'a> {
         self.passes.push(Pass { kernel, params: [threads as u32, self.nonce.0, step as u32, shape] });
     }
 
-    /// Ends with the pass that writes the checksum after this many words of results.
+    /// Adds the last pass, which writes the checksum after `results` words of output.
     pub(crate) fn finish(mut self, results: usize) -> (Vec<Pass>, Checksum) {
         let threads = self.length.div_ceil(32).min(CHECKSUM_THREADS);
         self.pass("sum_input", threads, self.length, results as u32);
@@ -87,7 +88,7 @@ impl<'a> Packer<'a> {
 }
 
 impl Checksum {
-    /// The output without its checksum, if that is right.
+    /// Checks the checksum at the end of the output, and returns the words before it.
     pub fn verify<'a>(&self, output: &'a [u32]) -> Result<&'a [u32], Fault> {
         let (results, shares) = output.split_at(output.len() - self.words);
         let is_right = shares.iter().copied().fold(0, u32::wrapping_add) == self.sum;
@@ -97,7 +98,8 @@ impl Checksum {
 
 /// Writes the parts and then zeros. Returns all the bytes, and how many the parts took.
 pub(super) fn fill<'a>(words: &'a mut [u32], parts: &[&[u8]]) -> (&'a mut [u8], usize) {
-    let (bytes, mut length) = (bytemuck::cast_slice_mut(words), 0);
+    let bytes = bytemuck::cast_slice_mut(words);
+    let mut length = 0;
     for part in parts {
         bytes[length..][..part.len()].copy_from_slice(part);
         length += part.len();

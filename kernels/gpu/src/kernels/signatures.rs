@@ -1,20 +1,21 @@
-//! Whether each signature verifies. The host hashes the message and makes the last comparison; the device does what lies between.
+//! Signature verification. The host hashes the message and makes the final comparison, and the device does the rest.
 
 use proofhouse_kernels::ml_dsa::{KeyCache, MlDsa};
 use proofhouse_kernels::slh_dsa::SlhDsa;
-use proofhouse_kernels::{Backend, Digest, Family, Scheme, Signed, sha256};
+use proofhouse_kernels::{Algorithm, Backend, Digest, ParameterSet, Signed, sha256};
 
 use super::layout::{ML_RECORD, ML_RESULT, ML_SCRATCH, ML_W1, SEALED, SLH_DIGEST, SLH_SCRATCH, SLH_SIGNATURE};
 use super::packer::fill;
 use super::{Kernel, Packer, Results};
 use crate::{Fault, Footprint};
 
-/// The device returns the key's hash and w₁. It expands every key anew: the cache is for the CPU.
+/// ML-DSA-44. The device returns the key's hash and w₁. It expands every key, so only the CPU uses the key cache.
 pub struct MlDsa44<'a>(pub &'a KeyCache);
 
-/// The device is not given the key's root. It returns a hash of the root that it reached and of the message's digest.
+/// SLH-DSA-SHA2-128. The device is not given the public key's root. It returns a hash of the root that it computed and
+/// of the message's digest.
 pub struct SlhDsa128 {
-    scheme: Scheme,
+    scheme: ParameterSet,
     set: SlhDsa,
 }
 
@@ -29,58 +30,61 @@ const ML_DSA_PASSES: [(&str, usize); 7] = [
     ("ml_encode", ML_W1),
 ];
 
-/// Signatures that the host hashes side by side: few enough that they are still in its nearest caches when they are copied.
+/// The number of signatures that the host hashes together. It is small, so that they are still in cache when copied.
 const GROUP: usize = 16;
 
-/// WOTS+ chains in a layer, which is more than there are FORS trees.
+/// The WOTS+ chains in a layer. No pass has more threads for one signature, since there are fewer FORS trees.
 const CHAINS: usize = 35;
 
-fn hashes(scheme: Scheme, signed: Signed<'_>) -> u64 {
+fn hashes(scheme: ParameterSet, signed: Signed<'_>) -> u64 {
     scheme.hashes(signed.context.len() + signed.message.len())
 }
 
 impl Kernel<Signed<'_>> for MlDsa44<'_> {
     type Output = bool;
     /// Whether each signature passed the checks that need no device.
-    type Withheld = Vec<bool>;
+    type HostState = Vec<bool>;
 
     fn name(&self) -> &'static str {
-        Scheme::MlDsa44.name()
+        ParameterSet::MlDsa44.name()
     }
 
     fn hashes(&self, signed: Signed<'_>) -> u64 {
-        hashes(Scheme::MlDsa44, signed)
+        hashes(ParameterSet::MlDsa44, signed)
     }
 
     fn footprint(&self, signed: Signed<'_>) -> Option<Footprint> {
         let footprint = Footprint { input: ML_RECORD, scratch: ML_SCRATCH, output: ML_RESULT + 1, threads: ML_W1 };
-        Scheme::MlDsa44.fits(&signed).then_some(footprint)
+        ParameterSet::MlDsa44.fits(&signed).then_some(footprint)
     }
 
     fn pack(&self, cpu: Backend, batch: &[Signed<'_>], packer: &mut Packer<'_>) -> Vec<bool> {
         packer.start(&[], batch.len(), ML_RECORD);
-        let mut withheld = Vec::with_capacity(batch.len());
+        let mut host_state = Vec::with_capacity(batch.len());
         for group in batch.chunks(GROUP) {
             for (signed, operands) in group.iter().zip(&MlDsa::LEVEL_44.prepare(cpu, group)) {
-                let (challenge, hints) =
-                    (bytemuck::cast_slice(&operands.challenge), operands.hints[..4].as_flattened());
+                let challenge = bytemuck::cast_slice(&operands.challenge);
+                let hints = operands.hints[..4].as_flattened();
                 packer.record(|record| _ = fill(record, &[signed.key, operands.response, challenge, hints]));
-                withheld.push(operands.is_allowed);
+                host_state.push(operands.is_allowed);
             }
         }
-        ML_DSA_PASSES.iter().for_each(|&(kernel, threads)| packer.pass(kernel, threads * batch.len(), 0, 0));
-        withheld
+        for (kernel, threads) in ML_DSA_PASSES {
+            packer.pass(kernel, threads * batch.len(), 0, 0);
+        }
+        host_state
     }
 
     fn unpack(
         &self,
         cpu: Backend,
         batch: &[Signed<'_>],
-        withheld: Vec<bool>,
+        host_state: Vec<bool>,
         mut results: Results<'_>,
     ) -> Result<Vec<bool>, Fault> {
-        let (mut verdicts, mut found) = (Vec::with_capacity(batch.len()), [[0; 4 * ML_RESULT]; GROUP]);
-        for (group, allowed) in batch.chunks(GROUP).zip(withheld.chunks(GROUP)) {
+        let mut verdicts = Vec::with_capacity(batch.len());
+        let mut found = [[0; 4 * ML_RESULT]; GROUP];
+        for (group, allowed) in batch.chunks(GROUP).zip(host_state.chunks(GROUP)) {
             let found = &mut found[..group.len()];
             found.iter_mut().try_for_each(|result| results.read(result))?;
             let holds = MlDsa::LEVEL_44.commitments_hold(cpu, group, found.as_flattened_mut());
@@ -100,8 +104,8 @@ impl Kernel<Signed<'_>> for MlDsa44<'_> {
 
 impl SlhDsa128 {
     /// The kernel for a scheme, if that is one of SLH-DSA's.
-    pub fn new(scheme: Scheme) -> Option<Self> {
-        let Family::Hash(set) = scheme.family() else { return None };
+    pub fn new(scheme: ParameterSet) -> Option<Self> {
+        let Algorithm::SlhDsa(set) = scheme.algorithm() else { return None };
         Some(Self { scheme, set })
     }
 
@@ -113,7 +117,7 @@ impl SlhDsa128 {
 impl Kernel<Signed<'_>> for SlhDsa128 {
     type Output = bool;
     /// What the device returns for each signature if it is valid.
-    type Withheld = Vec<Digest>;
+    type HostState = Vec<Digest>;
 
     fn name(&self) -> &'static str {
         self.scheme.name()
@@ -131,13 +135,14 @@ impl Kernel<Signed<'_>> for SlhDsa128 {
     fn pack(&self, _: Backend, batch: &[Signed<'_>], packer: &mut Packer<'_>) -> Vec<Digest> {
         packer.start(&[], batch.len(), self.record_words());
         let initial: Digest = bytemuck::cast(sha256::INITIAL.map(u32::to_be_bytes));
-        let expected = batch.iter().map(|signed| {
-            let ((seed, root), digest) = (signed.key.split_at(16), SlhDsa::message_digest(signed));
+        let mut expected = Vec::with_capacity(batch.len());
+        for signed in batch {
+            let (seed, root) = signed.key.split_at(16);
+            let digest = SlhDsa::message_digest(signed);
             let digest = &digest[..4 * (SLH_SIGNATURE - SLH_DIGEST)];
             packer.record(|record| _ = fill(record, &[seed, digest, signed.signature]));
-            sha256::compress_once(&initial, fill(&mut [0; 16], &[root, digest]).0)
-        });
-        let expected = expected.collect();
+            expected.push(sha256::compress_once(&initial, fill(&mut [0; 16], &[root, digest]).0));
+        }
 
         let set = self.set;
         let shape = u32::from_le_bytes([set.d, set.h_prime, set.k, set.a].map(|number| number as u8));

@@ -1,34 +1,37 @@
-//! Sums of bits that each weigh a field element.
+//! Weighted sums of bits, where each row's weight is a field element.
 //!
-//! Such a sum is a product of bit matrices: the weights' 192 bits by rows, times rows by *points*. So a block of rows is
-//! first *sliced*, which gives each bit of a weight or of a lane a line of 16 words, with one bit for each row.
+//! Such a sum is a product of two bit matrices: (192 weight bits × rows) times (rows × evaluation points). A block of
+//! rows is therefore first *bit-sliced*: each bit of a weight or of a lane gets 16 words, with one bit for each row.
 //!
-//! A *column* is the two or three points that differ only in the lowest bit of `z`: 0, 1 and, on the grid, ∞. Its word
-//! has `z` in its low byte, and in the next the bits of `z` that are at ∞. Each warp takes eight columns and a share of
-//! the blocks, and leaves eight words for each point: bit `j` of word `g` is bit `8j + g` of the sum.
+//! A *column* is the two or three points that differ only in the lowest coordinate of `z`: 0, 1 and, on the grid, ∞. It
+//! is described by one word, whose low byte is `z` and whose next byte marks the coordinates that are ∞. Each warp takes
+//! eight columns and a share of the blocks. It writes eight words for each point: bit `j` of word `g` is bit `8j + g`
+//! of the sum.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, GRID_POINTS, Gf192, Links};
+use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Links};
+use proofhouse_proving_kernels::GRID_POINTS;
 
-use super::Segment;
 use super::launch::{Launch, elements_of};
-use super::layout::{BIT_COLUMNS, ELEMENT, Free, GRID_COLUMNS, LINE, Place, Planes, SHARE_BLOCKS};
+use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, Offset, Planes, SHARE_BLOCKS, ScratchAllocator};
+use super::segment::Segment;
 use crate::Program;
 
-/// The words that a warp leaves for a column.
+/// The words that a warp writes for a column.
 const COLUMN_WORDS: usize = 3 * 8;
 
-/// The words of a sum for each bit of a cell, and the most readings whose sums are fetched at once.
+/// The words that hold one sum for each of a cell's 256 bits.
 const CELL_SUMS: usize = 256 * ELEMENT;
+/// The most readings whose sums are fetched in one launch.
 const READINGS: usize = 64;
 
-/// The points of a lane, as columns.
+/// The points at which a lane is evaluated, grouped into columns.
 struct Points {
     kernel: &'static str,
     columns: Vec<u32>,
-    /// For each point, three times its column plus its place there.
+    /// Where each point's sum is: three times its column, plus its index in that column.
     slots: Vec<u32>,
 }
 
@@ -37,10 +40,12 @@ impl Points {
     fn new(kernel: &'static str, base: u32, column_count: usize) -> Self {
         let bits_at =
             |upper: u32, digit| (0..5).map(|at| u32::from(upper / base.pow(at) % base == digit) << (at + 1)).sum();
-        // A column costs twice as much for each ∞, and a warp as much as its costliest. In CUDA the top one is free.
+        // Each ∞ doubles a column's cost, and a warp is as slow as its slowest column, so columns of like cost go
+        // together. In CUDA an ∞ in the top coordinate costs nothing.
         let mut uppers: Vec<_> = (0..base.pow(5)).map(|upper| (upper, bits_at(upper, 1), bits_at(upper, 2))).collect();
         uppers.sort_by_key(|&(_, _, free): &(u32, u32, u32)| ((free & 31).count_ones(), free));
-        let (mut columns, mut slots) = (vec![0; column_count], vec![0; base.pow(6) as usize]);
+        let mut columns = vec![0; column_count];
+        let mut slots = vec![0; base.pow(6) as usize];
         for (column, (upper, ones, free)) in (0..).zip(uppers) {
             // Neighbouring columns start with opposite halves of a line, which lie in different banks of the cache.
             let first = column % 2;
@@ -56,28 +61,28 @@ impl Points {
 static BITS: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_bits", 2, BIT_COLUMNS));
 static GRID: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_grid", 3, GRID_COLUMNS));
 
-/// The most scratch that weighing this many lanes of this many rows takes.
+/// The most scratch words for a weighted sum over this many lanes and rows.
 pub(super) fn words(lanes: usize, rows: usize) -> usize {
     let shares = rows.div_ceil(BLOCK_ROWS * SHARE_BLOCKS);
     let sums = (lanes + 1) * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT);
     2 * (ELEMENT + lanes) * rows + sums + READINGS * CELL_SUMS + LINE
 }
 
-/// Rows of lanes, each row with a weight.
-pub(super) struct Weighing {
+/// The inputs of a weighted sum: rows of lanes, and a weight for each row.
+pub(super) struct WeightedSum {
     pub records: Planes,
     pub weights: Planes,
-    free: Free,
+    free: ScratchAllocator,
 }
 
-impl Weighing {
-    pub fn new(records: Planes, free: Free) -> Self {
+impl WeightedSum {
+    pub fn new(records: Planes, free: ScratchAllocator) -> Self {
         Self::of_rows(records, 0..records.stride, free)
     }
 
-    /// Of some whole blocks of the records.
-    fn of_rows(records: Planes, rows: Range<usize>, mut free: Free) -> Self {
-        let records = Planes { start: Place(records.start.0 + rows.start), ..records };
+    /// A sum over a range of the rows, which must be whole blocks.
+    fn of_rows(records: Planes, rows: Range<usize>, mut free: ScratchAllocator) -> Self {
+        let records = Planes { start: Offset(records.start.0 + rows.start), ..records };
         Self { records, weights: free.planes(ELEMENT, rows.len()), free }
     }
 
@@ -88,71 +93,81 @@ impl Weighing {
         launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point).elements(&[Gf192::ONE]).runs(&[all]);
     }
 
-    /// Outputs the weighted sum over the rows at each point of each lane that has a factor, times that factor. Each
-    /// `together` lanes are added up.
-    fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], together: usize) {
+    /// For each lane that has a factor, outputs the weighted sum over the rows at each point, times that factor. The
+    /// results of `lanes_per_sum` lanes are added into one.
+    fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], lanes_per_sum: usize) {
         let words = factors.len() * points.slots.len() * ELEMENT;
         let elements = self.free.take(words);
         self.sum_to(elements, launch, points, factors);
-        launch.add_up(elements, together, words / together, true);
+        launch.add_up(elements, lanes_per_sum, words / lanes_per_sum, true);
     }
 
-    /// Leaves those sums in scratch, lane by lane.
-    fn sum_to(mut self, elements: Place, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192]) {
-        let (columns, planes) = (points.columns.len(), ELEMENT + self.records.width);
+    /// Writes the sums to `elements` in scratch, lane by lane.
+    fn sum_to(mut self, elements: Offset, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192]) {
+        let columns = points.columns.len();
+        let planes = ELEMENT + self.records.width;
         // A workgroup never straddles two shares.
         let lanes = factors.len().next_multiple_of((Program::Proofs.workgroup() as usize).div_ceil(4 * columns));
         let blocks = self.weights.stride / BLOCK_ROWS;
         let sliced = self.free.take(blocks * planes * BLOCK_ROWS);
-        launch.pass("slice", blocks * planes * 16).planes(self.weights).planes(self.records).word(planes).place(sliced);
+        launch
+            .pass("slice", blocks * planes * 16)
+            .planes(self.weights)
+            .planes(self.records)
+            .word(planes)
+            .offset(sliced);
 
-        let (shares, share_words) = (blocks.div_ceil(SHARE_BLOCKS), lanes * columns * COLUMN_WORDS);
+        let shares = blocks.div_ceil(SHARE_BLOCKS);
+        let share_words = lanes * columns * COLUMN_WORDS;
         let sums = self.free.take(shares * share_words);
-        let pass = launch.pass(points.kernel, shares * lanes * columns * 4).place(sliced);
-        pass.word(planes).word(blocks).word(lanes).words(&points.columns).place(sums);
+        let pass = launch.pass(points.kernel, shares * lanes * columns * 4).offset(sliced);
+        pass.word(planes).word(blocks).word(lanes).words(&points.columns).offset(sums);
         if shares > 1 {
             launch.add_up(sums, shares, share_words, false);
         }
 
-        let pass = launch.pass("collect", factors.len() * points.slots.len()).place(sums).word(columns);
-        pass.word(points.slots.len()).words(&points.slots).elements(factors).place(elements);
+        let pass = launch.pass("collect", factors.len() * points.slots.len()).offset(sums).word(columns);
+        pass.word(points.slots.len()).words(&points.slots).elements(factors).offset(elements);
     }
 }
 
 impl Segment<'_> {
     pub(super) fn columns(&mut self, undo_linear: bool, point: &[Gf192]) -> Vec<Gf192> {
-        let (states, weighing) = (self.states, Weighing::new(self.states, self.free));
+        let states = self.states;
+        let weighted = WeightedSum::new(self.states, self.free);
         elements_of(&self.launch("columns", 1600 * ELEMENT, |launch| {
             if undo_linear {
                 launch.pass("undo_linear", states.stride).planes(states);
             }
-            weighing.weigh_by_eq(launch, point);
-            weighing.finish(launch, &BITS, &[Gf192::ONE; 25], 1);
+            weighted.weigh_by_eq(launch, point);
+            weighted.finish(launch, &BITS, &[Gf192::ONE; 25], 1);
         }))
     }
 
     pub(super) fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
-        let (states, weighing) = (self.states, Weighing::new(self.states, self.free));
+        let states = self.states;
+        let weighted = WeightedSum::new(self.states, self.free);
         // The last round's claim reads only the first few lanes.
         let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
-        self.grid("grid", weighing, &weights[..lanes], |launch, weighing| {
+        self.grid("grid", weighted, &weights[..lanes], |launch, weighted| {
             let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
             launch.pass("undo_chi", 10 * states.stride).planes(states).word(low).word(high);
-            weighing.weigh_by_eq(launch, point);
+            weighted.weigh_by_eq(launch, point);
         })
     }
 
-    /// The grid of the product of the two lanes after each that has a factor, once `prepare` has made rows and weights.
+    /// For each lane that has a factor, evaluates the product of the next two lanes on the grid, and adds these up.
+    /// `prepare` first queues the passes that write the rows and their weights.
     pub(super) fn grid(
         &mut self,
         step: &'static str,
-        weighing: Weighing,
+        weighted: WeightedSum,
         factors: &[Gf192],
-        prepare: impl FnOnce(&mut Launch<'_>, &Weighing),
+        prepare: impl FnOnce(&mut Launch<'_>, &WeightedSum),
     ) -> Vec<Gf192> {
         elements_of(&self.launch(step, GRID_POINTS * ELEMENT, |launch| {
-            prepare(launch, &weighing);
-            weighing.finish(launch, &GRID, factors, factors.len());
+            prepare(launch, &weighted);
+            weighted.finish(launch, &GRID, factors, factors.len());
         }))
     }
 
@@ -166,25 +181,28 @@ impl Segment<'_> {
                 self.sum_cells(step, reading, sums.part(index, 1).start, free);
             }
             let words = readings.len() * CELL_SUMS;
-            Vec::from_iter(
-                self.launch(step, words, |launch| launch.add_up(sums.start, 1, words, true))
-                    .chunks(CELL_SUMS)
-                    .map(elements_of),
-            )
+            let output = self.launch(step, words, |launch| launch.add_up(sums.start, 1, words, true));
+            Vec::from_iter(output.chunks(CELL_SUMS).map(elements_of))
         };
         readings.chunks(READINGS).flat_map(sum_some).collect()
     }
 
     /// Reads only the blocks from the first linked cell to the last.
-    fn sum_cells(&mut self, step: &'static str, (links, point): (&[Links], &[Gf192]), sums: Place, free: Free) {
+    fn sum_cells(
+        &mut self,
+        step: &'static str,
+        (links, point): (&[Links], &[Gf192]),
+        sums: Offset,
+        free: ScratchAllocator,
+    ) {
         let Some(first) = links.iter().map(|run| run.cell).min() else { return };
         Self::check_links(links, usize::MAX, self.cell_count);
         let end = links.iter().map(|run| run.cell + run.count).fold(0, usize::max);
         let cells = first - first % BLOCK_ROWS..end.next_multiple_of(BLOCK_ROWS);
         let links = Vec::from_iter(links.iter().map(|&run| Links { cell: run.cell - cells.start, ..run }));
-        let weighing = Weighing::of_rows(self.cells, cells, free);
-        self.launch(step, 0, |launch| launch.clear(weighing.weights));
-        self.spread(step, weighing.weights, (&links, point), Gf192::ONE, true);
-        self.launch(step, 0, |launch| weighing.sum_to(sums, launch, &BITS, &[Gf192::ONE; 4]));
+        let weighted = WeightedSum::of_rows(self.cells, cells, free);
+        self.launch(step, 0, |launch| launch.clear(weighted.weights));
+        self.spread(step, weighted.weights, (&links, point), Gf192::ONE, true);
+        self.launch(step, 0, |launch| weighted.sum_to(sums, launch, &BITS, &[Gf192::ONE; 4]));
     }
 }

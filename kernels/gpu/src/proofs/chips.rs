@@ -1,54 +1,57 @@
-//! The bus's trees and the stages of gates, over chips whose wires all stay on the device.
+//! The GKR passes over chips: the bus's product trees, and the stages of gates. All wire values stay on the device.
 
 use std::ops::Range;
 
 use parking_lot::Mutex;
-use proofhouse_kernels::binary::{BLOCK_ROWS, ChipCells, ChipPasses, ChipSize, Gf192, Respond, Stage, Wire};
+use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Stage, Wire};
+use proofhouse_proving_kernels::{ChipCells, ChipPasses, ChipSize, Respond};
 
-use super::bits::Weighing;
-use super::layout::{ELEMENT, FORM_LINEAR, FORM_PARENT, FORM_PRODUCT, Free, LINE, Planes};
+use super::bits::WeightedSum;
+use super::layout::{ELEMENT, FORM_LINEAR, FORM_PARENT, FORM_PRODUCT, LINE, Planes, ScratchAllocator};
 use super::matrices::{Matrix, Summand};
+use super::segment::Segment;
 use super::wires::{TERM, Term, Wires};
-use super::{Segment, bits, matrices};
+use super::{bits, matrices};
 
 const BUS: &str = "bus";
 const STAGES: &str = "gates";
 
-/// The most scratch that chips of this size take.
+/// The most scratch words for chips of this size.
 pub(super) fn words(size: ChipSize) -> usize {
     let ChipSize { chips, variables, wire_words, leaves, flows, operand_words, terms } = size;
-    let (instances, trees) = (1 << variables, 2 * leaves + (flows + chips * LINE) * (variables + 1));
+    let instances = 1 << variables;
+    let trees = 2 * leaves + (flows + chips * LINE) * (variables + 1);
     let kept = 2 * wire_words + chips * LINE + ELEMENT * (instances + trees);
     let rounds = |entries: usize, width| matrices::words(entries, width, chips + 1);
-    let (operands, rows) =
-        (2 * operand_words + instances + 4 * LINE * (chips + 1), operand_words.next_multiple_of(BLOCK_ROWS));
+    let operands = 2 * operand_words + instances + 4 * LINE * (chips + 1);
+    let rows = operand_words.next_multiple_of(BLOCK_ROWS);
     let work =
         [rounds(leaves, 2 * flows), ELEMENT * operands + rounds(operands, terms), 6 * rows + bits::words(3, rows)];
     if chips == 0 { 0 } else { kept + TERM * (terms + chips * LINE) + work.into_iter().fold(0, usize::max) }
 }
 
-/// A segment's chips, in scratch that later steps take again.
+/// A segment's chips. Their scratch is reused by the steps that follow.
 pub(super) struct Chips<'a, 'b> {
     segment: &'a Mutex<Segment<'b>>,
     chips: &'a [ChipCells<'a>],
     wires: Vec<Wires>,
-    /// For each height and each chip, a row of its flows' nodes for each node.
+    /// The product trees, by height and then by chip. A matrix has a row for each node and a column for each flow.
     trees: Vec<Vec<Matrix>>,
     /// Each instance's sum of weighted wires.
     sums: Matrix,
-    /// Those of the stage whose grid was the last.
+    /// The AND gates of the stage that `grid` was last called for.
     ands: Option<Ands>,
-    free: Free,
+    free: ScratchAllocator,
 }
 
 /// A stage's ANDs, as terms on the device.
 #[derive(Clone)]
 struct Ands {
     terms: Planes,
-    /// The wires of each chip that has the stage, and which terms are its.
+    /// For each chip that has this stage: its wires, and its range of the terms.
     by_chip: Vec<(Wires, Range<usize>)>,
-    /// What the terms leave.
-    free: Free,
+    /// The scratch that is free after the terms.
+    free: ScratchAllocator,
 }
 
 impl<'a, 'b> Chips<'a, 'b> {
@@ -69,9 +72,11 @@ impl<'a, 'b> Chips<'a, 'b> {
         });
         let (terms, flows) = segment.send_terms(BUS, messages, &mut { free });
         segment.launch(BUS, 0, |launch| {
-            leaves.iter().chain([&sums]).for_each(|matrix| launch.clear(matrix.planes));
+            for matrix in leaves.iter().chain([&sums]) {
+                launch.clear(matrix.planes);
+            }
             let mut flows = flows.into_iter();
-            launch.together(|launch| {
+            launch.fused(|launch| {
                 for ((chip, wires), leaves) in chips.iter().zip(&wires).zip(&leaves) {
                     for (column, flow) in flows.by_ref().take(chip.flows.len()).enumerate() {
                         wires.weigh(launch, terms, flow, leaves.planes, [column, chip.flows.len()]);
@@ -85,7 +90,7 @@ impl<'a, 'b> Chips<'a, 'b> {
             trees.push(level.collect());
         }
         for [below, above] in trees.array_windows() {
-            segment.launch_together(BUS, |launch| {
+            segment.launch_fused(BUS, |launch| {
                 for ((below, &above), chip) in below.iter().zip(above).zip(chips) {
                     below.merge(launch, chip.flows.len(), None, above);
                 }
@@ -95,7 +100,7 @@ impl<'a, 'b> Chips<'a, 'b> {
     }
 
     /// Sends a weight for each flow, in a list for each chip.
-    fn send_flows(&mut self, mut weights: &[Gf192], free: &mut Free) -> (Planes, Vec<Range<usize>>) {
+    fn send_flows(&mut self, mut weights: &[Gf192], free: &mut ScratchAllocator) -> (Planes, Vec<Range<usize>>) {
         let own = |chip: &ChipCells<'_>| weights.split_off(..chip.flows.len()).expect("each flow has a weight");
         let lists = self.chips.iter().map(own).map(|own| own.iter().map(|&weight| (weight, [0; 2])));
         self.segment.lock().send_terms(BUS, lists, free)
@@ -122,10 +127,8 @@ impl<'a, 'b> Chips<'a, 'b> {
 impl ChipPasses for Chips<'_, '_> {
     fn roots(&mut self) -> Vec<Gf192> {
         let roots = self.trees.last().expect("a tree has a root");
-        self.segment
-            .lock()
-            .first_entries(BUS, &Vec::from_iter(roots.iter().map(|&roots| (roots, roots.entries))))
-            .concat()
+        let wanted = Vec::from_iter(roots.iter().map(|&roots| (roots, roots.entries)));
+        self.segment.lock().first_entries(BUS, &wanted).concat()
     }
 
     fn level_rounds(&mut self, weights: &[Gf192], point: &[Gf192], respond: Respond<'_>) -> Vec<[Gf192; 2]> {
@@ -139,7 +142,7 @@ impl ChipPasses for Chips<'_, '_> {
 
     fn weigh_leaves(&mut self, weights: &[Gf192]) {
         let (terms, flows) = self.send_flows(weights, &mut { self.free });
-        self.segment.lock().launch_together(BUS, |launch| {
+        self.segment.lock().launch_fused(BUS, |launch| {
             for (&leaves, flows) in self.trees[0].iter().zip(flows) {
                 let pass = launch.pass("weigh_row", leaves.entries).matrix(leaves).planes(terms);
                 pass.word(flows.start).word(flows.len()).planes(self.sums.planes);
@@ -153,22 +156,26 @@ impl ChipPasses for Chips<'_, '_> {
         let by_bit =
             self.segment.lock().first_entries(STAGES, &[(by_bit, 64)]).concat().try_into().expect("there are 64");
 
-        let Ands { terms, by_chip: stage, mut free } = self.ands.insert(self.send_ands(depth, weights)).clone();
+        let ands = self.send_ands(depth, weights);
+        self.ands = Some(ands.clone());
+        let Ands { terms, by_chip: stage, mut free } = ands;
         let entries: usize = stage.iter().map(|(wires, ands)| wires.rows() * ands.len()).sum();
-        let weighing = Weighing::new(free.planes(6, entries.next_multiple_of(BLOCK_ROWS)), free);
-        let grid = self.segment.lock().grid(STAGES, weighing, &[Gf192::ONE], |launch, weighing| {
-            launch.clear(weighing.weights);
+        let weighted = WeightedSum::new(free.planes(6, entries.next_multiple_of(BLOCK_ROWS)), free);
+        let grid = self.segment.lock().grid(STAGES, weighted, &[Gf192::ONE], |launch, weighted| {
+            launch.clear(weighted.weights);
             let mut first = 0;
-            launch.together(|launch| {
+            launch.fused(|launch| {
                 for (wires, ands) in &stage {
                     assert!(wires.rows() <= 1 << point.len(), "each row has a weight");
                     let pass = launch.pass("gather_operands", wires.rows() * ands.len()).wires(*wires).planes(terms);
-                    pass.word(ands.start).planes(weighing.records).planes(weighing.weights).word(first).eq(point);
+                    pass.word(ands.start).planes(weighted.records).planes(weighted.weights).word(first).eq(point);
                     first += wires.rows() * ands.len();
                 }
             });
-            launch.together(|launch| {
-                stage.into_iter().for_each(|(wires, ands)| wires.weigh(launch, terms, ands, sums.planes, [0, 1]))
+            launch.fused(|launch| {
+                for (wires, ands) in stage {
+                    wires.weigh(launch, terms, ands, sums.planes, [0, 1]);
+                }
             });
         });
         (by_bit, grid)
@@ -192,7 +199,7 @@ impl ChipPasses for Chips<'_, '_> {
         let mut summands: Vec<_> = stage.iter().map(summand).collect();
         self.segment.lock().launch(STAGES, 0, |launch| {
             let sums = launch.store_lane_sums(z);
-            launch.together(|launch| {
+            launch.fused(|launch| {
                 for ((wires, ands), Summand { matrix, .. }) in stage.iter().zip(&summands) {
                     let pass = launch.pass("tabulate_operands", matrix.entries).wires(*wires).planes(terms);
                     pass.word(ands.start).word(ands.len()).planes(matrix.planes).word(sums);
@@ -207,7 +214,8 @@ impl ChipPasses for Chips<'_, '_> {
     }
 
     fn add_operands(&mut self, depth: usize, [left, right]: [&[Gf192]; 2]) {
-        let (stages, mut weights) = (self.stages(depth), left.iter().zip(right));
+        let stages = self.stages(depth);
+        let mut weights = left.iter().zip(right);
         let list = |(_, stage): &(Wires, &Stage)| -> Vec<Term> {
             stage
                 .ands
@@ -217,7 +225,7 @@ impl ChipPasses for Chips<'_, '_> {
                 .collect()
         };
         let (terms, ranges) = self.segment.lock().send_terms(STAGES, stages.iter().map(list), &mut { self.free });
-        self.segment.lock().launch_together(STAGES, |launch| {
+        self.segment.lock().launch_fused(STAGES, |launch| {
             for ((wires, _), operands) in stages.iter().zip(ranges) {
                 wires.weigh(launch, terms, operands, self.sums.planes, [0, 1]);
             }

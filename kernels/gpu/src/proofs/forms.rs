@@ -1,20 +1,24 @@
 //! The tables of a layer's row rounds: linear forms in the lanes, each lane with its 64 bits bound to a point.
 //!
-//! Binding a lane takes 16 lookups. Where products are cheap, each lane is bound once and the forms are multiplied out. Elsewhere
-//! each coefficient is folded into lookups of its own, which are then three times as many.
+//! Binding a lane takes 16 table lookups. On a device with a carry-less multiply, each lane is bound once and then
+//! multiplied by its coefficients. On any other, each coefficient gets its own lookup tables, which triples the lookups.
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, Form, Gf192, eq_table};
+use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, eq_table};
+use proofhouse_proving_kernels::Form;
 
-use super::Segment;
 use super::launch::words_of;
 use super::layout::{ELEMENT, FORM_PART, Planes};
-use super::tables::Recipe;
+use super::segment::Segment;
+use super::tabulate::BitWeights;
 
 const STEP: &str = "row tables";
 
-/// For each row of five lanes, how many forms read it; and then those parts of the forms, as `make_forms` reads them.
+/// Splits the forms by rows of five lanes. Returns the number of parts in each row, and the parts as `make_forms`
+/// reads them.
 fn parts(forms: &[&Form]) -> ([u32; 5], Vec<[u32; FORM_PART]>) {
-    let (mut counts, mut parts, mut is_started) = ([0; 5], Vec::new(), vec![false; forms.len()]);
+    let mut counts = [0; 5];
+    let mut parts = Vec::new();
+    let mut is_started = vec![false; forms.len()];
     for (y, count) in counts.iter_mut().enumerate() {
         for (table, form) in forms.iter().enumerate() {
             let (mut lanes, mut coefficients) = (0, [Gf192::ZERO; 5]);
@@ -50,10 +54,10 @@ impl Segment<'_> {
             return;
         }
         let bits = eq_table(z);
-        let add = |recipe: Recipe, &(lane, factor): &(usize, Gf192)| {
-            recipe.with(64 * lane, bits.iter().map(|&bit| bit * factor))
+        let add = |weighted_bits: BitWeights, &(lane, factor): &(usize, Gf192)| {
+            weighted_bits.with(64 * lane, bits.iter().map(|&bit| bit * factor))
         };
-        let recipes = Vec::from_iter(forms.iter().map(|form| form.iter().fold(Recipe::default(), add)));
-        self.weigh_records(STEP, tables, states, states.stride, &recipes);
+        let bit_weights = Vec::from_iter(forms.iter().map(|form| form.iter().fold(BitWeights::default(), add)));
+        self.weigh_records(STEP, tables, states, states.stride, &bit_weights);
     }
 }

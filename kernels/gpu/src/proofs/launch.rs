@@ -1,20 +1,20 @@
-//! Writing one launch: its passes, and in its input their arguments. `memory.cu` reads them back in the same order.
+//! Writing one launch: its passes, and their arguments in its input. `memory.cu` reads them in the same order.
 
 use std::ops::Range;
 
 use proofhouse_kernels::binary::{Gf192, Links, eq_table};
 use rayon::prelude::*;
 
-use super::layout::{LINE, Place, Planes, WARP};
+use super::layout::{LINE, Offset, Planes, WARP};
 use crate::Pass;
 use crate::kernels::layout::{RECORDS, TABLES};
-use crate::source::FOR_CHIPS;
+use crate::program::FOR_CHIPS;
 
 /// The most words that one pass's arguments take, apart from those that they point to.
 const ARGUMENTS: usize = LINE;
 /// The records that one thread adds up.
 const FAN_IN: usize = 32;
-/// The words below which filling stays on one thread.
+/// The fewest items for which `fill` uses another thread.
 const WORDS_PER_TASK: usize = 1 << 15;
 
 /// Passes that have been written, and not yet run.
@@ -23,7 +23,7 @@ pub(super) struct Queue {
     /// The words of input that are in use.
     pub length: usize,
     pub passes: Vec<Pass>,
-    /// A point whose tables are in the input, since passes in a row often have the same.
+    /// The last point passed to `eq`, and the offsets of its tables. Consecutive passes often use the same point.
     last_eq: Option<(Vec<Gf192>, [usize; 2])>,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Launch<'a> {
     argument: usize,
 }
 
-fn narrow(number: usize) -> u32 {
+fn to_u32(number: usize) -> u32 {
     number.try_into().expect("a segment's counts have 32 bits")
 }
 
@@ -47,7 +47,7 @@ pub(super) fn elements_of(words: &[u32]) -> Vec<Gf192> {
 }
 
 impl<'a> Launch<'a> {
-    /// Goes on from what is queued in this input.
+    /// Continues the launch that is queued in this input.
     pub fn new(input: &'a mut [u32], queue: &'a mut Queue) -> Self {
         if queue.length == 0 {
             input[..TABLES.len()].copy_from_slice(&TABLES);
@@ -57,7 +57,7 @@ impl<'a> Launch<'a> {
     }
 
     fn append(&mut self, words: usize) -> Range<usize> {
-        // A whole line, so that a table of 32 words is one access for a warp.
+        // Aligned to a line, so that a warp reads a table of 32 words in one access.
         let start = self.queue.length.next_multiple_of(LINE);
         self.queue.length = start + words;
         start..start + words
@@ -67,39 +67,43 @@ impl<'a> Launch<'a> {
     pub fn pass(&mut self, kernel: &'static str, threads: usize) -> &mut Self {
         assert!(threads > 0, "no device launches an empty pass");
         self.argument = self.append(ARGUMENTS).start;
-        self.queue.passes.push(Pass { kernel, params: [narrow(threads), 0, narrow(self.argument), 0] });
+        self.queue.passes.push(Pass { kernel, params: [to_u32(threads), 0, to_u32(self.argument), 0] });
         self
     }
 
-    /// Runs the passes that `write` starts side by side, as the parts of one. They have one kernel, which is one of
-    /// [`FOR_CHIPS`], and none reads what another writes. Such a kernel is run in no other way.
-    pub fn together<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        let (first, written) = (self.queue.passes.len(), write(self));
+    /// Fuses the passes that `write` queues into one, which runs them in parallel.
+    ///
+    /// They must share one kernel of [`FOR_CHIPS`], and none may read what another writes. Those kernels can only be
+    /// run this way.
+    pub fn fused<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let first = self.queue.passes.len();
+        let written = write(self);
         let parts = self.queue.passes.split_off(first);
         let Some(&Pass { kernel, .. }) = parts.first() else { return written };
         assert!(FOR_CHIPS.contains(&kernel) && parts.iter().all(|part| part.kernel == kernel), "{kernel} takes parts");
-        let (mut threads, mut table) = (0, Vec::with_capacity(3 * parts.len()));
+        let mut threads = 0;
+        let mut table = Vec::with_capacity(3 * parts.len());
         for &Pass { params: [own_threads, _, arguments, _], .. } in &parts {
-            table.extend([narrow(threads), own_threads, arguments]);
+            table.extend([to_u32(threads), own_threads, arguments]);
             threads += (own_threads as usize).next_multiple_of(WARP);
         }
-        let params = [threads, 0, self.store(&table), parts.len()].map(narrow);
+        let params = [threads, 0, self.store(&table), parts.len()].map(to_u32);
         self.queue.passes.push(Pass { kernel, params });
         written
     }
 
     pub fn word(&mut self, word: usize) -> &mut Self {
-        self.input[self.argument] = narrow(word);
+        self.input[self.argument] = to_u32(word);
         self.argument += 1;
         self
     }
 
-    pub fn place(&mut self, Place(place): Place) -> &mut Self {
-        self.word(place / LINE)
+    pub fn offset(&mut self, Offset(offset): Offset) -> &mut Self {
+        self.word(offset / LINE)
     }
 
     pub fn planes(&mut self, planes: Planes) -> &mut Self {
-        self.place(planes.start).word(planes.stride)
+        self.offset(planes.start).word(planes.stride)
     }
 
     pub fn words(&mut self, words: &[u32]) -> &mut Self {
@@ -109,21 +113,21 @@ impl<'a> Launch<'a> {
 
     /// Appends words, and returns the argument that points to them.
     pub fn store(&mut self, words: &[u32]) -> usize {
-        let place = self.append(words.len());
-        self.input[place.clone()].copy_from_slice(words);
-        place.start
+        let range = self.append(words.len());
+        self.input[range.clone()].copy_from_slice(words);
+        range.start
     }
 
     fn store_elements(&mut self, elements: &[Gf192]) -> usize {
         self.store(elements.iter().copied().map(words_of).collect::<Vec<_>>().as_flattened())
     }
 
-    /// Appends pairs of words, on every thread if they are many, and returns the argument that points to them.
+    /// Appends pairs of words, in parallel if there are many, and returns the argument that points to them.
     pub fn fill(&mut self, pairs: usize, pair: impl Fn(usize) -> u64 + Sync) -> usize {
-        let place = self.append(2 * pairs);
-        let all = self.input[place.clone()].as_chunks_mut::<2>().0.par_iter_mut().with_min_len(WORDS_PER_TASK);
+        let range = self.append(2 * pairs);
+        let all = self.input[range.clone()].as_chunks_mut::<2>().0.par_iter_mut().with_min_len(WORDS_PER_TASK);
         all.enumerate().for_each(|(index, words)| *words = bytemuck::cast(pair(index)));
-        place.start
+        range.start
     }
 
     pub fn elements(&mut self, elements: &[Gf192]) -> &mut Self {
@@ -145,29 +149,30 @@ impl<'a> Launch<'a> {
     }
 
     pub fn runs(&mut self, runs: &[Links]) -> &mut Self {
-        let mut before = 0;
-        let words = runs.iter().flat_map(|run| {
-            before += run.count;
-            [before - run.count, run.row, run.cell].map(narrow)
-        });
-        self.word(runs.len()).words(&words.collect::<Vec<_>>())
+        let mut words = Vec::with_capacity(3 * runs.len());
+        let mut links_before = 0;
+        for run in runs {
+            words.extend([links_before, run.row, run.cell].map(to_u32));
+            links_before += run.count;
+        }
+        self.word(runs.len()).words(&words)
     }
 
     pub fn clear(&mut self, planes: Planes) {
-        self.pass("clear", planes.width * planes.stride / 4).place(planes.start);
+        self.pass("clear", planes.width * planes.stride / 4).offset(planes.start);
     }
 
-    /// Makes these words of scratch the output.
+    /// Copies the scratch words at these offsets to the output.
     pub fn fetch(&mut self, words: &[usize]) {
-        let places = self.fill(words.len(), |index| words[index] as u64);
-        self.pass("fetch", words.len()).word(places);
+        let offsets = self.fill(words.len(), |index| words[index] as u64);
+        self.pass("fetch", words.len()).word(offsets);
     }
 
-    /// Leaves the sum of the records in the first one's place, or if `is_output`, in the output.
-    pub fn add_up(&mut self, start: Place, mut records: usize, width: usize, is_output: bool) {
+    /// Adds up the records. The sum goes to the output if `is_output`, and otherwise replaces the first record.
+    pub fn add_up(&mut self, start: Offset, mut records: usize, width: usize, is_output: bool) {
         loop {
             let left = records.div_ceil(FAN_IN);
-            self.pass("add_up", left * width).place(start).word(records * width).word((is_output && left == 1).into());
+            self.pass("add_up", left * width).offset(start).word(records * width).word((is_output && left == 1).into());
             records = left;
             if left == 1 {
                 return;

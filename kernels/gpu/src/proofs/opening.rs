@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 use proofhouse_kernels::Digest;
-use proofhouse_kernels::binary::{Code, End, Gf192, Links, OpeningPasses, Outer, Respond, Table, eq_table};
+use proofhouse_kernels::binary::{Gf192, Links, eq_table};
+use proofhouse_proving_kernels::{Code, End, OpeningPasses, Outer, Respond, Table};
 
-use super::Segment;
 use super::codewords::{Codeword, Message};
-use super::layout::{ELEMENT, Free};
-use super::tables::{Recipe, Tables};
+use super::layout::{ELEMENT, ScratchAllocator};
+use super::segment::Segment;
+use super::tables::Tables;
+use super::tabulate::BitWeights;
 
 const STEP: &str = "opening";
 
@@ -21,14 +23,19 @@ pub(super) struct Opening<'a, 'b> {
     word_variables: usize,
     codewords: VecDeque<Codeword>,
     tables: Tables,
-    /// What the tables and the codewords of their values have left.
-    free: Free,
+    /// The scratch that is free after the tables and their codewords.
+    free: ScratchAllocator,
 }
 
 impl<'a, 'b> Opening<'a, 'b> {
     pub fn new(segment: &'a Mutex<Segment<'b>>, word_variables: usize) -> Self {
-        let (codewords, tables, free) = Default::default();
-        Self { segment, word_variables, codewords, tables, free }
+        Self {
+            segment,
+            word_variables,
+            codewords: VecDeque::new(),
+            tables: Tables::default(),
+            free: ScratchAllocator::default(),
+        }
     }
 }
 
@@ -37,11 +44,13 @@ impl OpeningPasses for Opening<'_, '_> {
         let segment = &mut *self.segment.lock();
         let (message, free) = match table {
             Table::Words => {
-                let (records, height) = (segment.cells, (1 << self.word_variables) / code.width);
+                let records = segment.cells;
+                let height = (1 << self.word_variables) / code.width;
                 (Message { records, count: segment.cell_count, row_words: 2 * code.width, height }, &mut segment.free)
             }
             Table::Values => {
-                let (records, count) = (self.tables.table(VALUES), self.tables.entries);
+                let records = self.tables.table(VALUES);
+                let count = self.tables.entries;
                 (
                     Message { records, count, row_words: ELEMENT * code.width, height: count / code.width },
                     &mut self.free,
@@ -61,8 +70,11 @@ impl OpeningPasses for Opening<'_, '_> {
     }
 
     fn fold_words(&mut self, end: End, point: &[Gf192]) {
-        let (segment, weights) = (&mut *self.segment.lock(), eq_table(point));
-        let (cells, words, variables) = (segment.cells, 4 * segment.cell_count, self.word_variables - point.len());
+        let segment = &mut *self.segment.lock();
+        let weights = eq_table(point);
+        let cells = segment.cells;
+        let words = 4 * segment.cell_count;
+        let variables = self.word_variables - point.len();
         self.free = segment.free;
         self.tables = Tables::new(2, 1 << variables, &mut self.free);
         let (entries_apart, terms_apart, mirrored_bits) =
@@ -76,7 +88,8 @@ impl OpeningPasses for Opening<'_, '_> {
     }
 
     fn add_weights(&mut self, tables: &[Outer]) {
-        let (segment, Some(Outer { low, high })) = (&mut *self.segment.lock(), tables.first()) else { return };
+        let Some(Outer { low, high }) = tables.first() else { return };
+        let segment = &mut *self.segment.lock();
         let fits = |table: &Outer| (table.low.len(), table.high.len()) == (low.len(), high.len());
         assert!(tables.iter().all(fits) && low.len() * high.len() == self.tables.entries, "each has every entry");
         let table_words = 2 * low.len() + ELEMENT * high.len();
@@ -92,8 +105,9 @@ impl OpeningPasses for Opening<'_, '_> {
 
     fn map_weights(&mut self, images: &[Gf192; 192]) {
         // A thread reads only the entry that it then writes.
-        let (weights, recipe) = (self.tables.table(WEIGHTS), Recipe::default().with(0, images.iter().copied()));
-        self.segment.lock().weigh_records(STEP, weights, weights, self.tables.entries, &[recipe]);
+        let weights = self.tables.table(WEIGHTS);
+        let weighted_bits = BitWeights::default().with(0, images.iter().copied());
+        self.segment.lock().weigh_records(STEP, weights, weights, self.tables.entries, &[weighted_bits]);
     }
 
     fn rounds(&mut self, variables: usize, respond: Respond<'_>) {

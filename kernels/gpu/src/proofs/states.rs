@@ -3,17 +3,20 @@
 use proofhouse_kernels::Digest;
 use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
 
-use super::Segment;
-use super::layout::Free;
+use super::layout::ScratchAllocator;
+use super::segment::Segment;
 
 const STEP: &str = "witness";
 
 impl Segment<'_> {
     pub(super) fn load(&mut self, inputs: &Inputs<'_>, cells: &[Digest]) {
-        self.free = Free::new(self.room.scratch);
+        self.free = ScratchAllocator::new(self.allocated.scratch);
         let planes = self.free.planes(8, cells.len().next_multiple_of(BLOCK_ROWS));
-        let (states, piece) = (self.free.planes(50, inputs.rows), self.piece(8));
-        (self.cells, self.cell_count, self.states) = (planes, cells.len(), states);
+        let states = self.free.planes(50, inputs.rows);
+        let piece = self.piece(8);
+        self.cells = planes;
+        self.cell_count = cells.len();
+        self.states = states;
         for (index, cells) in cells.chunks(piece).enumerate() {
             let lanes = cells.as_flattened().as_chunks().0;
             self.launch(STEP, 0, |launch| {

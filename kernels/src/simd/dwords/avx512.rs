@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{COUNTING, Dwords, REVERSED, on_registers};
+use super::lanes::{COUNTING, Dwords, REVERSED, on_registers};
 use crate::simd::Avx512;
 
 impl Avx512 {

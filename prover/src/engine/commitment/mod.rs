@@ -3,30 +3,22 @@
 //! The verifier here is Plonky3's, and these are the messages of its prover, sent through its own transcripts. They are
 //! worked out by [`OpeningPasses`], so that a device can keep every large table.
 
+mod messages;
 mod on_cpu;
 mod ring_switch;
 mod whir;
 
-use p3_binary_field::{Poly64, Poly192, TowerLevel};
+use p3_binary_field::Poly64;
 use p3_binary_pcs::whir::BooleanWhirProof;
-use p3_multilinear_util::point::Point;
-use p3_sumcheck::SumcheckData;
 use p3_sumcheck::layout::observe_commitment;
-use p3_sumcheck::strategy::Basis;
-use p3_sumcheck::transcript::{ProverTranscript, SumcheckShape};
-use proofhouse_kernels::binary::{Code, Gf192, OpeningPasses, Respond, Table};
-use proofhouse_verifier::proof::circuit::CELL_BIT_VARIABLES;
-use proofhouse_verifier::proof::commitment::{Config, ENCODING, Root, config, from_plonky3, to_plonky3};
-use proofhouse_verifier::proof::transcript::Challenger;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_protocol::commitment::{Config, ENCODING, config};
+use proofhouse_proving_kernels::{OpeningPasses, Table};
 
-pub(crate) use self::on_cpu::OpeningOnCpu;
+use self::messages::commit;
 use super::Writer;
 
-/// The bits of an index that pick a bit of a word, and those that pick a word of a cell.
-const WORD_BIT_VARIABLES: usize = 6;
-const CELL_WORD_VARIABLES: usize = CELL_BIT_VARIABLES - WORD_BIT_VARIABLES;
-
-type Rounds = SumcheckData<Poly64, Poly192>;
+pub(crate) use self::on_cpu::OpeningOnCpu;
 
 pub(crate) struct Committed<'a> {
     passes: Box<dyn OpeningPasses + 'a>,
@@ -60,55 +52,14 @@ impl<'a> Committed<'a> {
     }
 }
 
-/// A row holds the entries that the next fold joins.
-fn commit(passes: &mut dyn OpeningPasses, table: Table, fold: usize, log_inv_rate: usize) -> Root {
-    let basis: [u64; 32] = std::array::from_fn(|index| Poly64::cantor_basis(index).to_bits());
-    Root::new(vec![passes.commit(table, Code { width: 1 << fold, log_inv_rate, basis: &basis })])
-}
-
-/// One of Plonky3's sumchecks, whose rounds may come from several sources in turn.
-struct Sumcheck<'a> {
-    transcript: ProverTranscript<'a, Challenger, Poly64, Poly192>,
-    rounds: Rounds,
-    challenges: Vec<Gf192>,
-}
-
-impl<'a> Sumcheck<'a> {
-    fn new(challenger: &'a mut Challenger, variables: usize) -> Self {
-        let transcript = ProverTranscript::new(challenger, SumcheckShape::new(variables, 0, Basis::Evaluation));
-        Self { transcript, rounds: Rounds::default(), challenges: Vec::new() }
-    }
-
-    /// Sends the rounds that `run` gives.
-    fn play<T>(&mut self, run: impl FnOnce(Respond<'_>) -> T) -> T {
-        run(&mut |round| {
-            let [constant, leading] = round.map(to_plonky3);
-            let challenge = self.rounds.observe_and_sample(&mut self.transcript, constant, leading);
-            *self.challenges.push_mut(from_plonky3(challenge))
-        })
-    }
-
-    fn finish(self) -> (Rounds, Vec<Gf192>) {
-        self.transcript.finish();
-        (self.rounds, self.challenges)
-    }
-}
-
-/// The inverse of [`opening_point`](proofhouse_verifier::proof::commitment::opening_point).
-fn own_point(point: &Point<Poly192>) -> Vec<Gf192> {
-    point.iter().rev().copied().map(from_plonky3).collect()
-}
-
-fn reversed(point: &[Gf192]) -> Vec<Gf192> {
-    point.iter().rev().copied().collect()
-}
-
 #[cfg(test)]
 mod tests {
     use p3_binary_field::PackedGf2x64;
     use p3_binary_pcs::BooleanMultilinearPcs;
-    use proofhouse_verifier::proof::commitment::{Commitment, opening_point};
-    use proofhouse_verifier::proof::header::Header;
+    use proofhouse_protocol::circuit::CELL_BIT_VARIABLES;
+    use proofhouse_protocol::commitment::Commitment;
+    use proofhouse_protocol::header::Header;
+    use proofhouse_protocol::plonky3::opening_point;
     use proofhouse_verifier::{Backend, Digest};
     use rand::prelude::*;
 

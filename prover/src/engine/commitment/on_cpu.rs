@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use p3_binary_field::Poly64;
 use p3_commit::Mmcs;
 use p3_matrix::dense::RowMajorMatrix;
-use proofhouse_kernels::binary::{
-    Code, End, Gf192, Links, OpeningPasses, Outer, Respond, Table, add_outers, encode, fold_words, folded, sums_by_bit,
+use proofhouse_kernels::binary::{Gf192, Links};
+use proofhouse_protocol::commitment::{Merkle, merkle};
+use proofhouse_protocol::weights::BitWeights;
+use proofhouse_proving_kernels::{
+    Code, End, OpeningPasses, Outer, Respond, Table, add_outers, encode, fold_words, folded, sums_by_bit,
 };
-use proofhouse_verifier::proof::commitment::{Merkle, merkle};
-use proofhouse_verifier::proof::weights::BitWeights;
 use proofhouse_verifier::{Backend, Digest};
 use rayon::prelude::*;
 

@@ -12,13 +12,14 @@ use p3_binary_field::{Poly64, Poly192};
 use p3_sumcheck::ring_switch::bits::{
     BitRingSwitchClaimsProof, BitRingSwitchProverTranscript, BitRingSwitchShape, ClaimElements,
 };
-use proofhouse_kernels::binary::{End, Gf192, Links, OpeningPasses, Outer, eq_table, mirrored};
-use proofhouse_verifier::proof::commitment::{opening_point, to_plonky3};
-use proofhouse_verifier::proof::transcript::Challenger;
-use proofhouse_verifier::proof::weights::BitWeights;
+use proofhouse_kernels::binary::{Gf192, Links, eq_table};
+use proofhouse_protocol::plonky3::{opening_point, to_plonky3};
+use proofhouse_protocol::transcript::Challenger;
+use proofhouse_protocol::weights::BitWeights;
+use proofhouse_proving_kernels::{End, OpeningPasses, Outer, mirrored};
 
 use super::super::products::{Factors, Products};
-use super::{CELL_WORD_VARIABLES, Sumcheck, WORD_BIT_VARIABLES, own_point, reversed};
+use super::messages::{CELL_WORD_VARIABLES, Sumcheck, WORD_BIT_VARIABLES, own_point, reversed};
 
 const MOST_BANK_VARIABLES: usize = 5;
 /// Splitting a bank with no more variables of words than this would cost more than it saves.

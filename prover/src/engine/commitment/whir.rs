@@ -12,14 +12,16 @@ use p3_whir::{
     PcsProof, QueryOpenings, RoundConfig, SharedProofOpening, WhirDomain, WhirProof, WhirQueryPoint, WhirRoundProof,
     WhirShape,
 };
-use proofhouse_kernels::binary::{End, Gf192, OpeningPasses, Outer, Table, eq_table, mirrored};
-use proofhouse_verifier::proof::commitment::{Config, Merkle, from_plonky3, opening_point, to_plonky3};
-use proofhouse_verifier::proof::transcript::Challenger;
-use proofhouse_verifier::proof::weights::dot;
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_protocol::commitment::{Config, Merkle};
+use proofhouse_protocol::plonky3::{from_plonky3, opening_point, to_plonky3};
+use proofhouse_protocol::transcript::Challenger;
+use proofhouse_protocol::weights::dot;
+use proofhouse_proving_kernels::{End, OpeningPasses, Outer, Table, mirrored};
 use rayon::prelude::*;
 
 use super::super::products::Products;
-use super::{Rounds, Sumcheck, commit, own_point, reversed};
+use super::messages::{Rounds, Sumcheck, commit, own_point, reversed};
 
 type Transcript<'a> = WhirProverTranscript<'a, Challenger, Poly64, Poly192>;
 /// Plonky3's record of the first claims. It is the verifier's, which absorbs just what its prover does.

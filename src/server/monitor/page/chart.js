@@ -1,6 +1,10 @@
 // A line chart of the last seconds, as SVG.
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [400, 130, 56, 8, 112];
+const WIDTH = 400;
+const HEIGHT = 130;
+const LEFT = 56;
+const TOP = 8;
+const BOTTOM = 112;
 const SHORTEST_SPAN = 60;
 
 /**
@@ -17,7 +21,7 @@ function shape(tag, attributes, ...children) {
 }
 
 /**
- * The least round number that is no smaller.
+ * Rounds up to a number that suits the top of an axis.
  * @param {number} value
  * @returns {number}
  */

@@ -9,17 +9,19 @@ import { chart } from "./chart.js";
  * @typedef {{client: string, id: string, feed: string, state: string, progress: number, seconds_left: ?number, sequence: ?number, error: ?string}} Job
  * @typedef {{worker: string, feed: ?string, jobs: number, seconds: number, gain: number, visits: number, value: number, taken: boolean, then: Move[]}} Move
  * @typedef {{at: number, rule: "search" | "starvation" | "trial", worker: string, feed: string, jobs: number, seconds: number, waiting: number, price: number, moves: Move[]}} Decision
- * @typedef {{version: string, hindrances: string[], samples: Sample[], ratio: number, worker_count: number, workers: Prover[],
+ * @typedef {{version: string, unready_reasons: string[], samples: Sample[], ratio: number, worker_count: number, workers: Prover[],
  *   queue: {waiting: number, proving: number, bytes: number, oldest: number}, quarantined: [string, string][],
  *   feeds: {name: string, waiting: number, latest: number}[], jobs: Job[]}} Status
  * @typedef {{cells: Content[], marked?: boolean}} Row
  */
 
-const [POLL_MS, PATIENCE_MS, SMOOTHING] = [1000, 10000, 10];
+const POLL_MS = 1000;
+const TIMEOUT_MS = 10000;
+const SMOOTHING_SAMPLES = 10;
 const RULES = {
   search: "",
-  starvation: "Its first job, or its feed, had been passed over for too long.",
-  trial: "No job seemed possible in time, but every worker was idle.",
+  starvation: "This bundle went first because its first job, or that job's feed, had waited too long.",
+  trial: "Every job was forecast to be late. All workers were idle, so one job was tried anyway.",
 };
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
@@ -45,7 +47,7 @@ function element(tag, properties, ...children) {
 const coloured = (word) => element("span", { className: word }, word);
 
 /**
- * A part that has not changed is left alone, so that its text stays selected. A link keeps the keyboard's focus.
+ * Replaces an element's content only if it has changed, so that selected text stays selected. A link keeps its focus.
  * @type {(id: string, ...children: Content[]) => void}
  */
 function fill(id, ...children) {
@@ -59,7 +61,7 @@ function fill(id, ...children) {
 }
 
 /**
- * The columns from `numbers` on hold numbers.
+ * The columns from index `numbers` onwards are formatted as numbers.
  * @type {(headings: string[], numbers: number, rows: Row[], empty: string) => HTMLElement}
  */
 function table(headings, numbers, rows, empty) {
@@ -77,7 +79,7 @@ function table(headings, numbers, rows, empty) {
 const address = ({ client, id }) => `#${encodeURIComponent(client)}/${encodeURIComponent(id)}`;
 
 /** @type {(job: Job) => Content} */
-function outlook({ state, progress, seconds_left, sequence, error }) {
+function resultCell({ state, progress, seconds_left, sequence, error }) {
   const left = seconds_left === null ? "" : `in ${span(seconds_left)}`;
   if (state === "proving") return element("span", {}, element("progress", { value: progress }), left);
   return error ?? (sequence === null ? left : `bundle ${whole(sequence)}`);
@@ -96,8 +98,8 @@ function showStatus({ version, samples, queue, ratio, worker_count, workers, qua
   fill("version", version);
   fill("figures", ...Object.entries(figures).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
 
-  // Claims come a bundle at a time.
-  const claims = samples.map((_, at) => samples.slice(Math.max(0, at + 1 - SMOOTHING), at + 1).reduce((sum, { claims }) => sum + claims, 0) / SMOOTHING);
+  // Claims are published a bundle at a time, so the chart shows a moving average.
+  const claims = samples.map((_, at) => samples.slice(Math.max(0, at + 1 - SMOOTHING_SAMPLES), at + 1).reduce((sum, { claims }) => sum + claims, 0) / SMOOTHING_SAMPLES);
   fill("verdicts", chart("Verdicts a second", [samples.map(({ verdicts }) => verdicts)], compact));
   fill("latency", chart("Verdict latency", [samples.map((it) => it.slowest_percent), samples.map((it) => it.median)], span));
   fill("claims", chart("Claims proved a second", [claims], compact));
@@ -113,7 +115,7 @@ function showStatus({ version, samples, queue, ratio, worker_count, workers, qua
   const feedRows = feeds.map(({ name, waiting, latest }) => ({ cells: [name, whole(waiting), whole(latest)] }));
   fill("feeds", table(["Name", "Waiting", "Last bundle"], 1, feedRows, "No feed has a recent job."));
   const jobRows = jobs.map((job) => ({
-    cells: [element("a", { href: address(job) }, job.id), job.client, job.feed, coloured(job.state), outlook(job)],
+    cells: [element("a", { href: address(job) }, job.id), job.client, job.feed, coloured(job.state), resultCell(job)],
     marked: address(job) === location.hash,
   }));
   fill("jobs", table(["Job", "Client", "Feed", "State", "Result"], 5, jobRows, "There is no job."));
@@ -127,22 +129,32 @@ function moveRows(moves, depth) {
   });
 }
 
+/** @type {(decision: Decision) => string} */
+function circumstances({ waiting, worker, price }) {
+  const queue = waiting === 1 ? "Only one job was waiting" : `${whole(waiting)} jobs were waiting`;
+  const free = `${queue}, and worker ${worker} was free.`;
+  if (price === 0) return free;
+  return `${free} There was more work than the workers could do, so a job needed a priority of at least ${compact(price)} for each second of proving.`;
+}
+
 /** @type {(explained: {job: Job, decision: ?Decision}) => Content[]} */
 function explanation({ job, decision }) {
   const title = element("p", {}, element("strong", {}, job.id), " is ", coloured(job.state), job.error ? `: ${job.error}` : ".");
   if (!decision) return [title, element("p", { className: "faint" }, "The scheduler has no decision about it.")];
-  const { at, rule, worker, feed, jobs, seconds, waiting, price, moves } = decision;
-  const verb = ["queued", "expired"].includes(job.state) ? "Last passed over" : "Sealed";
-  const account =
-    `${verb} at ${new Date(at * 1e3).toLocaleTimeString()}, when ${worker} got ${jobCount(jobs)} of ${feed}, forecast at ${span(seconds)}. ` +
-    `${whole(waiting)} waited, and a second had to earn ${compact(price)}.`;
-  return [title, element("p", {}, account), table(["Move", "Worker", "Time", "Gain", "Visits", "Value"], 2, moveRows(moves, 0), RULES[rule])];
+  const { at, rule, worker, feed, jobs, seconds, moves } = decision;
+  const time = new Date(at * 1e3).toLocaleTimeString();
+  const bundle = `a bundle with ${jobCount(jobs)} of ${feed}`;
+  const choice = ["queued", "expired"].includes(job.state)
+    ? `Left waiting at ${time}, when worker ${worker} was given ${bundle} instead.`
+    : `Sealed at ${time} into ${bundle}, for worker ${worker}.`;
+  const summary = `${choice} The proof was forecast to take ${span(seconds)}. ${circumstances(decision)}`;
+  return [title, element("p", {}, summary), table(["Move", "Worker", "Time", "Gain", "Visits", "Value"], 2, moveRows(moves, 0), RULES[rule])];
 }
 
 /** @type {(path: string) => Promise<any>} */
-async function ask(path) {
-  // The page's own address may hold a token, which `fetch` refuses. The browser sends that by itself.
-  const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(PATIENCE_MS) });
+async function fetchJson(path) {
+  // The page's URL may contain a token, and `fetch` refuses such URLs. The browser sends the token by itself.
+  const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error((await response.text()) || `status ${response.status}`);
   return response.json();
 }
@@ -157,9 +169,9 @@ function showReadiness(text, isGood) {
 async function refresh() {
   try {
     /** @type {Status} */
-    const status = await ask("status/now");
+    const status = await fetchJson("status/now");
     showStatus(status);
-    showReadiness(status.hindrances.length ? `not ready: ${status.hindrances.join("; ")}` : "ready", !status.hindrances.length);
+    showReadiness(status.unready_reasons.length ? `not ready: ${status.unready_reasons.join("; ")}` : "ready", !status.unready_reasons.length);
     document.body.classList.remove("stale");
   } catch (error) {
     showReadiness(`no answer: ${/** @type {Error} */ (error).message}`, false);
@@ -170,8 +182,8 @@ async function refresh() {
   const note = (text) => [element("p", { className: "faint" }, text)];
   const chosen = location.hash;
   const content = chosen
-    ? await ask(`status/job/${chosen.slice(1)}`).then(explanation, (error) => note(`${chosen.slice(1)}: ${error.message}`))
-    : note("Choose a job to see why the scheduler sealed it, or passed it over.");
+    ? await fetchJson(`status/job/${chosen.slice(1)}`).then(explanation, (error) => note(`${chosen.slice(1)}: ${error.message}`))
+    : note("Choose a job to see why the scheduler put it in a bundle, or left it waiting.");
   if (chosen === location.hash) fill("decision", ...content);
 }
 

@@ -1,0 +1,52 @@
+//! What workers send to servers, and its encoding.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Describes a worker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkerInfo {
+    /// A unique [`Name`](crate::jobs::Name), which is new at each start.
+    pub name: String,
+    /// A description of its CPU, threads, memory and GPU.
+    pub hardware: String,
+    /// The threads that it proves on.
+    pub threads: usize,
+    /// How long it keeps a bundle without sending a heartbeat. A lease of zero announces that it is leaving.
+    pub lease: Duration,
+}
+
+/// A worker sends this whenever its task changes, and at least once a second.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heartbeat {
+    /// The sender.
+    pub worker: WorkerInfo,
+    /// What it is proving.
+    pub task: Option<TaskStatus>,
+}
+
+/// The task that a worker is proving, and its progress.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskStatus {
+    pub(super) name: String,
+    pub(super) percent: u8,
+    pub(super) elapsed: Duration,
+}
+
+/// The result of a task: the proof, or why there is none.
+pub type Report = Result<Vec<u8>, String>;
+
+/// Encodes a heartbeat or a report. The encoding's version is in the names of the subjects and of the object store.
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("a vector takes any bytes")
+}
+
+/// The inverse of [`encode`].
+pub(super) fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Option<T> {
+    /// The most memory that decoding may allocate.
+    const MAX_BYTES: usize = 1 << 30;
+    bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<MAX_BYTES>())
+        .ok()
+        .map(|(value, _)| value)
+}

@@ -1,0 +1,323 @@
+//! The in-memory state of the jobs that have not ended, which their watchers and the scheduler see.
+//!
+//! It holds no evidence and has no clock. Callers pass in the time.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use proofhouse_verifier::{Digest, Verdict};
+use tokio::sync::watch;
+
+use super::quotas::Quotas;
+use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, seconds, time};
+use super::types::{Job, JobSpec, Name, Overview, State};
+use crate::metrics::Metrics;
+use crate::schedule::{Decision, Outcome, Policy, Scheduler};
+
+/// After this many worker faults on a job, it gets a bundle of its own, in case it is their cause.
+const FAULTS_TO_ISOLATE: u32 = 4;
+/// After this many worker faults the job fails.
+pub(super) const FAULTS_TO_FAIL: u32 = 8;
+/// After losing this many bundles because another job in them was cancelled, a job gets a bundle of its own. Otherwise
+/// another client could keep it from ever being proved, by joining its bundles and cancelling.
+const LOST_BUNDLES_TO_ISOLATE: u32 = 2;
+
+pub(super) struct ActiveJobs {
+    pub quotas: Quotas,
+    pub scheduler: Scheduler,
+    metrics: Metrics,
+    jobs: BTreeMap<Attempt, ActiveJob>,
+    by_name: HashMap<(Name, Name), Attempt>,
+    unjudged: BTreeSet<Attempt>,
+    deadlines: BTreeSet<(SystemTime, Attempt)>,
+    last_decision: Option<Arc<Decision>>,
+    decision_count: u64,
+}
+
+struct ActiveJob {
+    record: JobRecord,
+    job: watch::Sender<Job>,
+    /// The decision that sealed it, while it is being proved.
+    sealed_by: Option<Arc<Decision>>,
+    /// How many decisions there had been when it was last queued.
+    queued_after: u64,
+    /// How many of its bundles were discarded because another job in them was cancelled.
+    lost_bundles: u32,
+    /// How many of its bundles failed through a worker's fault.
+    faults: u32,
+}
+
+/// Jobs that a worker is to prove together.
+pub(super) struct SealedBundle {
+    pub worker: Arc<str>,
+    pub members: Vec<BundleMember>,
+    /// The forecast proving time, in seconds.
+    pub forecast: f64,
+}
+
+impl ActiveJobs {
+    pub fn new(quotas: Quotas, metrics: Metrics) -> Self {
+        Self {
+            quotas,
+            scheduler: Scheduler::new(Policy::default()),
+            metrics,
+            jobs: BTreeMap::new(),
+            by_name: HashMap::new(),
+            unjudged: BTreeSet::new(),
+            deadlines: BTreeSet::new(),
+            last_decision: None,
+            decision_count: 0,
+        }
+    }
+
+    /// Queues a job that has been stored. Its bytes are reserved regardless of the limits.
+    pub fn add(
+        &mut self,
+        attempt: Attempt,
+        record: JobRecord,
+        verdicts: Arc<[Verdict]>,
+        now: SystemTime,
+    ) -> watch::Receiver<Job> {
+        let JobSpec { client, id, feed, deadline, .. } = record.spec.clone();
+        let is_judged = record.is_judged;
+        self.quotas.reserve(&client, record.size.bytes);
+        self.by_name.insert((client.clone(), id.clone()), attempt);
+        self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
+        let (job, receiver) = watch::channel(Job { verdicts, ..Job::new(client, id, feed, State::Queued) });
+        self.jobs.insert(
+            attempt,
+            ActiveJob { record, job, sealed_by: None, queued_after: u64::MAX, lost_bundles: 0, faults: 0 },
+        );
+        if is_judged {
+            self.schedule(attempt, now);
+        } else {
+            self.unjudged.insert(attempt);
+        }
+        receiver
+    }
+
+    fn schedule(&mut self, attempt: Attempt, now: SystemTime) {
+        let Some(active) = self.jobs.get_mut(&attempt) else { return };
+        active.sealed_by = None;
+        active.queued_after = self.decision_count;
+        self.scheduler.add(active.record.request(attempt), seconds(now));
+    }
+
+    pub fn find(&self, client: &Name, id: &Name) -> Option<Attempt> {
+        self.by_name.get(&(client.clone(), id.clone())).copied()
+    }
+
+    /// The job now and at each change, unless it has ended.
+    pub fn watch(&self, attempt: Attempt) -> Option<watch::Receiver<Job>> {
+        self.jobs.get(&attempt).map(|active| active.job.subscribe())
+    }
+
+    /// The in-memory version of a stored job if it is active, and otherwise the stored one.
+    pub fn current(&self, stored: Job) -> Job {
+        let changes = self.find(&stored.client, &stored.id).and_then(|attempt| self.watch(attempt));
+        changes.map_or(stored, |job| job.borrow().clone())
+    }
+
+    pub fn contains(&self, attempt: Attempt) -> bool {
+        self.jobs.contains_key(&attempt)
+    }
+
+    pub fn len(&self) -> usize {
+        self.jobs.len()
+    }
+
+    /// The decision that put a job in its bundle, or else the last decision that left it waiting.
+    pub fn decision(&self, attempt: Attempt) -> Option<Arc<Decision>> {
+        let active = self.jobs.get(&attempt)?;
+        let was_considered = active.queued_after < self.decision_count;
+        active.sealed_by.clone().or_else(|| self.last_decision.clone().filter(|_| was_considered))
+    }
+
+    /// The waiting jobs whose deadline has passed.
+    pub fn overdue(&self, now: SystemTime) -> Vec<Attempt> {
+        self.deadlines.range(..=(now, Attempt::MAX)).map(|&(_, attempt)| attempt).collect()
+    }
+
+    pub fn next_deadline(&self) -> Option<SystemTime> {
+        self.deadlines.first().map(|&(deadline, _)| deadline)
+    }
+
+    /// Ends a job whose end has been stored.
+    pub fn end(&mut self, attempt: Attempt, state: State, now: SystemTime) {
+        let Some(ActiveJob { record: JobRecord { spec, size, arrived, .. }, job, .. }) = self.jobs.remove(&attempt)
+        else {
+            return;
+        };
+        match state {
+            State::Expired => self.scheduler.expire(attempt, seconds(now)),
+            _ => self.scheduler.withdraw(attempt),
+        }
+        let is_late = state.published().is_some() && spec.deadline.is_some_and(|deadline| deadline < now);
+        let outcome = if is_late { "late" } else { state.name() };
+        let age = now.duration_since(arrived).unwrap_or_default();
+        self.metrics.job_ended(outcome, state.published().map(|_| age));
+        tracing::debug!(client = %spec.client, job = %spec.id, feed = %spec.feed, outcome, seconds = age.as_secs_f64(), "a job ended");
+
+        self.quotas.release(&spec.client, size.bytes);
+        self.by_name.remove(&(spec.client, spec.id));
+        self.unjudged.remove(&attempt);
+        if let Some(deadline) = spec.deadline {
+            self.deadlines.remove(&(deadline, attempt));
+        }
+        job.send_modify(|job| job.enter(state));
+    }
+
+    /// A job that has no verdicts yet, with the fingerprint of its evidence.
+    pub fn take_unjudged(&mut self) -> Option<(Attempt, EvidenceId, Digest)> {
+        let attempt = self.unjudged.pop_first()?;
+        let JobRecord { evidence, fingerprint, .. } = self.jobs[&attempt].record;
+        Some((attempt, evidence, fingerprint))
+    }
+
+    /// Records a job's stored verdicts and the size of its valid checks.
+    pub fn judged(&mut self, attempt: Attempt, verdicts: Arc<[Verdict]>, valid: JobSize, now: SystemTime) {
+        let Some(ActiveJob { record, job, .. }) = self.jobs.get_mut(&attempt) else { return };
+        record.size = JobSize { bytes: record.size.bytes, ..valid };
+        record.is_judged = true;
+        job.send_modify(|job| job.verdicts = verdicts);
+        if valid.claims == 0 { self.end(attempt, State::Done(None), now) } else { self.schedule(attempt, now) }
+    }
+
+    /// Forms the next bundle, if the scheduler chooses one now and the limits allow it.
+    pub fn seal(&mut self, now: SystemTime) -> Option<SealedBundle> {
+        let mut total = JobSize::default();
+        let mut admitted = HashMap::<(&Name, bool), &JobRecord>::new();
+        let assignment = self.scheduler.decide(seconds(now), |attempt| {
+            let record = &self.jobs[&attempt].record;
+            let is_admitted = admitted.values().all(|other| record.may_share_a_bundle(other))
+                && self.quotas.admits(total, record.size);
+            if is_admitted {
+                total = total + record.size;
+                // Whether two jobs may share a bundle depends only on this key, so one job for each key is enough.
+                admitted.insert((&record.spec.client, record.spec.private), record);
+            }
+            is_admitted
+        })?;
+        self.quotas.proving_bytes += total.bytes;
+        let forecast = assignment.decision.seconds;
+        let decision = Arc::new(assignment.decision);
+        let finish = self.scheduler.bundle_eta(&assignment.worker, 0.0, seconds(now)).and_then(time);
+        let mut members = Vec::with_capacity(assignment.jobs.len());
+        for attempt in assignment.jobs {
+            members.push(self.start_proving(attempt, &decision, finish));
+        }
+        self.last_decision = Some(decision);
+        self.decision_count += 1;
+        Some(SealedBundle { worker: assignment.worker, members, forecast })
+    }
+
+    fn start_proving(
+        &mut self,
+        attempt: Attempt,
+        decision: &Arc<Decision>,
+        finish: Option<SystemTime>,
+    ) -> BundleMember {
+        let ActiveJob { record, job, sealed_by, .. } =
+            self.jobs.get_mut(&attempt).expect("the scheduler has only active jobs");
+        *sealed_by = Some(decision.clone());
+        // A job that is being proved does not expire.
+        if let Some(deadline) = record.spec.deadline {
+            self.deadlines.remove(&(deadline, attempt));
+        }
+        job.send_modify(|job| {
+            job.state = State::Proving;
+            job.finish = finish;
+        });
+        let verdicts = job.borrow().verdicts.clone();
+        let JobRecord { evidence, fingerprint, size, .. } = *record;
+        BundleMember { attempt, feed: record.spec.feed.clone(), evidence, fingerprint, size, verdicts }
+    }
+
+    /// Sends a bundle's progress to the watchers of its jobs.
+    pub fn report_progress(&self, bundle: &SealedBundle, done: f64, now: SystemTime) {
+        let finish = self.scheduler.bundle_eta(&bundle.worker, done, seconds(now)).and_then(time);
+        for active in bundle.members.iter().filter_map(|member| self.jobs.get(&member.attempt)) {
+            active.job.send_modify(|job| {
+                job.progress = done;
+                job.finish = finish;
+            });
+        }
+    }
+
+    /// Records how a worker's bundle ended. Returns the jobs that have now had too many worker faults.
+    pub fn finish(&mut self, bundle: &SealedBundle, outcome: Outcome, now: SystemTime) -> Vec<Attempt> {
+        let was_flagged = self.scheduler.is_flagged(&bundle.worker);
+        self.scheduler.finish(&bundle.worker, outcome, seconds(now));
+        match (was_flagged, self.scheduler.is_flagged(&bundle.worker)) {
+            (false, true) => tracing::warn!(worker = &*bundle.worker, "a worker is flagged, and gets less work"),
+            (true, false) => tracing::info!(worker = &*bundle.worker, "a worker is no longer flagged"),
+            _ => {}
+        }
+        // A flagged worker's failure does not count against a job while a healthy worker could try it.
+        if outcome != Outcome::Failed || (was_flagged && self.scheduler.has_healthy_worker()) {
+            return Vec::new();
+        }
+        let mut exhausted = Vec::new();
+        for &BundleMember { attempt, .. } in &bundle.members {
+            let Some(active) = self.jobs.get_mut(&attempt) else { continue };
+            active.faults += 1;
+            if active.faults >= FAULTS_TO_FAIL {
+                exhausted.push(attempt);
+            }
+        }
+        exhausted
+    }
+
+    /// Releases a bundle's memory and requeues its active jobs. With `isolate`, each gets a bundle of its own.
+    pub fn unseal(&mut self, members: &[BundleMember], isolate: bool, now: SystemTime) {
+        let lost_a_member = !members.iter().all(|member| self.contains(member.attempt));
+        for &BundleMember { attempt, size, .. } in members {
+            self.quotas.proving_bytes -= size.bytes;
+            let Some(ActiveJob { record, job, lost_bundles, faults, .. }) = self.jobs.get_mut(&attempt) else {
+                continue;
+            };
+            *lost_bundles += u32::from(lost_a_member);
+            record.spec.exclusive |=
+                isolate || *lost_bundles >= LOST_BUNDLES_TO_ISOLATE || *faults >= FAULTS_TO_ISOLATE;
+            job.send_modify(|job| job.enter(State::Queued));
+            self.deadlines.extend(record.spec.deadline.map(|deadline| (deadline, attempt)));
+            self.schedule(attempt, now);
+        }
+    }
+
+    /// Updates each waiting job's estimated finish. Small changes are dropped, as every change sends the whole job.
+    pub fn update_etas(&self, now: SystemTime) {
+        let finishes: HashMap<_, _> = self.scheduler.eta(seconds(now)).into_iter().collect();
+        for (attempt, active) in self.jobs.iter().filter(|(_, active)| active.sealed_by.is_none()) {
+            let finish = finishes.get(attempt).copied();
+            active.job.send_if_modified(|job| {
+                let is_significant = match (job.finish.map(seconds), finish) {
+                    (Some(old), Some(new)) => (new - old).abs() > 1.0 + (new - seconds(now)) / 10.0,
+                    (old, new) => old.is_some() != new.is_some(),
+                };
+                if is_significant {
+                    job.finish = finish.and_then(time);
+                }
+                is_significant
+            });
+        }
+    }
+
+    pub fn overview(&self, now: SystemTime) -> Overview {
+        let mut feeds = HashMap::<Name, usize>::new();
+        let mut oldest = Duration::ZERO;
+        for ActiveJob { record, .. } in self.jobs.values().filter(|active| active.sealed_by.is_none()) {
+            *feeds.entry(record.spec.feed.clone()).or_default() += 1;
+            oldest = oldest.max(now.duration_since(record.arrived).unwrap_or_default());
+        }
+        Overview {
+            proving: self.jobs.len() - feeds.values().sum::<usize>(),
+            waiting: feeds,
+            oldest,
+            bytes: self.quotas.reserved,
+            ratio: self.scheduler.ratio(),
+            workers: self.scheduler.reports(seconds(now)),
+        }
+    }
+}

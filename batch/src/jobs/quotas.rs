@@ -1,0 +1,91 @@
+//! Accounts for the bytes that jobs occupy, and enforces the limits on jobs and bundles.
+
+use std::collections::HashMap;
+
+use proofhouse_prover::Prover;
+
+use super::record::JobSize;
+use super::types::{JobError, Name};
+use crate::Limits;
+
+/// The most bytes that a bundle's message needs besides its claims and proof: feed, sequence, id and framing.
+pub(super) const BUNDLE_FRAMING: u64 = 256;
+
+pub(super) struct Quotas {
+    limits: Limits,
+    prover: Prover,
+    /// The bytes of active jobs and of uploads, in total and for each client.
+    pub reserved: u64,
+    reserved_by: HashMap<Name, u64>,
+    /// The bytes of the jobs that are being proved, which are in memory.
+    pub proving_bytes: u64,
+}
+
+impl Quotas {
+    pub fn new(limits: Limits, prover: Prover) -> Self {
+        Self { limits, prover, reserved: 0, reserved_by: HashMap::new(), proving_bytes: 0 }
+    }
+
+    /// Checks that a job of size `reserved_size`, whose bytes are already reserved, may grow by `more`.
+    pub fn check(&self, client: &Name, quota: u64, reserved_size: JobSize, more: JobSize) -> Result<(), JobError> {
+        self.fits_a_bundle(reserved_size + more)?;
+        let own = self.reserved_by.get(client).copied().unwrap_or(0);
+        for (limit, reserved, allowed) in [
+            ("max-waiting-job-bytes", self.reserved, self.limits.waiting_job_bytes),
+            ("the client's quota", own, quota),
+        ] {
+            check_limit(limit, reserved_size.bytes + more.bytes, allowed)?;
+            if reserved + more.bytes > allowed {
+                return Err(JobError::Full { limit, allowed });
+            }
+        }
+        Ok(())
+    }
+
+    /// Reserves `more` if [`Self::check`] allows it.
+    pub fn try_reserve(
+        &mut self,
+        client: &Name,
+        quota: u64,
+        reserved_size: JobSize,
+        more: JobSize,
+    ) -> Result<(), JobError> {
+        self.check(client, quota, reserved_size, more)?;
+        self.reserve(client, more.bytes);
+        Ok(())
+    }
+
+    /// Reserves bytes regardless of the limits.
+    pub fn reserve(&mut self, client: &Name, bytes: u64) {
+        self.reserved += bytes;
+        *self.reserved_by.entry(client.clone()).or_default() += bytes;
+    }
+
+    pub fn release(&mut self, client: &Name, bytes: u64) {
+        self.reserved -= bytes;
+        self.reserved_by.entry(client.clone()).and_modify(|reserved| *reserved -= bytes);
+    }
+
+    /// Whether a job may be added to a bundle of this size.
+    ///
+    /// `max-job-bytes` also bounds the total of all bundles that are being proved. A larger job, accepted when the limit
+    /// was higher, is admitted when nothing else is being proved.
+    pub fn admits(&self, bundle: JobSize, job: JobSize) -> bool {
+        let fits_in_memory = self.proving_bytes + bundle.bytes + job.bytes <= self.limits.job_bytes;
+        match bundle.claims {
+            0 => fits_in_memory || self.proving_bytes == 0,
+            _ => fits_in_memory && self.fits_a_bundle(bundle + job).is_ok(),
+        }
+    }
+
+    fn fits_a_bundle(&self, size: JobSize) -> Result<(), JobError> {
+        check_limit("max-job-bytes", size.bytes, self.limits.job_bytes)?;
+        check_limit("max-job-hashes", size.hashes, self.limits.job_hashes)?;
+        let bytes = BUNDLE_FRAMING + size.claim_bytes + self.prover.proof_bytes(size.load)?;
+        check_limit("max-message-bytes", bytes, self.limits.message_bytes)
+    }
+}
+
+pub(super) fn check_limit(limit: &'static str, needed: u64, allowed: u64) -> Result<(), JobError> {
+    if needed <= allowed { Ok(()) } else { Err(JobError::TooLarge { limit, needed, allowed }) }
+}

@@ -1,0 +1,178 @@
+//! The API for jobs and feeds.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+
+use proofhouse_prover::Prover;
+use proofhouse_verifier::Judge;
+use tokio::sync::watch;
+
+use super::codec::Codec;
+use super::dispatch::{self, WorkerRegistry, WorkerSource};
+use super::manager::JobManager;
+use super::runtime::JobRuntime;
+use super::store::StoreError;
+use super::subscription::Subscription;
+use super::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview};
+use super::upload::Upload;
+use super::{judging, maintenance};
+use crate::limits::Limits;
+use crate::metrics::Metrics;
+use crate::pool;
+use crate::schedule::Decision;
+
+pub(crate) struct Settings<'a> {
+    /// The data directory, which is created if necessary.
+    pub folder: &'a Path,
+    /// How long bundles and ended jobs are kept. `None` keeps them forever.
+    pub retention: Option<Duration>,
+    pub codec: &'static dyn Codec,
+    pub limits: Limits,
+    /// A prover like the workers', used only to estimate the lengths of proofs.
+    pub prover: Prover,
+    pub judge: Judge,
+    /// The number of low-priority threads that judge jobs.
+    pub threads: usize,
+    pub metrics: Metrics,
+}
+
+/// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
+pub struct JobService {
+    runtime: Arc<JobRuntime>,
+    /// The threads that run until the service stops.
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl JobService {
+    /// Opens the data directory, and resumes the jobs that had not ended.
+    pub(crate) fn start(settings: Settings<'_>, workers: WorkerSource) -> Result<Self, StoreError> {
+        let Settings { folder, retention, codec, limits, prover, judge, threads, metrics } = settings;
+        let manager = JobManager::open(folder, codec, limits, prover, metrics, SystemTime::now())?;
+        let registry = WorkerRegistry::new(workers, &mut manager.active.lock());
+        let runtime = Arc::new(JobRuntime::new(manager));
+        let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
+        let threads = vec![
+            runtime.spawn(move |runtime| pool.install(|| judging::run(&runtime, &judge)))?,
+            runtime.spawn(|runtime| dispatch::run(&runtime, registry))?,
+            runtime.spawn(|runtime| maintenance::expire_jobs(&runtime))?,
+            runtime.spawn(move |runtime| maintenance::clean_up(&runtime, retention))?,
+        ];
+        Ok(Self { runtime, threads })
+    }
+
+    fn manager(&self) -> &JobManager {
+        &self.runtime.manager
+    }
+
+    /// Why a job submitted now would not be proved. Empty if it would be.
+    pub(crate) fn unready_reasons(&self) -> Vec<&'static str> {
+        let mut reasons = Vec::new();
+        if self.runtime.is_stopped() || self.threads.iter().any(JoinHandle::is_finished) {
+            reasons.push("work on jobs has stopped");
+        }
+        if !self.manager().store.is_writable() {
+            reasons.push("the data directory is full or cannot be written");
+        }
+        if self.manager().active.lock().scheduler.worker_count() == 0 {
+            reasons.push("there is no worker");
+        }
+        reasons
+    }
+
+    /// A snapshot of the active jobs and the workers.
+    pub fn overview(&self) -> Overview {
+        self.manager().active.lock().overview(SystemTime::now())
+    }
+
+    /// Stops all work. Unfinished jobs are resumed at the next start.
+    pub fn stop(&self) {
+        self.runtime.stop();
+    }
+
+    /// Stops all work and closes the data directory, leaving the database as a single file. Every later call fails.
+    pub fn close(&self) -> Result<(), StoreError> {
+        self.stop();
+        self.manager().store.close()
+    }
+
+    /// Whether [`Self::restrict`] has ever been called on this data directory.
+    pub fn is_restricted(&self) -> Result<bool, StoreError> {
+        self.manager().store.is_restricted()
+    }
+
+    /// Records permanently that this data directory is only for known clients.
+    pub fn restrict(&self) -> Result<(), StoreError> {
+        self.manager().store.restrict()
+    }
+
+    /// Starts receiving a job, whose client may have at most `quota` bytes of jobs waiting.
+    pub fn upload(&self, spec: JobSpec, quota: u64) -> Result<Upload, JobError> {
+        Upload::new(self.runtime.manager.clone(), spec, quota)
+    }
+
+    /// The job now and at each change.
+    pub fn watch(&self, client: &Name, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
+        self.manager().watch(client, id)
+    }
+
+    /// A job without its verdicts, and the decision that put it in a bundle or else the last that left it waiting.
+    pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
+        self.manager().explain(client, id)
+    }
+
+    /// Cancels a job, unless it has ended.
+    pub fn cancel(&self, client: &Name, id: &Name) -> Result<Job, JobError> {
+        self.manager().cancel(client, id, SystemTime::now())
+    }
+
+    /// Queues a job again, with no deadline, if it failed, expired or was cancelled. Any other job is left unchanged.
+    pub fn retry(&self, client: &Name, id: &Name, quota: u64) -> Result<Job, JobError> {
+        self.manager().retry(client, id, quota, SystemTime::now())
+    }
+
+    /// A page of one client's jobs or of everyone's, newest first and without verdicts, and the start of the next page.
+    pub fn list(
+        &self,
+        client: Option<&Name>,
+        page: Option<i64>,
+        count: u32,
+    ) -> Result<(Vec<Job>, Option<i64>), JobError> {
+        let active = self.manager().active.lock();
+        let rows = self.manager().store.list(client, page.unwrap_or(i64::MAX), count)?;
+        let next = rows.last().filter(|_| rows.len() == count as usize).map(|&(attempt, _)| attempt);
+        let jobs = rows.into_iter().map(|(_, job)| active.current(job).without_verdicts()).collect();
+        Ok((jobs, next))
+    }
+
+    /// The range of a feed's bundles. A feed exists once it has had a job.
+    pub fn feed(&self, feed: &Name) -> Result<Feed, JobError> {
+        self.manager().store.feed(feed)?.ok_or_else(|| JobError::NoFeed(feed.clone()))
+    }
+
+    /// One bundle of a feed.
+    pub fn bundle(&self, feed: &Name, sequence: u64) -> Result<Bundle, JobError> {
+        self.feed(feed)?;
+        self.manager().bundle(feed, sequence)?.ok_or_else(|| JobError::NoBundle { feed: feed.clone(), sequence })
+    }
+
+    /// Whether a bundle proves jobs of this client and of no other.
+    pub fn is_own_bundle(&self, client: &Name, feed: &Name, sequence: u64) -> Result<bool, JobError> {
+        Ok(self.manager().store.sole_client(feed, sequence)?.as_ref() == Some(client))
+    }
+
+    /// Reads a feed from bundle `from`, or from its oldest bundle if `from` is 0.
+    ///
+    /// Unless `after` is empty, it must be the id of the bundle before that one.
+    pub fn subscribe(&self, feed: Name, from: u64, after: &[u8]) -> Result<Subscription, JobError> {
+        Subscription::new(self.runtime.clone(), feed, from, after)
+    }
+}
+
+impl Drop for JobService {
+    fn drop(&mut self) {
+        _ = self.close();
+    }
+}

@@ -1,0 +1,120 @@
+//! Starts the parts of a server and connects them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::registry::Registry;
+use proofhouse_hardware::Fleet;
+use proofhouse_verifier::Judge;
+use rayon::ThreadPoolBuildError;
+use thiserror::Error;
+use tokio::sync::watch;
+use tokio::task::block_in_place;
+
+use crate::cluster::{Cluster, NatsConnection, NatsError};
+use crate::health::HealthSampler;
+use crate::jobs::{self, Codec, JobService, LocalWorker, ProofWorker, StoreError, provers};
+use crate::limits::Limits;
+use crate::metrics::{self, Metrics};
+use crate::verdicts::Batcher;
+
+/// How to run a server.
+pub struct Settings<'a> {
+    /// This machine's CPU and GPUs.
+    pub fleet: Fleet,
+    /// The number of threads in each pool.
+    pub threads: usize,
+    /// What the server accepts.
+    pub limits: Limits,
+    /// The data directory, which is created if necessary.
+    pub data_dir: &'a Path,
+    /// How long bundles and ended jobs are kept. `None` keeps them forever.
+    pub retention: Option<Duration>,
+    /// The connection to a cluster's workers, if there is a cluster.
+    pub nats: Option<NatsConnection>,
+    /// Whether this machine proves bundles too.
+    pub proves_locally: bool,
+}
+
+/// Why a server cannot start.
+#[derive(Debug, Error)]
+#[expect(missing_docs, reason = "each variant's message says what it is")]
+pub enum StartError {
+    #[error("cannot use NATS: {0}")]
+    Nats(NatsError),
+    #[error("cannot use the data directory {}", path.display())]
+    DataDirectory { path: PathBuf, source: StoreError },
+    #[error(transparent)]
+    Threads(#[from] ThreadPoolBuildError),
+}
+
+/// The running parts of a server.
+pub struct Services {
+    /// Gives verdicts.
+    pub batcher: Arc<Batcher>,
+    /// Proves jobs and keeps feeds.
+    pub jobs: Arc<JobService>,
+    /// The workers on other machines, if there is a cluster.
+    pub cluster: Option<Arc<Cluster>>,
+    /// This machine's CPU and GPUs.
+    pub fleet: Fleet,
+    /// Says whether the server is ready.
+    pub health: HealthSampler,
+    pub(crate) judge: Judge,
+    /// The counters and histograms. Gauges are read at each scrape.
+    pub(crate) registry: Registry,
+}
+
+impl Settings<'_> {
+    /// The error for a data directory that cannot be used.
+    pub fn data_dir_error(&self, source: StoreError) -> StartError {
+        StartError::DataDirectory { path: self.data_dir.into(), source }
+    }
+}
+
+impl Services {
+    /// Starts every part. It needs Tokio's multi-threaded runtime. `stopping` turns true when the server shuts down.
+    pub async fn start(
+        settings: &Settings<'_>,
+        codec: &'static dyn Codec,
+        stopping: watch::Receiver<bool>,
+    ) -> Result<Self, StartError> {
+        let &Settings { ref fleet, threads, limits, .. } = settings;
+        let cluster = match settings.nats.clone() {
+            Some(nats) => Some(Cluster::join(nats, codec, limits.message_bytes).await.map_err(StartError::Nats)?),
+            None => None,
+        };
+        let judge = Judge::new(fleet.engine());
+        let mut registry = metrics::registry();
+        let metrics = Metrics::new(&mut registry);
+
+        let jobs = start_jobs(settings, codec, judge.clone(), cluster.clone(), metrics.clone());
+        let jobs = Arc::new(jobs.map_err(|error| settings.data_dir_error(error))?);
+        let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
+        let batcher = Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits, metrics.clone())?;
+        let health = block_in_place(|| HealthSampler::new(jobs.clone(), metrics, stopping));
+        Ok(Self { batcher: batcher.into(), jobs, cluster, fleet: fleet.clone(), health, judge, registry })
+    }
+}
+
+fn start_jobs(
+    settings: &Settings<'_>,
+    codec: &'static dyn Codec,
+    judge: Judge,
+    cluster: Option<Arc<Cluster>>,
+    metrics: Metrics,
+) -> Result<JobService, StoreError> {
+    let &Settings { ref fleet, threads, limits, data_dir: folder, retention, proves_locally, .. } = settings;
+    let provers = provers(fleet, limits.proving_bytes);
+    let mut local = Vec::<Arc<dyn ProofWorker>>::new();
+    if proves_locally {
+        for (device, prover) in &provers {
+            local.push(Arc::new(LocalWorker::new(&format!("local/{device}"), prover.clone(), threads)?));
+        }
+    }
+    let workers = move || cluster.iter().flat_map(|cluster| cluster.proof_workers()).chain(local.clone()).collect();
+    let prover = provers[0].1.clone();
+    let settings = jobs::Settings { folder, retention, codec, limits, prover, judge, threads, metrics };
+    JobService::start(settings, Box::new(workers))
+}

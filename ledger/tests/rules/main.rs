@@ -1,0 +1,8 @@
+//! Each rule clause by clause, at the edges of its bounds, and against values worked out elsewhere.
+
+mod costs;
+mod encodings;
+mod settlements;
+mod signatures;
+mod support;
+mod trees;

@@ -1,0 +1,112 @@
+//! From a draft to its two netlists: the constraints, which start from the committed bits, and the advice, which ends there.
+
+use proofhouse_kernels::binary::{Netlist, Stage, Wire};
+
+use super::wires::{Bit, CELL_BITS, Draft, Node};
+use super::{Advice, BusInteraction, Chip};
+
+impl Draft {
+    pub(super) fn chip(self) -> Chip {
+        let roots = self.messages.iter().flat_map(|(_, bits)| bits).chain(&self.zeros);
+        let (netlist, wires) = self.netlist(self.advice.len(), roots.copied(), |node| match node {
+            Node::Committed(bit) => Source::Input(bit),
+            _ => unreachable!("only advice reads a record"),
+        });
+        let wires_of = |bits: &[Bit]| bits.iter().map(|bit| wires[bit.0 as usize]).collect();
+        Chip {
+            slots: self.advice.len().div_ceil(CELL_BITS),
+            ands: netlist.stages.iter().map(|stage| stage.ands.len()).sum(),
+            zeros: wires_of(&self.zeros),
+            interactions: self
+                .messages
+                .iter()
+                .map(|(direction, bits)| BusInteraction { direction: *direction, wires: wires_of(bits) })
+                .collect(),
+            permutations: self.permutations,
+            netlist,
+        }
+    }
+
+    pub(super) fn advice(self) -> Advice {
+        let (netlist, wires) = self.netlist(self.fields.iter().sum(), self.advice.iter().copied(), |node| match node {
+            Node::Input(bit) => Source::Input(bit),
+            Node::Committed(bit) => Source::Same(self.advice[bit as usize]),
+            _ => unreachable!("gates and constants are no sources"),
+        });
+        Advice { outputs: self.advice.iter().map(|bit| wires[bit.0 as usize]).collect(), fields: self.fields, netlist }
+    }
+
+    /// The gates that `roots` need, in stages, and the wire of each node among them.
+    fn netlist(
+        &self,
+        inputs: usize,
+        roots: impl Iterator<Item = Bit>,
+        source: impl Fn(Node) -> Source,
+    ) -> (Netlist, Vec<Wire>) {
+        let mut needed = vec![false; self.nodes.len()];
+        roots.for_each(|root| needed[root.0 as usize] = true);
+        for (index, &node) in self.nodes.iter().enumerate().skip(2).rev() {
+            match node {
+                _ if !needed[index] => {}
+                Node::And(operands) | Node::Xor(operands) => {
+                    operands.iter().for_each(|bit| needed[bit.0 as usize] = true)
+                }
+                _ => {
+                    if let Source::Same(bit) = source(node) {
+                        needed[bit.0 as usize] = true;
+                    }
+                }
+            }
+        }
+        let needed = || self.nodes.iter().copied().enumerate().skip(2).filter(|&(index, _)| needed[index]);
+
+        // Each stage's counts of ANDs and of XORs say where its wires lie.
+        let (mut depths, mut counts) = (vec![0; self.nodes.len()], vec![[0; 2]]);
+        for (index, node) in needed() {
+            depths[index] = match node {
+                Node::And([a, b]) | Node::Xor([a, b]) => {
+                    let is_and = matches!(node, Node::And(_));
+                    let depth = usize::max(depths[a.0 as usize], depths[b.0 as usize]) + usize::from(is_and);
+                    counts.resize(counts.len().max(depth + 1), [0; 2]);
+                    counts[depth][usize::from(!is_and)] += 1;
+                    depth
+                }
+                _ => match source(node) {
+                    Source::Same(bit) => depths[bit.0 as usize],
+                    Source::Input(_) => 0,
+                },
+            };
+        }
+        let mut next = Netlist::FIRST_INPUT + inputs;
+        let stage = |&[ands, xors]: &[usize; 2]| {
+            next += ands + xors;
+            Stage { first: next - ands - xors, ands: Vec::with_capacity(ands), xors: Vec::with_capacity(xors) }
+        };
+        let mut stages: Vec<_> = counts.iter().map(stage).collect();
+
+        let mut wires = vec![0; self.nodes.len()];
+        wires[1] = 1;
+        for (index, node) in needed() {
+            let Stage { first, ands, xors } = &mut stages[depths[index]];
+            let place = |gates: &mut Vec<[Wire; 2]>, first: usize, operands: [Bit; 2]| {
+                gates.push(operands.map(|bit| wires[bit.0 as usize]));
+                (first + gates.len() - 1) as Wire
+            };
+            wires[index] = match node {
+                Node::And(operands) => place(ands, *first, operands),
+                Node::Xor(operands) => place(xors, *first + counts[depths[index]][0], operands),
+                _ => match source(node) {
+                    Source::Same(bit) => wires[bit.0 as usize],
+                    Source::Input(bit) => Netlist::FIRST_INPUT as Wire + bit,
+                },
+            };
+        }
+        (Netlist::new(inputs, stages), wires)
+    }
+}
+
+/// What a node that is no gate stands for in a netlist.
+enum Source {
+    Input(u32),
+    Same(Bit),
+}

@@ -1,0 +1,128 @@
+//! Connecting to a server.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
+use proofhouse_proto::{Client, Connection, Token};
+use tonic::Status;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_client::HealthClient;
+
+use crate::cli::io::read_text;
+
+pub type Service = ProveServiceClient<Connection>;
+
+/// Where the token comes from if no file is given. No option takes it directly, since arguments show in process lists.
+const TOKEN_VARIABLE: &str = "PROOFHOUSE_TOKEN";
+
+/// How a client and a server authenticate each other.
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Reaching a server")]
+pub struct Credentials {
+    /// A file that holds your token [default: the token in PROOFHOUSE_TOKEN]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Trust these certificates for an https:// server, instead of the system's
+    #[arg(long, global = true, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A client certificate to present to the server
+    #[arg(long, global = true, value_name = "FILE", requires = "key")]
+    certificate: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, global = true, value_name = "FILE", requires = "certificate")]
+    key: Option<PathBuf>,
+}
+
+/// The options of a command that always talks to a server.
+#[derive(clap::Args)]
+pub struct Server {
+    /// The server's URL
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
+    server: String,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+impl Server {
+    pub async fn prove_service(&self) -> Result<Service> {
+        self.credentials.prove_service(&self.server).await
+    }
+}
+
+impl Credentials {
+    /// Fails if credentials are given without a server. The user forgot it, and would not notice the work being done here.
+    pub fn are_for(&self, server: Option<&str>) -> Result<()> {
+        let are_given = [&self.token_file, &self.ca, &self.certificate].iter().any(|path| path.is_some());
+        ensure!(server.is_some() || !are_given, "a token or certificate is for a server: give --server");
+        Ok(())
+    }
+
+    pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
+        let mut endpoint =
+            Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
+        let is_encrypted = endpoint.uri().scheme_str() == Some("https");
+        ensure!(
+            is_encrypted || (self.ca.is_none() && self.key.is_none()),
+            "certificates need a URL that starts with https://"
+        );
+        if is_encrypted {
+            endpoint = endpoint.tls_config(self.tls_config()?).context("the certificates cannot be used")?;
+        }
+        let token = self.token()?;
+        token.allow(&endpoint)?;
+        let channel = endpoint.connect().await.map_err(|error| {
+            let cause = anyhow!(error).root_cause().to_string();
+            let hint = if cause.contains("UnknownIssuer") { "; --ca takes the server's own certificate" } else { "" };
+            anyhow!("cannot reach {url}: {cause}{hint}")
+        })?;
+        // A TLS server accepts a plaintext connection, and drops it at the first call. That gives a status with a source,
+        // which a status that a server has sent never has.
+        if !is_encrypted
+            && let Err(status) = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await
+        {
+            ensure!(
+                status.source().is_none(),
+                "{url} closed the connection. If it has TLS, its URL starts with https://"
+            );
+        }
+        Ok((channel, token))
+    }
+
+    pub(super) async fn prove_service(&self, url: &str) -> Result<Service> {
+        let (channel, token) = self.connect(url).await?;
+        Ok(ProveServiceClient::new(token.on(channel)).max_decoding_message_size(usize::MAX))
+    }
+
+    fn tls_config(&self) -> Result<ClientTlsConfig> {
+        let tls = match &self.ca {
+            Some(ca) => ClientTlsConfig::new().ca_certificate(read_certificates(ca)?),
+            None => ClientTlsConfig::new().with_native_roots(),
+        };
+        Ok(match self.certificate.as_ref().zip(self.key.as_ref()) {
+            Some((certificate, key)) => tls.identity(Identity::from_pem(read_text(certificate)?, read_text(key)?)),
+            None => tls,
+        })
+    }
+
+    fn token(&self) -> Result<Token> {
+        let text = match &self.token_file {
+            Some(path) => Some(read_text(path)?),
+            None => std::env::var(TOKEN_VARIABLE).ok(),
+        };
+        let token = text.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;
+        Ok(token.unwrap_or_default())
+    }
+}
+
+fn read_certificates(path: &Path) -> Result<Certificate> {
+    let text = read_text(path)?;
+    ensure!(text.contains("-----BEGIN CERTIFICATE-----"), "{} holds no certificate in PEM", path.display());
+    Ok(Certificate::from_pem(text))
+}
+
+pub fn server_error(status: Status) -> anyhow::Error {
+    anyhow!("the server answered {:?}: {}", status.code(), status.message())
+}

@@ -1,0 +1,189 @@
+//! SLH-DSA-SHA2-128 verification (FIPS 205).
+//!
+//! ```text
+//! verifier ─► signature ─► layer 0 ─► … ─► layer d − 1 ─► verifier: the key's root
+//!     │        ↕     ▲        ↕
+//!     └► message   FORS     chain steps, from each digit up to 15
+//!        blocks    trees
+//! ```
+//!
+//! `seeded` is SHA-256's state after the block that holds the key's seed. A `position` is a layer's tree and, in its low
+//! bits, that tree's leaf.
+
+use proofhouse_kernels::sha256::compress_once;
+use proofhouse_kernels::slh_dsa::SlhDsa;
+
+use super::logic::{constant, constant_bytes, from_big_endian, select, to_big_endian, widen, xor};
+use super::sha256::{after_one_block, compress, delegate, initial_state, padding};
+use super::sum::Sum;
+use super::wires::{Bit, Bits, Message, input};
+use super::{Channel, ID_BITS, PublicMessages};
+
+/// The chains of a WOTS⁺ key.
+pub const CHAINS: usize = 35;
+
+/// What an address is of.
+#[derive(Clone, Copy)]
+pub enum AddressType {
+    WotsHash,
+    WotsPk,
+    Tree,
+    ForsTree,
+    ForsRoots,
+}
+
+const NODE_BITS: usize = 128;
+const POSITION_BITS: usize = 72;
+
+/// The bytes of the message's digest that give the FORS leaves, the tree and the leaf.
+pub fn digest_parts(set: SlhDsa) -> [usize; 3] {
+    [set.k * set.a, (set.d - 1) * set.h_prime, set.h_prime].map(|bits| bits.div_ceil(8))
+}
+
+/// The state that every tweaked hash under this key starts from.
+pub fn seeded_state(key: &[u8]) -> [u8; 32] {
+    compress_once(&initial_state(), &[&key[..16], &[0; 48]].concat())
+}
+
+/// What SHA-256 absorbs after the signature's randomizer, to digest a message.
+pub fn after_randomizer(key: &[u8], message: &[u8]) -> Vec<u8> {
+    [key, message, &padding(16 + key.len() + message.len())].concat()
+}
+
+/// What the verifier says of signature `id`.
+pub(crate) fn publish(set: SlhDsa, id: [u8; 2], key: &[u8], message: &[u8], messages: &mut PublicMessages) {
+    let (name, seeded, hashed) = ([set.d as u8], seeded_state(key), after_randomizer(key, message));
+    let (opening, blocks) = hashed.split_at(48);
+    messages.push(Channel::HashSignature, &[&name, &id, &seeded, opening, &[(blocks.len() / 64) as u8]]);
+    for (after, block) in (0..).zip(blocks.rchunks(64)) {
+        messages.push(Channel::MessageBlock, &[&id, &[after + 1], &[after], block]);
+    }
+    messages.pull(Channel::Node, &[&name, &id, &seeded, &[set.d as u8], &[0; POSITION_BITS / 8], &key[16..]]);
+}
+
+/// Keeps the two parameter sets' messages apart.
+fn name(set: SlhDsa) -> Bits {
+    constant(set.d, 8)
+}
+
+/// The hashes of one tree of one key.
+struct Place<'a> {
+    seeded: &'a [Bit],
+    layer: &'a [Bit],
+    tree: &'a [Bit],
+}
+
+impl Place<'_> {
+    /// The padded blocks of a tweaked hash, after the seed's.
+    fn blocks(&self, kind: AddressType, words: [&[Bit]; 3], data: &[Bit]) -> Bits {
+        let words = words.map(|word| to_big_endian(word, 4)).concat();
+        after_one_block(&[
+            &widen(self.layer, 8),
+            &to_big_endian(self.tree, 8),
+            &constant(kind as usize, 8),
+            &words,
+            data,
+        ])
+    }
+
+    fn hash(&self, kind: AddressType, words: [&[Bit]; 3], data: &[Bit]) -> Bits {
+        let blocks = self.blocks(kind, words, data);
+        blocks.chunks(512).fold(self.seeded.to_vec(), |state, block| delegate(&state, block))[..NODE_BITS].to_vec()
+    }
+
+    /// The node `height` above the one at `index`, by siblings that the prover commits.
+    fn climb(&self, kind: AddressType, key_pair: &[Bit], index: &[Bit], height: usize, leaf: Bits) -> Bits {
+        (0..height).fold(leaf, |node, level| {
+            let sibling = input(NODE_BITS);
+            let left = select(index[level], &sibling, &node);
+            let right = xor(&left, &xor(&sibling, &node));
+            self.hash(kind, [key_pair, &constant(level + 1, 8), &index[level + 1..]], &[left, right].concat())
+        })
+    }
+
+    /// A WOTS⁺ chain of signature `id` has this value after `step` steps.
+    fn chain_at(&self, id: &[Bit], key_pair: &[Bit], chain: &[Bit], step: &[Bit], value: &[Bit]) -> Message {
+        let (tree, key_pair) = (widen(self.tree, 64), widen(key_pair, 16));
+        Channel::Chain.with(&[id, self.seeded, self.layer, &tree, &key_pair, chain, step, value])
+    }
+}
+
+/// From the message's digest to the FORS public key: algorithm 20, up to the hypertree.
+pub(super) fn signature(set: SlhDsa) {
+    let [id, seeded, opening, blocks, randomizer] = [ID_BITS, 256, 384, 8, NODE_BITS].map(input);
+    Channel::HashSignature.with(&[&name(set), &id, &seeded, &opening, &blocks]).pull();
+
+    let initial = constant_bytes(&initial_state());
+    Channel::Absorbed.with(&[&id, &blocks, &delegate(&initial, &[&randomizer[..], &opening].concat())]).push();
+    let inner = input(256);
+    Channel::Absorbed.with(&[&id, &constant(0, 8), &inner]).pull();
+
+    // MGF1, whose seed is one block.
+    let state = delegate(&initial, &[&randomizer, &opening[..NODE_BITS], &inner].concat());
+    let mask = |counter| delegate(&state, &after_one_block(&[&to_big_endian(&constant(counter, 8), 4)]));
+    let digest: Bits = (0..digest_parts(set).iter().sum::<usize>().div_ceil(32)).flat_map(mask).collect();
+    let mut rest = digest.as_slice();
+    let [indices, tree, leaf] =
+        digest_parts(set).map(|bytes| from_big_endian(rest.split_off(..8 * bytes).expect("it was counted")));
+    let (tree, leaf) = (&tree[..(set.d - 1) * set.h_prime], &leaf[..set.h_prime]);
+
+    let root = |(number, index): (usize, &[Bit])| {
+        let root = input(NODE_BITS);
+        Channel::ForsRoot.with(&[&name(set), &seeded, tree, leaf, &constant(number, 6), index, &root]).pull();
+        root
+    };
+    let roots: Bits = indices.rchunks(set.a).take(set.k).enumerate().flat_map(root).collect();
+    let key = Place { seeded: &seeded, layer: &[], tree }.hash(AddressType::ForsRoots, [leaf, &[], &[]], &roots);
+    let position = widen(&[leaf, tree].concat(), POSITION_BITS);
+    Channel::Node.with(&[&name(set), &id, &seeded, &constant(0, 8), &position, &key]).push();
+}
+
+/// One of the message's public blocks, which count down to zero.
+pub(super) fn message_block() {
+    let [id, left, after, block, state] = [ID_BITS, 8, 8, 512, 256].map(input);
+    Channel::MessageBlock.with(&[&id, &left, &after, &block]).pull();
+    Channel::Absorbed.with(&[&id, &left, &state]).pull();
+    Channel::Absorbed.with(&[&id, &after, &delegate(&state, &block)]).push();
+}
+
+/// The root that some secret and path give for one leaf of one FORS tree: algorithm 17's loop.
+pub(super) fn fors_tree(set: SlhDsa) {
+    let widths = [256, (set.d - 1) * set.h_prime, set.h_prime, 6, set.a, NODE_BITS];
+    let [seeded, tree, key_pair, number, index, secret] = widths.map(input);
+    let (place, among_all) = (Place { seeded: &seeded, layer: &[], tree: &tree }, [&index[..], &number].concat());
+    let leaf = place.hash(AddressType::ForsTree, [&key_pair, &[], &among_all], &secret);
+    let root = place.climb(AddressType::ForsTree, &key_pair, &among_all, set.a, leaf);
+    Channel::ForsRoot.with(&[&name(set), &seeded, &tree, &key_pair, &number, &index, &root]).push();
+}
+
+/// From the node that a layer signs to its tree's root: algorithms 8 and 11.
+pub(super) fn layer(set: SlhDsa) {
+    let [id, seeded, layer, position, signed] = [ID_BITS, 256, 5, set.d * set.h_prime, NODE_BITS].map(input);
+    Channel::Node.with(&[&name(set), &id, &seeded, &layer, &widen(&position, POSITION_BITS), &signed]).pull();
+    let (leaf, tree) = position.split_at(set.h_prime);
+    let place = Place { seeded: &seeded, layer: &layer, tree };
+
+    let number = from_big_endian(&signed);
+    let checksum = widen(&number.chunks(4).fold(Sum::default().plus_constant(32 * 15), Sum::minus).exact(9), 12);
+    let end = |(chain, digit): (usize, &[Bit])| {
+        let ([start, end], chain) = ([NODE_BITS; 2].map(input), constant(chain, 6));
+        place.chain_at(&id, leaf, &chain, digit, &start).push();
+        place.chain_at(&id, leaf, &chain, &constant(15, 4), &end).pull();
+        end
+    };
+    let ends: Bits = number.rchunks(4).chain(checksum.rchunks(4)).enumerate().flat_map(end).collect();
+
+    let key = place.hash(AddressType::WotsPk, [leaf, &[], &[]], &ends);
+    let root = place.climb(AddressType::Tree, &[], leaf, set.h_prime, key);
+    let above = Sum::of(&layer).plus_constant(1).exact(5);
+    Channel::Node.with(&[&name(set), &id, &seeded, &above, &widen(tree, POSITION_BITS), &root]).push();
+}
+
+/// One step along a WOTS⁺ chain. These are nine compressions in ten, so they have their own.
+pub(super) fn chain_step() {
+    let [id, seeded, layer, tree, key_pair, chain, step, value] = [ID_BITS, 256, 5, 63, 9, 6, 4, NODE_BITS].map(input);
+    let place = Place { seeded: &seeded, layer: &layer, tree: &tree };
+    place.chain_at(&id, &key_pair, &chain, &step, &value).pull();
+    let next = compress(&seeded, &place.blocks(AddressType::WotsHash, [&key_pair, &chain, &step], &value), 4);
+    place.chain_at(&id, &key_pair, &chain, &Sum::of(&step).plus_constant(1).exact(4), &next).push();
+}

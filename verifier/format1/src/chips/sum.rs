@@ -1,0 +1,156 @@
+//! Integer arithmetic, with no carry ever committed.
+//!
+//! A sum is a heap of bits in columns. Full adders bring it down to two rows in a depth that is the logarithm of its height.
+//! Two rows and their total then show every carry, as the XOR of the three, and each is checked against the one below.
+
+use super::logic::{below, constant};
+use super::wires::{Bit, Bits, forbid, input};
+
+/// `constant + Σ 2^column·bit`, over the integers.
+#[derive(Clone, Default)]
+pub(super) struct Sum {
+    columns: Vec<Bits>,
+    constant: i64,
+}
+
+fn width_of(number: u64) -> usize {
+    (u64::BITS - number.leading_zeros()) as usize
+}
+
+impl Sum {
+    pub fn of(number: &[Bit]) -> Self {
+        Self::default().plus(number)
+    }
+
+    pub fn plus(self, number: &[Bit]) -> Self {
+        self.plus_multiple(1, number)
+    }
+
+    pub fn minus(self, number: &[Bit]) -> Self {
+        self.plus_multiple(-1, number)
+    }
+
+    pub fn plus_constant(self, constant: i64) -> Self {
+        Self { constant: self.constant + constant, ..self }
+    }
+
+    /// Takes a row for each nonzero digit of the factor's non-adjacent form.
+    pub fn plus_multiple(mut self, mut factor: i64, number: &[Bit]) -> Self {
+        while factor != 0 {
+            let shift = factor.trailing_zeros() as usize;
+            let digit = 2 - (factor >> shift & 3);
+            (shift..).zip(number).for_each(|(column, &bit)| self.add(digit, column, bit));
+            factor -= digit << shift;
+        }
+        self
+    }
+
+    /// Adds `sign·a·b`, where the sign is 1 or −1.
+    pub fn plus_product(mut self, sign: i64, a: &[Bit], b: &[Bit]) -> Self {
+        if a.iter().all(|bit| [Bit::ZERO, Bit::ONE].contains(bit)) {
+            return self.plus_multiple(sign * a.iter().rev().fold(0, |value, bit| 2 * value + i64::from(bit.0)), b);
+        }
+        for (shift, &a) in a.iter().enumerate() {
+            (shift..).zip(b).for_each(|(column, &b)| self.add(sign, column, a & b));
+        }
+        self
+    }
+
+    fn add(&mut self, sign: i64, column: usize, bit: Bit) {
+        // −b = (1 − b) − 1.
+        let bit = if sign < 0 { !bit } else { bit };
+        self.constant += (i64::from(bit == Bit::ONE) - i64::from(sign < 0)) << column;
+        if ![Bit::ZERO, Bit::ONE].contains(&bit) {
+            self.columns.resize(self.columns.len().max(column + 1), Bits::new());
+            self.columns[column].push(bit);
+        }
+    }
+
+    /// No assignment of the bits gives more, nor less than the constant.
+    fn greatest(&self) -> i64 {
+        self.constant + self.columns.iter().enumerate().map(|(column, bits)| (bits.len() as i64) << column).sum::<i64>()
+    }
+
+    /// Two numbers with the same sum modulo `2^width`.
+    pub fn two_rows(mut self, width: usize) -> [Bits; 2] {
+        self.columns.resize(width + 1, Bits::new());
+        let mut rows = [Bits::new(), Bits::new()];
+        for column in 0..width {
+            let mut bits = std::mem::take(&mut self.columns[column]);
+            bits.extend((self.constant >> column & 1 == 1).then_some(Bit::ONE));
+            // The shallowest go first, and a sum is no deeper than its operands, so the order holds throughout.
+            bits.sort_by_cached_key(|bit| std::cmp::Reverse(bit.depth()));
+            while bits.len() > 2 {
+                // Of three, the deepest stays: through a full adder, carries would ripple.
+                let taken = bits.split_off(bits.len().saturating_sub(3).max(1));
+                let [a, b, c] = [0, 1, 2].map(|at| taken.get(at).copied().unwrap_or(Bit::ZERO));
+                let a_or_c = a ^ c;
+                bits.push(a_or_c ^ b);
+                self.columns[column + 1].push(a_or_c & (b ^ c) ^ c);
+            }
+            rows.iter_mut().for_each(|row| row.push(bits.pop().unwrap_or(Bit::ZERO)));
+        }
+        rows
+    }
+
+    /// Commits the sum modulo `2^width`.
+    pub fn wrapped(self, width: usize) -> Bits {
+        let rows = self.two_rows(width);
+        let total = input(width);
+        require_total(&rows, &total);
+        total
+    }
+
+    /// Commits the sum, and demands that it fit.
+    pub fn exact(self, width: usize) -> Bits {
+        let total = input(width);
+        self.minus(&total).require_zero();
+        total
+    }
+
+    fn require_zero(self) {
+        // The sum is nearer to zero than 2^width, so it is zero if it is so modulo that.
+        let width = width_of(self.constant.unsigned_abs().max(self.greatest().unsigned_abs()));
+        require_total(&self.two_rows(width), &constant(0, width));
+    }
+
+    /// Commits a number that is congruent to the sum. It has as many bits as the modulus, but need not be below it.
+    pub fn residue(self, modulus: u32) -> Bits {
+        self.reduce(modulus, width_of(modulus.into()))[1].clone()
+    }
+
+    pub fn require_multiple_of(self, modulus: u32) {
+        self.reduce(modulus, 0);
+    }
+
+    /// Commits the quotient and the remainder of a sum that cannot be negative.
+    pub fn divide(self, divisor: u32) -> [Bits; 2] {
+        assert!(self.constant >= 0);
+        let [quotient, remainder] = self.reduce(divisor, width_of(divisor.into()));
+        forbid(!below(&remainder, divisor as usize));
+        [quotient, remainder]
+    }
+
+    /// Lifts the sum to zero or above by a multiple of the modulus, and ties it to a quotient and a remainder.
+    fn reduce(mut self, modulus: u32, remainder_bits: usize) -> [Bits; 2] {
+        let signed = i64::from(modulus);
+        self.constant -= self.constant.min(0).div_euclid(signed) * signed;
+        let quotient_bits = width_of((self.greatest() / signed) as u64);
+        let mut quotient = input(quotient_bits + remainder_bits);
+        let remainder = quotient.split_off(quotient_bits);
+        self.plus_multiple(-signed, &quotient).minus(&remainder).require_zero();
+        [quotient, remainder]
+    }
+}
+
+/// Demands `a + b = total`, modulo their width.
+fn require_total([a, b]: &[Bits; 2], total: &[Bit]) {
+    let mut due = Bit::ZERO;
+    for ((&a, &b), &total) in a.iter().zip(b).zip(total) {
+        // With the carry `a ^ b ^ total`, the majority of the three simplifies.
+        let (a_or_total, b_or_total) = (a ^ total, b ^ total);
+        let carry = a_or_total ^ b;
+        forbid(carry ^ due);
+        due = a_or_total & b_or_total ^ carry;
+    }
+}

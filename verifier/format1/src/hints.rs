@@ -1,0 +1,181 @@
+//! What claims leave open about their hashing, and the tasks that claims come to once that is known.
+//!
+//! ```text
+//! signature       the loop counts of its verification, in two bytes
+//! authorization   a bit for each key of the policy, set if it signed ‖ the loop counts of each such key; likewise a batch
+//! storage         le16 with a bit for each leaf that is not full ‖ le16 length of each such leaf
+//! cohort          le128 burst ‖ le128 rate, for each sibling
+//! state           le16 depth; then for an absent key 0x00, or 0x01 ‖ the key and value of the entry in its place
+//! ```
+
+use proofhouse_kernels::keccak::Merkle;
+use proofhouse_kernels::{Backend, Engine};
+use proofhouse_ledger::rules::authorization::Policy;
+use proofhouse_ledger::rules::cohort::Sums;
+use proofhouse_ledger::rules::state::Entry;
+use proofhouse_ledger::rules::storage::LEAF_BYTES;
+use proofhouse_ledger::tree::{LEAF, NODE};
+use proofhouse_ledger::{Claim, ClaimList, Digest, Rejection, Scheme};
+
+use crate::error::{ProofError, take};
+use crate::scheme::ProvedScheme;
+use crate::signatures::{LONGEST_MESSAGE, LoopCounts, SignatureTask};
+use crate::task::Task;
+
+/// Takes the hint of which keys signed. A set cannot name one twice.
+fn signing_keys<'a>(
+    policy: &'a Policy,
+    hints: &mut &[u8],
+    index: usize,
+) -> Result<Vec<(Scheme, &'a [u8])>, ProofError> {
+    let mut keys = Vec::new();
+    for first in (0..policy.keys.len()).step_by(8) {
+        let [bits] = take(hints)?;
+        for key in (0..8).filter(|bit| bits >> bit & 1 == 1).map(|bit| policy.keys.get(first + bit)) {
+            keys.push(key.map(|key| (key.scheme.into(), &key.key[..])).ok_or(ProofError::Hint { index })?);
+        }
+    }
+    policy.is_met_by(&keys).map_err(|rule| ProofError::Claim { index, rule })?;
+    Ok(keys)
+}
+
+/// The root of the tree over a batch's members.
+pub(crate) fn batch_root(digests: &[Digest]) -> Digest {
+    Backend::detect().root(Merkle { prefix: NODE.prefix() }, &LEAF.message(&[]), digests)
+}
+
+/// Takes the loop counts of each key's signature on a context and message.
+fn add_signatures(
+    tasks: &mut Vec<SignatureTask>,
+    keys: &[(Scheme, &[u8])],
+    signed: [&[u8]; 2],
+    hints: &mut &[u8],
+    index: usize,
+) -> Result<(), ProofError> {
+    if signed[1].len() > LONGEST_MESSAGE {
+        return Err(ProofError::Unprovable { index });
+    }
+    let message = SignatureTask::message(signed);
+    for &(scheme, key) in keys {
+        let scheme = ProvedScheme::new(scheme).ok_or(ProofError::Unprovable { index })?;
+        let loop_counts = LoopCounts(take(hints)?);
+        tasks.push(SignatureTask {
+            scheme,
+            key: key.into(),
+            message: message.clone(),
+            loop_counts,
+            shares_key: false,
+            ordinal: tasks.len(),
+        });
+    }
+    Ok(())
+}
+
+/// The tasks that claims come to, made as they are needed: all at once, they could take twenty times the claims' bytes.
+///
+/// Signatures come last, by scheme and key, so that those which can share an expansion are together.
+pub(crate) struct Tasks<'a> {
+    claims: &'a dyn ClaimList,
+    hashing: Vec<HashingClaim<'a>>,
+    /// The leaves that the storage claims challenge, kept because finding them takes hashing.
+    challenged: Vec<u64>,
+    pub signatures: Vec<SignatureTask>,
+}
+
+/// A claim that comes to walks or paths.
+struct HashingClaim<'a> {
+    index: usize,
+    /// The hints, from its own on.
+    hints: &'a [u8],
+    first_challenged: usize,
+}
+
+impl<'a> Tasks<'a> {
+    /// Takes the hints for these claims from the front of `hints`, and applies every rule that needs no evidence.
+    pub fn read<'proof: 'a>(claims: &'a dyn ClaimList, hints: &mut &'proof [u8]) -> Result<Self, ProofError> {
+        // Room that stays unused is never touched, whereas growing would leave copies behind.
+        let (mut hashing, mut signatures) = (Vec::with_capacity(claims.count()), Vec::with_capacity(claims.count()));
+        let mut challenged = Vec::new();
+        for index in 0..claims.count() {
+            let (claim, broken) = (claims.claim(index), |rule| ProofError::Claim { index, rule });
+            claim.precheck().map_err(broken)?;
+            let entry = HashingClaim { index, hints, first_challenged: challenged.len() };
+            match &*claim {
+                Claim::Signature(claim) => {
+                    let key = (claim.scheme, &claim.public_key[..]);
+                    add_signatures(&mut signatures, &[key], [&claim.context, &claim.message], hints, index)?;
+                }
+                Claim::Authorization(claim) => {
+                    let keys = signing_keys(&claim.policy, hints, index)?;
+                    add_signatures(&mut signatures, &keys, [&claim.context, &claim.message], hints, index)?;
+                }
+                Claim::Batch(claim) => {
+                    let keys = signing_keys(&claim.policy, hints, index)?;
+                    let message = claim.message().bytes_with(batch_root);
+                    add_signatures(&mut signatures, &keys, [&claim.context, &message], hints, index)?;
+                }
+                claim => {
+                    if let Claim::Storage(claim) = claim {
+                        challenged.extend(claim.challenged().map_err(broken)?);
+                    }
+                    hashing_tasks(claim, index, hints, &challenged[entry.first_challenged..])?;
+                    hashing.push(entry);
+                }
+            }
+        }
+        signatures.sort_unstable_by(|a, b| (a.scheme, &a.key, a.ordinal).cmp(&(b.scheme, &b.key, b.ordinal)));
+        Ok(Self { claims, hashing, challenged, signatures })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Task> + Clone {
+        let hashing = self.hashing.iter().flat_map(|&HashingClaim { index, mut hints, first_challenged }| {
+            hashing_tasks(&self.claims.claim(index), index, &mut hints, &self.challenged[first_challenged..])
+                .expect("the same claim and hint were read before")
+        });
+        hashing.chain(self.signatures.iter().cloned().map(Task::Signature))
+    }
+}
+
+/// Takes the hint for a claim's walks and paths. For storage, `challenged` starts with the claim's own leaves.
+fn hashing_tasks(claim: &Claim, index: usize, hints: &mut &[u8], challenged: &[u64]) -> Result<Vec<Task>, ProofError> {
+    let (broken, malformed) = (|rule: Rejection| ProofError::Claim { index, rule }, ProofError::Hint { index });
+    let task = match claim {
+        Claim::Chain(claim) => Task::ChainWalk(claim.chain_walk()),
+        Claim::Settlement(claim) => Task::ChainWalk(claim.chain_walk().map_err(broken)?),
+        Claim::Inclusion(claim) => Task::MerklePath(claim.merkle_path().map_err(broken)?),
+        Claim::Log(claim) => Task::MerklePath(claim.merkle_path().map_err(broken)?),
+        Claim::Storage(claim) => {
+            let short = u32::from(u16::from_le_bytes(take(hints)?));
+            let mut lengths = vec![LEAF_BYTES; claim.challenges.into()];
+            for (_, length) in lengths.iter_mut().enumerate().filter(|(leaf, _)| short >> leaf & 1 == 1) {
+                *length = u16::from_le_bytes(take(hints)?).into();
+            }
+            // Nothing but a short leaf is marked.
+            if lengths.iter().filter(|&&length| length < LEAF_BYTES).count() != short.count_ones() as usize {
+                return Err(malformed);
+            }
+            let paths = claim.merkle_paths(challenged.iter().copied(), &lengths).map_err(broken)?;
+            return Ok(paths.into_iter().map(Task::MerklePath).collect());
+        }
+        Claim::Cohort(claim) => {
+            let sums = (0..claim.height().map_err(broken)?).map(|_| Ok(Sums::from_bytes(&take(hints)?)));
+            let sums = sums.collect::<Result<Vec<_>, ProofError>>()?;
+            Task::MerklePath(claim.merkle_path(sums.into_iter()).map_err(broken)?)
+        }
+        Claim::State(claim) => {
+            let depth = u16::from_le_bytes(take(hints)?).into();
+            let terminal = match claim.value {
+                Some(value) => Some(Entry { key: claim.key, value }),
+                None => match take(hints)? {
+                    [0] => None,
+                    [1] => Some(Entry { key: take(hints)?, value: take(hints)? }),
+                    _ => return Err(malformed),
+                },
+            };
+            Task::MerklePath(claim.merkle_path(depth, terminal).map_err(broken)?)
+        }
+        // Signatures do not come here, and a kind that is newer than this format has no proof in it.
+        _ => return Err(ProofError::Unprovable { index }),
+    };
+    Ok(vec![task])
+}

@@ -1,0 +1,62 @@
+//! How rows of Keccak-f meet cells of 256 bits.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use proofhouse_kernels::binary::Gf192;
+
+/// Rows are padded to a multiple of this, and no table is shorter.
+pub const BLOCK_ROWS: usize = 512;
+
+/// Links between a window of the state and the same number of bytes at the start of a cell.
+#[derive(Clone, Debug)]
+pub struct Port {
+    /// At most 32 of the state's 200 bytes.
+    pub window: Range<usize>,
+    /// Which rows meet which cells.
+    pub links: Vec<Links>,
+}
+
+/// Row `row + i` meets cell `cell + i`, for each `i` below `count`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Links {
+    pub row: usize,
+    pub cell: usize,
+    pub count: usize,
+}
+
+/// `Σ_link eq(point, row) · Σᵢ bits[i]·(bit i of the cell)`.
+#[derive(Clone, Debug)]
+pub struct Reading<'a> {
+    pub links: Cow<'a, [Links]>,
+    pub point: Vec<Gf192>,
+    pub bits: Vec<Gf192>,
+}
+
+impl Port {
+    /// A port with no links yet.
+    pub fn new(window: Range<usize>) -> Self {
+        debug_assert!(window.len() <= 32 && window.end <= 200);
+        Self { window, links: Vec::new() }
+    }
+
+    /// Links `count` rows from `row` to as many cells from `cell`.
+    pub fn link(&mut self, row: usize, cell: usize, count: usize) {
+        if count > 0 {
+            self.links.push(Links { row, cell, count });
+        }
+    }
+
+    /// The window's bits among the state's 1,600.
+    pub fn bits(&self) -> Range<usize> {
+        8 * self.window.start..8 * self.window.end
+    }
+}
+
+impl Reading<'_> {
+    /// This reading times a factor.
+    pub fn scaled(mut self, factor: Gf192) -> Self {
+        self.bits.iter_mut().for_each(|bit| *bit *= factor);
+        self
+    }
+}
