@@ -8,7 +8,7 @@ use prost::Message;
 pub struct Protobuf;
 
 impl Codec for Protobuf {
-    fn encode(&self, checks: &[Check]) -> Vec<u8> {
+    fn encode(&self, checks: &[&Check]) -> Vec<u8> {
         parts::encode(checks)
     }
 

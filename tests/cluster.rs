@@ -110,8 +110,13 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
     drop(honest);
     let config = NatsConfig { url: format!("127.0.0.1:{}", cluster.port), ..Default::default() };
     let nats = NatsConnection::connect(config).await.unwrap();
-    let liar =
-        WorkerInfo { name: "liar".into(), hardware: String::new(), threads: 64, lease: Duration::from_secs(600) };
+    let liar = WorkerInfo {
+        name: "liar".into(),
+        hardware: String::new(),
+        threads: 64,
+        memory: 0,
+        lease: Duration::from_secs(600),
+    };
     let mut offers = nats.client.subscribe(NatsConnection::offers("liar")).await.unwrap();
     let heartbeat = Heartbeat { worker: liar, task: None };
     let send_heartbeats = async {

@@ -121,7 +121,7 @@ fn a_damaged_bundle_is_invalid_and_a_newer_one_refused() {
     let folder = Folder::new();
     folder.pipe(&line(&Workload::new(3).chain(1)), "prove - --out bundle").ok();
     let mut bundle: v1::Bundle = prost::Message::decode(&folder.read("bundle")[..]).unwrap();
-    for (byte, status, text) in [(99, 1, "invalid"), (0, 2, "format version 0")] {
+    for (byte, status, text) in [(99, 1, "invalid"), (0, 2, "format version 3")] {
         bundle.proof[byte] ^= 1;
         folder.write("bundle", prost::Message::encode_to_vec(&bundle));
         folder.run("verify bundle").fails(status, text);

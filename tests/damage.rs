@@ -105,8 +105,9 @@ async fn a_damaged_record_is_named_and_the_rest_is_served() {
 async fn a_backup_finds_a_change_in_any_column() {
     let intact = stored().await;
     intact.run("backup --data-dir data --out copy").ok();
+    // A piece is verified when it is used, and proved again if it is damaged.
     let query = "SELECT tables.name, columns.name, columns.type FROM sqlite_schema tables, pragma_table_info(tables.name) columns
-        WHERE tables.type = 'table' AND tables.name != 'sqlite_sequence'";
+        WHERE tables.type = 'table' AND tables.name NOT IN ('sqlite_sequence', 'pieces')";
     let columns: Vec<(String, String, String)> =
         intact.database().prepare(query).unwrap().query_map([], |row| row.try_into()).unwrap().flatten().collect();
     assert!(columns.len() > 50);

@@ -21,8 +21,8 @@ const ALERTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docker/alerts.yaml");
 
 /// A server that is at a job of several minutes, while two others wait on feeds of their own.
 async fn busy_server() -> (Server, Service) {
-    // Small segments report progress, and notice a cancellation, soon.
-    let server = Server::start(&["--backend", "portable", "--threads", "1", "--max-proving-bytes", "100MiB"]);
+    // The first leaf keeps the worker for long enough, and still notices a cancellation soon.
+    let server = Server::start(&["--backend", "portable", "--threads", "1", "--max-proving-bytes", "400MiB"]);
     let mut workload = Workload::new(1);
     let mut service = service(&server);
     service.submit_job(job("long", &[workload.chain(1 << 20)])).await.unwrap();

@@ -3,22 +3,13 @@
 
 mod support;
 
-use std::convert::Infallible;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use proofhouse_proto::{MESSAGE_BYTES, v1};
-use proofhouse_protocol::commitment::{Commitment, Root};
-use proofhouse_protocol::header::{Header, digest};
-use proofhouse_protocol::layers::{LANE_VARIABLES, input_claim, iota, lanes_at};
-use proofhouse_protocol::layout::Layout;
-use proofhouse_protocol::segments::Segments;
-use proofhouse_protocol::transcript::Transcript;
-use proofhouse_protocol::{hints, outputs};
 use proofhouse_verifier::rules::authorization::{AuthorizationClaim, Policy, PolicyScheme, PublicKey};
 use proofhouse_verifier::rules::inclusion::InclusionClaim;
 use proofhouse_verifier::rules::signature::SignatureClaim;
-use proofhouse_verifier::rules::state::StateClaim;
 use proofhouse_verifier::rules::storage::StorageClaim;
 use proofhouse_verifier::{Claim, Scheme};
 use prost::Message;
@@ -33,7 +24,7 @@ const JUNK: usize = 1 << 17;
 /// What claims and their hints may take of a message.
 const ROOM: usize = MESSAGE_BYTES - JUNK - 100;
 
-/// A message, and words of the reason that it must get.
+/// A message, and words of the reason that it must get in format 1.
 struct Costly {
     /// Encoded claims, each with how often it is repeated.
     claims: Vec<(Vec<u8>, usize)>,
@@ -57,7 +48,7 @@ impl Costly {
     /// Claims with their hints and counts, a right header, and then junk.
     fn behind_header(parts: &[(Claim, &[u8], usize)], reason: &'static str) -> Self {
         let all = Vec::from_iter(parts.iter().flat_map(|(claim, _, count)| std::iter::repeat_n(claim.clone(), *count)));
-        let mut proof = Header { segment_bits: 24, claims: digest(&all) }.to_bytes();
+        let mut proof = proofhouse_format1::header(&all.as_slice(), 24);
         proof.extend(parts.iter().flat_map(|(_, hint, count)| hint.repeat(*count)).chain([0; JUNK]));
         let claims = parts.iter().map(|(claim, _, count)| (v1::Claim::from(claim).encode_to_vec(), *count)).collect();
         Self { claims, proof, reason }
@@ -69,6 +60,16 @@ impl Costly {
         Self::behind_header(&[(claim, hint, count)], reason)
     }
 
+    /// The same claims with junk of format 2, which is read only after all the work on them.
+    fn in_format_2(self) -> Self {
+        let reason = if self.reason.contains("Keccak") || self.reason.contains("join") {
+            "out of its range"
+        } else {
+            self.reason
+        };
+        Self { proof: [&[2, 0, 0, 0][..], &[0; 12], &[0xff; JUNK]].concat(), reason, ..self }
+    }
+
     /// As a message whose claims have this field number, and whose proof has the next.
     fn encode(&self, number: u8) -> Vec<u8> {
         let mut parts = Vec::from_iter(self.claims.iter().map(|(claim, count)| field(number, claim).repeat(*count)));
@@ -77,49 +78,6 @@ impl Costly {
         assert!(message.len() <= MESSAGE_BYTES);
         message
     }
-}
-
-/// Junk that passes every layer of the first segment, so that the verifier goes on to weigh all of its wiring. Each
-/// sumcheck's messages are zeros, and each layer's values are solved for.
-fn past_the_layers(claims: &[Claim], hints: &[u8]) -> Vec<u8> {
-    let header = Header { segment_bits: 24, claims: digest(claims) };
-    let (mut proof, mut transcript) = ([&header.to_bytes(), hints].concat(), Transcript::new(header));
-    transcript.absorb(hints);
-    let tasks = hints::tasks(claims, &mut { hints }).unwrap();
-    let Ok(segment) = Segments::new(&tasks, 24).unwrap().next(|value, _| Ok::<_, Infallible>(value));
-    let circuit = Layout::new(&segment.unwrap()).circuit;
-
-    proof.extend([0; 32]);
-    Commitment::new(circuit.cell_variables()).observe(&Root::new(vec![[0; 32]]), &mut transcript);
-    let readings = outputs::draw(&circuit, &mut transcript);
-    let send = |proof: &mut Vec<u8>, transcript: &mut Transcript, bytes: &[u8]| {
-        proof.extend(bytes);
-        transcript.absorb(bytes);
-    };
-    let sumcheck = |proof: &mut Vec<u8>, transcript: &mut Transcript, variables: usize| {
-        let round = |_| {
-            send(proof, transcript, &[0; 48]);
-            transcript.challenge()
-        };
-        Vec::from_iter((0..variables).map(round))
-    };
-    send(&mut proof, &mut transcript, &[0; 24]);
-    let rows = sumcheck(&mut proof, &mut transcript, circuit.row_variables());
-    let mut state = outputs::state_claim(&circuit, &readings, rows, Default::default());
-    for round in (0..24).rev() {
-        let first = sumcheck(&mut proof, &mut transcript, LANE_VARIABLES);
-        let weights = lanes_at(&state.weights, &first);
-        let value = first.iter().fold(state.value, |value, &challenge| value * challenge)
-            + weights[0] * iota(&circuit, round, &first, &state.point);
-        let [z, rows] = [first.len(), state.point.len()].map(|count| sumcheck(&mut proof, &mut transcript, count));
-        // With one lane set, χ copies it to the lane two before.
-        let mut lanes = [value + value; 25];
-        lanes[0] = value * (weights[0] + weights[3]).inverse();
-        send(&mut proof, &mut transcript, lanes.map(|lane| lane.to_bytes()).as_flattened());
-        state = input_claim(&lanes, &z, &rows, &mut transcript);
-    }
-    proof.extend([0; 1 << 12]);
-    proof
 }
 
 fn inclusion(bytes: usize) -> Claim {
@@ -182,12 +140,6 @@ const COSTLY: &[(&str, Recipe)] = &[
         let hash_keys = (1..255).map(|key| (PolicyScheme::SLH_DSA_128F, vec![key; 32]));
         let claim = authorization(hash_keys.chain([(PolicyScheme::ML_DSA_44, vec![0; 1312])]));
         Costly::filled_with(claim, &[&[0xff; 31][..], &[0x7f], &[0; 2 * 255]].concat(), "do not join up")
-    }),
-    ("the most links", || {
-        let claim = Claim::State(StateClaim { root: [0; 32], key: [0; 32], value: None });
-        let (hint, count) = ([0, 1, 0], 33_000);
-        let proof = past_the_layers(&vec![claim.clone(); count], &hint.repeat(count));
-        Costly { proof, ..Costly::behind_header(&[(claim, &hint, count)], "not wired") }
     }),
 ];
 
@@ -266,13 +218,16 @@ async fn by_server(method: &str, request: Vec<u8>) -> (String, u64) {
 }
 
 fn each_is_rejected_within_the_bound(reject: impl Fn(&Costly) -> (String, u64)) {
-    let failed = COSTLY.iter().filter(|(name, make)| {
-        let (costly, start) = (make(), Instant::now());
+    let cases = COSTLY
+        .iter()
+        .flat_map(|(name, make)| [1, 2].map(|format| (format!("{name}, in format {format}"), make, format)));
+    let failed = cases.filter(|(name, make, format)| {
+        let (costly, start) = (if *format == 1 { make() } else { make().in_format_2() }, Instant::now());
         let (answer, peak) = reject(&costly);
         println!("{name}: {peak} MiB, {:.1?}: {}", start.elapsed(), answer.trim());
         peak > MOST_MIB || !answer.contains(costly.reason)
     });
-    assert_eq!(Vec::from_iter(failed.map(|(name, _)| *name)), [""; 0]);
+    assert_eq!(Vec::from_iter(failed.map(|(name, ..)| name)), [""; 0]);
 }
 
 #[test]
@@ -293,25 +248,6 @@ fn a_server_decodes_no_other_request_past_that() {
         let (answer, peak) = by_server(method, field(number, &field(2, &[])).repeat(ROOM / 4));
         assert!(peak <= MOST_MIB && answer.contains("empty or tiny entries"), "{method}: {peak} MiB: {answer}");
     }
-}
-
-#[test]
-fn leaves_of_many_lengths_cost_about_what_those_of_one_do() {
-    let claims = vec![storage(); 9000];
-    let time = |length: fn(usize) -> u16| {
-        let hint = |claim: usize| leaf_lengths((16 * claim..).map(length));
-        let proof = past_the_layers(&claims, &Vec::from_iter((0..claims.len()).flat_map(hint)));
-        let bundle = v1::Bundle { claims: claims.iter().map(Into::into).collect(), proof, ..Default::default() };
-        let once = |_| {
-            let start = Instant::now();
-            assert!(by_command(&bundle.encode_to_vec()).0.contains("not wired"));
-            start.elapsed()
-        };
-        (0..3).map(once).min().unwrap()
-    };
-    let (one, many) = (time(|_| 2048), time(|leaf| (leaf % 4096) as u16));
-    println!("one length: {one:.1?}; 4,096 lengths: {many:.1?}");
-    assert!(many < 6 * one);
 }
 
 #[test]

@@ -105,7 +105,8 @@ async fn each_limit_is_refused_with_its_code_and_name() {
     }
 
     let mut prove = ProveServiceClient::new(channel(&server));
-    for (request, name) in [(job("a b", &[]), "job_id"), (job("a", &[false_chain(1 << 24)]), "max-message-bytes")] {
+    let too_many_claims = job("a", &vec![false_chain(1); 11_000]);
+    for (request, name) in [(job("a b", &[]), "job_id"), (too_many_claims, "max-message-bytes")] {
         let status = prove.submit_job(request).await.unwrap_err();
         assert!(status.code() == Code::InvalidArgument && status.message().contains(name), "{status}");
     }

@@ -4,7 +4,7 @@
 //! - [`verdicts::Batcher`] judges the checks of all callers in shared batches.
 //! - [`jobs::JobService`] stores jobs, merges them into bundles, proves the bundles and publishes them on feeds.
 //! - [`schedule::Scheduler`] chooses the bundles and their workers. [`simulation`] runs it on simulated machines.
-//! - [`cluster`] sends bundles to workers on other machines.
+//! - [`cluster`] sends bundles' pieces to workers on other machines.
 
 pub mod cluster;
 mod gauges;

@@ -41,7 +41,7 @@ impl Limits {
             waiting_verdict_bytes: 256 << 20,
             // A job's checks are in memory while it is proved.
             job_bytes: if bytes / 4 < 4 << 30 { bytes / 4 } else { 4 << 30 },
-            job_hashes: 1 << 26,
+            job_hashes: 1 << 32,
             waiting_job_bytes: 16 << 30,
             proving_bytes: bytes / 2,
         }

@@ -54,7 +54,8 @@ pub(crate) struct ProofStats {
     pub claims: u64,
     pub bytes: usize,
     pub seconds: f64,
-    pub forecast: f64,
+    /// Only a bundle of one leaf is forecast as a whole.
+    pub forecast: Option<f64>,
 }
 
 /// The `backend` label of a verdict that needed no hashing, and the `kind` label of a check that could not be decoded.
@@ -162,7 +163,7 @@ impl Metrics {
         self.claims.inc_by(claims);
         self.proof_bytes.observe(bytes as f64);
         self.proof_seconds.observe(seconds);
-        self.forecast_error.observe((forecast / seconds - 1.0).abs());
+        forecast.into_iter().for_each(|forecast| self.forecast_error.observe((forecast / seconds - 1.0).abs()));
         self.recent.lock().claims += claims;
     }
 }

@@ -14,7 +14,7 @@ use tokio::task::block_in_place;
 
 use crate::cluster::{Cluster, NatsConnection, NatsError};
 use crate::health::HealthSampler;
-use crate::jobs::{self, Codec, JobService, LocalWorker, ProofWorker, StoreError, provers};
+use crate::jobs::{self, Codec, JobService, ProofWorker, StoreError, local_workers};
 use crate::limits::Limits;
 use crate::metrics::{self, Metrics};
 use crate::verdicts::Batcher;
@@ -106,15 +106,10 @@ fn start_jobs(
     metrics: Metrics,
 ) -> Result<JobService, StoreError> {
     let &Settings { ref fleet, threads, limits, data_dir: folder, retention, proves_locally, .. } = settings;
-    let provers = provers(fleet, limits.proving_bytes);
-    let mut local = Vec::<Arc<dyn ProofWorker>>::new();
-    if proves_locally {
-        for (device, prover) in &provers {
-            local.push(Arc::new(LocalWorker::new(&format!("local/{device}"), prover.clone(), threads)?));
-        }
-    }
+    let local = if proves_locally { local_workers("local", fleet, threads, limits.proving_bytes)? } else { Vec::new() };
+    let leaf_bytes = local.first().map_or(limits.proving_bytes, ProofWorker::memory);
+    let local = Vec::from_iter(local.into_iter().map(|worker| Arc::new(worker) as Arc<dyn ProofWorker>));
     let workers = move || cluster.iter().flat_map(|cluster| cluster.proof_workers()).chain(local.clone()).collect();
-    let prover = provers[0].1.clone();
-    let settings = jobs::Settings { folder, retention, codec, limits, prover, judge, threads, metrics };
+    let settings = jobs::Settings { folder, retention, codec, limits, leaf_bytes, judge, threads, metrics };
     JobService::start(settings, Box::new(workers))
 }

@@ -9,8 +9,7 @@ use proofhouse_gpu::kernels::{Kernel, Leaves, LegEnds, MlDsa44, Paths, SlhDsa128
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{Backend, Bulk, Digest, Engine, ParameterSet, Signed};
-use proofhouse_proving_kernels::DeviceOutcome;
-use proofhouse_proving_kernels::{ProvingDevice, ProvingEngine, Size};
+use proofhouse_proving_kernels::{DeviceOutcome, ProvingDevice, ProvingEngine};
 
 use crate::accelerator::{Accelerator, ActiveDevice};
 use crate::panics::catch_driver_panic;
@@ -261,10 +260,10 @@ impl Engine for Dispatcher {
 }
 
 impl ProvingEngine for Dispatcher {
-    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
+    fn lend_device(&self, rows: usize, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
         let (cpu, pinned) = (self.cpu, self.role == CpuRole::Idle);
         for (device, active) in self.active() {
-            match catch_driver_panic(|| active.trials.lend(&active.gpu, cpu, pinned, size, prove)) {
+            match catch_driver_panic(|| active.trials.lend(&active.gpu, cpu, pinned, rows, prove)) {
                 Ok(None) => continue,
                 Ok(Some((DeviceOutcome::Right, times))) => device.record_proof(times),
                 Ok(Some((DeviceOutcome::Wrong, _))) => {

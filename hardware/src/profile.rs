@@ -6,8 +6,7 @@ use std::time::Duration;
 use proofhouse_gpu::proofs::{PeakRates, Workspace};
 use proofhouse_gpu::{DiscoveredDevice, Fault, Gpu};
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::BLOCK_ROWS;
-use proofhouse_proving_kernels::Size;
+use proofhouse_proving_kernels::BLOCK_ROWS;
 use serde::Serialize;
 
 use crate::panics::catch_driver_panic;
@@ -108,9 +107,8 @@ pub fn profile(
 fn limits(gpu: &Gpu, software: bool) -> Result<BTreeMap<&'static str, f64>, Fault> {
     // On a real GPU this is several hundred MB, which is more than any cache holds.
     let most_rows = if software { BLOCK_ROWS } else { 1 << 18 };
-    let sizes = std::iter::successors(Some(most_rows), |&rows| (rows > BLOCK_ROWS).then_some(rows / 2));
-    let mut sizes = sizes.map(|rows| Size { rows, cells: rows, codeword: 0, chips: Default::default() });
-    let Some(workspace) = sizes.find_map(|size| Workspace::acquire(gpu, size).transpose()) else {
+    let mut sizes = std::iter::successors(Some(most_rows), |&rows| (rows > BLOCK_ROWS).then_some(rows / 2));
+    let Some(workspace) = sizes.find_map(|rows| Workspace::acquire(gpu, rows).transpose()) else {
         return Ok(BTreeMap::new());
     };
     let PeakRates { launches, bytes_sent, bytes_written, products } = workspace?.measure_peak_rates()?;

@@ -1,4 +1,4 @@
-//! Deciding whether a device should make a proof, and lending it to the prover.
+//! Deciding whether a device should help with a leaf, and lending it to the prover.
 //!
 //! Proofs need no spot checks, because each is verified. A short trial keeps a slow or faulty device from delaying one.
 
@@ -8,17 +8,14 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use proofhouse_gpu::proofs::{PassTimes, Workspace};
 use proofhouse_gpu::{Fault, Gpu};
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Inputs, Port};
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
-use proofhouse_kernels::{Backend, Digest};
-use proofhouse_proving_kernels::DeviceOutcome;
-use proofhouse_proving_kernels::{ProvingDevice, Quadratic, Respond, RowRounds, Size, States};
+use proofhouse_proving_kernels::{BLOCK_ROWS, DeviceOutcome, ProvingDevice, Quadratic, Respond, RowRounds, States};
 use rand::prelude::*;
 
-/// With fewer rows, a device's round trips alone take longer than one core takes for the whole proof.
+/// With fewer rows, a device's round trips alone take longer than one core takes for the whole leaf.
 const MIN_ROWS: usize = 1 << 13;
-/// With this many rows the round trips are negligible, so one trial decides for all larger proofs.
-const MAX_TRIAL_ROWS: usize = 1 << 20;
 
 /// For each number of rows that has had a trial, whether the device was quicker than the CPU.
 #[derive(Default)]
@@ -31,33 +28,27 @@ impl ProvingTrials {
         gpu: &Gpu,
         cpu: Backend,
         pinned: bool,
-        size: Size,
+        rows: usize,
         prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome,
     ) -> Result<Option<(DeviceOutcome, PassTimes)>, Fault> {
-        // A cell of a chip is about a tenth of the work of a row.
-        let work = size.rows.max(size.cells / 10);
-        if work < MIN_ROWS && !pinned {
+        if rows < MIN_ROWS && !pinned {
             return Ok(None);
         }
-        if !Workspace::fits(gpu, size) {
-            tracing::info!(
-                size.rows,
-                "a device has no room for this proof; a lower max-proving-bytes would cut it smaller"
-            );
+        if !Workspace::fits(gpu, rows) {
+            tracing::info!(rows, "a device has no room for this leaf; a lower max-proving-bytes would cut it smaller");
             return Ok(None);
         }
-        let rows = if pinned { BLOCK_ROWS } else { 1 << work.min(MAX_TRIAL_ROWS).ilog2() };
-        let known = self.0.lock().get(&rows).copied();
+        let trial_rows = if pinned { BLOCK_ROWS } else { 1 << rows.ilog2() };
+        let known = self.0.lock().get(&trial_rows).copied();
         if known == Some(false) && !pinned {
             return Ok(None);
         }
-        let for_both = Size { rows: size.rows.max(rows), ..size };
-        let Some(workspace) = Workspace::acquire(gpu, for_both)? else { return Ok(None) };
+        let Some(workspace) = Workspace::acquire(gpu, rows)? else { return Ok(None) };
         if known.is_none() {
-            let verdict = trial(&workspace, cpu, rows);
+            let verdict = trial(&workspace, cpu, trial_rows);
             workspace.take_times()?;
             let quicker = verdict?;
-            self.0.lock().insert(rows, quicker);
+            self.0.lock().insert(trial_rows, quicker);
             if !quicker && !pinned {
                 return Ok(None);
             }
@@ -71,10 +62,8 @@ impl ProvingTrials {
 /// second, or a fault if their results differ.
 fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, Fault> {
     let mut rng = StdRng::seed_from_u64(0);
-    let cells: Vec<Digest> = (0..rows).map(|_| rng.random()).collect();
-    let mut port = Port::new(3..35);
-    port.link(0, 0, rows);
-    let inputs = Inputs { rows, constants: &[(1..rows, [0xA7; 200])], ports: &[port] };
+    let mut states = States::zeros(cpu, rows);
+    (0..rows).for_each(|row| states.set(row, &rng.random::<[u64; 25]>()));
 
     let mut elements = std::iter::repeat_with(|| Gf192(rng.random()));
     let [weights, z, point] = [25, 6, rows.ilog2() as usize].map(|count| Vec::from_iter(elements.by_ref().take(count)));
@@ -96,15 +85,13 @@ fn trial(device: &dyn ProvingDevice, cpu: Backend, rows: usize) -> Result<bool, 
         (results, took)
     };
 
-    device.load(&inputs, &cells);
+    device.load(&states);
     let (found, on_device) = layers(&mut |constant, respond| {
         let grid = device.undo_chi(constant, weights, &point);
         device.row_rounds(&quadratic, &z, &point, respond);
         [grid, device.undo_linear(&point)]
     });
-    let mut states = States::of_inputs(cpu, &inputs, &cells);
     let mut rounds = RowRounds::default();
-    states.permute();
     let (expected, on_cpu) = layers(&mut |constant, respond| {
         let grid = states.undo_chi(constant, weights, &point);
         rounds.run(&states, quadratic.clone(), &z, &point, respond);

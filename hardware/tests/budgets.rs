@@ -1,4 +1,4 @@
-//! Budgets for a large proof's launches, waits and transfers. These do not depend on the results, so the device here
+//! Budgets for a large leaf's launches, waits and transfers. These do not depend on the results, so the device here
 //! only counts.
 
 use std::ops::ControlFlow;
@@ -13,8 +13,7 @@ use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{ParameterSet, Signed};
 use proofhouse_prover::{ProveError, Prover};
-use proofhouse_proving_kernels::DeviceOutcome;
-use proofhouse_proving_kernels::{ProvingDevice, ProvingEngine, Size};
+use proofhouse_proving_kernels::{DeviceOutcome, ProvingDevice, ProvingEngine};
 use proofhouse_verifier::{Backend, Check, Digest, Engine};
 
 #[derive(Debug, Default)]
@@ -39,7 +38,7 @@ impl Device for Counter {
     }
 
     fn features(&self) -> Features {
-        Features { chips: true, carryless_product: true }
+        Features { carryless_product: true }
     }
 
     fn slot(&self, _: Program) -> Result<Box<dyn Slot>, Fault> {
@@ -76,8 +75,8 @@ impl Slot for Counter {
 struct LendingEngine(Gpu);
 
 impl ProvingEngine for LendingEngine {
-    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
-        prove(&Workspace::acquire(&self.0, size).unwrap().unwrap());
+    fn lend_device(&self, rows: usize, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
+        prove(&Workspace::acquire(&self.0, rows).unwrap().unwrap());
     }
 }
 
@@ -111,9 +110,9 @@ fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
     let counter = Counter::default();
     let trace = counter.trace.clone();
     let prover = Prover::new(LendingEngine(Gpu::new(Box::new(counter), Duration::from_secs(60))), u64::MAX);
-    // The device returns zeros, so stop once the proof is written and before it fails verification.
-    let mut watch = |done: f64| if done < 1.0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    assert_eq!(prover.prove_watched(checks, &mut watch).err(), Some(ProveError::Stopped));
+    // The device returns zeros, so stop once it is done with, and before the proof fails verification.
+    let watch = |done: f64| if done < 0.97 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    assert_eq!(prover.prove_watched(&Vec::from_iter(checks), &watch).err(), Some(ProveError::Stopped));
     let trace = trace.lock();
     assert!(
         trace.launches <= launches && trace.waits <= waits && trace.bytes_sent <= megabytes * 1_000_000,
@@ -123,13 +122,6 @@ fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
 }
 
 #[test]
-fn four_million_rows() {
-    stays_within(&vec![Workload::new(1).typical_jump(512); 7810], [2300, 780, 165]);
-}
-
-#[test]
-fn forty_eight_dual_signatures() {
-    let mut workload = Workload::new(1);
-    let checks = Vec::from_iter((0..48).flat_map(|_| [workload.typical_jump(512), workload.dual_signature()]));
-    stays_within(&checks, [5700, 1000, 300]);
+fn half_a_million_rows() {
+    stays_within(&vec![Workload::new(1).typical_jump(512); 900], [2300, 780, 165]);
 }

@@ -29,7 +29,7 @@ pub use check::{Check, Claim};
 pub use claim_list::ClaimList;
 pub use hash::Digest;
 pub use kind::Work;
-pub use merkle_path::{COHORT_NODE, MerklePath, PathEvidence, PathStart, STATE_NODE, TreeCheck, TreeKind};
+pub use merkle_path::{COHORT_NODE, MerklePath, PathEvidence, PathStart, STATE_NODE, TreeCheck, TreeKind, key_bit};
 pub use scheme::{Family, Scheme};
 pub use signature_set::{LONGEST_BUNDLED_MESSAGE, SignatureEntry, SignatureSet, SignedMessage};
 pub use verdict::{Refusal, RefusalKind, Rejection, Verdict};

@@ -148,7 +148,7 @@ impl TreeKind {
 }
 
 /// Whether a key goes right at this depth of the state tree.
-pub(crate) fn key_bit(key: &Digest, depth: usize) -> bool {
+pub fn key_bit(key: &Digest, depth: usize) -> bool {
     key[depth / 8] >> (7 - depth % 8) & 1 == 1
 }
 

@@ -3,6 +3,8 @@
 //! A part is an encoded `VerifyRequest`. That message has only a list of checks, so concatenating two parts gives a
 //! part with the checks of both.
 
+use std::borrow::Borrow;
+
 use proofhouse_verifier::{Check, Refusal};
 use prost::{DecodeError, Message};
 
@@ -14,8 +16,8 @@ pub fn of(checks: Vec<v1::Check>) -> Vec<u8> {
 }
 
 /// Encodes checks. They are converted a few at a time, to bound the memory used.
-pub fn encode(checks: &[Check]) -> Vec<u8> {
-    checks.chunks(64).flat_map(|checks| of(checks.iter().map(Into::into).collect())).collect()
+pub fn encode(checks: &[impl Borrow<Check>]) -> Vec<u8> {
+    checks.chunks(64).flat_map(|checks| of(checks.iter().map(|check| check.borrow().into()).collect())).collect()
 }
 
 /// Each check of a part, or why it is refused.

@@ -1,79 +1,96 @@
-//! The commitment to the cells: Plonky3's WHIR over GF(2⁶⁴), behind a ring switch from bits, with BLAKE3 Merkle trees.
+//! The parameters of WHIR, the commitment to a table of 64-bit words.
 
-use bincode::config::{Configuration, Fixint, LittleEndian};
-use p3_binary_field::{Poly64, Poly192};
-use p3_binary_pcs::BooleanMultilinearPcs;
-use p3_binary_pcs::whir::{BinaryWhirDomain, BooleanWhirPcs, BooleanWhirProver};
-use p3_blake3::Blake3;
-use p3_merkle_tree::MerkleTreeMmcs;
-use p3_symmetric::{CompressionFunctionFromHasher, MerkleCap, SerializingHasher};
-use p3_whir::{FoldingFactor, ProtocolParameters, SecurityAssumption, WhirConfig};
+use proofhouse_kernels::binary::{CANTOR_BASIS, Gf192};
 
-use crate::circuit::CELL_BIT_VARIABLES;
-use crate::transcript::{Challenger, Transcript};
-use proofhouse_ledger::Digest;
+use crate::algebra::Field;
 
-/// The tree over a codeword's rows.
-pub type Merkle =
-    MerkleTreeMmcs<Poly64, u8, SerializingHasher<Blake3>, CompressionFunctionFromHasher<Blake3, 2, 32>, 2, 32>;
-/// Plonky3's type for the scheme.
-pub type Scheme = BooleanWhirPcs<Poly64, Poly192, BinaryWhirDomain, Merkle, Challenger>;
-/// WHIR's rounds, rates and counts of queries.
-pub type Config = WhirConfig<Poly192, Poly64, Challenger>;
-/// A tree's root.
-pub type Root = MerkleCap<Poly64, Digest>;
+/// The variables that pick a column of the words: their highest.
+pub const COLUMN_VARIABLES: usize = 5;
+/// The variables that each later round folds: its lowest.
+const FOLD_VARIABLES: usize = 4;
+/// A table with no more variables is sent whole.
+const FINAL_VARIABLES: usize = 9;
 
-/// How an opening is written: fixed-width little-endian integers, so that each has one encoding.
-pub const ENCODING: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
+/// The parameter `m` of the Johnson bound: a far word agrees with a codeword on less than `√rate·(1 + 1/2m)` of its rows.
+pub const MULTIPLICITY: usize = 16;
+/// The target for each round's queries.
+const QUERY_BITS: usize = 131;
 
-/// The target for each of WHIR's error terms. [`security`](crate::security) adds them up.
-const BITS_PER_TERM: usize = 131;
-
-/// Log₂ of how many times as long as the cells their codeword is. A longer one gives a shorter proof, which only a small
-/// commitment can afford.
-pub fn log_inv_rate(cell_variables: usize) -> usize {
-    if cell_variables <= 14 { 4 } else { 2 }
+/// A commitment to `2^variables` words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Commitment {
+    /// At least 12.
+    pub variables: usize,
+    /// Log₂ of how many times as long the first codeword is. A longer one takes the prover longer, and the verifier less.
+    pub log_inv_rate: usize,
 }
 
-/// The tree that the format fixes.
-pub fn merkle() -> Merkle {
-    Merkle::new(SerializingHasher::new(Blake3), CompressionFunctionFromHasher::new(Blake3), 0)
+/// One codeword of a commitment.
+#[derive(Clone, Copy, Debug)]
+pub struct Codeword {
+    /// Log₂ of its message's entries in a row.
+    pub fold_variables: usize,
+    /// The words of one entry.
+    pub limbs: usize,
+    /// Log₂ of its message's rows.
+    pub row_variables: usize,
+    /// Log₂ of how many times as many rows it has.
+    pub log_inv_rate: usize,
 }
-
-/// WHIR's parameters for `2^cell_variables` cells.
-pub fn config(cell_variables: usize) -> Config {
-    let word_variables = CELL_BIT_VARIABLES + cell_variables - 6;
-    let starting_log_inv_rate = log_inv_rate(cell_variables);
-    let folding_factor = FoldingFactor::ConstantFromSecondRound(5, 4);
-    let folds = folding_factor.compute_folding_schedule(word_variables).expect("there are enough variables to fold");
-    // The first domain shrinks by 8, as its successor holds elements three times as wide. Later ones halve.
-    let rates = folds[..folds.len() - 1].iter().enumerate().scan(starting_log_inv_rate, |rate, (round, fold)| {
-        *rate += fold - if round == 0 { 3 } else { 1 };
-        Some(*rate)
-    });
-    let parameters = ProtocolParameters {
-        starting_log_inv_rate,
-        round_log_inv_rates: rates.collect(),
-        folding_factor,
-        soundness_type: SecurityAssumption::JohnsonBound,
-        security_level: BITS_PER_TERM,
-        pow_bits: 0,
-    };
-    Config::new_with_domain(word_variables, parameters, &<BinaryWhirDomain>::default()).expect("every size is tested")
-}
-
-/// The scheme for one count of cells.
-pub struct Commitment(pub Scheme);
 
 impl Commitment {
-    /// The scheme for `2^cell_variables` cells: from 2⁹ up to the largest segment.
-    pub fn new(cell_variables: usize) -> Self {
-        let whir = BooleanWhirProver::new(config(cell_variables), BinaryWhirDomain::default(), merkle());
-        Self(Scheme::new(whir, CELL_BIT_VARIABLES + cell_variables).expect("sizes agree"))
+    /// The codeword of the words, and that of each folded table which is too long to send.
+    pub fn codewords(self) -> Vec<Codeword> {
+        let row_variables = self.variables - COLUMN_VARIABLES;
+        let first =
+            Codeword { fold_variables: COLUMN_VARIABLES, limbs: 1, row_variables, log_inv_rate: self.log_inv_rate };
+        let next = |last: &Codeword| {
+            (last.row_variables > FINAL_VARIABLES).then(|| Codeword {
+                fold_variables: FOLD_VARIABLES,
+                limbs: 3,
+                row_variables: last.row_variables - FOLD_VARIABLES,
+                // The second codeword has a quarter of the first's rows, as its entries are wider. Later ones have half.
+                log_inv_rate: last.log_inv_rate + if last.limbs == 1 { 2 } else { 3 },
+            })
+        };
+        std::iter::successors(Some(first), next).collect()
+    }
+}
+
+impl Codeword {
+    /// The words of a row.
+    pub fn width(self) -> usize {
+        self.limbs << self.fold_variables
     }
 
-    /// Puts a root into the transcript.
-    pub fn observe(&self, root: &Root, transcript: &mut Transcript) {
-        self.0.observe_commitment(root, &mut transcript.0);
+    /// The depth of its Merkle tree.
+    pub fn depth(self) -> usize {
+        self.row_variables + self.log_inv_rate
     }
+
+    /// How many rows are queried. In thousandths of a bit, each gains `500·log_inv_rate`, less 45 for the `1 + 1/2m`.
+    pub fn queries(self) -> usize {
+        (1000 * QUERY_BITS).div_ceil(500 * self.log_inv_rate - 45)
+    }
+
+    /// The queries come in batches of `2^k`, one for each set bit `k` of their count. Query `i` of a batch falls in the
+    /// `i`-th of `2^k` equal strata of the rows. This gives each `k`, the largest first.
+    pub fn batches(self) -> impl Iterator<Item = usize> {
+        (0..usize::BITS as usize).rev().filter(move |k| self.queries() >> k & 1 == 1)
+    }
+
+    /// For a row with these bits: the point at which that row is the extension of each column of the message.
+    pub fn query_point<F: Field>(self, row: &[F]) -> Vec<F> {
+        let coordinate = |variable: usize| {
+            F::sum(row[variable..].iter().zip(CANTOR_BASIS).rev().map(|(&bit, basis)| bit * Gf192::from(basis).into()))
+        };
+        (0..self.row_variables).map(coordinate).collect()
+    }
+}
+
+/// The point outside the code's domain that a challenge picks: `ζ, ζ², ζ⁴, …`.
+pub fn sample_point<F: Field>(challenge: F, variables: usize) -> Vec<F> {
+    let mut point = vec![challenge; variables];
+    (1..variables).for_each(|variable| point[variable] = point[variable - 1] * point[variable - 1]);
+    point
 }

@@ -1,41 +1,41 @@
-//! What a prover must agree on with the verifier. `docs/protocol.md` is its specification.
+//! Proof format 2: what prover and verifier agree on, and the verifier itself. `docs/protocol.md` specifies it.
 //!
 //! ```text
-//! checks ─► hints, tasks ─► segments ─► circuit: Keccak-f rows and chips, wired to committed 256-bit cells
-//!
-//! for each segment:  commitment ─► [bus ─► gates] ─► outputs ─► 24 GKR layers ─► cells ─► opening
+//! claims ─► goals ─► one hashed list ─► leaf ─► leaf ─► leaf ─► leaf ─► leaf ─► the claims' digest
+//!                                        └───────┴──┬────┴───────┘       │
+//!                                                  node                 node
+//!                                                   └────────┬───────────┘
+//!                                                           seal
 //! ```
 //!
-//! The proofs are of format 1, whose verifier is frozen in `proofhouse-format1` with its own copy of what it needs. The
-//! prover verifies each proof with that, so the two cannot drift apart unnoticed.
+//! | Module | Its part |
+//! |---|---|
+//! | [`statement`] | Turns claims into goals, and hashes those into a list |
+//! | [`chips`] | The Boolean circuits that reach goals |
+//! | [`leaf`] | Where a leaf's chips lie among its committed words and its rows of Keccak-f |
+//! | [`verify`] | The verifier of a leaf and of a node, written once over an [`Evaluator`](evaluator::Evaluator) |
+//! | [`step`] | That verifier, recorded as the circuit that a node proves |
+//! | [`matrix`] | The fixed matrix of all chips and steps, on which every proof leaves one claim |
+//! | [`proof`] | A whole proof's bytes |
 
-pub mod bus;
-pub mod cells;
+pub mod algebra;
 pub mod chips;
-pub mod circuit;
 pub mod commitment;
-mod error;
-pub mod evidence;
-pub mod gates;
-pub mod header;
-pub mod hints;
-pub mod layers;
-pub mod layout;
-pub mod outputs;
-mod placement;
-pub mod plonky3;
+pub mod dimensions;
+pub mod evaluator;
+mod failure;
+pub mod hash;
+pub mod leaf;
+pub mod matrix;
+pub mod proof;
 pub mod scheme;
-mod sections;
 pub mod security;
-pub mod segments;
-pub mod signatures;
-pub mod size;
-pub mod sponges;
-pub mod state_pieces;
-pub mod task;
+pub mod statement;
+pub mod step;
 pub mod transcript;
-pub mod weights;
+pub mod verify;
 
-pub use error::HintError;
-pub use header::VERSION;
-pub use size::CircuitSize;
+pub use failure::Failure;
+
+/// The proof format. It fixes the protocol, the chips and every parameter.
+pub const VERSION: u32 = dimensions::VERSION;

@@ -1,19 +1,56 @@
 //! The soundness error of a proof, term by term. `docs/protocol.md` derives each.
 
-use crate::bus::MESSAGE_VARIABLES;
-use crate::circuit::{CELL_BIT_VARIABLES, Circuit};
-use crate::commitment::Commitment;
-use crate::layers::LANE_VARIABLES;
-use crate::size::SEGMENT_BITS;
+use crate::commitment::{Codeword, Commitment, MULTIPLICITY};
+use crate::dimensions::{MATRIX_COLUMN_VARIABLES, MATRIX_ROW_VARIABLES, MESSAGE_VARIABLES};
+use crate::leaf::Shape;
+use crate::verify::node;
 
-/// The level that every proof meets: all algebraic and query terms sum to at most 2 to the minus this.
+/// The level that every leaf and node meets: all its algebraic and query terms sum to at most 2 to the minus this.
 pub const LEVEL: u32 = 128;
 
-/// Bounds on the chips together, which a test holds them to: messages for each cell, and log₂ of interactions, zeros and a
-/// stage's ANDs.
-const MESSAGES_PER_CELL: usize = 16;
-const CHIP_VARIABLES: usize = 17;
-const STAGES: usize = 16;
+const FIELD_BITS: f64 = 192.0;
+/// Log₂ of a bound on the interactions of all the chips, which a test holds them to.
+const INTERACTION_VARIABLES: usize = 11;
+/// A bound on the sum of the degrees of every sumcheck round and random combination between the bus's roots and the opening.
+/// There are under 2¹² challenges, since each takes one of a step's hashes, and none has a degree above 2⁵.
+const DEGREES: f64 = (1 << 18) as f64;
+
+/// A theorem on how many points of a line can be near a Reed–Solomon code, up to the Johnson bound, by chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProximityBound {
+    /// Dao, Kominers and Thaler, ePrint 2026/2056.
+    Dkt26,
+    /// Ben-Sasson, Carmon, Haböck, Kopparty and Saraf, ePrint 2025/2055.
+    Bchks25,
+    /// Ben-Sasson, Carmon, Ishai, Kopparty and Saraf, ePrint 2020/654, which grows with the square of the length.
+    Bciks20,
+}
+
+impl ProximityBound {
+    /// The newest first.
+    pub const ALL: [Self; 3] = [Self::Dkt26, Self::Bchks25, Self::Bciks20];
+
+    /// The number of bad challenges for one fold of this codeword.
+    fn bad_challenges(self, codeword: Codeword) -> f64 {
+        let (rows, m) = ((codeword.depth() as f64).exp2(), MULTIPLICITY as f64 + 0.5);
+        let rate = reduced_rate(codeword);
+        match self {
+            Self::Dkt26 => 8.0 * m.powi(3) * rows / (3.0 * rate),
+            Self::Bchks25 => (2.0 * m.powi(5) + 3.0 * m * rate) * rows / (3.0 * rate.powf(1.5)) + m / rate.sqrt(),
+            Self::Bciks20 => m.powi(7) * rows * rows / (3.0 * rate.powf(1.5)),
+        }
+    }
+}
+
+/// The degree over the length, which the theorems are stated in. It is a little below the rate.
+fn reduced_rate(codeword: Codeword) -> f64 {
+    ((codeword.row_variables as f64).exp2() - 1.0) / (codeword.depth() as f64).exp2()
+}
+
+/// The most codewords that are near any word, by Johnson's bound.
+fn list_size(codeword: Codeword) -> f64 {
+    MULTIPLICITY as f64 / reduced_rate(codeword)
+}
 
 /// A source of error.
 #[derive(Clone, Copy, Debug)]
@@ -24,61 +61,62 @@ pub struct Term {
     pub bits: f64,
 }
 
-/// The terms for a segment of `2^cell_variables` cells. Collisions in BLAKE3 and SHA3-256 stand beside them.
-pub fn terms(cell_variables: usize) -> Vec<Term> {
-    let opening = Commitment::new(cell_variables).0.readings_security(1, false).expect("every size is tested");
-    // Each row has a cell, and no cell has more than two public inputs.
-    let (rows, public_inputs, bits) = (cell_variables, cell_variables + 1, CELL_BIT_VARIABLES);
-    // Each instance has a cell.
-    let (instances, messages) = (cell_variables, MESSAGES_PER_CELL << cell_variables);
-    let degrees = [
-        ("bus", MESSAGE_VARIABLES * messages + CHIP_VARIABLES + instances * (2 * (instances + CHIP_VARIABLES) + 1)),
-        ("gates", (instances + CHIP_VARIABLES + 1) + STAGES * (2 * (instances + CHIP_VARIABLES) + 1)),
-        ("outputs", (rows + bits + 1) + 2 * rows),
-        ("layers", 24 * (2 * LANE_VARIABLES + 2 * (LANE_VARIABLES + rows) + 1)),
-        ("cells", (public_inputs + bits + 1) + 2 * (bits + cell_variables)),
-    ];
-    // These challenges are drawn while the commitment still allows a list of cell tables, so each pays for all of them.
-    let ours =
-        degrees.map(|(name, degree)| Term { name, bits: 192.0 - (degree as f64).log2() - opening.log2_max_candidates });
-    opening.terms.iter().map(|term| Term { name: term.label, bits: term.bits.bits() }).chain(ours).collect()
+/// The terms for a leaf or node with this commitment. Collisions in TurboSHAKE128 and SHA3-256 stand beside them.
+pub fn terms(commitment: Commitment, bound: ProximityBound) -> Vec<Term> {
+    let codewords = commitment.codewords();
+    let total = |each: &dyn Fn(Codeword) -> f64| codewords.iter().copied().map(each).sum::<f64>();
+    let slack = 1.0 + 0.5 / MULTIPLICITY as f64;
+    let queries = total(&|codeword| (reduced_rate(codeword).sqrt() * slack).powi(codeword.queries() as i32));
+    let folds = total(&|codeword| {
+        codeword.fold_variables as f64 * (bound.bad_challenges(codeword) + 2.0 * list_size(codeword))
+    });
+    // Two tables of a list agree at the sample; or a false claim hides among the true ones that are mixed with it.
+    let samples = total(&|codeword| {
+        let entries = ((codeword.row_variables + codeword.fold_variables) as f64).exp2();
+        list_size(codeword).powi(2) * entries / 2.0 + list_size(codeword) * 512.0
+    });
+
+    // These challenges are drawn while the commitment still allows a list of witnesses, so each pays for all of them.
+    let messages = ((Shape::FULL.instance_variables() + INTERACTION_VARIABLES) as f64).exp2();
+    let bus = list_size(codewords[0]) * messages * MESSAGE_VARIABLES as f64;
+    let sumchecks = list_size(codewords[0]) * DEGREES;
+    let merge = 4.0 + 2.0 * (MATRIX_ROW_VARIABLES + MATRIX_COLUMN_VARIABLES) as f64;
+
+    let algebraic = [("folds", folds), ("samples", samples), ("bus", bus), ("sumchecks", sumchecks), ("merge", merge)];
+    let algebraic = algebraic.map(|(name, bad)| Term { name, bits: FIELD_BITS - bad.log2() });
+    [Term { name: "queries", bits: -queries.log2() }].into_iter().chain(algebraic).collect()
 }
 
-/// Minus log₂ of the sum of the terms, for the weakest size of segment.
-pub fn proven_bits() -> f64 {
-    let total = |variables| -terms(variables).iter().map(|term| (-term.bits).exp2()).sum::<f64>().log2();
-    (Circuit::default().cell_variables()..=usize::from(*SEGMENT_BITS.end())).map(total).fold(f64::INFINITY, f64::min)
+/// Minus log₂ of the sum of the terms, for the weakest of all leaves and nodes.
+pub fn proven_bits(bound: ProximityBound) -> f64 {
+    let total = |commitment| -terms(commitment, bound).iter().map(|term| (-term.bits).exp2()).sum::<f64>().log2();
+    let leaves = (12..=Shape::FULL.commitment.variables).map(Shape::commitment_for);
+    leaves.chain([node::INNER, node::SEAL]).map(total).fold(f64::INFINITY, f64::min)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chips::ChipKind;
+    use crate::leaf::LeafCircuit;
+    use crate::verify::bus::PRESENCE_WORD;
 
     #[test]
     fn the_chips_are_within_their_bounds() {
-        let chips = ChipKind::ALL.map(ChipKind::chip);
-        for chip in chips {
-            assert!(chip.netlist.stages.len() <= STAGES);
-            assert!(chip.interactions.iter().all(|interaction| interaction.wires.len() <= 1 << MESSAGE_VARIABLES));
-            // That leaves one a cell for the verifier's own.
-            assert!(chip.interactions.len() <= (MESSAGES_PER_CELL - 1) * chip.slots);
-        }
-        let mut counts = vec![chips.map(|chip| chip.interactions.len()), chips.map(|chip| chip.zeros.len())];
-        counts.extend(
-            (0..STAGES)
-                .map(|depth| chips.map(|chip| chip.netlist.stages.get(depth).map_or(0, |stage| stage.ands.len()))),
-        );
-        assert!(counts.iter().all(|counts| counts.iter().sum::<usize>() <= 1 << CHIP_VARIABLES));
+        let circuit = LeafCircuit::full();
+        assert!(circuit.interaction_variables() <= INTERACTION_VARIABLES);
+        let mut interactions = circuit.members.iter().flat_map(|member| &member.chip.interactions);
+        assert!(interactions.all(|interaction| interaction.wires.len() <= 64 * PRESENCE_WORD));
     }
 
     #[test]
-    fn every_size_meets_the_level() {
-        assert!(proven_bits() >= LEVEL.into());
-        let largest: Vec<_> = terms(24).iter().map(|term| format!("{} {:.1}", term.name, term.bits)).collect();
+    fn every_commitment_meets_the_level_under_both_recent_bounds() {
+        let bits = ProximityBound::ALL.map(proven_bits);
+        assert!(bits[0] >= LEVEL.into() && bits[1] >= LEVEL.into(), "{bits:?}");
+        let leaf = terms(Shape::FULL.commitment, ProximityBound::Bchks25);
+        let leaf = Vec::from_iter(leaf.iter().map(|term| format!("{} {:.1}", term.name, term.bits)));
         assert_eq!(
-            format!("{:.1}: {}", proven_bits(), largest.join(", ")),
-            "129.8: whir-opening 129.8, bit-ring-switch 180.8, bus 155.2, gates 176.3, outputs 180.3, layers 175.9, cells 180.1"
+            format!("{bits:.1?}: {}", leaf.join(", ")),
+            "[130.2, 130.2, 113.6]: queries 130.2, folds 138.2, samples 153.5, bus 152.7, sumchecks 168.0, merge 185.6"
         );
     }
 }

@@ -1,51 +1,64 @@
-//! The Fiat–Shamir transcript, on BLAKE3: a hash that no circuit here can compute.
+//! The Fiat–Shamir transcript: a chain of hashes over everything that the prover sends.
 
-use p3_binary_field::{BinaryChallenger, Poly64};
-use p3_challenger::{CanObserve, FieldChallenger, HashChallenger};
-use p3_symmetric::CryptographicHasher;
-use proofhouse_kernels::binary::Gf192;
+use crate::dimensions::VERSION;
+use crate::hash::{FRESH_WORDS, Hash, Hasher, TRANSCRIPT};
 
-use crate::header::Header;
-use crate::plonky3::from_plonky3;
+/// What a proof is. It fixes the length of every message, which is why padding with zeros is unambiguous.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A job's only leaf, with the set of chips that it uses.
+    LoneLeaf(u64),
+    /// A leaf under a node.
+    Leaf,
+    /// A node under another.
+    Node,
+    /// The node at the top.
+    Seal,
+}
 
-/// Plonky3's challenger, which the commitment also draws from.
-pub type Challenger = BinaryChallenger<Poly64, HashChallenger<u8, TranscriptHash, 32>>;
+/// The state of a transcript.
+#[derive(Clone)]
+pub struct Transcript<W> {
+    state: Hash<W>,
+    /// What has been absorbed since the last hash.
+    pending: Vec<W>,
+}
 
-/// BLAKE3 under a key of its own, so that no step of the transcript is also a node of a Merkle tree.
-#[derive(Clone, Copy, Debug)]
-pub struct TranscriptHash;
+impl<W: Copy + From<u64>> Transcript<W> {
+    /// The transcript before any message.
+    pub fn new(role: Role) -> Self {
+        let [role, chips] = match role {
+            Role::LoneLeaf(chips) => [1, chips],
+            Role::Leaf => [2, 0],
+            Role::Node => [3, 0],
+            Role::Seal => [4, 0],
+        };
+        Self { state: [VERSION.into(), role, chips, 0].map(W::from), pending: Vec::new() }
+    }
 
-impl CryptographicHasher<u8, [u8; 32]> for TranscriptHash {
-    fn hash_iter<I: IntoIterator<Item = u8>>(&self, bytes: I) -> [u8; 32] {
-        blake3::keyed_hash(b"Proofhouse transcript, version 1", &Vec::from_iter(bytes)).into()
+    /// Takes in one word.
+    pub fn absorb(&mut self, hasher: &mut impl Hasher<Word = W>, word: W) {
+        if self.pending.len() == FRESH_WORDS {
+            self.squeeze(hasher);
+        }
+        self.pending.push(word);
+    }
+
+    /// Four words that depend on all that came before.
+    pub fn squeeze(&mut self, hasher: &mut impl Hasher<Word = W>) -> Hash<W> {
+        self.state = hasher.chain(TRANSCRIPT, self.state, &self.pending);
+        self.pending.clear();
+        self.state
     }
 }
 
-/// Challenges that depend on everything absorbed so far. Messages need no framing, since what came before fixes their sizes.
-pub struct Transcript(pub Challenger);
+/// One side of a transcript, as far as drawing from it goes.
+pub trait Challenger<F> {
+    /// Draws an element.
+    fn challenge(&mut self) -> F;
 
-impl Transcript {
-    /// A transcript that has absorbed the version and the header.
-    pub fn new(header: Header) -> Self {
-        Self(Challenger::from_hasher(header.to_bytes(), TranscriptHash))
-    }
-
-    /// Absorbs a message, and zeros up to a whole word of 64 bits.
-    pub fn absorb(&mut self, message: &[u8]) {
-        for bytes in message.chunks(8) {
-            let mut word = [0; 8];
-            word[..bytes.len()].copy_from_slice(bytes);
-            self.0.observe(Poly64::from_le_bytes(word));
-        }
-    }
-
-    /// A uniform field element.
-    pub fn challenge(&mut self) -> Gf192 {
-        from_plonky3(self.0.sample_algebra_element())
-    }
-
-    /// `count` independent challenges.
-    pub fn challenges(&mut self, count: usize) -> Vec<Gf192> {
-        (0..count).map(|_| self.challenge()).collect()
+    /// Draws a point.
+    fn point(&mut self, variables: usize) -> Vec<F> {
+        (0..variables).map(|_| self.challenge()).collect()
     }
 }

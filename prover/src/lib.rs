@@ -1,6 +1,7 @@
 //! Proofhouse's prover.
 //!
-//! [`Prover::prove`] turns valid checks into one proof of their claims, and verifies it before returning it.
+//! [`Prover::prove`] turns valid checks into one proof of their claims, and verifies it before returning it. To share a job among
+//! machines, make its [`Plan`], hand out the pieces that an [`Assembly`] has ready, and [accept](Plan::accept) what comes back.
 //!
 //! ```
 //! use proofhouse_prover::Prover;
@@ -13,12 +14,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assembly;
 #[cfg(test)]
 mod cheats;
+mod cutting;
 mod engine;
+mod error;
+mod leaf;
+mod load;
+mod pieces;
+mod plan;
 mod prove;
 mod records;
-mod witness;
+mod task;
+mod tree;
 
-pub use proofhouse_protocol::CircuitSize;
-pub use prove::{ProveError, Prover};
+pub use assembly::Assembly;
+pub use error::ProveError;
+pub use leaf::{Cost, Leaf};
+pub use load::FIXED_BYTES;
+pub use pieces::{Input, Node, Progress};
+pub use plan::{LEAF_BYTES, MAX_PROOF_BYTES, Plan, node_cost, piece_bytes};
+pub use proofhouse_protocol::dimensions::CHILDREN;
+pub use prove::Prover;
+pub use tree::{Piece, Tree};

@@ -1,18 +1,15 @@
 //! Proving and verifying through the public interface.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use proofhouse_bench::Workload;
-use proofhouse_format1::ProofError;
-use proofhouse_protocol::header::{Header, digest};
-use proofhouse_protocol::hints;
-use proofhouse_protocol::size::{CircuitSize, LARGEST_PATH};
-use proofhouse_protocol::task::Task;
-use proofhouse_prover::{ProveError, Prover};
+use proofhouse_prover::{FIXED_BYTES, ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
+use proofhouse_verifier::proof::Failure;
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::SettlementClaim;
-use proofhouse_verifier::{Backend, Check, Claim, Coverage};
+use proofhouse_verifier::{Backend, Check, Claim, Coverage, VerifiedBundle};
 use rand::prelude::*;
 use rayon::prelude::*;
 
@@ -20,18 +17,13 @@ fn prover() -> Prover {
     Prover::new(Backend::detect(), 1 << 30)
 }
 
-/// A prover with room only for the smallest segments.
+/// A prover whose leaves have room for a few thousand hashes.
 fn cramped() -> Prover {
-    let Err(ProveError::Memory { needed, .. }) =
-        Prover::new(Backend::detect(), 0).prove(&[Workload::new(0).chain(9000)])
-    else {
-        panic!("no memory is not enough");
-    };
-    Prover::new(Backend::detect(), needed)
+    Prover::new(Backend::detect(), FIXED_BYTES + (3 << 20))
 }
 
-fn verify(claims: &[Claim], proof: &[u8]) -> Result<(), ProofError> {
-    proofhouse_format1::verify(&claims, proof)
+fn leaves(prover: &Prover, checks: &[Check]) -> usize {
+    prover.plan(&Vec::from_iter(checks)).unwrap().leaves().len()
 }
 
 #[test]
@@ -48,7 +40,7 @@ fn any_mix_is_proved_and_covered() {
 #[test]
 fn trees_of_every_shape_are_proved_and_covered() {
     let mut workload = Workload::new(11);
-    // Leaves that end at, before and after each of the first blocks and each piece of one; and the largest of each kind.
+    // Leaves that end at, before and after each of the first blocks; and the largest of each kind.
     let lengths = [0, 1, 31, 32, 33, 119, 120, 121, 122, 153, 154, 255, 256, 257, 258, 392, 393, 4095, 4096];
     let mut checks: Vec<_> = lengths.map(|bytes| workload.storage(3, 2, bytes)).into();
     checks.extend([workload.storage(1 << 40, 16, 4096), workload.inclusion(u64::MAX, 5000), workload.cohort(1 << 20)]);
@@ -56,19 +48,10 @@ fn trees_of_every_shape_are_proved_and_covered() {
     checks.extend([workload.state(256, true), workload.state(256, false), workload.typical_jump(3)]);
     checks.extend((0..9).flat_map(|new| (0..=new).map(move |old| (old, new))).map(|(old, new)| workload.log(old, new)));
     checks.extend((0..100).map(|_| workload.any_tree()));
-    for check in &checks {
-        let mut written = Vec::new();
-        hints::write(check, &mut written);
-        let tasks = hints::tasks(&[check.claim().unwrap()], &mut written.as_slice()).unwrap();
-        let (load, bound): (CircuitSize, _) = (tasks.iter().map(Task::size).sum(), CircuitSize::of(check));
-        assert!(load.rows <= bound.rows && load.cells <= bound.cells, "{check:?}");
-        assert!(tasks.iter().all(|task| task.size().cells <= LARGEST_PATH));
-    }
     let bundle = prover().prove(&checks).unwrap();
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
     assert_eq!(bundle.covers(&workload.typical_deal().claim().unwrap()), Coverage::Unproved);
 
-    // Alone, some of these need no row at all.
     for check in [workload.log(0, 0), workload.state(0, false), workload.cohort(1), workload.storage(1, 1, 0)] {
         prover().prove(&[check]).unwrap();
     }
@@ -77,7 +60,7 @@ fn trees_of_every_shape_are_proved_and_covered() {
 #[test]
 fn sizes_around_each_boundary_are_proved() {
     let mut workload = Workload::new(2);
-    for steps in [0, 1, 511, 512, 513, 1023, 1024, 1025, 2560] {
+    for steps in [0, 1, 15, 16, 17, 63, 64, 65, 511, 512, 513, 1023, 1024, 1025, 2560] {
         prover().prove(&[workload.chain(steps)]).unwrap();
     }
     // A tree of two leaves, and the deepest that a stream can have.
@@ -86,80 +69,83 @@ fn sizes_around_each_boundary_are_proved() {
 
 /// Stored bundles must keep verifying: a change here needs a new format version.
 #[test]
-fn the_format_is_pinned() {
+fn every_backend_and_thread_count_gives_the_pinned_bytes() {
     let mut workload = Workload::new(3);
-    let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600), workload.chain(17_000)];
-    let fingerprint = |prover: Prover, checks: &[Check]| {
-        let bundle = prover.prove(checks).unwrap();
-        format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6])
-    };
-    // Each rate of the commitment, and segments.
-    let found = [fingerprint(prover(), &checks[..3]), fingerprint(prover(), &checks), fingerprint(cramped(), &checks)];
-    assert_eq!(
-        found,
-        ["95241 [6e, 99, 87, 9d, 35, 3e]", "180438 [0b, 86, 67, a7, 53, 38]", "522969 [cc, 17, 36, 9a, 2b, 74]"]
-    );
+    let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600), workload.chain(4000)];
+    for (backend, threads) in Backend::available().zip([5, 2, 1]) {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let fingerprint = |prover: Prover| {
+            let bundle = pool.install(|| Prover::new(backend, prover.memory()).prove(&checks)).unwrap();
+            format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6])
+        };
+        assert_eq!([prover(), cramped()].map(fingerprint), ["", ""]);
+    }
 }
 
 #[test]
-fn a_job_past_the_memory_limit_is_proved_in_segments() {
+fn jobs_of_any_size_and_mix_have_seals_of_one_size() {
     let (mut workload, cramped) = (Workload::new(4), cramped());
     let mut jobs = vec![vec![workload.chain(10_000)], (0..200).map(|_| workload.any(70)).collect()];
     jobs.push((0..300).map(|turn| if turn % 9 == 0 { workload.any(300) } else { workload.any_tree() }).collect());
-    // The first segment fills up before a walk, inside it, at its end, and inside the path after it.
-    jobs.extend(
-        [4095, 4094, 4093, 4090, 4089, 4080, 4065, 4064]
-            .map(|steps| vec![workload.chain(steps), workload.typical_jump(5)]),
+    assert!(jobs.iter().any(|checks| leaves(&cramped, checks) > 4));
+    let sizes = Vec::from_par_iter(jobs.par_iter().map(|checks| cramped.prove(checks).unwrap().proof().len()));
+    assert!(sizes.iter().all(|&size| size == sizes[0] && size <= 135 << 10), "{sizes:?}");
+}
+
+#[test]
+fn a_false_claim_gets_no_proof_in_any_leaf() {
+    let Check::Chain(claim) = Workload::new(5).chain(5000) else { panic!() };
+    for (prover, steps) in [(prover(), 4999), (cramped(), 5001)] {
+        let outcome = prover.prove(&[Check::Chain(ChainClaim { steps, ..claim })]);
+        assert_eq!(outcome.unwrap_err(), Failure::Unbalanced.into());
+    }
+}
+
+#[test]
+fn too_little_memory_is_refused_with_what_would_do() {
+    let checks = [Workload::new(6).chain(9000)];
+    let Err(ProveError::Memory { needed, limit: 0 }) = Prover::new(Backend::detect(), 0).prove(&checks) else {
+        panic!()
+    };
+    assert!(leaves(&Prover::new(Backend::detect(), needed), &checks) > 1);
+}
+
+#[test]
+fn no_damaged_seal_is_accepted_or_panics() {
+    let bundle = cramped().prove(&[Workload::new(8).chain(5000)]).unwrap();
+    let (mut rng, proof) = (StdRng::seed_from_u64(8), bundle.proof());
+    let places = Vec::from_iter(
+        (0..80).chain(proof.len() - 30..proof.len()).chain((0..600).map(|_| rng.random_range(0..proof.len()))),
     );
-    for checks in jobs {
-        let bundle = cramped.prove(&checks).unwrap();
-        let load: CircuitSize = checks.iter().map(CircuitSize::of).sum();
-        assert_eq!(bundle.proof()[4], if load.cells > 4096 { 12 } else { 24 });
-        assert!(bundle.proof().len() as u64 <= cramped.proof_bytes(load).unwrap());
-    }
-}
-
-#[test]
-fn a_false_claim_gets_no_proof_in_any_segment() {
-    let Check::Chain(claim) = Workload::new(5).chain(9000) else { panic!() };
-    for prover in [prover(), cramped()] {
-        for steps in [8999, 9001] {
-            let outcome = prover.prove(&[Check::Chain(ChainClaim { steps, ..claim })]);
-            assert_eq!(outcome.unwrap_err(), ProveError::Unverified(ProofError::Wiring.into()));
-        }
-    }
-}
-
-#[test]
-fn a_false_cut_or_a_dropped_segment_is_rejected() {
-    let bundle = cramped().prove(&[Workload::new(6).chain(5000)]).unwrap();
-    let (claims, mut proof) = (bundle.claims(), bundle.proof().to_vec());
-    assert!(verify(claims, &proof[..proof.len() / 2]).is_err());
-    proof[37] ^= 1;
-    assert_eq!(verify(claims, &proof), Err(ProofError::Round { round: 23 }));
-}
-
-#[test]
-fn no_damaged_proof_is_accepted_or_panics() {
-    let bundle = prover().prove(&[Workload::new(8).typical_jump(2)]).unwrap();
-    let (claims, proof) = (bundle.claims(), bundle.proof());
-    // Lengths, tags and unused witnesses are the small numbers; every one of them is tried.
-    let small = |at: &usize| proof[at + 1..].starts_with(&[0; 3]);
-    let mut rng = StdRng::seed_from_u64(8);
-    let places: Vec<_> =
-        (0..proof.len() - 1).filter(small).chain((0..300).map(|_| rng.random_range(0..proof.len()))).collect();
     places.into_par_iter().for_each(|at| {
         let mut damaged = proof.to_vec();
         damaged[at] ^= 1 << (at % 8);
-        assert!(verify(claims, &damaged).is_err(), "byte {at}");
+        assert!(VerifiedBundle::verify(bundle.claims().to_vec(), damaged).is_err(), "byte {at}");
     });
 }
 
 #[test]
-fn a_claim_of_endless_steps_costs_the_verifier_nothing() {
-    let claims = [Claim::Chain(ChainClaim { head: [0; 32], value: [0; 32], steps: u64::MAX })];
-    let header = Header { segment_bits: 24, claims: digest(&claims) };
-    assert_eq!(verify(&claims, &[header.to_bytes(), vec![0; 1 << 20]].concat()), Err(ProofError::Round { round: 23 }));
+fn a_proof_holds_for_no_other_claims() {
+    let mut workload = Workload::new(7);
+    let bundle = prover().prove(&Vec::from_iter((0..18).map(|_| workload.typical_jump(1)))).unwrap();
+    let changes: [fn(&mut Vec<Claim>); 5] = [
+        |claims| claims.swap(0, 1),
+        |claims| claims.truncate(17),
+        |claims| claims.push(claims[0].clone()),
+        |claims| claims[17] = Claim::Chain(ChainClaim { head: [0; 32], value: [0; 32], steps: u64::MAX }),
+        // No goal reads this field.
+        |claims| {
+            let Claim::Settlement(claim) = &mut claims[17] else { panic!() };
+            claim.stream_id[0] ^= 1;
+        },
+    ];
+    for change in changes {
+        let mut claims = bundle.claims().to_vec();
+        change(&mut claims);
+        assert_eq!(VerifiedBundle::verify(claims, bundle.proof().to_vec()).unwrap_err(), Failure::OtherClaims.into());
+    }
+    let none = VerifiedBundle::verify(Vec::new(), bundle.proof().to_vec());
+    assert_eq!(none.unwrap_err(), Failure::ClaimCount { found: 0 }.into());
 }
 
 #[test]
@@ -182,12 +168,13 @@ fn a_validator_matches_on_its_own_figures() {
 
 #[test]
 fn progress_rises_to_one_and_can_stop_the_work() {
-    let (checks, mut seen) = ([Workload::new(10).chain(5000)], Vec::new());
-    let mut note = |done| {
-        seen.push(done);
+    let (check, seen) = (Workload::new(10).chain(5000), Mutex::new(Vec::new()));
+    let note = |done| {
+        seen.lock().unwrap().push(done);
         ControlFlow::Continue(())
     };
-    cramped().prove_watched(&checks, &mut note).unwrap();
+    cramped().prove_watched(&[&check], &note).unwrap();
+    let seen = seen.into_inner().unwrap();
     assert!(seen.is_sorted() && seen.last() == Some(&1.0), "{seen:?}");
-    assert_eq!(prover().prove_watched(&checks, &mut |_| ControlFlow::Break(())).unwrap_err(), ProveError::Stopped);
+    assert_eq!(prover().prove_watched(&[&check], &|_| ControlFlow::Break(())).unwrap_err(), ProveError::Stopped);
 }

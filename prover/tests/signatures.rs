@@ -1,11 +1,10 @@
 //! Signatures in proofs, as a user of the crates meets them.
 
 use proofhouse_bench::{Signer, Workload};
-use proofhouse_format1::ProofError;
 use proofhouse_ledger::SignedMessage;
-use proofhouse_protocol::header::{Header, digest};
-use proofhouse_prover::{CircuitSize, ProveError, Prover};
+use proofhouse_prover::{FIXED_BYTES, LEAF_BYTES, MAX_PROOF_BYTES, ProveError, Prover};
 use proofhouse_verifier::hash::Domain;
+use proofhouse_verifier::proof::Failure;
 use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::{Backend, Check, Claim, Coverage, Scheme, VerifiedBundle};
 
@@ -42,7 +41,7 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     let fingerprint = format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6]);
     assert_eq!(fingerprint, "263543 [b6, 6a, 05, 65, 07, 2d]");
     assert_eq!(bundle.covers(&workload.signature(&signers[2]).claim().unwrap()), Coverage::Unproved);
-    assert!(bundle.proof().len() as u64 <= prover().proof_bytes(checks.iter().map(CircuitSize::of).sum()).unwrap());
+    assert!(bundle.proof().len() as u64 <= MAX_PROOF_BYTES);
 }
 
 #[test]
@@ -52,35 +51,32 @@ fn messages_of_every_length_about_a_blocks_end() {
 }
 
 #[test]
-fn segments_keep_signatures_whole_and_expand_a_shared_key_once_each() {
+fn leaves_keep_signatures_whole_and_may_part_those_of_one_claim() {
     let mut workload = Workload::new(3);
     let signers = [0, 1].map(|_| workload.signer(Scheme::MlDsa44));
     let mut checks: Vec<_> = (0..4).map(|turn| workload.signature(&signers[turn / 3])).collect();
-    checks.extend([workload.chain(9000), workload.signature(&signers[0])]);
-    let Err(ProveError::Memory { needed, .. }) = Prover::new(Backend::detect(), 0).prove(&checks) else { panic!() };
-    // These segments have room for two signatures under one key, but not under two.
-    assert_eq!(Prover::new(Backend::detect(), needed).prove(&checks).unwrap().proof()[4], 15);
+    checks.extend([workload.dual_signature(), workload.chain(9000), workload.signature(&signers[0])]);
+    let provers = (0..).map(|more| Prover::new(Backend::detect(), FIXED_BYTES + (more << 20)));
+    let plan = |prover: Prover| Some((prover.plan(&Vec::from_iter(&checks)).ok()?, prover));
+    let (plan, least) = provers.filter_map(plan).next().unwrap();
+    assert!(plan.leaves().iter().filter(|leaf| leaf.checks().contains(&4)).count() == 2);
+    least.prove(&checks).unwrap();
 }
 
 #[test]
-fn the_stated_memory_admits_any_job() {
+fn a_key_is_expanded_again_after_its_last_turn() {
+    let mut workload = Workload::new(7);
+    let signer = workload.signer(Scheme::MlDsa44);
+    prover().prove(&vec![workload.signature(&signer); 257]).unwrap();
+}
+
+#[test]
+fn half_the_memory_of_a_leaf_admits_any_check() {
     let mut workload = Workload::new(6);
-    let signer = workload.signer(Scheme::MlDsa44);
-    let loads = [workload.signature(&signer), workload.dual_signature(), workload.chain(1 << 16)]
-        .map(|check| CircuitSize::of(&check));
-    for (kinds, count) in [(1, 1), (1, 2000), (2, 2), (3, 2000)] {
-        let load = loads[..kinds].repeat(count).into_iter().sum();
-        assert!(Prover::new(Backend::detect(), 1200 << 20).proof_bytes(load).is_ok());
-    }
-}
-
-#[test]
-fn a_signature_cannot_be_dropped_by_segments_too_small_for_it() {
-    let mut workload = Workload::new(4);
-    let signer = workload.signer(Scheme::MlDsa44);
-    let claims = vec![workload.signature(&signer).claim().unwrap()];
-    let proof = [Header { segment_bits: 12, claims: digest(&claims) }.to_bytes(), vec![42, 80]].concat();
-    assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::SegmentsTooSmall.into());
+    let checks = [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s]
+        .map(|scheme| Check::Signature(workload.signer(scheme).sign(&[1; 255], &[2; 1024])));
+    let others = [workload.storage(1 << 40, 16, 4096), workload.state(256, true), workload.chain(1 << 20)];
+    Prover::new(Backend::detect(), LEAF_BYTES / 2).plan(&Vec::from_iter(checks.iter().chain(&others))).unwrap();
 }
 
 #[test]
@@ -90,7 +86,7 @@ fn what_cannot_be_proved_is_refused_by_prover_and_verifier() {
     for check in checks.map(|(scheme, length)| workload.signer(scheme).sign(b"", &vec![0; length])) {
         let claims = vec![Claim::Signature(check.claim.clone())];
         assert!(matches!(prover().prove(&[Check::Signature(check)]), Err(ProveError::Refused { index: 0, .. })));
-        let proof = Header { segment_bits: 24, claims: digest(&claims) }.to_bytes();
-        assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), ProofError::Unprovable { index: 0 }.into());
+        let proof = vec![2, 0, 0, 0, 0, 0, 0, 0];
+        assert_eq!(VerifiedBundle::verify(claims, proof).unwrap_err(), Failure::Unprovable { index: 0 }.into());
     }
 }

@@ -13,14 +13,16 @@ use proofhouse_offchain::stream::{BuiltStream, Plan};
 use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
 use proofhouse_proto::{Client, ClientOptions, Token, digest, v1};
-use proofhouse_protocol::security::LEVEL;
+use proofhouse_prover::{FIXED_BYTES, Prover};
 use proofhouse_verifier::hash::Domain;
+use proofhouse_verifier::proof::security::LEVEL;
 use proofhouse_verifier::rules::chain::walk;
 use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
 use proofhouse_verifier::{Backend, Check, Coverage, Digest, Verdict};
 use prost::Message;
 use rayon::prelude::*;
 use serde_json::json;
+use tokio::task::block_in_place;
 use tonic::transport::Channel;
 
 use super::report::{print, print_json};
@@ -32,6 +34,10 @@ const LENGTH: u64 = 1 << 20;
 const SPACING: u64 = 1024;
 /// The settlements that are also proved together with their signatures.
 const SIGNED: usize = 4;
+/// The two jobs whose proofs are compared have this many settlements.
+const COMPARED: [usize; 2] = [100, 1000];
+/// A full leaf takes several seconds, so the demo gives those jobs room only for small ones.
+const SMALL_LEAF_BYTES: u64 = FIXED_BYTES + (32 << 20);
 const DEALS: usize = 100;
 const DEAL_BYTES: usize = 256 << 10;
 
@@ -119,6 +125,15 @@ async fn demo(context: &Context) -> Result<Status> {
         ByteSize(raw_bytes as u64)
     ))?;
 
+    let mut sealed_bytes = Vec::new();
+    for count in COMPARED {
+        let (started, (leaves, bytes)) = (Instant::now(), block_in_place(|| seal(backend, count))?);
+        let took = started.elapsed();
+        say(format!("operator   proved {count} more settlements as {leaves} small leaves, in {took:.2?}"))?;
+        say(format!("validator  verified one proof of {bytes} bytes"))?;
+        sealed_bytes.push(bytes);
+    }
+
     if json {
         print_json(&json!({
             "backend": backend.name(), "threads": threads, "settlements": STREAMS, "payments": payments, "hashes": hashes,
@@ -126,6 +141,7 @@ async fn demo(context: &Context) -> Result<Status> {
             "prove_seconds": proving.as_secs_f64(),
             "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
             "signed_settlements": SIGNED, "signed_seconds": signing.as_secs_f64(), "signed_proof_bytes": whole_bytes.0,
+            "sealed_settlements": COMPARED, "sealed_proof_bytes": sealed_bytes,
             "deals": DEALS, "storage_seconds": storing.as_secs_f64(), "storage_proof_bytes": storage_bytes.0,
         }))?;
     }
@@ -192,6 +208,14 @@ fn sign(checks: &[Check]) -> Result<Vec<Check>> {
     forged.claim.message = digest(&checks[STREAMS]).into();
     signed.push(forged);
     Ok(signed.into_iter().map(Check::Authorization).collect())
+}
+
+/// Proves made-up settlements as a tree. Returns its leaves, and the length of its proof.
+fn seal(backend: Backend, count: usize) -> Result<(usize, usize)> {
+    let (prover, mut workload) = (Prover::new(backend, SMALL_LEAF_BYTES), Workload::new(count as u64));
+    let checks = Vec::from_iter((0..count).map(|_| workload.typical_jump(512)));
+    let leaves = prover.plan(&Vec::from_iter(&checks))?.leaves().len();
+    Ok((leaves, rayon::scope(|_| prover.prove(&checks))?.proof().len()))
 }
 
 /// Has valid checks proved, asks the bundle about each as a validator would, and returns the size of its proof.

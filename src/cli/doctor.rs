@@ -4,7 +4,8 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use proofhouse_bench::measure::{BackendTest, test_cpu_backends};
 use proofhouse_hardware::{DeviceReport, GpuInventory, machine};
-use proofhouse_protocol::security;
+use proofhouse_verifier::proof::VERSION;
+use proofhouse_verifier::proof::security::{ProximityBound, proven_bits};
 use proofhouse_verifier::{Backend, LEDGER_VERSION};
 use serde_json::json;
 
@@ -20,12 +21,14 @@ pub fn run(context: &Context) -> Result<Status> {
     let version = env!("CARGO_PKG_VERSION");
     let cpu = machine::cpu();
     let memory = machine::memory();
-    let bits = security::proven_bits();
+    let [bits, under_2025, under_2020] = ProximityBound::ALL.map(proven_bits);
     if context.json {
         print_json(&json!({
             "version": version, "ledger_version": LEDGER_VERSION, "cpu": cpu, "threads": context.threads,
             "memory_bytes": memory, "backend": context.backend.name(), "backends": tests, "gpus": gpus,
-            "proof_version": proofhouse_protocol::VERSION, "proven_bits": bits, "tuned_build": TUNED,
+            "proof_version": VERSION, "proven_bits": bits,
+            "proven_bits_by_bound": { "2026/2056": bits, "2025/2055": under_2025, "2020/654": under_2020 },
+            "tuned_build": TUNED,
         }))?;
     } else {
         print(format!("proofhouse {version}, for ledger {LEDGER_VERSION}"))?;
@@ -36,7 +39,12 @@ pub fn run(context: &Context) -> Result<Status> {
             print(format!("{name:9} {}{in_use}", test.map_or("not on this CPU".into(), describe)))?;
         }
         print_gpus(&gpus)?;
-        print(format!("proofs    format {}, {bits:.1} proven bits", proofhouse_protocol::VERSION))?;
+        print(format!(
+            "proofs    format {VERSION}, {bits:.1} proven bits under the proximity bound of ePrint 2026/2056"
+        ))?;
+        print(format!(
+            "          {under_2025:.1} under that of 2025/2055, and {under_2020:.1} under that of 2020/654"
+        ))?;
         if !TUNED {
             print(
                 "build     verifies proofs faster with RUSTFLAGS=\"-C target-cpu=x86-64-v3 -C target-feature=+pclmulqdq\"",

@@ -23,7 +23,7 @@ pub fn json(decision: &Decision) -> Value {
     let Decision { time, worker, feed, jobs, forecast_seconds, waiting_jobs, price, moves, .. } = decision;
     json!({
         "time": timestamp(*time), "rule": format!("{:?}", decision.rule()).to_lowercase(), "worker": worker, "feed": feed,
-        "jobs": jobs, "forecast_seconds": forecast_seconds, "waiting_jobs": waiting_jobs, "price": price, "moves": moves_json(moves),
+        "piece": decision.piece, "jobs": jobs, "forecast_seconds": forecast_seconds, "waiting_jobs": waiting_jobs, "price": price, "moves": moves_json(moves),
     })
 }
 
@@ -49,7 +49,8 @@ pub fn show(decision: Option<&Decision>, state: JobState) -> Result<()> {
     let Decision { time, worker, feed, jobs, forecast_seconds, waiting_jobs, price, moves, .. } = decision;
     let verb = if matches!(state, JobState::Queued | JobState::Expired) { "last passed over" } else { "sealed" };
     let (time, bundle) = (timestamp(*time).unwrap_or_default(), bundle(*jobs, feed, worker));
-    print(printable(&format!("{verb} at {time}: {bundle}, forecast at {forecast_seconds:.2} s")))?;
+    let piece = if decision.piece.is_empty() { String::new() } else { format!("{} of ", decision.piece) };
+    print(printable(&format!("{verb} at {time}: {piece}{bundle}, forecast at {forecast_seconds:.2} s")))?;
     print(if *waiting_jobs == 1 { "1 job was waiting".into() } else { format!("{waiting_jobs} jobs were waiting") })?;
     if *price > 0.0 {
         print(format!("the workers had no time for all, so a job had to be worth {price:.2} for each second it took"))?;

@@ -125,6 +125,7 @@ fn job_json(job: &v1::Job) -> Value {
         .collect();
     json!({
         "job_id": job_id, "client": client, "feed": feed, "state": state(job), "sequence": sequence, "first_claim": first_claim,
+        "leaves": job.leaves, "leaves_done": job.leaves_done,
         "progress": progress, "estimated_finish": explain::timestamp(*estimated_finish), "error": error, "not_valid": others,
     })
 }
@@ -135,9 +136,10 @@ fn show(job: &v1::Job, context: &Context) -> Result<()> {
     }
     let v1::Job { job_id, client, feed, sequence, error, first_claim, progress, estimated_finish, .. } = job;
     let finish = estimated_finish.and_then(|finish| SystemTime::try_from(finish).ok());
+    let leaves = if job.leaves > 1 { format!(", {} of {} leaves", job.leaves_done, job.leaves) } else { String::new() };
     let detail = match (sequence, finish.map(|finish| finish.duration_since(SystemTime::now()).unwrap_or_default())) {
         (Some(sequence), _) => format!("bundle {sequence}, from claim {first_claim}"),
-        (None, Some(left)) => format!("{:.0}%, about {:.1} s left", 100.0 * progress, left.as_secs_f64()),
+        (None, Some(left)) => format!("{:.0}%{leaves}, about {:.1} s left", 100.0 * progress, left.as_secs_f64()),
         (None, None) => error.clone(),
     };
     print(printable(format!("{job_id}  {client}  {feed}  {}  {detail}", state(job)).trim_end()))?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use proofhouse_bench::measure::RunSize;
-use proofhouse_bench::plan::{Load, Plan};
+use proofhouse_bench::plan::{Deadline, Load, Plan, Trees};
 
 use super::bench::{Price, amount, print_environment, print_tables};
 use super::report::{print, print_json};
@@ -26,6 +26,12 @@ pub struct Args {
     /// The time in which a round must be proved, such as 1h
     #[arg(long, value_name = "SPAN", requires = "deals")]
     round: Option<humantime::Duration>,
+    /// How much of the load one proof covers
+    #[arg(long, value_name = "SPAN", default_value = "10s")]
+    proof_span: humantime::Duration,
+    /// The time in which such a proof must be made
+    #[arg(long, value_name = "SPAN", default_value = "30s")]
+    deadline: humantime::Duration,
     /// How busy the machines may be, in percent
     #[arg(long, value_name = "PERCENT", default_value_t = 70, value_parser = clap::value_parser!(u8).range(1..=100))]
     utilization: u8,
@@ -43,7 +49,13 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     );
 
     let results = args.price.read(&args.profile)?;
-    let plan = Plan::new(&results, Load { settlements, deals, signatures }, f64::from(utilization) / 100.0);
+    let load = Load { settlements, deals, signatures };
+    let plan = Plan::new(&results, load, f64::from(utilization) / 100.0);
+    let trees = Trees::new(
+        &results,
+        load,
+        Deadline { span: args.proof_span.as_secs_f64(), within: args.deadline.as_secs_f64() },
+    );
     let lack = format!("the profile has no local run of {}", plan.unmeasured.join(", "));
     ensure!(!plan.is_empty(), lack);
     if !plan.unmeasured.is_empty() {
@@ -53,7 +65,9 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
         tracing::warn!("a quick run proves bundles too small to be efficient, so this plan has too many machines");
     }
     if context.json {
-        print_json(&plan)?;
+        let mut all = serde_json::to_value(&plan)?;
+        all["trees"] = serde_json::to_value(&trees)?;
+        print_json(&all)?;
     } else {
         print_environment(&results)?;
         print(format!(
@@ -61,6 +75,7 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
              machines that are {utilization}% busy"
         ))?;
         print_tables(&plan.tables())?;
+        print_tables(&[trees.table()])?;
     }
     Ok(Status::Valid)
 }

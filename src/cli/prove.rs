@@ -117,7 +117,7 @@ impl Destination {
         }
         let prover = Prover::new(context.fleet(hashes.saturating_mul(PROVING_COST))?.engine(), limits.proving_bytes);
         let progress = Progress::new("proving");
-        let mut on_progress = |done| {
+        let on_progress = |done| {
             if done < 1.0 && deadline::has_passed(deadline) {
                 ControlFlow::Break(())
             } else {
@@ -125,7 +125,7 @@ impl Destination {
             }
         };
         // Inside rayon's pool, each of the prover's many small parallel steps starts without waking another thread.
-        let bundle = rayon::scope(|_| prover.prove_watched(&valid, &mut on_progress));
+        let bundle = rayon::scope(|_| prover.prove_watched(&valid, &on_progress));
         ensure!(!matches!(bundle, Err(ProveError::Stopped)), deadline::PASSED);
         Ok(ProofOutcome { verdicts, bundle: Some(Bundle::standalone(&bundle?)) })
     }

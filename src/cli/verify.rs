@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use proofhouse_proto::{files, v1};
-use proofhouse_protocol::security::LEVEL;
+use proofhouse_verifier::proof::security::LEVEL;
 use proofhouse_verifier::{Check, Claim, Coverage, Verdict, VerifiedBundle};
 use serde_json::json;
 

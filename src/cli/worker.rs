@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
 use proofhouse_batch::cluster::{MAX_LEASE, WorkerInfo, run_worker};
-use proofhouse_batch::jobs::{LocalWorker, Name, provers};
+use proofhouse_batch::jobs::{Name, ProofWorker, local_workers};
 use proofhouse_hardware::{Fleet, machine};
 
 use super::nats::Nats;
@@ -18,7 +18,7 @@ use crate::codec::Protobuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How long a bundle stays with this worker if it falls silent, at most an hour
+    /// How long a leaf or node stays with this worker if it falls silent, at most an hour
     #[arg(long, value_name = "SPAN", default_value = "15s")]
     lease: humantime::Duration,
     #[command(flatten)]
@@ -36,13 +36,13 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
     let (fleet, Context { threads, backend, .. }) = (context.fleet(u64::MAX)?, context);
     let host: String =
         machine::name().chars().filter(|c| c.is_ascii_alphanumeric() || ".-".contains(*c)).take(64).collect();
-    let mut hands = Vec::new();
-    for (device, prover) in provers(&fleet, bytes) {
-        let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == device).map(|gpu| format!("; {}", gpu.name));
-        let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(bytes));
-        let (name, hardware) = (format!("{host}-{:.8}/{device}", Name::random()), hardware + &gpu.unwrap_or_default());
-        let bench = Arc::new(LocalWorker::new(&name, prover, *threads)?);
-        hands.push((bench, WorkerInfo { name, hardware, threads: *threads, lease: *lease }));
+    let mut workers = Vec::new();
+    for worker in local_workers(&format!("{host}-{:.8}", Name::random()), &fleet, *threads, bytes)? {
+        let (name, threads, memory) = (worker.status().name.to_string(), worker.threads(), worker.memory());
+        let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == worker.device).map(|gpu| format!("; {}", gpu.name));
+        let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(memory));
+        let hardware = hardware + &gpu.unwrap_or_default();
+        workers.push((Arc::new(worker), WorkerInfo { name, hardware, threads, memory, lease: *lease }));
     }
     runtime.block_on(async {
         let (signalled, fleet) = (signals::stop()?, fleet.clone());
@@ -53,11 +53,11 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
             }
         };
         let stop = stop.shared();
-        let hands = hands.into_iter().map(|(bench, worker)| {
+        let workers = workers.into_iter().map(|(prover, worker)| {
             tracing::info!(worker = worker.name, hardware = worker.hardware, "waiting for work");
-            run_worker(link.clone(), &Protobuf, bench, worker, stop.clone())
+            run_worker(link.clone(), &Protobuf, prover, worker, stop.clone())
         });
-        try_join_all(hands).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
+        try_join_all(workers).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
     })?;
     runtime.shutdown_background();
     match lost_device(&fleet) {

@@ -99,6 +99,8 @@ pub fn job_message(job: &Job, limits: &Limits) -> v1::Job {
         error: error.into(),
         first_claim: job.state.published().map_or(0, |published| published.first_claim),
         progress: job.progress,
+        leaves: job.leaves as u64,
+        leaves_done: job.leaves_done as u64,
         estimated_finish: job.finish.map(Into::into),
     }
 }
@@ -116,6 +118,7 @@ pub fn decision_message(decision: &Decision, may_see: &dyn Fn(&str) -> bool) -> 
         worker: decision.worker.clone(),
         feed: Some(decision.feed.clone()).filter(|feed| may_see(feed)).unwrap_or_default(),
         jobs: decision.jobs,
+        piece: decision.piece.clone().unwrap_or_default(),
         forecast_seconds: decision.seconds,
         waiting_jobs: decision.waiting,
         price: decision.price,

@@ -110,7 +110,7 @@ impl VerifyService for Service {
                 .flat_map(|cluster| cluster.workers())
                 .map(|WorkerInfo { name, hardware, .. }| v1::Worker { name, hardware })
                 .collect(),
-            proof_versions: vec![proofhouse_protocol::VERSION],
+            proof_versions: proofhouse_verifier::proof::VERSIONS.into(),
             limits: self.limits.by_name().into_iter().map(|(name, limit)| (name.into(), limit)).collect(),
         }))
     }

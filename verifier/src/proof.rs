@@ -2,7 +2,15 @@
 
 pub use proofhouse_ledger::ClaimList;
 use proofhouse_ledger::{RefusalKind, Rejection, Verdict};
+pub use proofhouse_protocol::{Failure, VERSION, security};
 use thiserror::Error;
+
+/// The formats that this build verifies. It proves only [`VERSION`].
+pub const VERSIONS: &[u32] = &[
+    #[cfg(feature = "format1")]
+    proofhouse_format1::VERSION,
+    VERSION,
+];
 
 /// Why a proof does not hold for a list of claims. It says nothing about whether they are true.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
@@ -12,6 +20,8 @@ pub enum ProofError {
     NoVersion { found: usize },
     #[error("the proof has format version {found}, which this build does not know")]
     UnknownVersion { found: u32 },
+    #[error(transparent)]
+    Format2(#[from] Failure),
     #[cfg(feature = "format1")]
     #[error(transparent)]
     Format1(#[from] proofhouse_format1::ProofError),
@@ -19,12 +29,12 @@ pub enum ProofError {
 
 /// Checks `proof` against exactly these claims, in this order, and keeps nothing. To rely on a bundle, use
 /// [`VerifiedBundle::verify`](crate::VerifiedBundle::verify).
-#[cfg_attr(not(feature = "format1"), expect(unused_variables))]
 pub fn verify(claims: &dyn ClaimList, proof: &[u8]) -> Result<(), ProofError> {
     let version = proof.first_chunk().ok_or(ProofError::NoVersion { found: proof.len() })?;
     match u32::from_le_bytes(*version) {
         #[cfg(feature = "format1")]
         proofhouse_format1::VERSION => Ok(proofhouse_format1::verify(claims, proof)?),
+        VERSION => Ok(proofhouse_protocol::proof::verify(claims, proof)?),
         found => Err(ProofError::UnknownVersion { found }),
     }
 }

@@ -1,7 +1,9 @@
-//! What workers send to servers, and its encoding.
+//! What servers and workers send each other, and its encoding.
 
 use std::time::Duration;
 
+use proofhouse_prover::{Leaf, Node};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Describes a worker.
@@ -13,7 +15,9 @@ pub struct WorkerInfo {
     pub hardware: String,
     /// The threads that it proves on.
     pub threads: usize,
-    /// How long it keeps a bundle without sending a heartbeat. A lease of zero announces that it is leaving.
+    /// The most memory that it gives a leaf.
+    pub memory: u64,
+    /// How long it keeps a piece without sending a heartbeat. A lease of zero announces that it is leaving.
     pub lease: Duration,
 }
 
@@ -34,19 +38,32 @@ pub struct TaskStatus {
     pub(super) elapsed: Duration,
 }
 
+/// What a task is. Its evidence follows: a leaf's encoded checks, or its node's children's proofs.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum TaskHeader {
+    Leaf(Box<Leaf>),
+    /// With each child's length.
+    Node(Node, Vec<usize>),
+}
+
 /// The result of a task: the proof, or why there is none.
 pub type Report = Result<Vec<u8>, String>;
 
-/// Encodes a heartbeat or a report. The encoding's version is in the names of the subjects and of the object store.
+/// Encodes a heartbeat, a task's header or a report. The encoding's version is in the names of the subjects and of the object store.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("a vector takes any bytes")
 }
 
 /// The inverse of [`encode`].
-pub(super) fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Option<T> {
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    decode_first(bytes).map(|(value, _)| value)
+}
+
+/// The same, with the bytes that follow.
+pub(super) fn decode_first<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, &[u8])> {
     /// The most memory that decoding may allocate.
     const MAX_BYTES: usize = 1 << 30;
     bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<MAX_BYTES>())
         .ok()
-        .map(|(value, _)| value)
+        .map(|(value, length)| (value, &bytes[length..]))
 }

@@ -3,7 +3,7 @@
 //! ```text
 //! server ◄── heartbeat ─────────────── worker      its identity and current task; renews its lease
 //!        ─── offer ──────────────────►             a task's name, sent to the worker that the scheduler chose
-//!        ─── checks ─► object store ─►
+//!        ─── input ──► object store ─►             a leaf with its own checks, or a node with its children's proofs
 //!        ◄── report ── object store ◄─             the proof or an error; a plain message announces it
 //! ```
 //!

@@ -9,7 +9,7 @@ use async_nats::{Client, ConnectOptions, ServerAddr, ServerInfo, jetstream};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-const BUCKET: &str = "proofhouse-v2";
+const BUCKET: &str = "proofhouse-v3";
 
 /// Objects expire after this long, in case their server died before deleting them.
 const MAX_OBJECT_AGE: Duration = Duration::from_secs(24 * 3600);
@@ -55,7 +55,7 @@ pub fn is_local(host: &str) -> bool {
 
 impl NatsConnection {
     /// The subject of workers' heartbeats.
-    pub const HEARTBEATS: &str = "proofhouse.v2.greetings";
+    pub const HEARTBEATS: &str = "proofhouse.v3.heartbeats";
 
     /// Connects, and makes the object store if it is not there.
     pub async fn connect(config: NatsConfig) -> Result<Self, NatsError> {
@@ -95,15 +95,15 @@ impl NatsConnection {
 
     /// The subject on which a worker is offered tasks. Its name is hex-encoded, since dots would split the subject.
     pub fn offers(worker: &str) -> String {
-        format!("proofhouse.v2.offers.{}", hex::encode(worker))
+        format!("proofhouse.v3.offers.{}", hex::encode(worker))
     }
 
     /// The subject on which a worker announces this task's report.
     pub(super) fn announcements(task: &str) -> String {
-        format!("proofhouse.v2.reported.{task}")
+        format!("proofhouse.v3.reported.{task}")
     }
 
-    /// The name of the object that holds a task's report. The object that holds its checks has the task's own name.
+    /// The name of the object that holds a task's report. The object that holds its input has the task's own name.
     pub fn report(task: &str) -> String {
         format!("{task}.report")
     }

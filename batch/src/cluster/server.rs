@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 use async_nats::connection::State;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
-use proofhouse_verifier::{Check, VerifiedBundle};
+use proofhouse_prover::{Input, LEAF_BYTES};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::messages::{Heartbeat, Report, TaskStatus, WorkerInfo, decode};
+use super::messages::{Heartbeat, Report, TaskHeader, TaskStatus, WorkerInfo, decode, encode};
 use super::nats::{NatsConnection, NatsError};
 use crate::jobs::{Codec, Name, OnProgress, Progress, ProofWorker, WorkerError, initial_costs};
 use crate::schedule::WorkerStatus;
 
-/// A worker gets no more bundles after this long without a heartbeat, or after its lease if that is shorter.
+/// A worker gets no more pieces after this long without a heartbeat, or after its lease if that is shorter.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
 /// The longest lease that a server honours.
 pub const MAX_LEASE: Duration = Duration::from_secs(3600);
@@ -100,7 +100,7 @@ impl Cluster {
         self.present().iter().map(|remote| remote.last_heartbeat.borrow().0.worker.clone()).collect()
     }
 
-    /// The same workers, ready to be given bundles.
+    /// The same workers, ready to be given pieces.
     pub(crate) fn proof_workers(&self) -> Vec<Arc<dyn ProofWorker>> {
         self.present().into_iter().map(|remote| remote as Arc<dyn ProofWorker>).collect()
     }
@@ -117,14 +117,14 @@ impl RemoteWorker {
         self.last_heartbeat.borrow().0.task.clone()
     }
 
-    /// Returns the task's report if there is one. Otherwise it sends the checks and the offer, if they are missing.
-    async fn poll(&self, task: &str, checks: &[u8], is_first: bool) -> Result<Option<Vec<u8>>, NatsError> {
+    /// Returns the task's report if there is one. Otherwise it sends the input and the offer, if they are missing.
+    async fn poll(&self, task: &str, input: &[u8], is_first: bool) -> Result<Option<Vec<u8>>, NatsError> {
         let Shared { nats, max_report_bytes, .. } = &*self.shared;
         if !is_first && let Some(report) = nats.get(&NatsConnection::report(task), *max_report_bytes).await? {
             return Ok(Some(report));
         }
         if is_first || nats.length(task).await?.is_none() {
-            nats.put(task, checks).await?;
+            nats.put(task, input).await?;
         }
         // A busy worker queues the offer. If the worker is idle, the offer was lost.
         if is_first || self.current_task().is_none() {
@@ -133,12 +133,12 @@ impl RemoteWorker {
         Ok(None)
     }
 
-    async fn report(&self, task: &str, checks: &[u8]) -> Report {
+    async fn report(&self, task: &str, input: &[u8]) -> Report {
         let mut announcements = self.shared.nats.client.subscribe(NatsConnection::announcements(task)).await.ok();
         let mut is_first = true;
         let mut was_failing = false;
         loop {
-            match self.poll(task, checks, is_first).await {
+            match self.poll(task, input, is_first).await {
                 Ok(Some(report)) => return decode(&report).unwrap_or(Err("its report cannot be read".into())),
                 Ok(None) => was_failing = false,
                 Err(_) if was_failing => {}
@@ -189,25 +189,34 @@ impl ProofWorker for RemoteWorker {
         WorkerStatus { name: self.name.clone(), initial_costs: initial_costs(worker.threads), backlog }
     }
 
-    fn prove(&self, checks: Vec<Check>, on_progress: OnProgress<'_>) -> Result<VerifiedBundle, WorkerError> {
+    /// Every leaf is cut to suit the smallest worker, so none is believed that would make them tiny.
+    fn memory(&self) -> u64 {
+        self.last_heartbeat.borrow().0.worker.memory.max(LEAF_BYTES / 2)
+    }
+
+    fn prove(&self, input: &Input<'_>, on_progress: OnProgress<'_>) -> Result<Vec<u8>, WorkerError> {
         let Shared { nats, runtime, codec, prefix, .. } = &*self.shared;
         let task = format!("{prefix}-{}", Name::random());
-        let claims = checks.iter().flat_map(Check::claim).collect();
-        let encoded = codec.encode(&checks);
-        drop(checks);
+        let encoded = match input {
+            Input::Leaf(leaf, checks) => [encode(&TaskHeader::Leaf(Box::new((*leaf).clone()))), codec.encode(checks)],
+            Input::Node(node, children) => [
+                encode(&TaskHeader::Node(*node, children.iter().map(|child| child.len()).collect())),
+                children.concat(),
+            ],
+        };
+        let encoded = encoded.concat();
         let reported = runtime.block_on(async {
             tokio::select! {
                 report = self.report(&task, &encoded) => report.map_err(|error| WorkerError::Faulty(format!("{error:.256}"))),
                 error = self.track_progress(&task, on_progress) => Err(error),
             }
         });
-        // Deleting the checks tells the worker to stop. An object that cannot be deleted expires later.
+        // Deleting the input tells the worker to stop. An object that cannot be deleted expires later.
         let nats = nats.clone();
         runtime.spawn(async move {
             _ = nats.delete(&task).await;
             _ = nats.delete(&NatsConnection::report(&task)).await;
         });
-        VerifiedBundle::verify(claims, reported?)
-            .map_err(|error| WorkerError::Faulty(format!("its proof does not verify: {error}")))
+        reported
     }
 }

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use async_nats::Subscriber;
 use futures_util::StreamExt;
+use proofhouse_prover::Input;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
-use super::messages::{Heartbeat, Report, TaskStatus, WorkerInfo, encode};
+use super::messages::{Heartbeat, Report, TaskHeader, TaskStatus, WorkerInfo, decode_first, encode};
 use super::nats::{NatsConnection, NatsError};
-use crate::jobs::{Codec, Name, Progress, ProofWorker, WorkerError};
+use crate::jobs::{Codec, Name, OnProgress, Progress, ProofWorker, WorkerError};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -82,9 +83,9 @@ impl TaskRunner {
         }
     }
 
-    /// Proves a task and announces its report. It stops early if the server cancels the task by deleting its checks.
+    /// Proves a task and announces its report. It stops early if the server cancels the task by deleting its input.
     async fn run_task(&self, task: &str) -> Result<(), NatsError> {
-        // The checks are also missing briefly after NATS restarts without its data, so one miss is not enough.
+        // The input is also missing briefly after NATS restarts without its data, so one miss is not enough.
         let cancelled = async {
             let mut misses = 0;
             while misses < 3 {
@@ -100,22 +101,19 @@ impl TaskRunner {
     }
 
     async fn report(&self, task: &str) -> Result<(), NatsError> {
-        // An offer may come twice. A server deletes the checks first and the report second, so looking in the opposite
+        // An offer may come twice. A server deletes the input first and the report second, so looking in the opposite
         // order never mistakes a finished task for a new one.
         if self.nats.length(&NatsConnection::report(task)).await?.is_some() {
             return Ok(());
         }
         let started = Instant::now();
-        let Some(checks) = self.nats.get(task, u64::MAX).await? else { return Ok(()) };
+        let Some(input) = self.nats.get(task, u64::MAX).await? else { return Ok(()) };
         let prover = self.prover.clone();
         let codec = self.codec;
         let percent = self.percent.clone();
         let (caller, _dropped_with_the_future) = oneshot::channel::<()>();
-        let prove = move || -> Report {
-            let decoded = codec.decode(&checks);
-            drop(checks);
-            let decoded = decoded.into_iter().collect::<Result<_, _>>().map_err(|refusal| refusal.reason)?;
-            let on_progress = &mut |progress| {
+        let work = move || -> Report {
+            let on_progress = &|progress| {
                 if caller.is_closed() {
                     return ControlFlow::Break(());
                 }
@@ -124,18 +122,38 @@ impl TaskRunner {
                 }
                 ControlFlow::Continue(())
             };
-            prover.prove(decoded, on_progress).map(|bundle| bundle.proof().to_vec()).map_err(|error| match error {
+            prove(&*prover, codec, &input, on_progress).map_err(|error| match error {
                 WorkerError::Failed(error) | WorkerError::Faulty(error) => error,
                 WorkerError::Stopped => "it was stopped".into(),
             })
         };
-        let report = tokio::task::spawn_blocking(prove).await?;
+        let report = tokio::task::spawn_blocking(work).await?;
         match &report {
             Ok(proof) => {
-                tracing::info!(task, bytes = proof.len(), seconds = started.elapsed().as_secs_f64(), "proved a bundle")
+                tracing::info!(task, bytes = proof.len(), seconds = started.elapsed().as_secs_f64(), "proved a piece")
             }
-            Err(error) => tracing::error!(task, error, "cannot prove a bundle"),
+            Err(error) => tracing::error!(task, error, "cannot prove a piece"),
         }
         self.nats.put(&NatsConnection::report(task), &encode(&report)).await
+    }
+}
+
+fn prove(
+    worker: &dyn ProofWorker,
+    codec: &dyn Codec,
+    input: &[u8],
+    on_progress: OnProgress<'_>,
+) -> Result<Vec<u8>, WorkerError> {
+    let unreadable = || WorkerError::Failed("its input cannot be read".into());
+    let (header, mut evidence) = decode_first(input).ok_or_else(unreadable)?;
+    match header {
+        TaskHeader::Leaf(leaf) => {
+            let checks = codec.decode(evidence).into_iter().collect::<Result<Vec<_>, _>>().map_err(|_| unreadable())?;
+            worker.prove(&Input::Leaf(&leaf, checks.iter().collect()), on_progress)
+        }
+        TaskHeader::Node(node, lengths) => {
+            let children = lengths.into_iter().map(|length| evidence.split_off(..length)).collect::<Option<_>>();
+            worker.prove(&Input::Node(node, children.ok_or_else(unreadable)?), on_progress)
+        }
     }
 }

@@ -6,14 +6,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use proofhouse_prover::Piece;
 use proofhouse_verifier::{Digest, Verdict};
 use tokio::sync::watch;
 
+use super::cut::{CutBundle, ReadyPiece};
 use super::quotas::Quotas;
 use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, seconds, time};
 use super::types::{Job, JobSpec, Name, Overview, State};
 use crate::metrics::Metrics;
-use crate::schedule::{Decision, Outcome, Policy, Scheduler};
+use crate::schedule::{Decision, OpenBundle, Outcome, Policy, Request, Scheduler};
 
 /// After this many worker faults on a job, it gets a bundle of its own, in case it is their cause.
 const FAULTS_TO_ISOLATE: u32 = 4;
@@ -22,6 +24,8 @@ pub(super) const FAULTS_TO_FAIL: u32 = 8;
 /// After losing this many bundles because another job in them was cancelled, a job gets a bundle of its own. Otherwise
 /// another client could keep it from ever being proved, by joining its bundles and cancelling.
 const LOST_BUNDLES_TO_ISOLATE: u32 = 2;
+/// The least time between two reports of an open bundle's progress.
+const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct ActiveJobs {
     pub quotas: Quotas,
@@ -31,6 +35,8 @@ pub(super) struct ActiveJobs {
     by_name: HashMap<(Name, Name), Attempt>,
     unjudged: BTreeSet<Attempt>,
     deadlines: BTreeSet<(SystemTime, Attempt)>,
+    /// The sealed bundles of several leaves, by their first jobs.
+    open: BTreeMap<Attempt, Open>,
     last_decision: Option<Arc<Decision>>,
     decision_count: u64,
 }
@@ -44,14 +50,23 @@ struct ActiveJob {
     queued_after: u64,
     /// How many of its bundles were discarded because another job in them was cancelled.
     lost_bundles: u32,
-    /// How many of its bundles failed through a worker's fault.
+    /// How many of its bundles or pieces have failed through a worker's fault, since a piece was last proved.
     faults: u32,
 }
 
-/// Jobs that a worker is to prove together.
-pub(super) struct SealedBundle {
+struct Open {
+    members: Arc<[BundleMember]>,
+    cut: Arc<CutBundle>,
+    pieces: OpenBundle<Arc<[u8]>>,
+    reported: Option<SystemTime>,
+}
+
+/// What a worker is to do for the jobs of one bundle.
+pub(super) struct Assignment {
     pub worker: Arc<str>,
-    pub members: Vec<BundleMember>,
+    pub members: Arc<[BundleMember]>,
+    /// `None` if the bundle has just been sealed. It is then to be cut, and the worker takes its first piece.
+    pub piece: Option<ReadyPiece>,
     /// The forecast proving time, in seconds.
     pub forecast: f64,
 }
@@ -66,6 +81,7 @@ impl ActiveJobs {
             by_name: HashMap::new(),
             unjudged: BTreeSet::new(),
             deadlines: BTreeSet::new(),
+            open: BTreeMap::new(),
             last_decision: None,
             decision_count: 0,
         }
@@ -184,11 +200,16 @@ impl ActiveJobs {
         if valid.claims == 0 { self.end(attempt, State::Done(None), now) } else { self.schedule(attempt, now) }
     }
 
-    /// Forms the next bundle, if the scheduler chooses one now and the limits allow it.
-    pub fn seal(&mut self, now: SystemTime) -> Option<SealedBundle> {
+    /// Forms the next bundle or hands out an open one's next piece, if the scheduler chooses to and the limits allow it.
+    pub fn assign(&mut self, now: SystemTime) -> Option<Assignment> {
+        let has_lost_a_job = |open: &Open| open.members.iter().any(|member| !self.jobs.contains_key(&member.attempt));
+        for first in Vec::from_iter(self.open.iter().filter(|(_, open)| has_lost_a_job(open)).map(|(&first, _)| first))
+        {
+            self.close(first, false, now);
+        }
         let mut total = JobSize::default();
         let mut admitted = HashMap::<(&Name, bool), &JobRecord>::new();
-        let assignment = self.scheduler.decide(seconds(now), |attempt| {
+        let mut assignment = self.scheduler.decide(seconds(now), |attempt| {
             let record = &self.jobs[&attempt].record;
             let is_admitted = admitted.values().all(|other| record.may_share_a_bundle(other))
                 && self.quotas.admits(total, record.size);
@@ -199,17 +220,79 @@ impl ActiveJobs {
             }
             is_admitted
         })?;
-        self.quotas.proving_bytes += total.bytes;
-        let forecast = assignment.decision.seconds;
-        let decision = Arc::new(assignment.decision);
-        let finish = self.scheduler.bundle_eta(&assignment.worker, 0.0, seconds(now)).and_then(time);
-        let mut members = Vec::with_capacity(assignment.jobs.len());
-        for attempt in assignment.jobs {
-            members.push(self.start_proving(attempt, &decision, finish));
-        }
-        self.last_decision = Some(decision);
+        let (worker, forecast) = (assignment.worker, assignment.decision.seconds);
         self.decision_count += 1;
-        Some(SealedBundle { worker: assignment.worker, members, forecast })
+        if let Some(open) = self.open.get_mut(&assignment.jobs[0]) {
+            let (piece, children) = open.pieces.take(&mut self.scheduler, &worker, seconds(now));
+            (assignment.decision.piece, assignment.decision.jobs) =
+                (Some(piece.to_string()), open.members.len() as u32);
+            self.last_decision = Some(assignment.decision.into());
+            let piece = Some(ReadyPiece { bundle: open.cut.clone(), piece, children });
+            return Some(Assignment { worker, members: open.members.clone(), piece, forecast });
+        }
+        self.quotas.proving_bytes += total.bytes;
+        assignment.decision.piece = (total.work.leaves() > 1).then(|| "the first leaf".into());
+        let decision = Arc::new(assignment.decision);
+        let finish = self.scheduler.bundle_eta(&worker, 0.0, seconds(now)).and_then(time);
+        let members =
+            assignment.jobs.into_iter().map(|attempt| self.start_proving(attempt, &decision, finish)).collect();
+        self.last_decision = Some(decision);
+        Some(Assignment { worker, members, piece: None, forecast })
+    }
+
+    /// Gives the worker of a bundle that has just been cut its first piece, and queues the rest. `done` has the pieces that
+    /// need no proving. Returns `None` if one of its jobs has ended.
+    pub fn start_pieces(
+        &mut self,
+        Assignment { worker, members, .. }: &Assignment,
+        cut: Arc<CutBundle>,
+        done: Vec<(Piece, Arc<[u8]>)>,
+        now: SystemTime,
+    ) -> Option<ReadyPiece> {
+        let request = |member: &BundleMember| Some(self.jobs.get(&member.attempt)?.record.request(member.attempt));
+        let request = Request::merged(members.iter().map(request).collect::<Option<Vec<_>>>()?.into_iter());
+        let weights = Vec::from_iter(cut.plan.leaves().iter().map(|leaf| leaf.cost.seconds()));
+        let mut pieces = OpenBundle::new(request, &weights, done);
+        let (piece, children) = pieces.take(&mut self.scheduler, worker, seconds(now));
+        if weights.len() > 1 {
+            self.open.insert(
+                members[0].attempt,
+                Open { members: members.clone(), cut: cut.clone(), pieces, reported: None },
+            );
+            self.report_pieces(members[0].attempt, now);
+        }
+        Some(ReadyPiece { bundle: cut, piece, children })
+    }
+
+    /// Whether a piece is still wanted for the bundle of these jobs.
+    pub fn wants(&self, members: &[BundleMember], ready: &ReadyPiece) -> bool {
+        let is_open = self.open.get(&members[0].attempt).is_some_and(|open| Arc::ptr_eq(&open.cut, &ready.bundle));
+        (is_open || ready.bundle.plan.leaves().len() == 1) && members.iter().all(|member| self.contains(member.attempt))
+    }
+
+    /// Ends the work on a piece of an open bundle. Without a proof, the piece is queued again.
+    pub fn finish_piece(
+        &mut self,
+        members: &[BundleMember],
+        ready: &ReadyPiece,
+        proof: Option<Arc<[u8]>>,
+        now: SystemTime,
+    ) {
+        let is_wanted = self.wants(members, ready);
+        let Some(open) = self.open.get_mut(&members[0].attempt).filter(|_| is_wanted) else { return };
+        for member in members.iter().filter(|_| proof.is_some()) {
+            self.jobs.entry(member.attempt).and_modify(|active| active.faults = 0);
+        }
+        open.pieces.finish(&mut self.scheduler, ready.piece, proof, seconds(now));
+        self.report_pieces(members[0].attempt, now);
+    }
+
+    /// Ends the work on an open bundle, and requeues those of its jobs that are active.
+    pub fn close(&mut self, first: Attempt, isolate: bool, now: SystemTime) {
+        if let Some(open) = self.open.remove(&first) {
+            self.scheduler.withdraw(first);
+            self.unseal(&open.members, isolate, now);
+        }
     }
 
     fn start_proving(
@@ -234,19 +317,38 @@ impl ActiveJobs {
         BundleMember { attempt, feed: record.spec.feed.clone(), evidence, fingerprint, size, verdicts }
     }
 
-    /// Sends a bundle's progress to the watchers of its jobs.
-    pub fn report_progress(&self, bundle: &SealedBundle, done: f64, now: SystemTime) {
-        let finish = self.scheduler.bundle_eta(&bundle.worker, done, seconds(now)).and_then(time);
-        for active in bundle.members.iter().filter_map(|member| self.jobs.get(&member.attempt)) {
+    /// Sends a piece's progress to the watchers of its jobs.
+    pub fn report_progress(&mut self, bundle: &Assignment, piece: Piece, done: f64, now: SystemTime) {
+        let first = bundle.members[0].attempt;
+        if let Some(open) = self.open.get_mut(&first) {
+            open.pieces.set_progress(piece, done);
+            return self.report_pieces(first, now);
+        }
+        let finish = self.scheduler.bundle_eta(&bundle.worker, done, seconds(now));
+        self.report(&bundle.members, (done, [0, 1]), finish);
+    }
+
+    /// Every change sends the whole job, and a large one has thousands of pieces, so small changes wait.
+    fn report_pieces(&mut self, first: Attempt, now: SystemTime) {
+        let Some(open) = self.open.get_mut(&first) else { return };
+        if open.reported.is_some_and(|last| now.duration_since(last).is_ok_and(|age| age < REPORT_INTERVAL)) {
+            return;
+        }
+        open.reported = Some(now);
+        let Open { members, pieces, .. } = &self.open[&first];
+        self.report(members, (pieces.progress(), pieces.leaves()), pieces.eta(&self.scheduler, seconds(now)));
+    }
+
+    fn report(&self, members: &[BundleMember], (progress, leaves): (f64, [usize; 2]), finish: Option<f64>) {
+        for active in members.iter().filter_map(|member| self.jobs.get(&member.attempt)) {
             active.job.send_modify(|job| {
-                job.progress = done;
-                job.finish = finish;
+                (job.progress, [job.leaves_done, job.leaves], job.finish) = (progress, leaves, finish.and_then(time));
             });
         }
     }
 
-    /// Records how a worker's bundle ended. Returns the jobs that have now had too many worker faults.
-    pub fn finish(&mut self, bundle: &SealedBundle, outcome: Outcome, now: SystemTime) -> Vec<Attempt> {
+    /// Records how a worker's assignment ended. Returns the jobs that have now had too many worker faults.
+    pub fn finish(&mut self, bundle: &Assignment, outcome: Outcome, now: SystemTime) -> Vec<Attempt> {
         let was_flagged = self.scheduler.is_flagged(&bundle.worker);
         self.scheduler.finish(&bundle.worker, outcome, seconds(now));
         match (was_flagged, self.scheduler.is_flagged(&bundle.worker)) {
@@ -259,7 +361,7 @@ impl ActiveJobs {
             return Vec::new();
         }
         let mut exhausted = Vec::new();
-        for &BundleMember { attempt, .. } in &bundle.members {
+        for &BundleMember { attempt, .. } in bundle.members.iter() {
             let Some(active) = self.jobs.get_mut(&attempt) else { continue };
             active.faults += 1;
             if active.faults >= FAULTS_TO_FAIL {

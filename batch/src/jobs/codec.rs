@@ -5,7 +5,7 @@ use proofhouse_verifier::{Check, Claim, Refusal, VerifiedBundle};
 /// How checks and bundles are written, in the data directory and between machines.
 pub trait Codec: Send + Sync {
     /// Encodes checks as one part of a job. Concatenating two parts must give the part that has the checks of both.
-    fn encode(&self, checks: &[Check]) -> Vec<u8>;
+    fn encode(&self, checks: &[&Check]) -> Vec<u8>;
 
     /// Decodes each check of a part, or says why it cannot. The part may have been damaged.
     fn decode(&self, part: &[u8]) -> Vec<Result<Check, Refusal>>;

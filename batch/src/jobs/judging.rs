@@ -14,8 +14,10 @@ use crate::verdicts::{for_proof, judge_watched, valid};
 /// Judges jobs in order of arrival, until the service stops.
 pub(super) fn run(runtime: &JobRuntime, judge: &Judge) {
     while let Some((attempt, evidence, fingerprint)) = runtime.wait_for(ActiveJobs::take_unjudged) {
-        let work = || judge_job(runtime, judge, attempt, evidence, fingerprint);
-        match runtime.with_crash_count(&[attempt], || catch_panic(work)) {
+        let guard = runtime.crashes.guard(&[attempt]);
+        let judged = catch_panic(|| judge_job(runtime, judge, attempt, evidence, fingerprint));
+        drop(guard);
+        match judged {
             Ok((verdicts, size)) => {
                 runtime.retry_write(|now| runtime.manager.judged(attempt, &verdicts, size, now));
             }

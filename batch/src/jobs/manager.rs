@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use proofhouse_prover::{CircuitSize, Prover};
 use proofhouse_verifier::{Check, Verdict};
 use tokio::sync::watch;
 
@@ -31,9 +30,11 @@ const CRASHES_TO_FAIL: u32 = 10;
 const RETRY_WINDOW: Duration = Duration::from_secs(24 * 3600);
 
 pub(super) struct JobManager {
-    pub store: Store,
+    pub store: Arc<Store>,
     pub codec: &'static dyn Codec,
     pub limits: Limits,
+    /// The most memory that a leaf may take.
+    pub leaf_bytes: u64,
     pub metrics: Metrics,
     /// The evidence of uploads in progress. It has no job yet, but must not be deleted.
     pub uploading: Mutex<HashSet<EvidenceId>>,
@@ -51,12 +52,12 @@ impl JobManager {
         folder: &Path,
         codec: &'static dyn Codec,
         limits: Limits,
-        prover: Prover,
+        leaf_bytes: u64,
         metrics: Metrics,
         now: SystemTime,
     ) -> Result<Self, StoreError> {
         let store = Store::open(folder, codec)?;
-        let mut active = ActiveJobs::new(Quotas::new(limits, prover), metrics.clone());
+        let mut active = ActiveJobs::new(Quotas::new(limits, leaf_bytes), metrics.clone());
         for (attempt, job) in store.unfinished()? {
             let (mut record, verdicts) = match job {
                 Err(error @ StoreError::Damaged(_)) => {
@@ -76,9 +77,10 @@ impl JobManager {
             active.add(attempt, record, verdicts, now);
         }
         Ok(Self {
-            store,
+            store: store.into(),
             codec,
             limits,
+            leaf_bytes,
             metrics,
             uploading: Mutex::default(),
             published: watch::Sender::default(),
@@ -97,8 +99,10 @@ impl JobManager {
     /// What a check that passed the precheck adds to a job's size, apart from its bytes.
     pub fn size(&self, (check, hashes): &(Check, u64)) -> JobSize {
         let claim_bytes = check.claim().map_or(0, |claim| self.codec.claim_bytes(&claim));
-        let load = CircuitSize::of(check);
-        JobSize { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes, load), load }
+        // The proof may say which of a policy's keys signed: the claim's index, and a bit for each key.
+        let claim_bytes =
+            claim_bytes + if matches!(check, Check::Authorization(_) | Check::Batch(_)) { 4 + 32 } else { 0 };
+        JobSize { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes) }
     }
 
     /// Stores a job and queues it. The caller must have checked the quotas while holding the same lock.
@@ -220,7 +224,7 @@ impl JobManager {
         Ok(checks)
     }
 
-    /// Checks that a bundle can be sent. A worker with little memory may make a longer proof than was estimated.
+    /// Checks that a bundle can be sent. The limit may have been higher when its jobs were accepted.
     pub fn check_message_size(&self, message: &[u8]) -> Result<(), JobError> {
         check_limit("max-message-bytes", BUNDLE_FRAMING + message.len() as u64, self.limits.message_bytes)
     }

@@ -1,7 +1,7 @@
 //! Durable proving jobs, and the feeds that carry their bundles.
 //!
 //! ```text
-//! Upload ─► stored ─► judged ─► sealed into a bundle ─► proved by a ProofWorker ─► published ─► Subscription
+//! Upload ─► stored ─► judged ─► sealed into a bundle ─► cut ─► its pieces proved by ProofWorkers ─► published ─► Subscription
 //! ```
 //!
 //! [`JobService`] is the entry point. Its threads (`judging`, `dispatch`, `maintenance`) change jobs only through the
@@ -11,10 +11,13 @@
 
 mod active;
 mod codec;
+mod crashes;
+mod cut;
 mod dispatch;
 mod judging;
 mod maintenance;
 mod manager;
+mod proving;
 mod quotas;
 mod record;
 mod runtime;
@@ -35,4 +38,4 @@ pub use self::subscription::Subscription;
 pub use self::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview, Published, State};
 pub use self::upload::Upload;
 pub(crate) use self::worker::initial_costs;
-pub use self::worker::{LocalWorker, OnProgress, Progress, ProofWorker, WorkerError, provers};
+pub use self::worker::{LocalWorker, OnProgress, Progress, ProofWorker, WorkerError, local_workers};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use proofhouse_prover::Prover;
+use proofhouse_prover::{FIXED_BYTES, MAX_PROOF_BYTES, ProveError};
 
 use super::record::JobSize;
 use super::types::{JobError, Name};
@@ -13,7 +13,7 @@ pub(super) const BUNDLE_FRAMING: u64 = 256;
 
 pub(super) struct Quotas {
     limits: Limits,
-    prover: Prover,
+    leaf_bytes: u64,
     /// The bytes of active jobs and of uploads, in total and for each client.
     pub reserved: u64,
     reserved_by: HashMap<Name, u64>,
@@ -22,8 +22,8 @@ pub(super) struct Quotas {
 }
 
 impl Quotas {
-    pub fn new(limits: Limits, prover: Prover) -> Self {
-        Self { limits, prover, reserved: 0, reserved_by: HashMap::new(), proving_bytes: 0 }
+    pub fn new(limits: Limits, leaf_bytes: u64) -> Self {
+        Self { limits, leaf_bytes, reserved: 0, reserved_by: HashMap::new(), proving_bytes: 0 }
     }
 
     /// Checks that a job of size `reserved_size`, whose bytes are already reserved, may grow by `more`.
@@ -81,7 +81,10 @@ impl Quotas {
     fn fits_a_bundle(&self, size: JobSize) -> Result<(), JobError> {
         check_limit("max-job-bytes", size.bytes, self.limits.job_bytes)?;
         check_limit("max-job-hashes", size.hashes, self.limits.job_hashes)?;
-        let bytes = BUNDLE_FRAMING + size.claim_bytes + self.prover.proof_bytes(size.load)?;
+        if self.leaf_bytes <= FIXED_BYTES {
+            return Err(ProveError::Memory { needed: FIXED_BYTES + 1, limit: self.leaf_bytes }.into());
+        }
+        let bytes = BUNDLE_FRAMING + size.claim_bytes + MAX_PROOF_BYTES;
         check_limit("max-message-bytes", bytes, self.limits.message_bytes)
     }
 }

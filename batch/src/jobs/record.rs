@@ -4,8 +4,8 @@ use std::ops::Add;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_prover::CircuitSize;
-use proofhouse_verifier::{Check, Digest, Verdict};
+use proofhouse_ledger::Work as LedgerWork;
+use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
 
 use super::types::{JobSpec, Name};
 use crate::schedule::{Kind, Request, Work};
@@ -71,7 +71,6 @@ pub(super) struct JobSize {
     pub claim_bytes: u64,
     pub hashes: u64,
     pub work: Work,
-    pub load: CircuitSize,
 }
 
 impl Add for JobSize {
@@ -84,20 +83,20 @@ impl Add for JobSize {
             claim_bytes: self.claim_bytes + other.claim_bytes,
             hashes: self.hashes.saturating_add(other.hashes),
             work: self.work + other.work,
-            load: self.load + other.load,
         }
     }
 }
 
-/// The work that a check adds to a bundle, given its hashes and the size of its circuit.
-pub(super) fn work(check: &Check, hashes: u64, load: CircuitSize) -> Work {
-    /// Roughly the gates of one SHA-256 compression.
-    const GATES_PER_HASH: u64 = 24_000;
+/// The work that a check adds to a bundle, given its hashes.
+pub(super) fn work(check: &Check, hashes: u64) -> Work {
+    /// ML-DSA is mostly arithmetic, which its hashes do not count. It takes about as long to prove as this many.
+    const LATTICE_HASHES: u64 = 1000;
     let (kind, hashes) = match check {
         Check::Chain(_) | Check::Settlement(_) => (Kind::Chains, hashes),
-        // Most of ML-DSA's circuit is arithmetic, which its hashes do not count.
         Check::Signature(_) | Check::Authorization(_) | Check::Batch(_) => {
-            (Kind::Signatures, load.gates / GATES_PER_HASH)
+            let entries = if let Ok(LedgerWork::Signatures(set)) = check.work() { set.entries } else { Vec::new() };
+            let lattice = entries.iter().filter(|entry| entry.scheme == Scheme::MlDsa44).count();
+            (Kind::Signatures, hashes + LATTICE_HASHES * lattice as u64)
         }
         // Its leaf is public, so only its path is proved.
         Check::Inclusion(check) => (Kind::Trees, check.path.len() as u64),
@@ -120,18 +119,17 @@ pub(super) struct BundleMember {
 #[cfg(test)]
 mod tests {
     use proofhouse_bench::Workload;
-    use proofhouse_verifier::Scheme;
 
     use super::*;
 
     /// ML-DSA takes about a tenth of SLH-DSA's time to prove, but has about a sixtieth of its hashes.
     #[test]
-    fn lattice_signatures_are_forecast_by_their_gates() {
+    fn lattice_signatures_are_forecast_by_their_arithmetic() {
         let mut workload = Workload::new(1);
         let [lattice, hash_based] = [Scheme::MlDsa44, Scheme::SlhDsa128f].map(|scheme| {
             let signer = workload.signer(scheme);
             let check = workload.signature(&signer);
-            work(&check, check.hashes().unwrap(), CircuitSize::of(&check)).hashes(Kind::Signatures)
+            work(&check, check.hashes().unwrap()).hashes(Kind::Signatures)
         });
         assert!((5..20).contains(&(hash_based / lattice)), "{lattice} and {hash_based}");
     }

@@ -1,4 +1,4 @@
-//! What the threads that work on jobs share: stopping, waiting for work, counting crashes and retrying writes.
+//! What the threads that work on jobs share: stopping, waiting for work and retrying writes.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-use parking_lot::Mutex;
-
 use super::active::ActiveJobs;
+use super::crashes::CrashCounter;
 use super::manager::JobManager;
 use super::record::Attempt;
 use super::store::StoreError;
@@ -23,13 +22,13 @@ pub(super) struct JobRuntime {
     pub manager: Arc<JobManager>,
     /// Set only while the active jobs are locked, so that no thread misses it between checking and waiting.
     stopped: AtomicBool,
-    /// The jobs whose stored count of interruptions is raised, because work on them is in progress.
-    in_progress: Mutex<Vec<Attempt>>,
+    pub crashes: Arc<CrashCounter>,
 }
 
 impl JobRuntime {
     pub fn new(manager: JobManager) -> Self {
-        Self { manager: manager.into(), stopped: false.into(), in_progress: Mutex::default() }
+        let crashes = CrashCounter::new(manager.store.clone());
+        Self { manager: manager.into(), stopped: false.into(), crashes }
     }
 
     pub fn spawn(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<JoinHandle<()>> {
@@ -40,7 +39,7 @@ impl JobRuntime {
     /// Stops all work without counting it as interrupted. It is resumed at the next start.
     pub fn stop(&self) {
         self.manager.change(|_| self.stopped.store(true, Ordering::Relaxed));
-        _ = self.manager.store.count_interruption(self.in_progress.lock().drain(..), -1);
+        self.crashes.stop();
         self.manager.published.send_replace(());
     }
 
@@ -58,25 +57,6 @@ impl JobRuntime {
             self.manager.changed.wait_for(&mut active, TICK);
         }
         None
-    }
-
-    /// Runs `work` so that, if the process dies in it, the next start counts an interruption against these jobs.
-    ///
-    /// The count is only a safeguard, so the work goes ahead even if the count cannot be written.
-    pub fn with_crash_count<T>(&self, attempts: &[Attempt], work: impl FnOnce() -> T) -> T {
-        let store = &self.manager.store;
-        let mut in_progress = self.in_progress.lock();
-        if !self.is_stopped() && store.count_interruption(attempts.iter().copied(), 1).is_ok() {
-            in_progress.extend(attempts);
-        }
-        drop(in_progress);
-
-        let result = work();
-
-        let mut in_progress = self.in_progress.lock();
-        let finished = in_progress.extract_if(.., |attempt| attempts.contains(attempt));
-        _ = store.count_interruption(finished, -1);
-        result
     }
 
     /// `Break` once the service has stopped or any of these jobs has ended.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_prover::Prover;
 use proofhouse_verifier::Judge;
 use tokio::sync::watch;
 
@@ -31,8 +30,8 @@ pub(crate) struct Settings<'a> {
     pub retention: Option<Duration>,
     pub codec: &'static dyn Codec,
     pub limits: Limits,
-    /// A prover like the workers', used only to estimate the lengths of proofs.
-    pub prover: Prover,
+    /// The most memory that a leaf may take.
+    pub leaf_bytes: u64,
     pub judge: Judge,
     /// The number of low-priority threads that judge jobs.
     pub threads: usize,
@@ -49,8 +48,8 @@ pub struct JobService {
 impl JobService {
     /// Opens the data directory, and resumes the jobs that had not ended.
     pub(crate) fn start(settings: Settings<'_>, workers: WorkerSource) -> Result<Self, StoreError> {
-        let Settings { folder, retention, codec, limits, prover, judge, threads, metrics } = settings;
-        let manager = JobManager::open(folder, codec, limits, prover, metrics, SystemTime::now())?;
+        let Settings { folder, retention, codec, limits, leaf_bytes, judge, threads, metrics } = settings;
+        let manager = JobManager::open(folder, codec, limits, leaf_bytes, metrics, SystemTime::now())?;
         let registry = WorkerRegistry::new(workers, &mut manager.active.lock());
         let runtime = Arc::new(JobRuntime::new(manager));
         let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;

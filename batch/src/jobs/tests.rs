@@ -6,11 +6,11 @@ use std::time::{Duration, SystemTime};
 use proofhouse_bench::PlainVerdict;
 use proofhouse_bench::Workload;
 use proofhouse_proto::{parts, v1};
-use proofhouse_prover::{CircuitSize, Prover};
-use proofhouse_verifier::{Backend, Check, Claim, Refusal, VerifiedBundle};
+use proofhouse_prover::{LEAF_BYTES, MAX_PROOF_BYTES};
+use proofhouse_verifier::{Check, Claim, Refusal, VerifiedBundle};
 use tempfile::TempDir;
 
-use super::active::{FAULTS_TO_FAIL, SealedBundle};
+use super::active::{Assignment, FAULTS_TO_FAIL};
 use super::manager::JobManager;
 use super::record::{Attempt, BundleMember, JobSize};
 use super::{Codec, Job, JobError, JobSpec, Name, Published, State, Upload};
@@ -24,7 +24,7 @@ const LIMITS: Limits = Limits::for_memory(1 << 32);
 struct TestCodec;
 
 impl Codec for TestCodec {
-    fn encode(&self, checks: &[Check]) -> Vec<u8> {
+    fn encode(&self, checks: &[&Check]) -> Vec<u8> {
         parts::encode(checks)
     }
 
@@ -43,10 +43,6 @@ impl Codec for TestCodec {
     fn claim_bytes(&self, _: &Claim) -> u64 {
         500
     }
-}
-
-fn prover() -> Prover {
-    Prover::new(Backend::detect(), 1 << 31)
 }
 
 fn at(seconds: u64) -> SystemTime {
@@ -88,7 +84,7 @@ struct Fixture {
 impl Fixture {
     fn open(folder: TempDir, limits: Limits) -> Self {
         Self {
-            manager: JobManager::open(folder.path(), &TestCodec, limits, prover(), Metrics::default(), at(0))
+            manager: JobManager::open(folder.path(), &TestCodec, limits, LEAF_BYTES, Metrics::default(), at(0))
                 .unwrap()
                 .into(),
             folder,
@@ -118,7 +114,7 @@ impl Fixture {
         self.upload(spec, u64::MAX, checks(1), now)
     }
 
-    fn seal(&self, now: u64) -> Option<SealedBundle> {
+    fn seal(&self, now: u64) -> Option<Assignment> {
         let manager = &self.manager;
         while let Some((attempt, evidence, fingerprint)) = manager.change(|active| active.take_unjudged()) {
             let checks = manager.store.parts(evidence, fingerprint).flat_map(|part| TestCodec.decode(&part.unwrap()));
@@ -133,22 +129,22 @@ impl Fixture {
         let worker = |name: &str| WorkerStatus { name: name.into(), initial_costs: Costs::CORE, backlog: 0.0 };
         manager.change(|active| {
             active.scheduler.set_workers(["first", "second"].map(worker), now as f64);
-            active.seal(at(now))
+            active.assign(at(now))
         })
     }
 
     fn sealed(&self, now: u64) -> Vec<Attempt> {
-        self.seal(now).iter().flat_map(|bundle| &bundle.members).map(|member| member.attempt).collect()
+        self.seal(now).iter().flat_map(|bundle| bundle.members.iter()).map(|member| member.attempt).collect()
     }
 
-    fn publish(&self, bundle: SealedBundle) -> Option<u64> {
+    fn publish(&self, bundle: Assignment) -> Option<u64> {
         let sequence = self.manager.publish(&bundle.members, b"bundle", at(5)).unwrap();
         self.finish_unproved(&bundle, Outcome::Abandoned, false);
         sequence
     }
 
     /// Returns the jobs that are not to be tried again.
-    fn finish_unproved(&self, bundle: &SealedBundle, outcome: Outcome, isolate: bool) -> Vec<Attempt> {
+    fn finish_unproved(&self, bundle: &Assignment, outcome: Outcome, isolate: bool) -> Vec<Attempt> {
         self.manager.change(|active| {
             let exhausted = active.finish(bundle, outcome, at(1));
             active.unseal(&bundle.members, isolate, at(1));
@@ -194,7 +190,7 @@ fn a_private_job_merges_only_with_its_own_clients() {
 
 #[test]
 fn merging_stops_short_of_each_limit() {
-    let message_bytes = prover().proof_bytes(CircuitSize::of(&Workload::new(1).chain(60))).unwrap() + 3000;
+    let message_bytes = MAX_PROOF_BYTES + 3000;
     for limits in [Limits { job_hashes: 59, ..LIMITS }, Limits { message_bytes, ..LIMITS }] {
         let fixture = Fixture::with(limits, ["a", "b", "c"].map(|id| job(id, "feed")));
         assert_eq!([fixture.sealed(1), fixture.sealed(1)], [vec![1, 2], vec![3]]);
@@ -412,8 +408,9 @@ fn evidence_is_deleted_once_proved_and_a_bundle_only_after_the_retention() {
 #[test]
 fn a_directory_in_use_is_refused() {
     let fixture = Fixture::with(LIMITS, []);
-    let error =
-        JobManager::open(fixture.folder.path(), &TestCodec, LIMITS, prover(), Metrics::default(), at(0)).err().unwrap();
+    let error = JobManager::open(fixture.folder.path(), &TestCodec, LIMITS, LEAF_BYTES, Metrics::default(), at(0))
+        .err()
+        .unwrap();
     assert!(error.to_string().contains("another"), "{error}");
 }
 

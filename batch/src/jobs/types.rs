@@ -86,14 +86,27 @@ pub struct Job {
     pub verdicts: Arc<[Verdict]>,
     /// The progress of its proof, from 0 to 1.
     pub progress: f64,
+    /// How many leaves its bundle has, while it is being proved.
+    pub leaves: usize,
+    /// How many of them are done.
+    pub leaves_done: usize,
     /// When it should be done. `None` before it is judged, after it ends, and while it is forecast to expire.
     pub finish: Option<SystemTime>,
 }
 
 impl Job {
     pub(super) fn new(client: Name, id: Name, feed: Name, state: State) -> Self {
-        let mut job =
-            Self { client, id, feed, state: State::Queued, verdicts: Arc::default(), progress: 0.0, finish: None };
+        let mut job = Self {
+            client,
+            id,
+            feed,
+            state: State::Queued,
+            verdicts: Arc::default(),
+            progress: 0.0,
+            leaves: 0,
+            leaves_done: 0,
+            finish: None,
+        };
         job.enter(state);
         job
     }
@@ -105,7 +118,7 @@ impl Job {
     /// Moves to any state but [`State::Proving`].
     pub(super) fn enter(&mut self, state: State) {
         self.progress = if matches!(state, State::Done(_)) { 1.0 } else { 0.0 };
-        self.finish = None;
+        (self.leaves, self.leaves_done, self.finish) = (0, 0, None);
         self.state = state;
     }
 }

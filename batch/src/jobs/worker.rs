@@ -1,12 +1,12 @@
-//! Workers, each of which proves one bundle at a time.
+//! Workers, each of which proves one piece at a time.
 
 use std::io;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use proofhouse_hardware::Fleet;
-use proofhouse_prover::{ProveError, Prover};
-use proofhouse_verifier::{Check, VerifiedBundle};
+use proofhouse_prover::{Input, LEAF_BYTES, ProveError, Prover};
+use proofhouse_verifier::Engine;
 use rayon::ThreadPool;
 
 use super::store::StoreError;
@@ -14,9 +14,9 @@ use crate::pool;
 use crate::schedule::{Costs, WorkerStatus};
 
 /// Called periodically with a proof's progress. It returns `Break` to cancel the proof.
-pub type OnProgress<'a> = &'a mut (dyn FnMut(Progress) -> ControlFlow<()> + Send);
+pub type OnProgress<'a> = &'a (dyn Fn(Progress) -> ControlFlow<()> + Sync);
 
-/// A worker's progress on a bundle.
+/// A worker's progress on a piece.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
     /// It has not started, because it is busy for another server.
@@ -25,13 +25,16 @@ pub enum Progress {
     Share(f64),
 }
 
-/// Proves one bundle at a time, on this machine or on another.
+/// Proves one piece at a time, on this machine or on another.
 pub trait ProofWorker: Send + Sync {
     /// What the scheduler needs to know about it.
     fn status(&self) -> WorkerStatus;
 
-    /// Returns a verified proof of exactly these checks, which must all be valid.
-    fn prove(&self, checks: Vec<Check>, on_progress: OnProgress<'_>) -> Result<VerifiedBundle, WorkerError>;
+    /// The most memory that it gives a leaf.
+    fn memory(&self) -> u64;
+
+    /// Returns a piece's proof, which the caller must verify.
+    fn prove(&self, input: &Input<'_>, on_progress: OnProgress<'_>) -> Result<Vec<u8>, WorkerError>;
 }
 
 /// Why work on a job or bundle gave no result.
@@ -51,6 +54,12 @@ impl From<StoreError> for WorkerError {
     }
 }
 
+impl From<ProveError> for WorkerError {
+    fn from(error: ProveError) -> Self {
+        if error == ProveError::Stopped { Self::Stopped } else { Self::Failed(error.to_string()) }
+    }
+}
+
 /// Turns a panic into an error, so that it fails only this work.
 pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, WorkerError>) -> Result<T, WorkerError> {
     catch_unwind(AssertUnwindSafe(work))
@@ -63,26 +72,46 @@ pub(crate) fn initial_costs(threads: usize) -> Costs {
     Costs::CORE.quicker((threads.max(1) as f64).powf(0.8))
 }
 
-/// A prover for each device that can prove, with that device's name. They share `memory` equally.
-pub fn provers(fleet: &Fleet, memory: u64) -> Vec<(String, Prover)> {
-    let engines = fleet.proving_engines();
-    let share = memory / engines.len() as u64;
-    engines.into_iter().map(|(device, engine)| (device, Prover::new(engine, share))).collect()
-}
+/// More threads than this go further on a piece of their own.
+const THREADS_PER_WORKER: usize = 4;
 
 /// A worker in this process.
 pub struct LocalWorker {
+    /// The device that it proves on, with a number if several share it.
+    pub device: String,
     status: WorkerStatus,
     prover: Prover,
     /// Each worker has its own pool. In a shared one, a thread blocked in one proof could steal all of another.
     pool: ThreadPool,
 }
 
+/// This machine's workers, named `prefix/device`: one for each GPU that can prove, and as many in all as its threads and its
+/// memory have room for. They share both equally, and run at a low priority.
+pub fn local_workers(prefix: &str, fleet: &Fleet, threads: usize, memory: u64) -> io::Result<Vec<LocalWorker>> {
+    let mut engines = fleet.proving_engines().into_iter();
+    let count = (threads / THREADS_PER_WORKER).min((memory / LEAF_BYTES) as usize).max(engines.len());
+    let (threads, memory) = (threads.div_ceil(count), memory / count as u64);
+    let worker = |index: usize| {
+        let (device, prover) = match engines.next() {
+            Some((device, engine)) => (device, Prover::new(engine, memory)),
+            None => (format!("cpu:{index}"), Prover::new(fleet.engine().cpu(), memory)),
+        };
+        let name = format!("{prefix}/{device}").into();
+        let status = WorkerStatus { name, initial_costs: initial_costs(threads), backlog: 0.0 };
+        Ok(LocalWorker {
+            device,
+            status,
+            prover,
+            pool: pool::background("proving", threads).map_err(io::Error::other)?,
+        })
+    };
+    (0..count).map(worker).collect()
+}
+
 impl LocalWorker {
-    /// A worker that proves on `threads` low-priority threads.
-    pub fn new(name: &str, prover: Prover, threads: usize) -> io::Result<Self> {
-        let status = WorkerStatus { name: name.into(), initial_costs: initial_costs(threads), backlog: 0.0 };
-        Ok(Self { status, prover, pool: pool::background("proving", threads).map_err(io::Error::other)? })
+    /// How many threads it proves on.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
     }
 }
 
@@ -91,13 +120,12 @@ impl ProofWorker for LocalWorker {
         self.status.clone()
     }
 
-    fn prove(&self, checks: Vec<Check>, on_progress: OnProgress<'_>) -> Result<VerifiedBundle, WorkerError> {
-        let prove = || self.prover.prove_watched(&checks, &mut |done| on_progress(Progress::Share(done)));
-        catch_panic(|| {
-            self.pool.install(prove).map_err(|error| match error {
-                ProveError::Stopped => WorkerError::Stopped,
-                error => WorkerError::Failed(error.to_string()),
-            })
-        })
+    fn memory(&self) -> u64 {
+        self.prover.memory()
+    }
+
+    fn prove(&self, input: &Input<'_>, on_progress: OnProgress<'_>) -> Result<Vec<u8>, WorkerError> {
+        let prove = || self.prover.prove_piece(input, &|done| on_progress(Progress::Share(done)));
+        catch_panic(|| Ok(self.pool.install(prove)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Why a bundle was sealed. It is stored as JSON, so a change here needs a migration.
+//! Why a bundle was sealed. It is stored as JSON, so a new field needs a default.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,10 @@ pub struct Decision {
     pub feed: String,
     /// The number of jobs in the bundle: those of the chosen move, and any others that could join them.
     pub jobs: u32,
-    /// The forecast proving time.
+    /// The piece that the worker was given, such as `leaf 3`, if the bundle has several.
+    #[serde(default)]
+    pub piece: Option<String>,
+    /// The forecast proving time of the bundle, or of that piece.
     pub seconds: f64,
     /// The number of jobs that were waiting, including those of the bundle.
     pub waiting: u32,

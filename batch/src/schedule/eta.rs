@@ -20,11 +20,11 @@ pub(super) fn finishes(snapshot: &QueueSnapshot<'_>, workers: &[&Worker]) -> Vec
     };
     order.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("no rank is NaN"));
 
-    let mut bundles = Vec::<(BundleDraft, Vec<&Request>)>::new();
+    let mut bundles = Vec::<(BundleDraft, Vec<&Request>, f64)>::new();
     let mut open = HashMap::<&str, usize>::new();
-    for Candidate { request, .. } in order {
+    for Candidate { request, later_seconds, .. } in order {
         match open.get(&*request.feed).map(|&index| &mut bundles[index]) {
-            Some((draft, jobs)) if !request.exclusive && draft.has_time_for(request) => {
+            Some((draft, jobs, _)) if !request.exclusive && draft.has_time_for(request) => {
                 draft.add(request);
                 jobs.push(request);
             }
@@ -32,7 +32,7 @@ pub(super) fn finishes(snapshot: &QueueSnapshot<'_>, workers: &[&Worker]) -> Vec
                 if !request.exclusive {
                     open.insert(&request.feed, bundles.len());
                 }
-                bundles.push((snapshot.draft(request), vec![request]));
+                bundles.push((snapshot.draft(request), vec![request], later_seconds));
             }
         }
     }
@@ -42,14 +42,17 @@ pub(super) fn finishes(snapshot: &QueueSnapshot<'_>, workers: &[&Worker]) -> Vec
     let mut by_free_time: BinaryHeap<_> =
         workers.iter().enumerate().map(|(index, worker)| heap_entry(worker.free_at(snapshot.now), index)).collect();
     let mut finishes = Vec::new();
-    for (draft, mut jobs) in bundles {
+    // The later pieces of a large job occupy every worker.
+    let mut delay = 0.0;
+    for (draft, mut jobs, later_seconds) in bundles {
         let Some(&Reverse((free_at, worker))) = by_free_time.peek() else { break };
         let finish = f64::from_bits(free_at) + workers[worker].forecaster.cost_model.costs.seconds(draft.work);
-        jobs.retain(|job| finish <= job.due);
+        jobs.retain(|job| finish + delay + later_seconds <= job.due);
         if !jobs.is_empty() {
+            delay += later_seconds;
             by_free_time.pop();
             by_free_time.push(heap_entry(finish, worker));
-            finishes.extend(jobs.into_iter().map(|job| (job.id, finish)));
+            finishes.extend(jobs.into_iter().map(|job| (job.id, finish + delay)));
         }
     }
     finishes

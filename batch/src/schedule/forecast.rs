@@ -5,6 +5,9 @@
 
 use std::f64::consts::{LN_2, PI};
 
+use proofhouse_prover::CHILDREN;
+
+use super::queue::Later;
 use super::work::{Cost, Costs, KINDS, Work};
 
 /// For each predictor: its initial variance, and its process noise (how much the variance grows with each bundle).
@@ -69,6 +72,16 @@ pub(super) struct CostModel {
 impl CostModel {
     pub fn forecast(&self, work: Work) -> Forecast {
         Forecast { median: self.costs.seconds(work), spread: self.spread }
+    }
+
+    /// The time until a whole job is done, if all the workers together are `capacity` times as fast as this one.
+    pub fn forecast_job(&self, piece: Work, later: Later, capacity: f64) -> Forecast {
+        let Forecast { median, spread } = self.forecast(piece);
+        if later.levels == 0 {
+            return Forecast { median, spread };
+        }
+        let leaves = median.max((median + self.costs.marginal(later.work)) / capacity.max(1.0));
+        Forecast { median: leaves + f64::from(later.levels) * self.costs.seconds(Work::of_nodes(CHILDREN)), spread }
     }
 }
 
@@ -218,7 +231,9 @@ mod tests {
 
     #[test]
     fn it_finds_each_kinds_costs_from_a_bad_guess_and_follows_a_change() {
-        let gpu = Costs([(0.2, 0.5e-6), (0.2, 3e-6), (1.0, 100e-6)].map(|(fixed, per_hash)| Cost { fixed, per_hash }));
+        let gpu = Costs(
+            [(0.2, 0.5e-6), (0.2, 3e-6), (1.0, 100e-6), (0.1, 0.1)].map(|(fixed, per_hash)| Cost { fixed, per_hash }),
+        );
         for seed in 0..20 {
             let mut forecaster = Forecaster::new(Costs::CORE);
             let random = &mut StdRng::seed_from_u64(seed);

@@ -7,6 +7,9 @@
 //! A job's *worth* is its priority, and its *density* is its worth for each second of proving. When there is more work
 //! than the workers can do, a job needs a minimum density to be chosen. That minimum is the *price*.
 //!
+//! A large job waits as its first leaf. Once sealed it is an `OpenBundle`, which queues its pieces one at a time, so that
+//! each competes with the other jobs.
+//!
 //! [`Scheduler`] has no clock, thread or randomness: callers pass in the time, in seconds. So the server and the
 //! [simulator](crate::simulation) run the same code.
 
@@ -15,6 +18,7 @@ mod eta;
 mod forecast;
 mod health;
 mod model;
+mod open_bundle;
 mod policy;
 mod queue;
 mod search;
@@ -30,10 +34,11 @@ use std::sync::Arc;
 pub use self::decision::{ConsideredMove, Decision, Rule};
 use self::health::Health;
 use self::model::{MAX_SLOTS, WorkerSlot};
+pub(crate) use self::open_bundle::OpenBundle;
 use self::policy::Choice;
 pub use self::policy::Policy;
-use self::queue::Queue;
 pub use self::queue::Request;
+use self::queue::{Queue, Waiting};
 use self::snapshot::QueueSnapshot;
 pub use self::work::{Cost, Costs, Kind, Work};
 pub use self::worker::{Outcome, WorkerStatus};
@@ -59,7 +64,7 @@ pub struct Scheduler {
 pub struct Assignment {
     /// The worker.
     pub worker: Arc<str>,
-    /// Its jobs, oldest first.
+    /// Its jobs, oldest first. For a later piece of an open bundle, just the bundle's first.
     pub jobs: Vec<i64>,
     /// Why it was chosen.
     pub decision: Decision,
@@ -129,10 +134,18 @@ impl Scheduler {
 
     /// The next bundle, if there should be one now. Ask again after any change, and at [`Self::next_wake`].
     ///
-    /// `admit` is called for each job in turn. It says whether the job fits in the bundle with those admitted before.
+    /// `admit` is called for each job in turn, but not for an open bundle's pieces. It says whether the job fits in the bundle with those admitted before.
     pub fn decide(&mut self, now: f64, mut admit: impl FnMut(i64) -> bool) -> Option<Assignment> {
         let waiting = u32::try_from(self.queue.iter().len()).ok().filter(|&waiting| waiting > 0)?;
         let (name, worker) = self.quickest(self.present().filter(|(_, worker)| worker.is_free(now)), now)?;
+        let name = &name.clone();
+        if !self.queue.resumed.is_empty() {
+            let (cost_model, capacity, start) = (worker.cost_model(now), self.capacity(worker), worker.free_at(now));
+            self.queue.waive_deadlines(|Waiting { request, later, .. }| {
+                start + cost_model.forecast_job(request.work, *later, capacity).soonest() > request.due
+            });
+        }
+        let worker = &self.workers[name];
         let snapshot = self.snapshot(worker, worker.free_at(now), now);
         let starving = snapshot.starving.filter(|_| self.policy.weighs_worth() && self.starvation_cooldown <= 0.0);
         let (rule, Choice { jobs: chosen, min_density, moves }) = match starving {
@@ -145,13 +158,16 @@ impl Scheduler {
             None => (Rule::Search, self.policy.choose(&snapshot, || self.slots(name, now))?),
         };
 
-        let lead = Some(chosen[0]).filter(|lead| admit(lead.id))?;
+        // Only an open bundle's progress frees the memory that a job which is not admitted waits for.
+        let is_resumed = |job: &&Request| self.queue.resumed.contains(&job.id);
+        let lead = Some(chosen[0]).filter(|lead| is_resumed(lead) || admit(lead.id));
+        let lead = lead.or_else(|| snapshot.candidates.iter().map(|candidate| candidate.request).find(is_resumed))?;
         let mut draft = snapshot.draft(lead);
         let mut jobs = vec![lead.id];
         let dense = snapshot.candidates.iter().filter(|candidate| candidate.density >= min_density);
         let others = dense.map(|candidate| candidate.request).filter(|job| job.may_join(lead));
         let others = others.filter(|job| chosen.iter().all(|it| it.id != job.id));
-        for job in chosen[1..].iter().copied().chain(others) {
+        for job in chosen[1..].iter().copied().filter(|job| job.may_join(lead)).chain(others) {
             if draft.has_time_for(job) && admit(job.id) {
                 draft.add(job);
                 jobs.push(job.id);
@@ -179,6 +195,7 @@ impl Scheduler {
             worker: name.to_string(),
             feed,
             jobs: jobs.len() as u32,
+            piece: None,
             seconds,
             waiting,
             price,
@@ -192,6 +209,13 @@ impl Scheduler {
         let others_are_healthy = self.present().any(|(other, worker)| **other != *name && !worker.is_flagged);
         if let Some(worker) = self.workers.get_mut(name) {
             worker.finish_task(outcome, &mut self.health, others_are_healthy, now);
+        }
+    }
+
+    /// Says what a worker's task has turned out to be, once its bundle has been cut into leaves.
+    fn revise_task(&mut self, name: &str, work: Work, now: f64) {
+        if let Some(Worker { task: Some(task), forecaster, .. }) = self.workers.get_mut(name) {
+            (task.start, task.work, task.seconds) = (now, work, forecaster.cost_model.costs.seconds(work));
         }
     }
 
@@ -284,8 +308,13 @@ impl Scheduler {
     }
 
     fn snapshot(&self, worker: &Worker, start: f64, now: f64) -> QueueSnapshot<'_> {
+        QueueSnapshot::new(&self.queue, worker.cost_model(now), self.capacity(worker), start, now)
+    }
+
+    /// The speed of all workers together, as a multiple of this one's.
+    fn capacity(&self, worker: &Worker) -> f64 {
         let rate: f64 = self.present().map(|(_, other)| other.health.success / self.typical_seconds(other)).sum();
-        QueueSnapshot::new(&self.queue, worker.cost_model(now), rate * self.typical_seconds(worker), start, now)
+        rate * self.typical_seconds(worker)
     }
 
     /// The workers of the search model: `first`, and then those that would finish a typical job soonest.

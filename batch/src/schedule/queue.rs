@@ -1,7 +1,9 @@
 //! The waiting jobs, and statistics of recent arrivals.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
+
+use proofhouse_prover::Tree;
 
 use super::work::{Costs, Kind, Work};
 use super::worker::STALE_SECONDS;
@@ -31,7 +33,27 @@ pub struct Request {
     pub exclusive: bool,
 }
 
+/// What is left of a job of several pieces, besides the piece that its request is for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Later {
+    /// Work that all the workers can share.
+    pub work: Work,
+    /// The levels of nodes, each of which waits for the one below.
+    pub levels: u32,
+}
+
 impl Request {
+    /// The jobs of a bundle as one, under the first one's id.
+    pub(crate) fn merged(jobs: impl Iterator<Item = Self>) -> Self {
+        let merge = |all: Self, job: Self| Self {
+            work: all.work + job.work,
+            worth: all.worth + job.worth,
+            due: all.due.min(job.due),
+            ..all
+        };
+        jobs.reduce(merge).expect("a bundle has a job")
+    }
+
     /// Its worth, which grows with waiting if it has no deadline.
     pub(super) fn aged_worth(&self, now: f64) -> f64 {
         if self.due.is_finite() {
@@ -51,8 +73,19 @@ impl Request {
     }
 }
 
+/// A job as the request for its first leaf. One of several leaves has a bundle of its own.
+fn first_leaf(job: &Request) -> (Request, Later) {
+    let tree = Tree(job.work.leaves());
+    let share = 1.0 / tree.0 as f64;
+    let first = Request { work: job.work.times(share), worth: job.worth * share, ..job.clone() };
+    let later = Later { work: job.work.times(1.0 - share), levels: tree.top().level };
+    (Request { exclusive: job.exclusive || tree.0 > 1, ..first }, later)
+}
+
 pub(super) struct Waiting {
+    /// For a job of several pieces: its next piece, with that piece's share of the worth.
     pub request: Request,
+    pub later: Later,
     /// When it arrived or, if earlier, when its feed began to starve.
     pub waiting_since: f64,
 }
@@ -73,6 +106,8 @@ pub(super) struct Queue {
     /// Keyed by the deadline's bits and the id. Non-negative floats sort in the same order as their bits.
     waiting: BTreeMap<(u64, i64), Waiting>,
     deadlines: HashMap<i64, u64>,
+    /// The requests for later pieces of bundles that have been sealed.
+    pub resumed: BTreeSet<i64>,
     /// The feeds that have had a job expire since their last bundle.
     starving_feeds: HashMap<Arc<str>, Starvation>,
     /// The last jobs that had a deadline, each with when it was queued.
@@ -87,6 +122,7 @@ impl Queue {
         Self {
             waiting: BTreeMap::new(),
             deadlines: HashMap::new(),
+            resumed: BTreeSet::new(),
             starving_feeds: HashMap::new(),
             arrivals: VecDeque::new(),
             log_slack: 0.0,
@@ -95,7 +131,8 @@ impl Queue {
     }
 
     pub fn add(&mut self, request: Request, now: f64) {
-        self.typical = self.typical.times(1.0 - SMOOTHING) + request.work.times(SMOOTHING);
+        let (first, later) = first_leaf(&request);
+        self.typical = self.typical.times(1.0 - SMOOTHING) + first.work.times(SMOOTHING);
         if request.due.is_finite() && request.due > now {
             if self.slack(now).is_none() {
                 self.arrivals.clear();
@@ -105,16 +142,39 @@ impl Queue {
             if self.is_history_full() {
                 self.arrivals.pop_front();
             }
-            self.arrivals.push_back((now, request.clone()));
+            self.arrivals.push_back((now, request));
         }
         let waiting_since =
-            self.starving_since(&request.feed, now).map_or(request.arrived, |since| since.min(request.arrived));
-        let due = request.due.max(0.0).to_bits();
-        self.deadlines.insert(request.id, due);
-        self.waiting.insert((due, request.id), Waiting { request, waiting_since });
+            self.starving_since(&first.feed, now).map_or(first.arrived, |since| since.min(first.arrived));
+        self.insert(Waiting { request: first, later, waiting_since });
+    }
+
+    /// Queues the next piece of a sealed bundle, in place of the one before. It is no arrival.
+    pub fn resume(&mut self, request: Request, later: Later, now: f64) {
+        let waiting_since = self.remove(request.id).map_or(now, |waiting| waiting.waiting_since);
+        self.resumed.insert(request.id);
+        self.insert(Waiting { request, later, waiting_since });
+    }
+
+    /// A sealed bundle is finished even if it will be late, so it gives up a deadline that it cannot meet.
+    pub fn waive_deadlines(&mut self, is_too_late: impl Fn(&Waiting) -> bool) {
+        for id in Vec::from_iter(self.resumed.iter().copied()) {
+            let key = (self.deadlines[&id], id);
+            if let Some((_, mut waiting)) = self.waiting.extract_if(key..=key, |_, it| is_too_late(it)).last() {
+                waiting.request.due = f64::INFINITY;
+                self.insert(waiting);
+            }
+        }
+    }
+
+    fn insert(&mut self, waiting: Waiting) {
+        let (due, id) = (waiting.request.due.max(0.0).to_bits(), waiting.request.id);
+        self.deadlines.insert(id, due);
+        self.waiting.insert((due, id), waiting);
     }
 
     pub fn remove(&mut self, id: i64) -> Option<Waiting> {
+        self.resumed.remove(&id);
         self.waiting.remove(&(self.deadlines.remove(&id)?, id))
     }
 

@@ -24,6 +24,8 @@ pub(super) struct Candidate<'a> {
     pub density: f64,
     /// Whether it would very likely be in time.
     pub is_safe: bool,
+    /// How long after this piece the whole job would be done.
+    pub later_seconds: f64,
 }
 
 /// All times and prices are in seconds of that worker.
@@ -56,13 +58,16 @@ impl<'a> QueueSnapshot<'a> {
         let horizon = slack.unwrap_or(0.0) * HORIZON;
         for waiting in queue.iter() {
             let request = &waiting.request;
-            let forecast = cost_model.forecast(request.work);
+            let forecast = cost_model.forecast_job(request.work, waiting.later, capacity);
             if start + forecast.soonest() > request.due {
                 continue;
             }
             let seconds = request.seconds(&cost_model.costs);
             let density = request.aged_worth(now) / seconds;
-            candidates.push(Candidate { request, density, is_safe: start + forecast.safe() <= request.due });
+            let later_seconds = forecast.median - cost_model.costs.seconds(request.work);
+            let is_safe = start + forecast.safe() <= request.due;
+            candidates.push(Candidate { request, density, is_safe, later_seconds });
+            let seconds = seconds + cost_model.costs.marginal(waiting.later.work);
             backlog += seconds;
             if request.due.is_finite() {
                 // Of a job that is due past the horizon, only a share has to be done before it.

@@ -1,7 +1,9 @@
 //! The scheduler's promises, on simulated time.
 
+use proofhouse_prover::{Piece, Tree};
+
 use super::*;
-use crate::simulation::{Machine, Run, Scenario, scenarios, simulate};
+use crate::simulation::{Machine, Run, Scenario, run_tree, scenarios, simulate};
 
 /// A job of this many seconds on one core.
 fn job(id: i64, feed: &str, seconds: f64, worth: f64, arrived: f64, due: f64) -> Request {
@@ -60,11 +62,14 @@ fn bundles_keep_to_one_feed_and_one_machine_and_prove_no_job_twice() {
         for bundle in &run.bundles {
             assert!(free_at[bundle.machine] <= bundle.start);
             free_at[bundle.machine] = bundle.start + bundle.seconds;
+            let work = Request::merged(bundle.jobs.iter().map(|&job| jobs[job as usize].clone())).work;
+            let is_top = bundle.piece.is_none_or(|piece| piece == Tree(work.leaves()).top());
             for job in bundle.jobs.iter().map(|&job| &jobs[job as usize]) {
-                assert!((job.arrived..job.due).contains(&bundle.start), "{}", scenario.name);
+                let is_later_piece = bundle.piece.is_some_and(|piece| piece != Piece { level: 0, index: 0 });
+                assert!(is_later_piece || (job.arrived..job.due).contains(&bundle.start), "{}", scenario.name);
                 assert!(bundle.jobs.len() == 1 || job.may_join(&jobs[bundle.jobs[0] as usize]));
                 assert!(!is_proved[job.id as usize]);
-                is_proved[job.id as usize] = bundle.outcome == Outcome::Proved;
+                is_proved[job.id as usize] = bundle.outcome == Outcome::Proved && is_top;
             }
         }
         assert!(run.on_time <= scenario.ceiling(8), "{}", scenario.name);
@@ -218,4 +223,31 @@ fn the_eta_is_what_happens_if_no_other_job_arrives() {
     eta.sort_by_key(|&(job, _)| job);
     finishes.sort_by_key(|&(job, _)| job);
     assert!(eta.len() == 3 && eta.iter().zip(&finishes).all(|(a, b)| (a.1 - b.1).abs() < 0.1), "{eta:?} {finishes:?}");
+}
+
+#[test]
+fn a_large_job_is_shared_by_every_worker_and_meets_a_deadline_that_one_could_not() {
+    let large = job(0, "feed", 600.0, 1.0, 0.0, 200.0);
+    let run = simulate(&[core(); 8], std::slice::from_ref(&large), Policy::default(), 1);
+    assert_eq!((run.on_time, run.bundles.len()), (1.0, Tree(large.work.leaves()).pieces().count()));
+    assert!((0..8).all(|machine| bundles_on(&run, machine) > 0));
+    let alone = run_tree(large.work, Costs::CORE, 8).seconds;
+    assert!((run.end / alone - 1.0).abs() < 0.01 && alone < 100.0, "{} {alone}", run.end);
+    assert_eq!(simulate(&[core()], &[large], Policy::default(), 1).on_time, 0.0);
+}
+
+#[test]
+fn an_urgent_job_gets_in_between_two_leaves() {
+    let jobs = [job(0, "long", 600.0, 1.0, 0.0, f64::INFINITY), job(1, "urgent", 1.0, 1.0, 100.0, 120.0)];
+    assert_eq!(simulate(&[core()], &jobs, Policy::default(), 1).on_time, 2.0);
+}
+
+#[test]
+fn a_lost_worker_costs_one_piece_and_a_late_job_is_still_finished() {
+    let failing = Machine { failures: 0.3, slowdown: (50.0, 4.0), ..core() };
+    let large = job(0, "feed", 600.0, 1.0, 0.0, 400.0);
+    let run = simulate(&[failing; 2], std::slice::from_ref(&large), Policy::default(), 1);
+    let proved = run.bundles.iter().filter(|piece| piece.outcome == Outcome::Proved).count();
+    assert_eq!((run.on_time, proved), (0.0, Tree(large.work.leaves()).pieces().count()));
+    assert!(run.bundles.len() > proved);
 }

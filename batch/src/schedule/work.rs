@@ -9,11 +9,16 @@ pub enum Kind {
     Chains,
     /// Storage and the other Merkle paths.
     Trees,
-    /// Signatures, authorizations and batches. Their gates are converted to an equivalent number of hashes.
+    /// Signatures, authorizations and batches. ML-DSA's arithmetic is converted to an equivalent number of hashes.
     Signatures,
+    /// The nodes above the leaves. Their unit is not a hash, but one child.
+    Nodes,
 }
 
-pub(super) const KINDS: usize = 3;
+pub(super) const KINDS: usize = 4;
+
+/// About how much of each kind fills a leaf.
+const IN_A_LEAF: [f64; KINDS] = [1.0e6, 0.9e6, 0.3e6, f64::INFINITY];
 
 /// Hashes, for each [`Kind`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,7 +37,17 @@ impl Work {
         self.0[kind as usize] as u64
     }
 
-    pub(super) fn times(self, factor: f64) -> Self {
+    /// About how many leaves it is cut into.
+    pub fn leaves(&self) -> usize {
+        (self.0.iter().zip(IN_A_LEAF).map(|(hashes, most)| hashes / most).sum::<f64>().ceil() as usize).max(1)
+    }
+
+    /// The nodes of a tree that have this many children in all.
+    pub(crate) fn of_nodes(children: usize) -> Self {
+        Self::of(Kind::Nodes, children as u64)
+    }
+
+    pub(crate) fn times(self, factor: f64) -> Self {
         Self(self.0.map(|hashes| hashes * factor))
     }
 }
@@ -48,7 +63,7 @@ impl Add for Work {
 /// The seconds that one worker needs for one kind of work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
-    /// For a bundle, whatever its size.
+    /// For a piece, whatever its size.
     pub fixed: f64,
     /// For each hash.
     pub per_hash: f64,
@@ -64,6 +79,7 @@ impl Costs {
         Cost { fixed: 0.02, per_hash: 17e-6 },
         Cost { fixed: 0.02, per_hash: 21e-6 },
         Cost { fixed: 0.1, per_hash: 35e-6 },
+        Cost { fixed: 0.2, per_hash: 0.15 },
     ]);
 
     /// The same fixed costs, with hashes `factor` times as fast.
@@ -71,7 +87,7 @@ impl Costs {
         Self(self.0.map(|cost| Cost { per_hash: cost.per_hash / factor, ..cost }))
     }
 
-    /// The time of one bundle.
+    /// The time of one piece.
     pub fn seconds(&self, work: Work) -> f64 {
         let fixed = (0..KINDS).map(|kind| if work.0[kind] > 0.0 { self.0[kind].fixed } else { 0.0 });
         fixed.fold(0.0, f64::max) + self.marginal(work)

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::time::{Duration, Instant};
 
+use proofhouse_prover::{Piece, Tree};
 use rand::prelude::*;
 
-use crate::schedule::{Costs, Outcome, Policy, Request, Scheduler, WorkerStatus};
+use crate::schedule::{Assignment, Costs, OpenBundle, Outcome, Policy, Request, Scheduler, Work, WorkerStatus};
 
 /// A simulated worker. The scheduler is told only its `initial_costs`.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +30,7 @@ impl Machine {
         Self { costs, initial_costs: Costs::CORE, noise: 0.1, failures: 0.0, slowdown: (0.0, 1.0) }
     }
 
-    fn prove(&self, jobs: &[&Request], now: f64, random: &mut StdRng) -> (f64, Outcome) {
-        let work = jobs.iter().fold(Default::default(), |work, job| job.work + work);
+    fn prove(&self, work: Work, now: f64, random: &mut StdRng) -> (f64, Outcome) {
         let slower = if now < self.slowdown.0 { 1.0 } else { self.slowdown.1 };
         let seconds = self.costs.seconds(work) * slower * log_normal(self.noise, random);
         if random.random_bool(self.failures) {
@@ -48,13 +48,15 @@ pub(super) fn log_normal(deviation: f64, random: &mut StdRng) -> f64 {
     (deviation * (-2.0 * radius.ln()).sqrt() * angle.cos()).exp()
 }
 
-/// One bundle of a run.
+/// One bundle of a run, or one piece of a bundle that has several.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bundle {
     /// Its machine's index.
     pub machine: usize,
     /// Its jobs.
     pub jobs: Vec<i64>,
+    /// Which piece, if there are several.
+    pub piece: Option<Piece>,
     /// When it was sealed.
     pub start: f64,
     /// What the scheduler expected it to take.
@@ -107,6 +109,8 @@ pub fn simulate(machines: &[Machine], jobs: &[Request], policy: Policy, seed: u6
     let mut events: BinaryHeap<_> = (0..jobs.len()).map(|job| at(jobs[job].arrived, Event::Arrival { job })).collect();
     let mut run = Run { offered: jobs.iter().map(|job| job.worth).sum(), ..Run::default() };
     let mut idle = machines.len();
+    // The bundles of several leaves, by their first jobs.
+    let mut open = BTreeMap::<i64, (OpenBundle<()>, Vec<i64>)>::new();
     while let Some(Reverse((time, event))) = events.pop() {
         let now = f64::from_bits(time);
         match event {
@@ -117,16 +121,26 @@ pub fn simulate(machines: &[Machine], jobs: &[Request], policy: Policy, seed: u6
                 }
             }
             Event::Expiry { job } => {
-                scheduler.expire(job as i64, now);
+                if !open.contains_key(&(job as i64)) {
+                    scheduler.expire(job as i64, now);
+                }
                 continue;
             }
             Event::Finish { bundle } => {
-                let Bundle { machine, jobs: ref members, outcome, .. } = run.bundles[bundle];
+                let Bundle { machine, jobs: ref members, piece, outcome, .. } = run.bundles[bundle];
                 scheduler.finish(&names[machine], outcome, now);
-                for job in members.iter().map(|&job| &jobs[job as usize]).filter(|job| now < job.due) {
-                    match outcome {
-                        Outcome::Proved => run.on_time += job.worth,
-                        _ => scheduler.add(job.clone(), now),
+                let unfinished = piece.zip(open.get_mut(&members[0])).filter(|(piece, (bundle, _))| {
+                    outcome != Outcome::Proved || *piece != Tree(bundle.leaves()[1]).top()
+                });
+                if let Some((piece, (bundle, _))) = unfinished {
+                    bundle.finish(&mut scheduler, piece, (outcome == Outcome::Proved).then_some(()), now);
+                } else {
+                    open.remove(&members[0]);
+                    for job in members.iter().map(|&job| &jobs[job as usize]).filter(|job| now < job.due) {
+                        match outcome {
+                            Outcome::Proved => run.on_time += job.worth,
+                            _ => scheduler.add(job.clone(), now),
+                        }
                     }
                 }
                 run.end = now;
@@ -139,17 +153,25 @@ pub fn simulate(machines: &[Machine], jobs: &[Request], policy: Policy, seed: u6
             Event::Wake => events.extend(scheduler.next_wake(now).map(|wake| at(wake, Event::Wake))),
         }
 
-        let started = Instant::now();
-        let sealed = Vec::from_iter(std::iter::from_fn(|| scheduler.decide(now, |_| true)).take(idle));
-        run.deciding += started.elapsed();
-        idle -= sealed.len();
-        for sealed in sealed {
-            let machine = indices[&*sealed.worker];
-            let members = sealed.jobs.iter().map(|&job| &jobs[job as usize]);
-            let (seconds, outcome) = machines[machine].prove(&Vec::from_iter(members), now, &mut generators[machine]);
+        while idle > 0 {
+            let started = Instant::now();
+            let sealed = scheduler.decide(now, |_| true);
+            run.deciding += started.elapsed();
+            let Some(Assignment { worker, jobs: mut members, decision }) = sealed else { break };
+            let whole = Request::merged(members.iter().map(|&job| jobs[job as usize].clone()));
+            let (mut work, mut piece) = (whole.work, None);
+            if work.leaves() > 1 || open.contains_key(&whole.id) {
+                let opened = || (OpenBundle::new(whole, &vec![1.0; work.leaves()], []), members.clone());
+                let (bundle, all) = open.entry(members[0]).or_insert_with(opened);
+                let (taken, _) = bundle.take(&mut scheduler, &worker, now);
+                (work, piece, members) = (bundle.work(taken), Some(taken), all.clone());
+            }
+            let machine = indices[&*worker];
+            let (seconds, outcome) = machines[machine].prove(work, now, &mut generators[machine]);
             events.push(at(now + seconds, Event::Finish { bundle: run.bundles.len() }));
-            let forecast = sealed.decision.seconds;
-            run.bundles.push(Bundle { machine, jobs: sealed.jobs, start: now, forecast, seconds, outcome });
+            let forecast = decision.seconds;
+            run.bundles.push(Bundle { machine, jobs: members, piece, start: now, forecast, seconds, outcome });
+            idle -= 1;
         }
     }
     run

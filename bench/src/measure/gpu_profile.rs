@@ -11,7 +11,7 @@ use proofhouse_verifier::{Backend, Check, VerifiedBundle};
 use super::error::{MeasureError, Result};
 use crate::Workload;
 
-/// The plain bundles nearly fill 2¹⁰, 2¹⁷, 2²⁰ and 2²² cells. The signed one nearly fills 2²³.
+/// From a small part of a leaf to several leaves.
 const BUNDLES: [Bundle; 5] =
     [Bundle::Plain(1), Bundle::Plain(244), Bundle::Plain(1952), Bundle::Signed(48), Bundle::Plain(7810)];
 /// The time for all devices together. A bundle is skipped if it would overrun its device's share.

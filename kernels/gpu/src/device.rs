@@ -17,8 +17,6 @@ pub struct Footprint {
 /// Optional capabilities, which only CUDA devices have.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Features {
-    /// Whether it has the kernels that prove chips.
-    pub chips: bool,
     /// Whether it has a carry-less multiply instruction, which makes a field product cheaper than table lookups.
     pub carryless_product: bool,
 }

@@ -11,13 +11,6 @@ pub enum Program {
     Proofs,
 }
 
-/// The kernels for chips, which only CUDA has. Each is declared as a `KERNEL_IN_PARTS`, and is run as a fused pass.
-#[rustfmt::skip]
-pub(crate) const FOR_CHIPS: &[&str] = &[
-    "read_inputs", "apply_gates", "weigh_terms", "gather_operands", "tabulate_operands",
-    "merge_rows", "weigh_row", "fetch_entries", "sum_rows",
-];
-
 impl Program {
     /// Every program.
     pub const ALL: [Self; 2] = [Self::Verdicts, Self::Proofs];
@@ -50,11 +43,9 @@ impl Program {
             ],
             Self::Proofs => &[
                 "clear", "clear_output", "store_records", "fetch", "add_up",
-                "add_constant", "link_input", "permute_rows", "undo_chi", "undo_linear",
+                "undo_chi", "undo_linear",
                 "slice", "weigh_bits", "weigh_grid", "collect",
-                "spread_eq", "make_tables", "fold", "sum_round",
-                "repeat_message", "butterflies", "blake3",
-                "fold_words", "add_outers",
+                "tabulate_eq", "make_tables", "fold", "sum_round",
             ],
         }
     }
@@ -63,7 +54,7 @@ impl Program {
     pub fn cuda_entry_points(self) -> Vec<&'static str> {
         match self {
             Self::Verdicts => self.entry_points().into(),
-            Self::Proofs => [self.entry_points(), FOR_CHIPS, &["make_forms"]].concat(),
+            Self::Proofs => [self.entry_points(), &["make_forms"]].concat(),
         }
     }
 

@@ -17,8 +17,7 @@ pub fn cuda(programs: &[Program]) -> String {
     let kernels = programs.iter().map(|program| match program {
         Program::Verdicts => joined!("cuda/verdicts": "hashing.cu", "ml_dsa.cu", "slh_dsa.cu"),
         Program::Proofs => {
-            joined!("cuda/proofs": "warp.h", "field.cu", "memory.cu", "states.cu", "bits.cu", "tables.cu", "codewords.cu",
-                "opening.cu", "chips.cu", "matrices.cu")
+            joined!("cuda/proofs": "warp.h", "field.cu", "memory.cu", "states.cu", "bits.cu", "tables.cu")
         }
     });
     layout.collect::<String>() + joined!("cuda": "platform.h", "keccak.cu") + &kernels.collect::<String>()
@@ -29,8 +28,7 @@ pub fn wgsl(program: Program) -> String {
     let kernels = match program {
         Program::Verdicts => joined!("wgsl/verdicts": "hashing.wgsl", "ml_dsa.wgsl", "slh_dsa.wgsl"),
         Program::Proofs => {
-            joined!("wgsl/proofs": "field.wgsl", "memory.wgsl", "states.wgsl", "bits.wgsl", "tables.wgsl",
-                "codewords.wgsl", "opening.wgsl")
+            joined!("wgsl/proofs": "field.wgsl", "memory.wgsl", "states.wgsl", "bits.wgsl", "tables.wgsl")
         }
     };
     layout.collect::<String>() + joined!("wgsl": "platform.wgsl", "keccak.wgsl") + kernels

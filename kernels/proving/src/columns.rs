@@ -1,8 +1,8 @@
 //! Extends each of the 1,600 state bits to a point over the rows.
 
 use crate::States;
-use crate::packed::{Field, ZERO_SUMS, tile};
 use crate::states::Blocks;
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::dispatch_binary;
 use proofhouse_kernels::keccak::permutation::{load, store, undo_linear};

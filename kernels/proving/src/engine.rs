@@ -2,13 +2,13 @@
 
 use proofhouse_kernels::{Backend, Engine};
 
-use crate::{ProvingDevice, Size};
+use crate::ProvingDevice;
 
 /// What a prover works on: a [`Backend`] on the CPU, or the CPU together with other devices.
 pub trait ProvingEngine: Engine {
     /// Calls `prove` with a device, if one is free and suits a proof of this size. The call may be cut short by a panic,
     /// which is then taken for the device's fault.
-    fn lend_device(&self, size: Size, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome);
+    fn lend_device(&self, rows: usize, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome);
 }
 
 /// What a device that was lent for a proof showed itself to be.
@@ -23,5 +23,5 @@ pub enum DeviceOutcome {
 }
 
 impl ProvingEngine for Backend {
-    fn lend_device(&self, _: Size, _: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {}
+    fn lend_device(&self, _: usize, _: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {}
 }

@@ -5,9 +5,9 @@
 
 use crate::grid::{GRID_POINTS, Operands};
 use crate::instance_sums::{InstanceSums, byte_maps};
-use crate::packed::{Field, ZERO_SUMS, ZERO_TILE, tile};
-use crate::states::share_out;
+use crate::threads::share_out;
 use proofhouse_kernels::Backend;
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, ZERO_TILE, tile};
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::dispatch_binary;
 use proofhouse_kernels::simd::{Line, Tile};

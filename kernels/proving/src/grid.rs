@@ -5,9 +5,9 @@
 //! every product on the grid is an AND, and the field is needed only to weigh the results.
 
 use crate::States;
-use crate::packed::{Field, ZERO_SUMS, tile};
 use crate::states::Blocks;
 use crate::transpose::transpose_bytes;
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::dispatch_binary;
 use proofhouse_kernels::keccak::permutation::{load, store, undo_chi};

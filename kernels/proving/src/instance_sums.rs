@@ -1,8 +1,8 @@
 //! A weighted sum of wires, for each instance of a sheet.
 
-use crate::packed::{Field, ZERO_SUMS, tile};
 use crate::transpose::transpose_bits;
 use proofhouse_kernels::binary::Gf192;
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
 use proofhouse_kernels::simd::{Line, Sums};
 
 /// Instance `8j + i` is sum `j` of part `i`.

@@ -1,27 +1,25 @@
-//! The passes that prove Keccak-f one round at a time, and Boolean circuits one stage at a time.
+//! The passes over tables that only a prover runs.
 //!
-//! The passes know no transcript: each takes challenges and returns a few field elements. In the order that one round
-//! of the permutation calls them, going backwards through it:
+//! A pass knows no transcript: it takes challenges and returns a few field elements.
 //!
-//! | Pass | Reads | Gives |
-//! |---|---|---|
-//! | [`States::columns`] | packed bits | each of the 1,600 state bits, extended to a point over the rows |
-//! | [`States::undo_chi`] | packed bits | χ's products on a grid, which holds six rounds of its sumcheck |
-//! | [`RowRounds`] | packed bits, then field elements | the sumcheck's rounds over the rows |
+//! | Part of a proof | Passes |
+//! |---|---|
+//! | The witness | [`compute_words`] |
+//! | The commitment | [`Code::commit`], [`Tree::open`] |
+//! | A round of Keccak-f | [`States::undo_chi`], [`RowRounds`], [`States::undo_linear`] |
+//! | The chips | [`Instances`] runs them; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
+//! | Claims about committed bits | [`weigh_words`], [`sums_by_bit`], [`fold_columns`] |
+//! | Any other sumcheck | [`product_round`], [`eq_round`], [`folded`] |
 //!
-//! [`ChipCells::run`] runs any Boolean circuit on many instances. [`Gates`] and [`GateRounds`] are the same passes for one
-//! stage of its ANDs. [`encode`], [`sums_by_bit`], [`fold_words`] and [`add_outers`] do the CPU's part of
-//! [`OpeningPasses`]. [`product_round`] and [`folded`] run a plain sumcheck on long tables.
-//!
-//! A [`ProvingDevice`] does all those passes, and the rest of a proof's heavy work, on data that stays in its own memory.
+//! A [`ProvingDevice`] does the passes over Keccak-f on states that stay in its own memory.
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
 #![allow(clippy::needless_range_loop)]
 
-mod cells;
-mod chips;
+mod bits;
+mod code;
 mod columns;
 mod device;
 mod engine;
@@ -29,31 +27,30 @@ mod gate_rounds;
 mod gates;
 mod grid;
 mod instance_sums;
-mod netlist;
-mod opening;
-mod packed;
+mod instances;
 mod products;
 mod quadratic;
 mod round;
+mod row_hashes;
 mod rows;
 mod states;
+mod threads;
 mod transform;
 mod transpose;
 mod words;
 
-pub use cells::sums_by_bit;
-pub use chips::{ChipCells, ChipPasses, ChipSize};
-pub use device::{ProvingDevice, Size};
+pub use bits::{sums_by_bit, weigh_words};
+pub use code::{Code, Opened, Tags, Tree};
+pub use device::ProvingDevice;
 pub use engine::{DeviceOutcome, ProvingEngine};
 pub use gate_rounds::GateRounds;
 pub use gates::Gates;
 pub use grid::GRID_POINTS;
-pub use netlist::{Run, compute_cells};
-pub use opening::{Code, End, OpeningPasses, Outer, Table, mirrored};
-pub use products::{folded, product_round};
+pub use instances::{Instances, compute_words};
+pub use products::{eq_round, eq_weights, folded, product_round};
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;
 pub use rows::RowRounds;
-pub use states::States;
-pub use transform::{Fill, encode};
-pub use words::{add_outers, fold_words};
+pub use states::{BLOCK_ROWS, States};
+pub use transform::Fill;
+pub use words::{QueryWeights, add_queries, fold_columns};

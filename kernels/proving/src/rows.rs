@@ -6,10 +6,11 @@
 
 use rayon::prelude::*;
 
-use crate::packed::{Field, ZERO_SUMS, ZERO_TILE, elements, tile};
-use crate::states::{Block, share_out};
+use crate::states::{BLOCK_ROWS, Block};
+use crate::threads::share_out;
 use crate::{Quadratic, Respond, States};
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, eq_table};
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, ZERO_TILE, elements, tile};
+use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::dispatch_binary;
 use proofhouse_kernels::simd::{Line, Tile};
 

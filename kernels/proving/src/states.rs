@@ -1,13 +1,16 @@
 //! Many Keccak states, stepped forwards once and then backwards a step at a time.
 
-use parking_lot::Mutex;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
+use proofhouse_kernels::keccak::permutation::{Octet, last_rounds, load, store};
+use proofhouse_kernels::simd::{Binary, Line, Simd};
+use proofhouse_kernels::{Backend, dispatch, dispatch_binary};
 use rayon::prelude::*;
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Inputs, Links, Port};
-use proofhouse_kernels::dispatch;
-use proofhouse_kernels::keccak::permutation::{Octet, permute_octet};
-use proofhouse_kernels::simd::Line;
-use proofhouse_kernels::{Backend, Digest};
+use crate::threads::share_out;
+
+/// The rows that every pass takes at a time. A count of rows is a multiple of this.
+pub const BLOCK_ROWS: usize = 512;
 
 pub(crate) type Block = [Octet; BLOCK_ROWS / 8];
 
@@ -16,51 +19,21 @@ pub(crate) type Block = [Octet; BLOCK_ROWS / 8];
 /// A round is invertible, so the passes recompute each layer from the one after it, and 200 bytes a row hold them all.
 pub struct States {
     pub(crate) backend: Backend,
-    octets: Vec<Octet>,
+    pub(crate) octets: Vec<Octet>,
 }
 
 impl States {
-    /// `rows` states, a multiple of [`BLOCK_ROWS`]. `fill` gets each block's first row and its states, all zero.
-    pub fn new(backend: Backend, rows: usize, fill: impl Fn(usize, &mut [[u8; 200]]) + Sync) -> Self {
+    /// `rows` states of zeros, a multiple of [`BLOCK_ROWS`].
+    pub fn zeros(backend: Backend, rows: usize) -> Self {
         assert!(rows > 0 && rows.is_multiple_of(BLOCK_ROWS), "{rows} rows are not whole blocks");
         let mut octets = Vec::new();
         rayon::iter::repeat_n([Line::ZERO; 25], rows / 8).collect_into_vec(&mut octets);
-        let blocks = octets.par_chunks_mut(BLOCK_ROWS / 8).enumerate();
-        blocks.for_each_init(
-            || vec![[0; 200]; BLOCK_ROWS],
-            |states, (index, block)| {
-                states.fill([0; 200]);
-                fill(index * BLOCK_ROWS, states);
-                for (row, state) in states.iter().enumerate() {
-                    for (line, bytes) in block[row / 8].iter_mut().zip(state.as_chunks().0) {
-                        line.0[row % 8] = u64::from_le_bytes(*bytes);
-                    }
-                }
-            },
-        );
         Self { backend, octets }
     }
 
-    /// The input state of every row.
-    pub fn of_inputs(backend: Backend, inputs: &Inputs<'_>, cells: &[Digest]) -> Self {
-        let mut by_block: Vec<Vec<(&Port, Links)>> = vec![Vec::new(); inputs.rows / BLOCK_ROWS];
-        for port in inputs.ports {
-            for piece in port.links.iter().flat_map(|run| run.cut_at(BLOCK_ROWS)) {
-                by_block[piece.row / BLOCK_ROWS].push((port, piece));
-            }
-        }
-        Self::new(backend, inputs.rows, |first, states| {
-            for (rows, constant) in inputs.constants {
-                for row in rows.start.max(first)..rows.end.min(first + BLOCK_ROWS) {
-                    add(&mut states[row - first], constant);
-                }
-            }
-            for (port, links) in &by_block[first / BLOCK_ROWS] {
-                for (row, cell) in links.pairs() {
-                    add(&mut states[row - first][port.window.clone()], &cells[cell]);
-                }
-            }
-        })
+    /// Sets the first lanes of a row.
+    pub fn set(&mut self, row: usize, lanes: &[u64]) {
+        self.octets[row / 8].iter_mut().zip(lanes).for_each(|(line, &lane)| line.0[row % 8] = lane);
     }
 
     /// What its passes run on.
@@ -78,14 +51,50 @@ impl States {
         self.octets[row / 8][lane].0[row % 8]
     }
 
-    /// Applies Keccak-f to every state.
-    pub fn permute(&mut self) {
+    /// Applies the last `rounds` of Keccak-f to every state.
+    pub fn permute(&mut self, rounds: usize) {
         let backend = self.backend;
         self.octets.par_chunks_mut(BLOCK_ROWS / 8).for_each(|block| {
             dispatch!(backend, |simd| for octet in block {
-                permute_octet(simd, octet, 8);
+                for at in simd.offsets() {
+                    let mut state = load(simd, octet, at);
+                    last_rounds(simd, &mut state, rounds);
+                    store(simd, octet, at, &state);
+                }
             });
         });
+    }
+
+    /// For each row, `Σ_lane lanes[lane] Σ_z bits[z]·(bit z of that lane)`.
+    pub fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
+        let mut table = vec![Gf192::ZERO; self.rows()];
+        let read = Vec::from_iter((0..lanes.len()).filter(|&lane| lanes[lane] != Gf192::ZERO));
+        share_out(self.blocks().iter().zip(table.chunks_mut(BLOCK_ROWS)), |blocks| {
+            dispatch_binary!(self.backend, |simd| {
+                let (mut maps, mut planes) = (Vec::new(), vec![[Line::ZERO; 8]; read.len()]);
+                for &lane in &read {
+                    for byte in bits.chunks(8) {
+                        maps.push(simd.scaled_map(&tile(byte), lanes[lane]));
+                    }
+                }
+                for (block, table) in blocks {
+                    for (octets, table) in block.chunks(8).zip(table.chunks_mut(64)) {
+                        for (planes, &lane) in planes.iter_mut().zip(&read) {
+                            for index in 0..8 {
+                                planes[index] = octets[index][lane];
+                            }
+                            *planes = simd.unzip_words_by_byte(*planes);
+                        }
+                        let mut sums = ZERO_SUMS;
+                        simd.weigh(&mut sums, &maps, planes.as_flattened());
+                        for (tile, table) in simd.tiles(&sums).iter().zip(table.chunks_mut(8)) {
+                            simd.unpack(tile, table);
+                        }
+                    }
+                }
+            });
+        });
+        table
     }
 
     pub(crate) fn blocks(&self) -> &[Block] {
@@ -107,23 +116,3 @@ impl States {
 
 /// One thread's blocks, each with its weight.
 pub(crate) type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b mut Block, Gf192)>;
-
-/// Calls `work` once on each thread, with the items that that thread gets to first.
-///
-/// A pass's accumulators are too large to make for every piece that rayon would cut, and fixed shares would leave a fast
-/// core waiting for a slow one.
-pub(crate) fn share_out<T, R: Send>(
-    items: impl ExactSizeIterator<Item = T> + Send,
-    work: impl Fn(&mut dyn Iterator<Item = T>) -> R + Sync,
-) -> Vec<R> {
-    let (threads, items) = (rayon::current_num_threads().min(items.len()), Mutex::new(items));
-    (0..threads)
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|_| work(&mut std::iter::from_fn(|| items.lock().next())))
-        .collect()
-}
-
-fn add(to: &mut [u8], bytes: &[u8]) {
-    to.iter_mut().zip(bytes).for_each(|(to, byte)| *to ^= byte);
-}

@@ -1,61 +1,55 @@
 //! Sums of vectors over GF(2⁶⁴), each times an element of GF(2¹⁹²). Such a product is half the work of a general one.
 
+use proofhouse_kernels::binary::packed::{Field, ZERO_TILE};
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::simd::Line;
+use proofhouse_kernels::{Backend, dispatch_binary};
 use rayon::prelude::*;
 
-use crate::opening::RUN;
-use crate::packed::{Field, ZERO_TILE, elements};
-use crate::{End, Outer, mirrored};
-use proofhouse_kernels::binary::{Gf192, eq_table};
-use proofhouse_kernels::dispatch_binary;
-use proofhouse_kernels::simd::Line;
-use proofhouse_kernels::{Backend, Digest};
+/// The entries that are summed at a time. Their unreduced sums take 12 KiB, and so stay in the nearest cache.
+const RUN: usize = 256;
 
-/// The values of [`OpeningPasses::fold_words`](crate::OpeningPasses::fold_words), for `2^variables` words.
-pub fn fold_words(backend: Backend, cells: &[Digest], variables: usize, end: End, point: &[Gf192]) -> Vec<Gf192> {
-    let (words, weights) = (cells.as_flattened().as_chunks().0, eq_table(point));
-    let mut values = vec![Gf192::ZERO; 1 << (variables - point.len())];
-    let (entries_apart, vectors_apart) = if end == End::Lowest { (weights.len(), 1) } else { (1, values.len()) };
-    values.par_chunks_mut(RUN).enumerate().for_each(|(run, values)| {
-        let start = run * RUN * entries_apart;
-        let live = words.len().saturating_sub(start).div_ceil(vectors_apart).min(weights.len());
-        add_vectors(backend, values, live, &|vector, into| {
-            let words = words[start + vector * vectors_apart..].iter().step_by(entries_apart);
-            into.iter_mut().zip(words).for_each(|(into, &word)| *into = u64::from_le_bytes(word));
-            weights[vector]
-        });
-    });
-    if end == End::Lowest { values } else { mirrored(&values) }
+/// A factor times `eq(point, ·)`, for a point over GF(2⁶⁴).
+pub struct QueryWeights {
+    low: Vec<u64>,
+    high: Vec<Gf192>,
+}
+
+impl QueryWeights {
+    /// The table for this factor and point.
+    pub fn new(factor: Gf192, point: &[Gf192]) -> Self {
+        let (low, high) = point.split_at(point.len().div_ceil(2).max(RUN.ilog2() as usize).min(point.len()));
+        let low = eq_table(low).iter().map(|weight| weight.0[0]).collect();
+        Self { low, high: eq_table(high).into_iter().map(|weight| factor * weight).collect() }
+    }
 }
 
 /// Adds tables that are as long as `sums`.
-pub fn add_outers(backend: Backend, sums: &mut [Gf192], tables: &[Outer]) {
+pub fn add_queries(backend: Backend, sums: &mut [Gf192], tables: &[QueryWeights]) {
     sums.par_chunks_mut(RUN).enumerate().for_each(|(run, sums)| {
-        let count = sums.len();
-        add_vectors(backend, sums, tables.len(), &|table, into| {
-            let (Outer { low, high }, first) = (&tables[table], run * RUN);
-            into[..count].copy_from_slice(&low[first % low.len()..][..count]);
-            high[first / low.len()]
-        });
+        let first = run * RUN;
+        let vectors =
+            tables.iter().map(|QueryWeights { low, high }| (&low[first % low.len()..], high[first / low.len()]));
+        dispatch_binary!(backend, |simd| add_vectors(simd, sums, vectors));
     });
 }
 
-/// Adds `count` vectors to at most a run of sums. `vector` writes each one's words over zeros, and returns its weight.
-fn add_vectors(backend: Backend, sums: &mut [Gf192], count: usize, vector: &dyn Fn(usize, &mut [u64; RUN]) -> Gf192) {
-    dispatch_binary!(backend, |simd| add_vectors_with(simd, sums, count, vector));
+/// `Σ_column weights[column]·words[column·height + row]` for each row. Words past the end are zero.
+pub fn fold_columns(backend: Backend, words: &[u64], height: usize, weights: &[Gf192]) -> Vec<Gf192> {
+    let mut values = vec![Gf192::ZERO; height];
+    values.par_chunks_mut(RUN).enumerate().for_each(|(run, values)| {
+        let parts = words.chunks(height).map(|column| column.get(run * RUN..).unwrap_or_default());
+        dispatch_binary!(backend, |simd| add_vectors(simd, values, parts.zip(weights.iter().copied())));
+    });
+    values
 }
 
+/// Adds weighted vectors to at most a run of sums. All lengths are multiples of 8.
 #[inline(always)]
-fn add_vectors_with<S: Field>(
-    simd: S,
-    sums: &mut [Gf192],
-    count: usize,
-    vector: &dyn Fn(usize, &mut [u64; RUN]) -> Gf192,
-) {
-    let lines = sums.len().div_ceil(8);
-    let mut wide = vec![simd.empty_sum(); lines * 8 / S::LANES];
-    for index in 0..count {
-        let mut words = [0; RUN];
-        let weight = simd.broadcast(vector(index, &mut words));
+fn add_vectors<'a, S: Field>(simd: S, sums: &mut [Gf192], vectors: impl Iterator<Item = (&'a [u64], Gf192)>) {
+    let mut wide = vec![simd.empty_sum(); sums.len() / S::LANES];
+    for (words, weight) in vectors {
+        let weight = simd.broadcast(weight);
         for (wide, &line) in wide.chunks_exact_mut(8 / S::LANES).zip(words.as_chunks().0) {
             for (wide, at) in wide.iter_mut().zip(simd.offsets()) {
                 simd.add_scaled(wide, weight, simd.load(&Line(line), at));
@@ -64,12 +58,11 @@ fn add_vectors_with<S: Field>(
     }
     for (wide, sums) in wide.chunks_exact(8 / S::LANES).zip(sums.chunks_mut(8)) {
         let mut tile = ZERO_TILE;
+        let before = simd.pack(sums);
         for (&wide, at) in wide.iter().zip(simd.offsets()) {
-            simd.write(&mut tile, at, simd.reduce(wide));
+            simd.write(&mut tile, at, simd.add(simd.read(&before, at), simd.reduce(wide)));
         }
-        for (sum, element) in sums.iter_mut().zip(elements(&tile)) {
-            *sum += element;
-        }
+        simd.unpack(&tile, sums);
     }
 }
 
@@ -79,45 +72,24 @@ mod tests {
 
     use super::*;
 
-    fn point(rng: &mut StdRng, variables: usize) -> Vec<Gf192> {
-        (0..variables).map(|_| Gf192(rng.random())).collect()
-    }
-
     #[test]
-    fn words_fold_as_their_extension_says() {
+    fn columns_and_queries_add_up_to_their_definitions() {
         let mut rng = StdRng::seed_from_u64(1);
-        for (count, variables, bound) in [(1, 2, 0), (1, 2, 2), (3, 6, 5), (130, 11, 1), (2500, 14, 5), (512, 11, 2)] {
-            let cells: Vec<Digest> = (0..count).map(|_| rng.random()).collect();
-            let (point, entries) = (point(&mut rng, bound), 1 << (variables - bound));
-            let (weights, mut low, mut high) =
-                (eq_table(&point), vec![Gf192::ZERO; entries], vec![Gf192::ZERO; entries]);
-            for (index, &word) in cells.as_flattened().as_chunks().0.iter().enumerate() {
-                let word = Gf192([u64::from_le_bytes(word), 0, 0]);
-                low[index >> bound] += weights[index % weights.len()] * word;
-                high[index % entries] += weights[index / entries] * word;
-            }
-            for backend in Backend::available() {
-                assert!(fold_words(backend, &cells, variables, End::Lowest, &point) == low, "{backend}");
-                assert!(mirrored(&fold_words(backend, &cells, variables, End::Highest, &point)) == high, "{backend}");
-            }
-        }
-    }
-
-    #[test]
-    fn outer_tables_add_up_to_their_definitions() {
-        let mut rng = StdRng::seed_from_u64(2);
-        for variables in [0, 2, 8, 11, 17] {
-            let (point, factor) = (point(&mut rng, variables), Gf192(rng.random()));
-            let query: Vec<u64> = (0..variables).map(|_| rng.random()).collect();
-            let tables = [&Outer::eq(factor, &point)[..], &[Outer::monomials(factor, &query)]].concat();
-            let monomial = |index: usize| -> Gf192 {
-                (0..variables).filter(|bit| index >> bit & 1 == 1).map(|bit| Gf192([query[bit], 0, 0])).product()
+        for variables in [3, 8, 11, 17] {
+            let height = 1 << variables;
+            let words: Vec<u64> = (0..2 * height + 8).map(|_| rng.random()).collect();
+            let weights = [(); 4].map(|()| Gf192(rng.random()));
+            let point = Vec::from_iter((0..variables).map(|_| Gf192::from(rng.random::<u64>())));
+            let by_row = eq_table(&point);
+            let entry = |row: usize| {
+                let folded =
+                    words[row..].iter().step_by(height).zip(weights).map(|(&word, weight)| weight * word.into());
+                folded.sum::<Gf192>() + weights[3] * by_row[row]
             };
-            let each = eq_table(&point).into_iter().enumerate();
-            let expected: Vec<_> = each.map(|(index, eq)| Gf192::ONE + factor * (eq + monomial(index))).collect();
+            let expected = Vec::from_iter((0..height).map(entry));
             for backend in Backend::available() {
-                let mut sums = vec![Gf192::ONE; 1 << variables];
-                add_outers(backend, &mut sums, &tables);
+                let mut sums = fold_columns(backend, &words, height, &weights);
+                add_queries(backend, &mut sums, &[QueryWeights::new(weights[3], &point)]);
                 assert!(sums == expected, "{backend}");
             }
         }

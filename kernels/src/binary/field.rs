@@ -6,7 +6,7 @@ use std::ops::{Add, AddAssign, Mul, MulAssign};
 /// An element of GF(2⁶⁴)\[y\] / (y³ + y + 1), where GF(2⁶⁴) is GF(2)\[x\] / (x⁶⁴ + x⁴ + x³ + x + 1).
 ///
 /// This is Plonky3's `Poly192`, limb for limb, but it picks its multiplication at run time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Gf192(pub [u64; 3]);
 
 impl Gf192 {
@@ -24,6 +24,19 @@ impl Gf192 {
     pub fn to_bytes(self) -> [u8; 24] {
         let limbs = self.0.map(u64::to_le_bytes);
         std::array::from_fn(|at| limbs[at / 8][at % 8])
+    }
+
+    /// `self·y`, which takes no multiplication.
+    #[inline]
+    pub fn times_y(self) -> Self {
+        let [low, middle, high] = self.0;
+        Self([high, low ^ high, middle])
+    }
+
+    /// `self·x`, likewise.
+    #[inline]
+    pub fn times_x(self) -> Self {
+        Self(self.0.map(|limb| (limb << 1) ^ ((limb >> 63) * 0x1B)))
     }
 
     /// `self^(2^count)`.
@@ -85,6 +98,14 @@ fn reduce(product: u128) -> u64 {
     let high = (product >> 64) as u64;
     let high = high ^ high >> 61 ^ high >> 60;
     product as u64 ^ high ^ high << 1 ^ high << 3 ^ high << 4
+}
+
+impl From<u64> for Gf192 {
+    /// A word, as an element of the subfield GF(2⁶⁴): its bit `i` is the coefficient of `xⁱ`.
+    #[inline]
+    fn from(word: u64) -> Self {
+        Self([word, 0, 0])
+    }
 }
 
 impl Add for Gf192 {
@@ -170,6 +191,7 @@ mod tests {
                 assert_eq!(a.multiply(b, crate::simd::clmul), a * b);
             }
             assert_eq!(theirs(a.inverse()), theirs(a).invert_or_zero());
+            assert_eq!([a.times_x(), a.times_y()], [a * 2.into(), a * Gf192([0, 1, 0])]);
             assert_eq!(Gf192::from_bytes(&a.to_bytes()), a);
         }
     }

@@ -1,11 +1,15 @@
-//! GF(2¹⁹²), and the plain data in which a proof's circuits are described to the passes that prove them.
+//! GF(2¹⁹²), an element or a vector at a time, and the Boolean circuits that proofs are about.
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
+mod cantor;
 mod field;
 mod netlist;
-mod wiring;
+#[doc(hidden)]
+pub mod packed;
+mod vectors;
 
+pub use cantor::CANTOR_BASIS;
 pub use field::{Gf192, eq_table};
-pub use netlist::{Levels, Netlist, Stage, Wire};
-pub use wiring::{BLOCK_ROWS, Inputs, Links, Port, Reading};
+pub use netlist::{Netlist, Stage, Wire};
+pub use vectors::{add_scaled, dot};

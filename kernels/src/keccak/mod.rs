@@ -7,6 +7,7 @@ mod merkle;
 #[doc(hidden)]
 pub mod permutation;
 mod sponge;
+pub mod turbo;
 
 pub use chain::{Chain, Stretch, Walk};
 pub use merkle::{Merkle, Path};

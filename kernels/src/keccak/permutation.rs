@@ -77,7 +77,13 @@ fn round<S: Simd>(simd: S, state: &mut State<S>, constant: u64) {
 
 #[inline(always)]
 pub(crate) fn permute<S: Simd>(simd: S, state: &mut State<S>) {
-    for &[first, second] in ROUND_CONSTANTS.as_chunks().0 {
+    last_rounds(simd, state, ROUND_CONSTANTS.len());
+}
+
+/// Keccak-p: the last `rounds` of Keccak-f, which are an even number.
+#[inline(always)]
+pub fn last_rounds<S: Simd>(simd: S, state: &mut State<S>, rounds: usize) {
+    for &[first, second] in ROUND_CONSTANTS[ROUND_CONSTANTS.len() - rounds..].as_chunks().0 {
         round(simd, state, first);
         round(simd, state, second);
     }

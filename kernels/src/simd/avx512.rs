@@ -163,6 +163,27 @@ impl Avx512<true> {
         unsafe { _mm512_permutex2var_epi8(a, self.load(indices, 0), b) }
     }
 
+    /// Word `j` of the result is word `source(j)` of the three lines.
+    #[inline(always)]
+    fn pick_words(self, lines: &[Line; 3], source: impl Fn(u64) -> u64) -> Line {
+        let (mut of_two, mut of_third, mut picked) = (Line::ZERO, Line::ZERO, Line::ZERO);
+        unroll!(j in 8 => {
+            let word = source(j as u64);
+            (of_two.0[j], of_third.0[j]) = (word % 16, if word < 16 { j as u64 } else { word - 8 })
+        });
+        let [a, b, c] = [self.load(&lines[0], 0), self.load(&lines[1], 0), self.load(&lines[2], 0)];
+        // SAFETY: the token proves AVX-512.
+        let words = unsafe {
+            _mm512_permutex2var_epi64(
+                _mm512_permutex2var_epi64(a, self.load(&of_two, 0), b),
+                self.load(&of_third, 0),
+                c,
+            )
+        };
+        self.store(&mut picked, 0, words);
+        picked
+    }
+
     /// Multiplies each byte by its word's 8 × 8 bit matrix, whose row `i` is byte `7 − i`.
     #[inline(always)]
     fn multiply_bytes(self, bytes: __m512i, matrices: __m512i) -> __m512i {
@@ -244,6 +265,23 @@ impl Binary for Avx512<true> {
         });
         let mut lines = [Line::ZERO; 8];
         unroll!(i in 8 => self.store(&mut lines[i], 0, vectors[i]));
+        lines
+    }
+
+    #[inline(always)]
+    fn split_triples(self, lines: &[Line; 3]) -> Tile {
+        let mut tile = [Line::ZERO; 3];
+        unroll!(limb in 3 => tile[limb] = self.pick_words(lines, |j| 3 * j + limb as u64));
+        tile
+    }
+
+    #[inline(always)]
+    fn join_triples(self, tile: &Tile) -> [Line; 3] {
+        let mut lines = [Line::ZERO; 3];
+        unroll!(line in 3 => {
+            let first = 8 * line as u64;
+            lines[line] = self.pick_words(tile, |j| (first + j) % 3 * 8 + (first + j) / 3)
+        });
         lines
     }
 

@@ -110,6 +110,26 @@ pub trait Binary: Simd {
     /// One limb of the 64 sums, in order.
     fn limbs(self, sums: &Sums, limb: usize) -> [Line; 8];
 
+    /// Takes eight triples of words apart: word `3i + k` goes to word `i` of line `k`.
+    #[inline(always)]
+    fn split_triples(self, lines: &[Line; 3]) -> Tile {
+        let mut tile = [Line::ZERO; 3];
+        for word in 0..24 {
+            tile[word % 3].0[word / 3] = lines[word / 8].0[word % 8];
+        }
+        tile
+    }
+
+    /// The inverse of [`Self::split_triples`].
+    #[inline(always)]
+    fn join_triples(self, tile: &Tile) -> [Line; 3] {
+        let mut lines = [Line::ZERO; 3];
+        for word in 0..24 {
+            lines[word / 8].0[word % 8] = tile[word % 3].0[word / 3];
+        }
+        lines
+    }
+
     /// Transposes an 8 × 64 bit matrix: bit `i` of byte `z` of the result is bit `z` of word `i`.
     #[inline(always)]
     fn slice_bits(self, line: &Line) -> Line {

@@ -6,6 +6,7 @@ mod cursor;
 mod tweak;
 mod wots;
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256 as Hasher};
 
 use self::cursor::{Cursor, GROUP};
@@ -65,11 +66,25 @@ impl SlhDsa {
 
     fn verify_with(&self, sha: Sha256, batch: &[Signed<'_>]) -> Vec<bool> {
         verify_in_groups(batch, (self.key_bytes(), self.signature_bytes()), GROUP, |group| {
-            self.verify_group(sha, group)
+            let roots = self.roots(sha, group, |_| ());
+            group.iter().zip(roots).map(|(signed, root)| signed.key[16..] == root).collect()
         })
     }
 
-    fn verify_group(&self, sha: Sha256, group: &[Signed<'_>]) -> Vec<bool> {
+    /// The steps along WOTS⁺ chains that verifying each signature takes. Their lengths must be right.
+    pub fn chain_steps(&self, backend: Backend, batch: &[Signed<'_>]) -> Vec<usize> {
+        let count = |group: &[Signed<'_>]| {
+            let mut steps = vec![0; group.len()];
+            self.roots(Sha256::new(backend), group, |signed| {
+                steps.iter_mut().zip(signed).for_each(|(steps, node)| *steps += wots::steps(node));
+            });
+            steps
+        };
+        batch.par_chunks(GROUP).flat_map_iter(count).collect()
+    }
+
+    /// The root that each signature leads to. `layer_signs` is shown the nodes that each layer signs.
+    fn roots(&self, sha: Sha256, group: &[Signed<'_>], mut layer_signs: impl FnMut(&[Node])) -> Vec<Node> {
         let mut seeded = vec![sha256::INITIAL; group.len()];
         let seed_block = |signed: &Signed<'_>| std::array::from_fn(|at| if at < 16 { signed.key[at] } else { 0 });
         sha.absorb(&mut seeded, &group.iter().map(seed_block).collect::<Vec<_>>());
@@ -79,6 +94,7 @@ impl SlhDsa {
         let mut tweaker = Tweaker::new(sha);
         let mut nodes = self.fors_keys(&mut tweaker, &mut cursors, &digests);
         for layer in 0..self.d {
+            layer_signs(&nodes);
             nodes = wots::public_keys(&mut tweaker, &mut cursors, layer, &nodes);
             let mut paths = Vec::with_capacity(group.len());
             for cursor in &mut cursors {
@@ -88,7 +104,7 @@ impl SlhDsa {
             }
             nodes = compute_roots(&mut tweaker, &paths, nodes, self.h_prime);
         }
-        group.iter().zip(nodes).map(|(signed, root)| signed.key[16..] == root).collect()
+        nodes
     }
 
     /// `H_msg` of a signature whose lengths are right, longer than any parameter set needs.

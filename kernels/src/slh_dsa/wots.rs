@@ -59,6 +59,11 @@ fn digits(message: &Node) -> [u8; CHAINS] {
     digits
 }
 
+/// The steps that finish the chains of a signature on this message.
+pub(super) fn steps(message: &Node) -> usize {
+    digits(message).iter().map(|&digit| STEPS - usize::from(digit)).sum()
+}
+
 /// Longest first, by a counting sort.
 fn unfinished_chains(messages: &[Node]) -> Vec<Chain> {
     let digits: Vec<_> = messages.iter().map(digits).collect();

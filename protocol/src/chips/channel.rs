@@ -1,11 +1,20 @@
 //! The messages on the bus.
 
-/// The bits that number a segment's signatures. The largest segment has room for fewer.
-pub(crate) const ID_BITS: usize = 16;
+/// The bits of a signature's number.
+pub(crate) const NUMBER_BITS: usize = 32;
+
+/// The longest message that a list can hold.
+pub const POST_BYTES: usize = 102;
 
 /// What a message is about. Each is described where it is pushed.
 #[derive(Clone, Copy)]
 pub(crate) enum Channel {
+    List,
+    Walk,
+    Path,
+    Capacity,
+    State,
+    Cohort,
     Compression,
     HashSignature,
     MessageBlock,
@@ -14,6 +23,7 @@ pub(crate) enum Channel {
     Node,
     Chain,
     LatticeSignature,
+    KeyTurn,
     Ball,
     Hint,
     HighParts,
@@ -31,27 +41,9 @@ pub enum Direction {
     Pull,
 }
 
-/// The messages that the verifier itself pushes and pulls.
-#[derive(Clone, Debug, Default)]
-pub struct PublicMessages(pub Vec<(Direction, Vec<u8>)>);
-
 impl Channel {
-    /// A message's first byte. Its lowest bit says that there is a message.
+    /// A message's first byte.
     pub(crate) fn byte(self) -> u8 {
-        2 * self as u8 + 1
-    }
-}
-
-impl PublicMessages {
-    pub(crate) fn push(&mut self, channel: Channel, fields: &[&[u8]]) {
-        self.add(Direction::Push, channel, fields);
-    }
-
-    pub(crate) fn pull(&mut self, channel: Channel, fields: &[&[u8]]) {
-        self.add(Direction::Pull, channel, fields);
-    }
-
-    fn add(&mut self, direction: Direction, channel: Channel, fields: &[&[u8]]) {
-        self.0.push((direction, [&[&[channel.byte()][..]], fields].concat().concat()));
+        self as u8 + 1
     }
 }

@@ -2,28 +2,50 @@
 
 use proofhouse_kernels::binary::{Netlist, Stage, Wire};
 
-use super::wires::{Bit, CELL_BITS, Draft, Node};
-use super::{Advice, BusInteraction, Chip};
+use super::wires::{Bit, Draft, Node};
+use super::{Advice, BusInteraction, Chip, Permutation};
+use crate::dimensions::BLOCK_VARIABLES;
+
+/// Each binary digit of a chip's slots costs a step some 150 constraints. So they are rounded up to a power of two where that
+/// wastes one slot, or where the chip is so large that a leaf has few instances of it.
+fn slots_for(bits: usize) -> usize {
+    let slots = bits.div_ceil(1 << BLOCK_VARIABLES);
+    if slots > 32 || (slots + 1).is_power_of_two() { slots.next_power_of_two() } else { slots }
+}
 
 impl Draft {
-    pub(super) fn chip(self) -> Chip {
-        let roots = self.messages.iter().flat_map(|(_, bits)| bits).chain(&self.zeros);
-        let (netlist, wires) = self.netlist(self.advice.len(), roots.copied(), |node| match node {
-            Node::Committed(bit) => Source::Input(bit),
+    pub(super) fn chip(&self) -> Chip {
+        self.with_zeros(&self.zeros)
+    }
+
+    fn with_zeros(&self, zeros: &[Bit]) -> Chip {
+        let messages = self.messages.iter().flat_map(|(_, message)| message.bits.iter().chain([&message.presence]));
+        let permutations = self.permutations.iter().flat_map(|(input, _, output)| input.iter().chain(output));
+        let slots = slots_for(self.advice.len());
+        let roots = messages.chain(permutations).chain(zeros).copied();
+        // Committed bit 0 is wire 1, which a netlist does not count among its inputs.
+        let (netlist, wires) = self.netlist((slots << BLOCK_VARIABLES) - 1, roots, |node| match node {
+            Node::Committed(bit) => Source::Input(bit - 1),
             _ => unreachable!("only advice reads a record"),
         });
-        let wires_of = |bits: &[Bit]| bits.iter().map(|bit| wires[bit.0 as usize]).collect();
+        let wire = |bit: &Bit| wires[bit.0 as usize];
+        let wires_of = |bits: &[Bit]| bits.iter().map(wire).collect();
+        let interactions = self.messages.iter().map(|(direction, message)| BusInteraction {
+            direction: *direction,
+            presence: wire(&message.presence),
+            wires: wires_of(&message.bits),
+        });
+        let permutations = self.permutations.iter().map(|(input, output, linked)| Permutation {
+            input_wires: wires_of(input),
+            output: *output,
+            output_wires: wires_of(linked),
+        });
         Chip {
-            slots: self.advice.len().div_ceil(CELL_BITS),
-            ands: netlist.stages.iter().map(|stage| stage.ands.len()).sum(),
-            zeros: wires_of(&self.zeros),
-            interactions: self
-                .messages
-                .iter()
-                .map(|(direction, bits)| BusInteraction { direction: *direction, wires: wires_of(bits) })
-                .collect(),
-            permutations: self.permutations,
+            slots,
             netlist,
+            zeros: wires_of(zeros),
+            interactions: interactions.collect(),
+            permutations: permutations.collect(),
         }
     }
 
@@ -33,7 +55,8 @@ impl Draft {
             Node::Committed(bit) => Source::Same(self.advice[bit as usize]),
             _ => unreachable!("gates and constants are no sources"),
         });
-        Advice { outputs: self.advice.iter().map(|bit| wires[bit.0 as usize]).collect(), fields: self.fields, netlist }
+        let outputs = self.advice.iter().map(|bit| wires[bit.0 as usize]).collect();
+        Advice { ports: self.with_zeros(&[]), outputs, fields: self.fields, computed: self.computed, netlist }
     }
 
     /// The gates that `roots` need, in stages, and the wire of each node among them.
@@ -101,7 +124,7 @@ impl Draft {
                 },
             };
         }
-        (Netlist::new(inputs, stages), wires)
+        (Netlist { inputs, stages }, wires)
     }
 }
 

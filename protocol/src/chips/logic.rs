@@ -41,8 +41,18 @@ pub(super) fn select(condition: Bit, if_set: &[Bit], if_clear: &[Bit]) -> Bits {
     xor(if_set, if_clear).into_iter().zip(if_clear).map(|(differ, &bit)| condition & differ ^ bit).collect()
 }
 
-pub(super) fn require_equal(a: &[Bit], b: &[Bit]) {
-    xor(a, b).into_iter().for_each(forbid);
+/// Demands that the bits be zero where the condition holds.
+pub(super) fn forbid_if(condition: Bit, bits: &[Bit]) {
+    bits.iter().for_each(|&bit| forbid(condition & bit));
+}
+
+/// Whether a number has this value, in a depth that is the logarithm of its width.
+pub(super) fn equals(number: &[Bit], value: usize) -> Bit {
+    let half = number.len() / 2;
+    match number {
+        &[bit] => bit ^ Bit::from(value.is_multiple_of(2)),
+        _ => equals(&number[..half], value) & equals(&number[half..], value >> half),
+    }
 }
 
 /// Whether `a < b`, in a depth that is the logarithm of their width.

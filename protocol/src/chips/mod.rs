@@ -1,21 +1,31 @@
 //! Chips: small Boolean circuits, each run in many instances, which talk to each other and to the verifier over a bus.
 //!
 //! An instance commits some bits, demands that some wires be zero, and pushes and pulls messages. Whatever is pushed must
-//! be pulled exactly once. A chip is written once, in [`wires`]' language, and both its constraints and its witness come from
-//! that: the prover adds only a **record** of the fields that the instance reads with `input`, in that order.
+//! be pulled exactly once. Most messages are **goals**: an instance pulls one, and pushes smaller ones that imply it. If a false
+//! goal were ever pushed, every instance that pulled one would push another, and the bus could not balance.
+//!
+//! A chip is written once, in the language of `wires.rs`, and both its constraints and its witness come from that. The prover
+//! adds only a **record** of the fields that the instance reads with `input` and `permute`, in that order.
 
 mod channel;
 mod chip;
+pub mod cohorts;
 mod compile;
+pub mod data_leaves;
 mod kind;
+pub mod lists;
 mod logic;
 pub mod ml_dsa;
+pub mod paths;
 pub mod sha256;
+mod sha3;
 pub mod slh_dsa;
+mod states;
 mod sum;
+pub mod walks;
 mod wires;
 
-pub(crate) use self::channel::{Channel, ID_BITS};
-pub use self::channel::{Direction, PublicMessages};
-pub use self::chip::{Advice, BusInteraction, Chip};
+pub(crate) use self::channel::{Channel, NUMBER_BITS};
+pub use self::channel::{Direction, POST_BYTES};
+pub use self::chip::{Advice, BusInteraction, Chip, IMAGE_OF_ZERO, Output, Permutation};
 pub use self::kind::ChipKind;

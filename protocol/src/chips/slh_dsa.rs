@@ -1,23 +1,22 @@
 //! SLH-DSA-SHA2-128 verification (FIPS 205).
 //!
 //! ```text
-//! verifier ─► signature ─► layer 0 ─► … ─► layer d − 1 ─► verifier: the key's root
-//!     │        ↕     ▲        ↕
-//!     └► message   FORS     chain steps, from each digit up to 15
-//!        blocks    trees
+//! posts ─► signature ─► layer 0 ─► … ─► layer d − 1 ─► signature: the key's root
+//!     │     ↕     ▲        ↕
+//!     └► message  FORS   chain steps, from each digit up to 15
+//!        blocks   trees
 //! ```
 //!
 //! `seeded` is SHA-256's state after the block that holds the key's seed. A `position` is a layer's tree and, in its low
 //! bits, that tree's leaf.
 
-use proofhouse_kernels::sha256::compress_once;
 use proofhouse_kernels::slh_dsa::SlhDsa;
 
 use super::logic::{constant, constant_bytes, from_big_endian, select, to_big_endian, widen, xor};
 use super::sha256::{after_one_block, compress, delegate, initial_state, padding};
 use super::sum::Sum;
 use super::wires::{Bit, Bits, Message, input};
-use super::{Channel, ID_BITS, PublicMessages};
+use super::{Channel, NUMBER_BITS};
 
 /// The chains of a WOTS⁺ key.
 pub const CHAINS: usize = 35;
@@ -41,25 +40,9 @@ pub fn digest_parts(set: SlhDsa) -> [usize; 3] {
     [set.k * set.a, (set.d - 1) * set.h_prime, set.h_prime].map(|bits| bits.div_ceil(8))
 }
 
-/// The state that every tweaked hash under this key starts from.
-pub fn seeded_state(key: &[u8]) -> [u8; 32] {
-    compress_once(&initial_state(), &[&key[..16], &[0; 48]].concat())
-}
-
 /// What SHA-256 absorbs after the signature's randomizer, to digest a message.
 pub fn after_randomizer(key: &[u8], message: &[u8]) -> Vec<u8> {
     [key, message, &padding(16 + key.len() + message.len())].concat()
-}
-
-/// What the verifier says of signature `id`.
-pub(crate) fn publish(set: SlhDsa, id: [u8; 2], key: &[u8], message: &[u8], messages: &mut PublicMessages) {
-    let (name, seeded, hashed) = ([set.d as u8], seeded_state(key), after_randomizer(key, message));
-    let (opening, blocks) = hashed.split_at(48);
-    messages.push(Channel::HashSignature, &[&name, &id, &seeded, opening, &[(blocks.len() / 64) as u8]]);
-    for (after, block) in (0..).zip(blocks.rchunks(64)) {
-        messages.push(Channel::MessageBlock, &[&id, &[after + 1], &[after], block]);
-    }
-    messages.pull(Channel::Node, &[&name, &id, &seeded, &[set.d as u8], &[0; POSITION_BITS / 8], &key[16..]]);
 }
 
 /// Keeps the two parameter sets' messages apart.
@@ -109,12 +92,17 @@ impl Place<'_> {
     }
 }
 
-/// From the message's digest to the FORS public key: algorithm 20, up to the hypertree.
+/// Algorithm 20 but for the hypertree, which it gives the FORS public key and asks for the key's root.
 pub(super) fn signature(set: SlhDsa) {
-    let [id, seeded, opening, blocks, randomizer] = [ID_BITS, 256, 384, 8, NODE_BITS].map(input);
-    Channel::HashSignature.with(&[&name(set), &id, &seeded, &opening, &blocks]).pull();
+    let [id, opening, blocks, randomizer] = [NUMBER_BITS, 384, 8, NODE_BITS].map(input);
+    Channel::HashSignature.with(&[&name(set), &id, &opening, &blocks]).pull();
 
+    // The opening starts with the key: its seed, and then its root.
     let initial = constant_bytes(&initial_state());
+    let seeded = delegate(&initial, &widen(&opening[..NODE_BITS], 512));
+    let (top, root) = (constant(set.d, 8), &opening[NODE_BITS..][..NODE_BITS]);
+    Channel::Node.with(&[&name(set), &id, &seeded, &top, &constant(0, POSITION_BITS), root]).pull();
+
     Channel::Absorbed.with(&[&id, &blocks, &delegate(&initial, &[&randomizer[..], &opening].concat())]).push();
     let inner = input(256);
     Channel::Absorbed.with(&[&id, &constant(0, 8), &inner]).pull();
@@ -141,7 +129,7 @@ pub(super) fn signature(set: SlhDsa) {
 
 /// One of the message's public blocks, which count down to zero.
 pub(super) fn message_block() {
-    let [id, left, after, block, state] = [ID_BITS, 8, 8, 512, 256].map(input);
+    let [id, left, after, block, state] = [NUMBER_BITS, 8, 8, 512, 256].map(input);
     Channel::MessageBlock.with(&[&id, &left, &after, &block]).pull();
     Channel::Absorbed.with(&[&id, &left, &state]).pull();
     Channel::Absorbed.with(&[&id, &after, &delegate(&state, &block)]).push();
@@ -159,7 +147,7 @@ pub(super) fn fors_tree(set: SlhDsa) {
 
 /// From the node that a layer signs to its tree's root: algorithms 8 and 11.
 pub(super) fn layer(set: SlhDsa) {
-    let [id, seeded, layer, position, signed] = [ID_BITS, 256, 5, set.d * set.h_prime, NODE_BITS].map(input);
+    let [id, seeded, layer, position, signed] = [NUMBER_BITS, 256, 5, set.d * set.h_prime, NODE_BITS].map(input);
     Channel::Node.with(&[&name(set), &id, &seeded, &layer, &widen(&position, POSITION_BITS), &signed]).pull();
     let (leaf, tree) = position.split_at(set.h_prime);
     let place = Place { seeded: &seeded, layer: &layer, tree };
@@ -182,7 +170,8 @@ pub(super) fn layer(set: SlhDsa) {
 
 /// One step along a WOTS⁺ chain. These are nine compressions in ten, so they have their own.
 pub(super) fn chain_step() {
-    let [id, seeded, layer, tree, key_pair, chain, step, value] = [ID_BITS, 256, 5, 63, 9, 6, 4, NODE_BITS].map(input);
+    let [id, seeded, layer, tree, key_pair, chain, step, value] =
+        [NUMBER_BITS, 256, 5, 63, 9, 6, 4, NODE_BITS].map(input);
     let place = Place { seeded: &seeded, layer: &layer, tree: &tree };
     place.chain_at(&id, &key_pair, &chain, &step, &value).pull();
     let next = compress(&seeded, &place.blocks(AddressType::WotsHash, [&key_pair, &chain, &step], &value), 4);

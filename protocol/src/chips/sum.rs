@@ -145,6 +145,14 @@ impl Sum {
     }
 }
 
+/// Commits `a + b`, and demands that it fit the width of `a`. Unlike a [`Sum`], the numbers may be of any width.
+pub(super) fn add(a: &[Bit], b: &[Bit]) -> Bits {
+    let rows = [a, b].map(|row| widen(row, a.len() + 1));
+    let total = advised(a.len(), || ripple(&rows));
+    require_total(&rows, &widen(&total, a.len() + 1));
+    total
+}
+
 /// Demands `a + b = total`, modulo their width.
 fn require_total([a, b]: &[Bits; 2], total: &[Bit]) {
     let mut due = Bit::ZERO;

@@ -3,13 +3,9 @@
 //! XOR is free. An AND costs the prover a little, and a committed bit several times as much.
 
 use std::cell::RefCell;
-use std::ops::{BitAnd, BitOr, BitXor, Not};
+use std::ops::{BitAnd, BitOr, BitXor, Not, Range};
 
-use super::{Channel, Direction};
-use crate::state_pieces::PIECES;
-
-/// The bits in a cell.
-pub(super) const CELL_BITS: usize = 256;
+use super::{Channel, Direction, IMAGE_OF_ZERO, Output};
 
 /// A wire of the chip being drafted, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +19,7 @@ pub(super) enum Node {
     Constant,
     /// A bit of the instance's record, which only advice may read.
     Input(u32),
-    /// A bit of the instance's cells. The constraints know nothing of its advice.
+    /// A committed bit of the instance. The constraints know nothing of its advice.
     Committed(u32),
     And([Bit; 2]),
     Xor([Bit; 2]),
@@ -41,10 +37,12 @@ pub(super) struct Draft {
     pub fields: Vec<usize>,
     /// For each committed bit, how an honest prover computes it.
     pub advice: Bits,
+    /// The committed bits of each call to [`advised`].
+    pub computed: Vec<Range<usize>>,
     pub zeros: Bits,
-    pub messages: Vec<(Direction, Bits)>,
-    /// The first of each permutation's slots.
-    pub permutations: Vec<usize>,
+    pub messages: Vec<(Direction, Message)>,
+    /// The fields of each [`Permutation`](super::Permutation).
+    pub permutations: Vec<(Bits, Output, Bits)>,
 }
 
 thread_local! {
@@ -53,7 +51,8 @@ thread_local! {
 
 impl Draft {
     pub fn of(describe: impl FnOnce(), advised: bool) -> Self {
-        DRAFT.set(Self { advised, nodes: vec![Node::Constant; 2], depths: vec![0; 2], ..Self::default() });
+        let (nodes, depths) = (vec![Node::Constant; 2], vec![0; 2]);
+        DRAFT.set(Self { advised, nodes, depths, advice: vec![Bit::ONE], ..Self::default() });
         describe();
         DRAFT.take()
     }
@@ -78,20 +77,6 @@ impl Draft {
         let first: usize = self.fields.iter().sum();
         self.fields.push(width);
         (first..first + width).map(|bit| self.add(Node::Input(bit as u32))).collect()
-    }
-
-    /// Leaves the rest of a cell unread.
-    fn close_cell(&mut self) {
-        self.advice.resize(self.advice.len().next_multiple_of(CELL_BITS), Bit::ZERO);
-    }
-
-    fn commit_state(&mut self) -> Bits {
-        let (state, mut committed) = (self.read_field(1600), Bits::new());
-        for piece in PIECES {
-            committed.extend(state[8 * piece.start..8 * piece.end].iter().map(|&bit| self.commit(bit)));
-            self.close_cell();
-        }
-        committed
     }
 }
 
@@ -160,16 +145,21 @@ pub(super) fn input(width: usize) -> Bits {
 pub(super) fn advised(width: usize, advice: impl FnOnce() -> Bits) -> Bits {
     let mut advice = if DRAFT.with_borrow(|draft| draft.advised) { advice() } else { Bits::new() };
     advice.resize(width, Bit::ZERO);
-    DRAFT.with_borrow_mut(|draft| advice.into_iter().map(|bit| draft.commit(bit)).collect())
+    DRAFT.with_borrow_mut(|draft| {
+        draft.computed.push(draft.advice.len()..draft.advice.len() + width);
+        advice.into_iter().map(|bit| draft.commit(bit)).collect()
+    })
 }
 
-/// The next two fields of the record: a state, and its image under Keccak-f, which a row of the circuit proves.
-pub(super) fn permutation() -> [Bits; 2] {
-    DRAFT.with_borrow_mut(|draft| {
-        draft.close_cell();
-        draft.permutations.push(draft.advice.len() / CELL_BITS);
-        [draft.commit_state(), draft.commit_state()]
-    })
+/// Part of a state's image under Keccak-f. It is the next field of the record, and a row of the leaf proves it.
+pub(super) fn permute(state: Bits, output: Output) -> Bits {
+    assert_eq!(state.len(), 1600);
+    let image = input(64 * output.lanes().len());
+    let of_zero =
+        IMAGE_OF_ZERO[output.lanes()].iter().flat_map(|lane| (0..64).map(move |z| Bit::from(lane >> z & 1 == 1)));
+    let linked = image.iter().zip(of_zero).map(|(&bit, of_zero)| bit ^ of_zero).collect();
+    DRAFT.with_borrow_mut(|draft| draft.permutations.push((state, output, linked)));
+    image
 }
 
 /// Demands that the bit be zero in every instance.
@@ -181,7 +171,10 @@ pub(super) fn forbid(bit: Bit) {
 }
 
 /// A message for the bus.
-pub(super) struct Message(Bits);
+pub(super) struct Message {
+    pub presence: Bit,
+    pub bits: Bits,
+}
 
 impl Channel {
     /// The channel's byte, and then each field, with zeros up to a whole byte.
@@ -191,21 +184,27 @@ impl Channel {
             bits.extend(*field);
             bits.resize(bits.len().next_multiple_of(8), Bit::ZERO);
         }
-        Message(bits)
+        Message::new(bits)
     }
 }
 
 impl Message {
-    /// All zeros, which is no message, unless the condition holds.
+    pub fn new(bits: Bits) -> Self {
+        Self { presence: Bit::ONE, bits }
+    }
+
+    /// No message, unless the condition holds.
     pub fn only_if(self, condition: Bit) -> Self {
-        Self(self.0.into_iter().map(|bit| bit & condition).collect())
+        // A true gate, which `&` would leave out. In padding the wire of one is zero, and the condition is the prover's choice.
+        let presence = DRAFT.with_borrow_mut(|draft| draft.add(Node::And([condition, Bit::ONE])));
+        Self { presence, bits: self.bits.into_iter().map(|bit| bit & condition).collect() }
     }
 
     pub fn push(self) {
-        DRAFT.with_borrow_mut(|draft| draft.messages.push((Direction::Push, self.0)));
+        DRAFT.with_borrow_mut(|draft| draft.messages.push((Direction::Push, self)));
     }
 
     pub fn pull(self) {
-        DRAFT.with_borrow_mut(|draft| draft.messages.push((Direction::Pull, self.0)));
+        DRAFT.with_borrow_mut(|draft| draft.messages.push((Direction::Pull, self)));
     }
 }

@@ -1,54 +1,102 @@
-//! The sumchecks down the trees of products over the bus's messages.
+//! The sumchecks down the tree of products over the bus's messages.
 
 use proofhouse_kernels::binary::{Gf192, eq_table};
-use proofhouse_protocol::bus::{LevelClaim, parent};
-use proofhouse_proving_kernels::{ChipPasses, Respond};
+use proofhouse_protocol::chips::BusInteraction;
+use proofhouse_protocol::transcript::Challenger;
+use proofhouse_protocol::verify::bus::{MessageWeights, parent};
 use rayon::prelude::*;
 
-use super::Writer;
-use super::products::{PAIRS_PER_TASK, add_both, padded};
+use super::sumcheck::{EqTerm, Table, accumulate, entry, eq_rounds};
+use super::words::LeafWords;
+use super::writer::Writer;
 
-/// Each flow's nodes at one height. Those past a flow's end are zero.
-pub(super) type Level = Vec<Vec<Gf192>>;
-
-/// Sends the roots of trees of this height, and returns the claim on their leaves.
-pub(super) fn prove(passes: &mut dyn ChipPasses, height: usize, writer: &mut Writer) -> LevelClaim {
-    let roots = passes.roots();
-    roots.iter().for_each(|&root| writer.element(root));
-
-    let mut claim = LevelClaim::at_roots(&roots, &mut writer.transcript);
-    for _ in 0..height {
-        let mut children = [Gf192::ZERO; 2];
-        let (bound, _) =
-            writer.eq_sumcheck(claim.value, &[&claim.nodes[..], &claim.interactions].concat(), |respond| {
-                let by_flow = passes.level_rounds(&eq_table(&claim.interactions), &claim.nodes, respond);
-                children = rounds(&vec![by_flow.concat()], &[Gf192::ONE], &claim.interactions, respond)[0];
-            });
-        children.into_iter().for_each(|child| writer.element(child));
-        claim = claim.below(&bound, children, &mut writer.transcript);
-    }
-    claim
+/// The claim on the tree's leaves.
+pub(super) struct Leaves {
+    pub instances: Vec<Gf192>,
+    pub interactions: Vec<Gf192>,
+    /// Each instance's leaves, at that point of the interactions.
+    pub sums: Table,
 }
 
-/// The rounds for `Σ_table weight·Σᵢ eq(point, i)·parent(table[2i], table[2i + 1])`. Returns each table's last two entries.
-pub(super) fn rounds(tables: &Level, weights: &[Gf192], point: &[Gf192], respond: Respond<'_>) -> Vec<[Gf192; 2]> {
-    let mut folded = None;
-    for variable in 0..point.len() {
-        let (tables, eq) = (folded.as_ref().unwrap_or(tables), eq_table(&point[variable + 1..]));
-        let share = |(table, &weight): (&Vec<Gf192>, &Gf192)| {
-            let terms = table.par_chunks(4).map(padded).zip(&eq).with_min_len(PAIRS_PER_TASK);
-            let terms = terms.map(|([a, b, c, d], &eq)| [eq * parent(c, d), eq * (a + c) * (b + d)]);
-            terms.reduce(|| [Gf192::ZERO; 2], add_both).map(|sum| weight * sum)
-        };
-        let challenge = respond(tables.par_iter().zip(weights).map(share).reduce(|| [Gf192::ZERO; 2], add_both));
-        let fold = |table: &Vec<Gf192>| {
-            let pairs = table.par_chunks(4).with_min_len(PAIRS_PER_TASK).map(padded);
-            pairs
-                .map(|[a, b, c, d]| [challenge.between(a, c), challenge.between(b, d)])
-                .collect::<Vec<_>>()
-                .into_flattened()
-        };
-        folded = Some(tables.par_iter().map(fold).collect());
+pub(super) fn prove(writer: &mut Writer, words: &LeafWords<'_>, weights: &MessageWeights<Gf192>) -> Leaves {
+    let (backend, top_variables) = (writer.backend, words.circuit.interaction_variables());
+    // The lower levels have a table for each interaction that occurs, and the upper ones have one over all interactions.
+    let (numbers, leaves) = leaves(words, weights);
+    let mut lower = vec![leaves];
+    for height in 0..words.shape.instance_variables() {
+        lower.push(lower[height].par_iter().map(|nodes| parents(nodes)).collect());
     }
-    folded.as_ref().unwrap_or(tables).iter().map(|table| padded(table)).collect()
+    let spread = |each: &dyn Fn(usize) -> Gf192| {
+        let mut table = vec![Gf192::ZERO; 1 << top_variables];
+        numbers.iter().enumerate().for_each(|(index, &number)| table[number] = each(index));
+        table
+    };
+    let roots = lower.pop().expect("each interaction has a root");
+    let upper = std::iter::successors(Some(spread(&|index| roots[index][0])), |nodes| {
+        (nodes.len() > 2).then(|| parents(nodes))
+    });
+
+    let mut claim = (Vec::new(), Gf192::ZERO);
+    for nodes in Vec::from_iter(upper).iter().rev() {
+        let mut top = [children(Gf192::ONE, nodes)];
+        let (point, _) =
+            writer.eq_sumcheck(claim.1, &claim.0, |respond| eq_rounds(backend, &mut top, &claim.0, respond));
+        claim = descend(writer, &point, &top[0]);
+    }
+    let mut leaves = Vec::new();
+    while let Some(level) = lower.pop() {
+        let (nodes, interactions) = claim.0.split_at(claim.0.len() - top_variables);
+        let by_number = eq_table(interactions);
+        let mut terms =
+            Vec::from_iter(numbers.iter().zip(&level).map(|(&number, nodes)| children(by_number[number], nodes)));
+        let mut top = [children(Gf192::ONE, &[])];
+        let (point, _) = writer.eq_sumcheck(claim.1, &claim.0, |respond| {
+            eq_rounds(backend, &mut terms, nodes, respond);
+            top[0].tables = [0, 1, 2].map(|table| spread(&|index| entry(&terms[index].tables[table], 0)));
+            eq_rounds(backend, &mut top, interactions, respond);
+        });
+        (claim, leaves) = (descend(writer, &point, &top[0]), level);
+    }
+
+    let (instances, interactions) = claim.0.split_at(words.shape.instance_variables());
+    let (by_number, mut sums) = (eq_table(interactions), Table::new());
+    numbers.iter().zip(leaves).for_each(|(&number, leaves)| accumulate(backend, &mut sums, by_number[number], &leaves));
+    Leaves { instances: instances.to_vec(), interactions: interactions.to_vec(), sums }
+}
+
+/// The number of each interaction that occurs, and its leaf in each instance.
+fn leaves(words: &LeafWords<'_>, weights: &MessageWeights<Gf192>) -> (Vec<usize>, Vec<Table>) {
+    // A list is the wire of presence, zeros up to a byte, and the message.
+    let bits = eq_table(&weights.words)
+        .into_iter()
+        .flat_map(|word| std::iter::successors(Some(word), |bit| Some(bit.times_x())).take(64));
+    let bit_weights = Vec::from_iter([weights.presence; 8].into_iter().chain(bits));
+    let list = |BusInteraction { presence, wires, .. }: &BusInteraction| {
+        [&[*presence, 0, 0, 0, 0, 0, 0, 0], &wires[..]].concat()
+    };
+    let own = words.present().flat_map(|(_, member, instances)| {
+        let ports = &member.kind.advice().ports;
+        let leaves =
+            instances.weigh(&ports.netlist, &Vec::from_iter(ports.interactions.iter().map(list)), &bit_weights);
+        member.interactions.iter().copied().zip(leaves)
+    });
+    own.unzip()
+}
+
+fn parents(nodes: &[Gf192]) -> Table {
+    nodes.chunks(2).map(|pair| parent(pair[0], entry(pair, 1))).collect()
+}
+
+/// The parents' formula, over the left and the right children among these nodes.
+fn children(weight: Gf192, nodes: &[Gf192]) -> EqTerm {
+    let side = |side: usize| Table::from_iter(nodes.chunks(2).map(|pair| entry(pair, side)));
+    EqTerm { weight, tables: [side(0), side(1), nodes.chunks(2).map(|pair| pair[0] + entry(pair, 1)).collect()] }
+}
+
+/// Sends both children at a point, and returns the claim on their level.
+fn descend(writer: &mut Writer, point: &[Gf192], folded: &EqTerm) -> (Vec<Gf192>, Gf192) {
+    let [left, right] = [0, 1].map(|side| folded.tables[side][0]);
+    writer.elements(&[left, right]);
+    let side = writer.challenge();
+    ([&[side], point].concat(), side.between(left, right))
 }

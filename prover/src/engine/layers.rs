@@ -1,90 +1,90 @@
-//! The messages for one round of Keccak-f, over any way of computing them.
+//! The messages for the rounds of Keccak-p, over any way of computing them.
 
-use proofhouse_kernels::binary::{Gf192, Reading, eq_table};
+use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
-use proofhouse_protocol::circuit::{Circuit, Port};
-use proofhouse_protocol::layers::{LANE_VARIABLES, LayerClaim, input_claim, lanes_at};
-use proofhouse_protocol::weights::{dot, sum_below};
-use proofhouse_proving_kernels::Respond;
+use proofhouse_protocol::algebra::{Number, evaluate, powers};
+use proofhouse_protocol::dimensions::BIT_VARIABLES;
+use proofhouse_protocol::transcript::Challenger;
+use proofhouse_protocol::verify::layers::LayerClaim;
 
-use super::Writer;
-use super::products::{Factors, Products};
+use super::keccak_passes::{ChiSum, KeccakPasses};
+use super::watch::{Interrupted, Watch};
+use super::writer::Writer;
 
-/// A sum that χ's sumcheck proves: `Σ_{z,row} eq(point, (z, row)) Σ_l weights[l]·χ(b)(l, z, row)`.
-pub(crate) struct ChiSum<'a> {
-    pub round: usize,
-    pub weights: &'a [Gf192; 25],
-    /// The coordinates of `z`, then of the rows.
-    pub point: &'a [Gf192],
-    /// For each `z`, the sum over lanes and rows.
-    pub by_bit: [Gf192; 64],
+/// A claim on a layer, with that layer's columns at the claim's point of the rows.
+pub(super) struct Layer {
+    pub lanes: [Gf192; 25],
+    pub bits: Vec<Gf192>,
+    pub rows: Vec<Gf192>,
+    pub columns: Vec<Gf192>,
 }
 
-impl ChiSum<'_> {
-    pub fn z(&self) -> &[Gf192] {
-        &self.point[..LANE_VARIABLES]
+impl Layer {
+    /// For each bit of a lane, the weighted sum over the lanes.
+    fn by_bit(&self) -> [Gf192; 64] {
+        std::array::from_fn(|z| (0..25).map(|lane| self.lanes[lane] * self.columns[64 * lane + z]).sum())
     }
 
-    pub fn rows(&self) -> &[Gf192] {
-        &self.point[LANE_VARIABLES..]
+    pub fn claim(&self) -> LayerClaim<Gf192> {
+        let value = evaluate(&self.by_bit(), &self.bits);
+        LayerClaim { lanes: self.lanes, bits: self.bits.clone(), rows: self.rows.clone(), value }
     }
 }
 
-/// The heavy passes over every row's states, which the protocol calls from round 23 down to round 0.
-///
-/// *Columns* are the 1,600 bits of a layer, each extended to a point over the rows.
-pub(crate) trait Layers {
-    /// For each port, its reading's weight on each linked row, and each row's output window weighed by that reading.
-    fn outputs(&self, ports: &[Port], readings: &[Reading<'_>]) -> impl Products;
-
-    /// The columns of the outputs.
-    fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192>;
-
-    /// Runs χ's sumcheck. `respond` takes each round's value at 1 and leading coefficient, and gives its challenge.
-    fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>);
-
-    /// The columns of the input of the round whose χ has just been proved.
-    fn input_columns(&mut self, round: usize, point: &[Gf192]) -> Vec<Gf192>;
-}
-
-/// Takes a claim about a round's output with its columns there, and returns the same for its input.
+/// Goes back through the last `rounds` of Keccak-f, on the first `live` rows. Returns the claim on their inputs.
 pub(super) fn prove(
-    circuit: &Circuit,
-    round: usize,
-    claim: LayerClaim,
-    columns: Vec<Gf192>,
-    layers: &mut impl Layers,
     writer: &mut Writer,
-) -> (LayerClaim, Vec<Gf192>) {
-    let lanes = claim.weights.chunks(64).zip(columns.chunks(64));
-    let factors: Vec<Factors> = lanes.map(|(weights, columns)| [weights.to_vec(), columns.to_vec()]).collect();
-    let (z, lanes) = writer.sumcheck(factors, LANE_VARIABLES);
-    let weights = std::array::from_fn(|lane| lanes[lane][0]);
+    passes: &mut dyn KeccakPasses,
+    mut layer: Layer,
+    [rounds, live]: [usize; 2],
+    watch: Watch<'_>,
+) -> Result<LayerClaim<Gf192>, Interrupted> {
+    let last_live = Number::constant(live - 1, layer.rows.len());
+    for (done, round) in (0..ROUND_CONSTANTS.len()).rev().take(rounds).enumerate() {
+        watch(done as f64 / rounds as f64)?;
+        let (mut by_bit, iota) = (layer.by_bit(), layer.lanes[0] * last_live.sum_through(&layer.rows));
+        (0..64).filter(|z| ROUND_CONSTANTS[round] >> z & 1 == 1).for_each(|z| by_bit[z] += iota);
+        let (value, point) = (evaluate(&by_bit, &layer.bits), [layer.bits, layer.rows].concat());
+        let sum = ChiSum { round, weights: &layer.lanes, point: &point, by_bit };
+        let (point, _) = writer.eq_sumcheck(value, &point, |respond| passes.chi(&sum, respond));
 
-    let iota = weights[0] * sum_below(&claim.point, circuit.live_rows());
-    let by_bit = std::array::from_fn(|z| {
-        let outputs: Gf192 = (0..25).map(|lane| weights[lane] * columns[64 * lane + z]).sum();
-        if ROUND_CONSTANTS[round] >> z & 1 == 1 { outputs + iota } else { outputs }
-    });
-    let (value, point) = (dot(&by_bit, &eq_table(&z)), [z, claim.point].concat());
-    let sum = ChiSum { round, weights: &weights, point: &point, by_bit };
-    let (bound, _) = writer.eq_sumcheck(value, &point, |respond| layers.chi(&sum, respond));
+        let (b_bits, rows) = point.split_at(BIT_VARIABLES);
+        let columns = passes.input_columns(rows);
+        writer.elements(&Vec::from_iter(theta_rho_pi(&columns).chunks(64).map(|lane| evaluate(lane, b_bits))));
 
-    let (z, rows) = bound.split_at(LANE_VARIABLES);
-    let columns = layers.input_columns(round, rows);
-    let b = lanes_at(&theta_rho_pi(&columns), z);
-    b.iter().for_each(|&lane| writer.element(lane));
-    (input_claim(&b, z, rows, &mut writer.transcript), columns)
+        let mix = powers(writer.challenge(), 25);
+        let mut pair = [[transposed_theta_rho_pi(&mix, b_bits), columns.clone()]];
+        let bits = writer.bind(&mut pair, BIT_VARIABLES);
+        layer = Layer { lanes: std::array::from_fn(|lane| pair[0][0][lane]), bits, rows: rows.to_vec(), columns };
+    }
+    Ok(layer.claim())
+}
+
+/// Where ρ and π take a bit.
+fn moved(bit: usize) -> usize {
+    let (to, rotation) = MOVES[bit / 64];
+    64 * to + (bit + rotation as usize) % 64
+}
+
+/// The two columns whose parities θ adds to a bit.
+fn neighbours(bit: usize) -> [usize; 2] {
+    let (x, z) = (bit / 64 % 5, bit % 64);
+    [64 * ((x + 4) % 5) + z, 64 * ((x + 1) % 5) + (z + 63) % 64]
 }
 
 /// The linear steps commute with extending over the rows, so they apply to columns as they do to bits.
 fn theta_rho_pi(a: &[Gf192]) -> Vec<Gf192> {
     let parities: [Gf192; 320] = std::array::from_fn(|at| a[at..].iter().step_by(320).copied().sum());
     let mut b = vec![Gf192::ZERO; 1600];
-    for (bit, &value) in a.iter().enumerate() {
-        let (x, z, (to, rotation)) = (bit / 64 % 5, bit % 64, MOVES[bit / 64]);
-        let theta = parities[64 * ((x + 4) % 5) + z] + parities[64 * ((x + 1) % 5) + (z + 63) % 64];
-        b[64 * to + (z + rotation as usize) % 64] = value + theta;
-    }
+    (0..1600).for_each(|bit| b[moved(bit)] = a[bit] + neighbours(bit).into_iter().map(|column| parities[column]).sum());
     b
+}
+
+/// The weight of each bit of `a`, where those of `b` are `lanes[lane]·eq(bits, z)`.
+fn transposed_theta_rho_pi(lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
+    let by_bit = proofhouse_kernels::binary::eq_table(bits);
+    let direct = Vec::from_iter((0..1600).map(moved).map(|to| lanes[to / 64] * by_bit[to % 64]));
+    let mut parities = [Gf192::ZERO; 320];
+    (0..1600).for_each(|bit| neighbours(bit).into_iter().for_each(|column| parities[column] += direct[bit]));
+    (0..1600).map(|bit| direct[bit] + parities[bit % 320]).collect()
 }

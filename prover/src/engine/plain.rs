@@ -1,22 +1,18 @@
-//! The layers as the protocol defines them, with every state kept and every bit a field element.
+//! The passes over Keccak-f as the protocol defines them, with every bit a field element.
 //!
-//! It shares no pass with the kernels and must give the same proof bytes, which makes it their oracle.
+//! They share nothing with the kernels and must give the same proof bytes, which makes them their oracle.
 
-use proofhouse_kernels::binary::{Gf192, Port, Reading, eq_table};
+use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
-use proofhouse_protocol::layers::weighted_chi;
+use proofhouse_protocol::verify::layers::weighted_chi;
 use proofhouse_proving_kernels::{Respond, States};
 
-use super::layers::{ChiSum, Layers};
-use super::outputs;
-use super::products::Products;
+use super::keccak_passes::{ChiSum, KeccakPasses};
 
-pub(crate) type State = [u64; 25];
+type State = [u64; 25];
 
-pub(crate) struct PlainLayers {
-    /// For each live row, the input of each round and then the output.
-    pub traces: Vec<[State; 25]>,
-}
+/// For each permuted row, the input of each round that is still to prove, and then the last one's output.
+pub(crate) struct PlainPasses(Vec<Vec<State>>);
 
 fn theta_rho_pi(a: &State) -> State {
     let parity = |x: usize| (0..5).fold(0, |sum, y| sum ^ a[x % 5 + 5 * y]);
@@ -27,49 +23,39 @@ fn theta_rho_pi(a: &State) -> State {
     b
 }
 
-/// Fills in a trace after the input of round `from`.
-pub(crate) fn run_rounds(trace: &mut [State; 25], from: usize) {
-    for round in from..24 {
-        let b = theta_rho_pi(&trace[round]);
-        let along = |lane: usize, step: usize| b[lane / 5 * 5 + (lane + step) % 5];
-        trace[round + 1] = std::array::from_fn(|lane| b[lane] ^ (!along(lane, 1) & along(lane, 2)));
-        trace[round + 1][0] ^= ROUND_CONSTANTS[round];
+impl PlainPasses {
+    /// The passes for these inputs. A cheating prover flips a bit of the first row after the round that `broken` names.
+    pub fn new(inputs: &States, broken: Option<usize>) -> Self {
+        let trace = |row| {
+            let mut trace = vec![std::array::from_fn(|lane| inputs.lane(row, lane))];
+            for (round, constant) in ROUND_CONSTANTS.into_iter().enumerate() {
+                let b = theta_rho_pi(&trace[round]);
+                let along = |lane: usize, step: usize| b[lane / 5 * 5 + (lane + step) % 5];
+                let next: &mut State =
+                    trace.push_mut(std::array::from_fn(|lane| b[lane] ^ (!along(lane, 1) & along(lane, 2))));
+                next[0] ^= constant ^ u64::from(row == 0 && broken == Some(round));
+            }
+            trace
+        };
+        Self((0..inputs.rows()).map(trace).collect())
     }
 }
 
-impl PlainLayers {
-    pub fn new(inputs: &States) -> Self {
-        let trace = |row| {
-            let mut trace = [std::array::from_fn(|lane| inputs.lane(row, lane)); 25];
-            run_rounds(&mut trace, 0);
-            trace
-        };
-        Self { traces: (0..inputs.rows()).map(trace).collect() }
-    }
+impl KeccakPasses for PlainPasses {
+    fn load(&mut self, _: States) {}
 
-    fn columns(&self, layer: usize, point: &[Gf192]) -> Vec<Gf192> {
+    fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
         let weights = eq_table(point);
         let column = |bit: usize| {
-            let set =
-                self.traces.iter().zip(&weights).filter(|(trace, _)| trace[layer][bit / 64] >> (bit % 64) & 1 == 1);
-            set.map(|(_, &weight)| weight).sum()
+            let is_set = |trace: &Vec<State>| trace[trace.len() - 1][bit / 64] >> (bit % 64) & 1 == 1;
+            self.0.iter().zip(&weights).filter(|(trace, _)| is_set(trace)).map(|(_, &weight)| weight).sum()
         };
         (0..1600).map(column).collect()
     }
-}
-
-impl Layers for PlainLayers {
-    fn outputs(&self, ports: &[Port], readings: &[Reading<'_>]) -> impl Products {
-        outputs::factors(ports, readings, self.traces.len(), |row, lane| self.traces[row][24][lane])
-    }
-
-    fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
-        self.columns(24, point)
-    }
 
     fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
-        let bits = |b: State| (0..64).map(move |z| b.map(|lane| Gf192([lane >> z & 1, 0, 0])));
-        let mut table: Vec<_> = self.traces.iter().flat_map(|trace| bits(theta_rho_pi(&trace[sum.round]))).collect();
+        let bits = |b: State| (0..64).map(move |z| b.map(|lane| Gf192::from(lane >> z & 1)));
+        let mut table: Vec<_> = self.0.iter().flat_map(|trace| bits(theta_rho_pi(&trace[sum.round]))).collect();
         table.resize(1 << sum.point.len(), [Gf192::ZERO; 25]);
         for variable in 0..sum.point.len() {
             let mut round = [Gf192::ZERO; 2];
@@ -87,7 +73,8 @@ impl Layers for PlainLayers {
         }
     }
 
-    fn input_columns(&mut self, round: usize, point: &[Gf192]) -> Vec<Gf192> {
-        self.columns(round, point)
+    fn input_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
+        self.0.iter_mut().for_each(|trace| _ = trace.pop());
+        self.output_columns(point)
     }
 }

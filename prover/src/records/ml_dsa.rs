@@ -2,36 +2,48 @@
 
 use std::ops::Range;
 
-use proofhouse_kernels::keccak::{Sponge, permute_many};
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::ml_dsa::{self, ZETAS};
-use proofhouse_protocol::chips::ChipKind;
-use proofhouse_protocol::chips::ml_dsa::{
-    C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, key_coefficient, matrix_seed, representatives,
-};
-use proofhouse_protocol::signatures::HiddenSignature;
-use proofhouse_verifier::Backend;
+use proofhouse_protocol::chips::ml_dsa::{C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, representatives};
+use proofhouse_protocol::chips::{ChipKind, Output};
+use proofhouse_protocol::statement::SignatureGoal;
 
-use super::record::{Position, Record, Records};
+use super::record::{Record, Records, State, permuted};
 
 const Q: usize = ml_dsa::Q as usize;
 
 /// Canonical residues.
 type Poly = [usize; 256];
-type State = [u8; 200];
+
+/// A signature's place among those that share an expansion of its key.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Turn {
+    /// The number of the signature that has turn 0.
+    pub first: u32,
+    pub turn: usize,
+    /// Whether there is a next turn.
+    pub hands_on: bool,
+}
 
 /// A verification under way.
 struct Recorder<'a> {
-    backend: Backend,
-    position: Position,
+    id: usize,
+    shares_key: bool,
     records: &'a mut Records,
 }
 
-pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, position: Position, records: &mut Records) {
-    let mut recorder = Recorder { backend, position, records };
-    let (seed, rest) = signed.signature.split_at(32);
+pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8], turn: Turn, records: &mut Records) {
+    let (id, number) = ((turn.first as usize) << 8 | turn.turn, goal.number as usize);
+    let mut recorder = Recorder { id, shares_key: turn.turn > 0, records };
+    let (seed, rest) = signature.split_at(32);
     let (packed_z, hints) = rest.split_at(rest.len() - OMEGA - 4);
+    if turn.turn == 0 {
+        let record = Record::new(ChipKind::LatticeKey).numbers([number]).bytes(goal.key);
+        recorder.records.add(record.absorb(Sponge::SHAKE256, goal.key, Output::Digest).0);
+    }
 
-    let squeezed = recorder.permuted(&Sponge::SHAKE256.pad(seed));
+    let squeezed = permuted(&Sponge::SHAKE256.pad(seed), &[]);
     let ball = recorder.sample_ball(&squeezed);
     let c = recorder.transform(C, ball.challenge);
     let z: [_; 4] = std::array::from_fn(|at| {
@@ -39,11 +51,10 @@ pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, position: P
         recorder.transform(Z + at, z)
     });
     let t: [_; 4] = std::array::from_fn(|row| {
-        let t = std::array::from_fn(|at| key_coefficient(signed.key, row, at) as usize);
+        let t = std::array::from_fn(|at| unpack(&goal.key[32..], 10, 256 * row + at) << 13);
         recorder.with_key(|recorder| recorder.transform(T + row, t))
     });
-    let a: [_; 16] =
-        std::array::from_fn(|entry| recorder.with_key(|recorder| recorder.sample_entry(signed.key, entry)));
+    let a: [_; 16] = std::array::from_fn(|entry| recorder.with_key(|recorder| recorder.sample_entry(goal.key, entry)));
 
     let mut high_parts = Vec::new();
     let w: [_; 4] = std::array::from_fn(|row| {
@@ -55,17 +66,15 @@ pub(super) fn record(backend: Backend, signed: &HiddenSignature<'_>, position: P
     });
     for n in 0..256 {
         let values = z.iter().chain(&w).chain(&t).chain([&c]).chain(&a).map(|polynomial| polynomial[n]);
-        recorder.records.add(
-            Record::new(ChipKind::Product).numbers([position.id, n, position.hands_key_on.into()]).numbers(values),
-        );
+        recorder.records.add(recorder.start(ChipKind::Product).numbers([n, turn.hands_on.into()]).numbers(values));
     }
 
-    let (representative, high_parts) =
-        (representatives(backend, &[(signed.key, &signed.message)])[0], pack(6, high_parts));
-    let record = recorder.start(ChipKind::LatticeSignature).bytes(&representative).bytes(&high_parts);
-    let record = recorder.absorb(record, &[&representative[..], &high_parts].concat());
-    let record = record.bytes(&Sponge::SHAKE256.pad(seed)).bytes(&squeezed).numbers([ball.read]);
-    recorder.records.add(ball.rest(record, &squeezed).bytes(hints));
+    let ((key_hash, representative), high_parts) =
+        (representatives(backend, &[(goal.key, &goal.message)])[0], pack(6, high_parts));
+    let record = recorder.start(ChipKind::LatticeSignature).numbers([number]).bytes(&key_hash).bytes(&representative);
+    let record = record.numbers([turn.hands_on.into()]).bytes(&high_parts);
+    let (record, _) = record.absorb(Sponge::SHAKE256, &[&representative[..], &high_parts].concat(), Output::Digest);
+    recorder.records.add(ball.rest(record.bytes(&squeezed).numbers([ball.read]), &squeezed).bytes(hints));
 }
 
 /// Algorithm 29, part of the way.
@@ -85,33 +94,12 @@ impl Ball {
 
 impl Recorder<'_> {
     fn start(&self, kind: ChipKind) -> Record {
-        Record::new(kind).numbers([self.position.id])
+        Record::new(kind).numbers([self.id])
     }
 
     /// Work on the key, which only its first signature records.
     fn with_key(&mut self, work: impl FnOnce(&mut Recorder<'_>) -> Poly) -> Poly {
-        if self.position.shares_key {
-            work(&mut Recorder { records: &mut Records::default(), ..*self })
-        } else {
-            work(self)
-        }
-    }
-
-    fn permuted(&self, state: &State) -> State {
-        let mut lanes = [std::array::from_fn(|lane| u64::from_le_bytes(state.as_chunks().0[lane]))];
-        permute_many(self.backend, &mut lanes);
-        std::array::from_fn(|byte| lanes[0][byte / 8].to_le_bytes()[byte % 8])
-    }
-
-    fn absorb(&self, record: Record, message: &[u8]) -> Record {
-        let blocks = message.chunks_exact(Sponge::SHAKE256.rate);
-        let last = Sponge::SHAKE256.pad(blocks.remainder());
-        let absorb = |(record, mut state): (Record, State), block: &[u8]| {
-            state.iter_mut().zip(block).for_each(|(byte, added)| *byte ^= added);
-            let after = self.permuted(&state);
-            (record.bytes(&state).bytes(&after), after)
-        };
-        blocks.chain([&last[..]]).fold((record, [0; 200]), absorb).0
+        if self.shares_key { work(&mut Recorder { records: &mut Records::default(), ..*self }) } else { work(self) }
     }
 
     fn sample_ball(&mut self, squeezed: &State) -> Ball {
@@ -131,9 +119,10 @@ impl Recorder<'_> {
     }
 
     fn sample_entry(&mut self, key: &[u8], entry: usize) -> Poly {
-        let (mut state, mut found) = (matrix_seed(key, entry), Vec::new());
+        let (mut state, mut found) =
+            (Sponge::SHAKE128.pad(&[&key[..32], &[entry as u8 % 4, entry as u8 / 4]].concat()), Vec::new());
         while found.len() < 256 {
-            let after = self.permuted(&state);
+            let after = permuted(&state, &[]);
             self.records
                 .add(self.start(ChipKind::MatrixBlock).numbers([entry, found.len()]).bytes(&state).bytes(&after));
             let candidates = (0..Sponge::SHAKE128.rate / 3).map(|at| unpack(&after, 24, at) % (1 << 23));

@@ -3,11 +3,21 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
-use proofhouse_protocol::chips::ChipKind;
-use proofhouse_protocol::circuit::Circuit;
-use proofhouse_protocol::signatures::LoopCounts;
-use proofhouse_proving_kernels::compute_cells;
-use proofhouse_verifier::{Backend, Digest};
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::keccak::{Sponge, permute_many};
+use proofhouse_ledger::Digest;
+use proofhouse_protocol::chips::{ChipKind, Output};
+
+/// A state of Keccak-f.
+pub(super) type State = [u8; 200];
+
+/// `Keccak-f(state + block)`.
+pub(super) fn permuted(state: &State, block: &[u8]) -> State {
+    let mut lanes = [std::array::from_fn(|lane| u64::from_le_bytes(state.as_chunks().0[lane]))];
+    lanes[0].iter_mut().zip(block.as_chunks().0).for_each(|(lane, &bytes)| *lane ^= u64::from_le_bytes(bytes));
+    permute_many(Backend::PORTABLE, &mut lanes);
+    lanes[0].map(u64::to_le_bytes).as_flattened().as_chunks().0[0]
+}
 
 /// The fields that one instance reads, packed in the order that its chip reads them.
 #[derive(Clone)]
@@ -21,14 +31,6 @@ pub(crate) struct Record {
 /// Each chip's records, one after another.
 #[derive(Clone, Default)]
 pub(crate) struct Records(pub BTreeMap<ChipKind, Vec<u64>>);
-
-/// A signature's place among its segment's.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Position {
-    pub(super) id: usize,
-    pub(super) shares_key: bool,
-    pub(super) hands_key_on: bool,
-}
 
 impl Record {
     pub(super) fn new(kind: ChipKind) -> Self {
@@ -56,6 +58,29 @@ impl Record {
     pub(super) fn numbers(self, numbers: impl IntoIterator<Item = usize>) -> Self {
         numbers.into_iter().fold(self, |record, number| record.bytes(&number.to_le_bytes()))
     }
+
+    /// Writes part of a permutation's output.
+    pub(super) fn output(self, state: &State, output: Output) -> Self {
+        self.bytes(&state[8 * output.lanes().start..8 * output.lanes().end])
+    }
+
+    /// Writes each state that a sponge passes through on a message, and then part of the last, which it returns.
+    pub(super) fn absorb(self, sponge: Sponge, message: &[u8], output: Output) -> (Self, State) {
+        let blocks = message.chunks_exact(sponge.rate);
+        let last = sponge.pad(blocks.remainder());
+        let (record, state) = blocks.fold((self, [0; 200]), |(record, state), block| {
+            let state = permuted(&state, block);
+            (record.bytes(&state), state)
+        });
+        let state = permuted(&state, &last);
+        (record.output(&state, output), state)
+    }
+
+    /// The same for SHA3-256, returning the digest.
+    pub(super) fn hash(self, message: &[u8]) -> (Self, Digest) {
+        let (record, state) = self.absorb(Sponge::SHA3_256, message, Output::Digest);
+        (record, state.as_chunks().0[0])
+    }
 }
 
 impl Records {
@@ -64,24 +89,24 @@ impl Records {
         self.0.entry(record.kind).or_default().extend(record.words);
     }
 
-    /// The loop counts of the one signature that these are of.
-    pub fn loop_counts(&self) -> LoopCounts {
-        LoopCounts(match self.count(ChipKind::LatticeSignature) {
-            0 => (self.count(ChipKind::ChainStep) as u16).to_le_bytes(),
-            _ => [ChipKind::BallStep, ChipKind::MatrixBlock].map(|kind| self.count(kind) as u8),
-        })
+    /// Adds a record that ends with the hash of a message, and returns that.
+    pub(super) fn add_hashed(&mut self, record: Record, message: &[u8]) -> Digest {
+        let (record, digest) = record.hash(message);
+        self.add(record);
+        digest
     }
 
-    pub(super) fn count(&self, kind: ChipKind) -> usize {
+    /// These records, and then the others.
+    pub(super) fn joined(mut self, Self(others): Self) -> Self {
+        others.into_iter().for_each(|(kind, words)| self.0.entry(kind).or_default().extend(words));
+        self
+    }
+
+    pub fn of(&self, kind: ChipKind) -> &[u64] {
+        self.0.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn count(&self, kind: ChipKind) -> usize {
         self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.record_words())
-    }
-
-    /// Fills the cells of the circuit's chips.
-    pub fn fill(&self, backend: Backend, circuit: &Circuit, cells: &mut [Digest]) {
-        for instances in &circuit.chips {
-            let (advice, records) = (instances.kind.advice(), &self.0[&instances.kind]);
-            assert_eq!(self.count(instances.kind), instances.count, "{:?}", instances.kind);
-            compute_cells(backend, &advice.netlist, records, &advice.outputs, &mut cells[instances.cells()]);
-        }
     }
 }

@@ -4,9 +4,9 @@ use proofhouse_kernels::sha256::compress_once;
 use proofhouse_kernels::slh_dsa::SlhDsa;
 use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::chips::sha256::{initial_state, padding};
-use proofhouse_protocol::chips::slh_dsa::{AddressType, after_randomizer, digest_parts, seeded_state};
+use proofhouse_protocol::chips::slh_dsa::{AddressType, after_randomizer, digest_parts};
 use proofhouse_protocol::scheme::SlhDsaSet;
-use proofhouse_protocol::signatures::HiddenSignature;
+use proofhouse_protocol::statement::SignatureGoal;
 
 use super::record::{Record, Records};
 
@@ -28,11 +28,11 @@ struct Walker<'a> {
     records: &'a mut Records,
 }
 
-pub(super) fn record(set: SlhDsaSet, signed: &HiddenSignature<'_>, id: usize, records: &mut Records) {
-    let (seeded, nodes) = (seeded_state(signed.key), signed.signature.as_chunks().0.iter());
+pub(super) fn record(set: SlhDsaSet, goal: &SignatureGoal<'_>, signature: &[u8], records: &mut Records) {
+    let (id, seeded, nodes) = (goal.number as usize, State::default(), signature.as_chunks().0.iter());
     let (chips, set) = (ChipKind::of_set(set), set.parameters());
     let mut walker = Walker { set, chips, id, seeded, nodes, layer: 0, tree: 0, leaf: 0, records };
-    let fors_key = walker.signature(&after_randomizer(signed.key, &signed.message));
+    let fors_key = walker.signature(&after_randomizer(goal.key, &goal.message));
     (0..set.d).fold(fors_key, |signed, _| walker.layer(signed));
 }
 
@@ -87,8 +87,9 @@ impl Walker<'_> {
 
     fn signature(&mut self, hashed: &[u8]) -> Node {
         let (set, randomizer, (opening, blocks)) = (self.set, self.next_node(), hashed.split_at(48));
-        let record = Record::new(self.chips[0]).numbers([self.id]).bytes(&self.seeded).bytes(opening);
-        let record = record.numbers([blocks.len() / 64]).bytes(&randomizer);
+        let record = Record::new(self.chips[0]).numbers([self.id]).bytes(opening);
+        let mut record = record.numbers([blocks.len() / 64]).bytes(&randomizer);
+        (record, self.seeded) = self.delegate(record, &initial_state(), &[&opening[..16], &[0; 48]].concat());
 
         let (record, mut inner) = self.delegate(record, &initial_state(), &[&randomizer, opening].concat());
         for (block, after) in blocks.chunks(64).zip((0..blocks.len() / 64).rev()) {

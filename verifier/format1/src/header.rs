@@ -32,6 +32,11 @@ pub struct Header {
     pub claims: Digest,
 }
 
+/// The bytes that a proof of these claims starts with, if its segments have at most `2^segment_bits` rows.
+pub fn header(claims: &dyn ClaimList, segment_bits: u8) -> Vec<u8> {
+    Header { segment_bits, claims: digest(claims) }.to_bytes()
+}
+
 impl Header {
     /// The version and the header, as they stand in a proof.
     pub fn to_bytes(self) -> Vec<u8> {

@@ -40,5 +40,5 @@ mod weights;
 mod wiring;
 
 pub use error::ProofError;
-pub use header::VERSION;
+pub use header::{VERSION, header};
 pub use verify::verify;

@@ -40,7 +40,7 @@ pub fn back_up(from: &Path, to: &Path) -> Result<Backup> {
 
     let copy = folder::connect(&to.path.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let mut damage = Vec::from_iter(checksums::verify_structure(&copy, None).err());
-    if schema::version(&copy)? as usize == schema::MIGRATIONS.len() {
+    if (schema::WITH_CHECKSUMS..=schema::MIGRATIONS.len() as u32).contains(&schema::version(&copy)?) {
         damage.extend(damaged_rows(&copy)?);
     }
     let count = |table| copy.query_one(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));

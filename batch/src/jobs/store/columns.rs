@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_prover::CircuitSize;
 use proofhouse_verifier::{RefusalKind, Rejection, Verdict};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Result, Row, ToSql};
@@ -120,12 +119,6 @@ pub(super) fn damaged_job(row: &Row<'_>, damage: &StoreError) -> Job {
 
 /// A row of `jobs` that has its evidence.
 pub(super) fn record(row: &Row<'_>) -> Result<JobRecord> {
-    let load = CircuitSize {
-        rows: row.get("rows")?,
-        cells: row.get("cells")?,
-        gates: row.get("gates")?,
-        hints: row.get("hints")?,
-    };
     Ok(JobRecord {
         spec: JobSpec {
             client: row.get("client")?,
@@ -147,7 +140,6 @@ pub(super) fn record(row: &Row<'_>) -> Result<JobRecord> {
             work: Work::of(Kind::Chains, row.get("chain_work")?)
                 + Work::of(Kind::Trees, row.get("tree_work")?)
                 + Work::of(Kind::Signatures, row.get("signature_work")?),
-            load,
         },
         is_judged: row.get("judged")?,
         interruptions: row.get("interruptions")?,

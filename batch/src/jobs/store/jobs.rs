@@ -11,7 +11,7 @@ use super::columns::{self, Time, Verdicts};
 use super::database::Durability::{Synced, Written};
 use super::database::Store;
 use super::error::{Result, required};
-use super::{decisions, feeds, parts};
+use super::{decisions, feeds, parts, pieces};
 use crate::jobs::record::{Attempt, EvidenceId, JobRecord, JobSize};
 use crate::jobs::types::{Job, Name, State};
 use crate::schedule::{Decision, Kind};
@@ -39,6 +39,7 @@ fn verdicts(connection: &Connection, job: &Row<'_>) -> Result<Arc<[Verdict]>> {
 pub(super) fn end(connection: &Connection, attempt: Attempt, state: &State, now: SystemTime) -> Result<()> {
     let (outcome, error) = columns::outcome(state);
     let published = state.published();
+    pieces::delete_all(connection, attempt)?;
     JOBS.update(
         connection,
         &attempt,
@@ -66,7 +67,7 @@ impl Store {
             let mut insert = connection.prepare_cached(
                 "INSERT INTO jobs (client, id, feed, fingerprint, arrived, deadline, priority, exclusive, private,
                      evidence, bytes, claims, claim_bytes, hashes, rows, cells, gates, hints)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0)",
             )?;
             let attempt = insert.insert(params![
                 spec.client,
@@ -83,10 +84,6 @@ impl Store {
                 size.claims,
                 size.claim_bytes,
                 size.hashes,
-                size.load.rows,
-                size.load.cells,
-                size.load.gates,
-                size.load.hints,
             ])?;
             JOBS.set_checksum(connection, &attempt)?;
             Ok(attempt)
@@ -107,14 +104,15 @@ impl Store {
             let mut insert = connection.prepare_cached("INSERT INTO verdicts (attempt, verdicts) VALUES (?, ?)")?;
             insert.execute((attempt, Verdicts(verdicts)))?;
             VERDICTS.set_checksum(connection, &attempt)?;
-            let JobSize { claims, claim_bytes, hashes, work, load, .. } = size;
-            let [chains, trees, signatures] = [Kind::Chains, Kind::Trees, Kind::Signatures].map(|kind| work.hashes(kind));
+            let JobSize { claims, claim_bytes, hashes, work, .. } = size;
+            let [chains, trees, signatures] =
+                [Kind::Chains, Kind::Trees, Kind::Signatures].map(|kind| work.hashes(kind));
             JOBS.update(
                 connection,
                 &attempt,
-                "judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?, rows = ?, cells = ?, gates = ?,
-                     hints = ?, chain_work = ?, tree_work = ?, signature_work = ?",
-                params![claims, claim_bytes, hashes, load.rows, load.cells, load.gates, load.hints, chains, trees, signatures],
+                "judged = 1, interruptions = 0, claims = ?, claim_bytes = ?, hashes = ?,
+                     chain_work = ?, tree_work = ?, signature_work = ?",
+                params![claims, claim_bytes, hashes, chains, trees, signatures],
             )?;
             if size.claims == 0 { end(connection, attempt, &State::Done(None), now) } else { Ok(()) }
         })

@@ -15,6 +15,7 @@ mod file_names;
 mod folder;
 mod jobs;
 mod parts;
+mod pieces;
 mod schema;
 mod space;
 

@@ -8,7 +8,7 @@ use super::error::{Result, StoreError};
 use crate::jobs::codec::Codec;
 
 /// Entry `n` turns version `n` into version `n + 1`. A released entry is never changed.
-pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4];
+pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4, VERSION_5];
 
 const VERSION_1: &str = "
     CREATE TABLE jobs (
@@ -72,13 +72,24 @@ const VERSION_3: &str = "
 
 const VERSION_4: &str = "-- The tables of version 3, once every row has been given its checksum.";
 
+/// A piece needs no checksum, as it is verified when it is read. The columns `rows`, `cells`, `gates` and `hints` are now 0.
+const VERSION_5: &str = "
+    CREATE TABLE pieces (
+        attempt INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, level INTEGER NOT NULL, place INTEGER NOT NULL,
+        proof BLOB NOT NULL, PRIMARY KEY (attempt, level, place)
+    ) STRICT;
+";
+
+/// The first version in which every row has its checksum.
+pub(super) const WITH_CHECKSUMS: u32 = 4;
+
 pub(super) fn version(connection: &Connection) -> Result<u32> {
     Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
 }
 
 /// Brings a database up to date. If that is interrupted, the next call goes on from where it was.
 pub(super) fn upgrade(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
-    if version(connection)? < 4 {
+    if version(connection)? < WITH_CHECKSUMS {
         migrate(connection, &MIGRATIONS[..3])?;
         add_checksums(connection, codec)?;
     }

@@ -18,29 +18,6 @@ INLINE Element eq_at(Eq eq, u32 index) {
     return load_element(eq.low + 6 * (index & ((1u << eq.low_bits) - 1))) * load_element(eq.high + 6 * (index >> eq.low_bits));
 }
 
-// Runs of links. Each is the count of links before it, its first row and its first cell.
-struct Runs {
-    u32 count;
-    const u32* words;
-};
-
-struct Link {
-    u32 row, cell;
-};
-
-// Of some triples whose first words rise from zero, the last whose first word is at most `key`.
-INLINE const u32* last_up_to(const u32* triples, u32 count, u32 key) {
-    for (u32 left = count; left > 1; left -= left / 2) {
-        if (triples[3 * (left / 2)] <= key) triples += 3 * (left / 2);
-    }
-    return triples;
-}
-
-INLINE Link link_at(Runs runs, u32 index) {
-    const u32* run = last_up_to(runs.words, runs.count, index);
-    return {run[1] + index - run[0], run[2] + index - run[0]};
-}
-
 // Each argument is taken in a statement of its own, since C++ does not order those of a call.
 struct Arguments {
     const Launch& at;
@@ -53,18 +30,6 @@ INLINE const u32* take_words(Arguments& from) { return from.at.input + take_word
 INLINE u32* take_place(Arguments& from) { return from.at.scratch + (u64)LINE * take_word(from); }
 INLINE Planes take_planes(Arguments& from) { return {take_place(from), take_word(from)}; }
 INLINE Eq take_eq(Arguments& from) { return {take_word(from), take_words(from), take_words(from)}; }
-INLINE Runs take_runs(Arguments& from) { return {take_word(from), take_words(from)}; }
-
-// A kernel that takes several passes as the parts of one. For each of the `shape` parts, the input has its first thread, which
-// starts a warp, its count of threads and the place of its arguments.
-#define KERNEL_IN_PARTS(name)                                                                   \
-    INLINE void name##_part(const Launch& at, u32 thread);                                      \
-    KERNEL(name) {                                                                              \
-        const u32* part = last_up_to(at.input + at.params.step, at.params.shape, thread);       \
-        Params own = {part[1], 0, part[2], 0};                                                  \
-        if (thread - part[0] < own.threads) name##_part({own, at.input, at.scratch, at.output}, thread - part[0]); \
-    }                                                                                           \
-    INLINE void name##_part(const Launch& at, u32 thread)
 
 KERNEL(clear) {
     Arguments from = arguments(at);

@@ -1,4 +1,4 @@
-// One Keccak state for each row: wired up, run forwards, and then stepped backwards. src/proofs/states.rs calls these.
+// One Keccak state for each row: stepped backwards. src/proofs/bits.rs calls these.
 
 INLINE Sponge load_state(Planes states, u32 row) {
     Sponge s;
@@ -10,39 +10,6 @@ INLINE Sponge load_state(Planes states, u32 row) {
 
 INLINE void store_state(Planes states, u32 row, const Sponge& s) {
     UNROLL for (int i = 0; i < 50; i++) *cell_of(states, i, row) = word_of(s, i);
-}
-
-KERNEL(add_constant) {
-    Arguments from = arguments(at);
-    Planes states = take_planes(from);
-    u32 row = take_word(from) + thread;
-    const u32* constant = take_words(from);
-    for (u32 i = 0; i < 50; i++) {
-        if (constant[i] != 0) *cell_of(states, i, row) ^= constant[i];
-    }
-}
-
-// Adds the first bytes of one cell to a window of one row.
-KERNEL(link_input) {
-    Arguments from = arguments(at);
-    Planes states = take_planes(from), cells = take_planes(from);
-    u32 start = take_word(from), bytes = take_word(from), carried = 0;
-    Link link = link_at(take_runs(from), thread);
-    for (u32 i = 0; 4 * i < start % 4 + bytes; i++) {
-        u32 word = 4 * i < bytes ? *cell_of(cells, i, link.cell) : 0;
-        if (4 * i < bytes && bytes < 4 * i + 4) word &= (1u << (8 * (bytes % 4))) - 1;
-        u64 moved = (u64)word << (8 * (start % 4));
-        add_atomically(cell_of(states, start / 4 + i, link.row), (u32)moved | carried);
-        carried = (u32)(moved >> 32);
-    }
-}
-
-KERNEL(permute_rows) {
-    Arguments from = arguments(at);
-    Planes states = take_planes(from);
-    Sponge s = load_state(states, thread);
-    permute(at, s);
-    store_state(states, thread, s);
 }
 
 // Undoes iota, whose constant is the arguments, and then chi: in the low or high words of five lanes.

@@ -1,18 +1,9 @@
 // Tables of field elements, six planes each, and the rounds of sumchecks over them. src/proofs/tables.rs calls these.
 
-INLINE void add_to_entry(Planes table, u32 entry, Element element) {
-    UNROLL for (int i = 0; i < 6; i++) add_atomically(cell_of(table, i, entry), word_of(element, i));
-}
-
-// Adds the weight of one link's row, times a factor, to the entry of its row or of its cell.
-KERNEL(spread_eq) {
+KERNEL(tabulate_eq) {
     Arguments from = arguments(at);
     Planes table = take_planes(from);
-    bool by_cell = take_word(from);
-    Eq eq = take_eq(from);
-    Element factor = load_element(take_words(from));
-    Link link = link_at(take_runs(from), thread);
-    add_to_entry(table, by_cell ? link.cell : link.row, eq_at(eq, link.row) * factor);
+    write_element(cell_of(table, 0, thread), table.stride, eq_at(take_eq(from), thread));
 }
 
 // A weighted sum of a word's bits. `sums` has, for each nibble and limb, the 16 sums that the nibble can give.

@@ -87,7 +87,7 @@ fn poisoned(words: usize) -> Aligned {
 
 impl Device for Host {
     fn features(&self) -> Features {
-        Features { chips: true, carryless_product: true }
+        Features { carryless_product: true }
     }
 
     fn capacity(&self, program: Program) -> Footprint {

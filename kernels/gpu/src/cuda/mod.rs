@@ -139,7 +139,7 @@ impl Cuda {
 
 impl Device for Cuda {
     fn features(&self) -> Features {
-        Features { chips: true, carryless_product: self.compiler >= Version::CARRYLESS }
+        Features { carryless_product: self.compiler >= Version::CARRYLESS }
     }
 
     /// Of the memory that was free, verdicts take at most a quarter, and proofs five eighths.

@@ -8,24 +8,18 @@
 //! eight columns and a share of the blocks. It writes eight words for each point: bit `j` of word `g` is bit `8j + g`
 //! of the sum.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, Links};
-use proofhouse_proving_kernels::GRID_POINTS;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_proving_kernels::{BLOCK_ROWS, GRID_POINTS};
 
 use super::launch::{Launch, elements_of};
-use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, Offset, Planes, SHARE_BLOCKS, ScratchAllocator};
-use super::segment::Segment;
+use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, Planes, SHARE_BLOCKS, ScratchAllocator};
+use super::session::Session;
 use crate::Program;
 
 /// The words that a warp writes for a column.
 const COLUMN_WORDS: usize = 3 * 8;
-
-/// The words that hold one sum for each of a cell's 256 bits.
-const CELL_SUMS: usize = 256 * ELEMENT;
-/// The most readings whose sums are fetched in one launch.
-const READINGS: usize = 64;
 
 /// The points at which a lane is evaluated, grouped into columns.
 struct Points {
@@ -65,32 +59,24 @@ static GRID: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_grid", 3, GR
 pub(super) fn words(lanes: usize, rows: usize) -> usize {
     let shares = rows.div_ceil(BLOCK_ROWS * SHARE_BLOCKS);
     let sums = (lanes + 1) * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT);
-    2 * (ELEMENT + lanes) * rows + sums + READINGS * CELL_SUMS + LINE
+    2 * (ELEMENT + lanes) * rows + sums + LINE
 }
 
 /// The inputs of a weighted sum: rows of lanes, and a weight for each row.
-pub(super) struct WeightedSum {
-    pub records: Planes,
-    pub weights: Planes,
+struct WeightedSum {
+    records: Planes,
+    weights: Planes,
     free: ScratchAllocator,
 }
 
 impl WeightedSum {
-    pub fn new(records: Planes, free: ScratchAllocator) -> Self {
-        Self::of_rows(records, 0..records.stride, free)
-    }
-
-    /// A sum over a range of the rows, which must be whole blocks.
-    fn of_rows(records: Planes, rows: Range<usize>, mut free: ScratchAllocator) -> Self {
-        let records = Planes { start: Offset(records.start.0 + rows.start), ..records };
-        Self { records, weights: free.planes(ELEMENT, rows.len()), free }
+    fn new(records: Planes, mut free: ScratchAllocator) -> Self {
+        Self { records, weights: free.planes(ELEMENT, records.stride), free }
     }
 
     fn weigh_by_eq(&self, launch: &mut Launch<'_>, point: &[Gf192]) {
-        let all = Links { row: 0, cell: 0, count: self.weights.stride };
-        assert!(all.count <= 1 << point.len(), "the point has too few coordinates for the rows");
-        launch.clear(self.weights);
-        launch.pass("spread_eq", all.count).planes(self.weights).word(0).eq(point).elements(&[Gf192::ONE]).runs(&[all]);
+        assert!(self.weights.stride <= 1 << point.len(), "the point has too few coordinates for the rows");
+        launch.pass("tabulate_eq", self.weights.stride).planes(self.weights).eq(point);
     }
 
     /// For each lane that has a factor, outputs the weighted sum over the rows at each point, times that factor. The
@@ -98,12 +84,6 @@ impl WeightedSum {
     fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], lanes_per_sum: usize) {
         let words = factors.len() * points.slots.len() * ELEMENT;
         let elements = self.free.take(words);
-        self.sum_to(elements, launch, points, factors);
-        launch.add_up(elements, lanes_per_sum, words / lanes_per_sum, true);
-    }
-
-    /// Writes the sums to `elements` in scratch, lane by lane.
-    fn sum_to(mut self, elements: Offset, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192]) {
         let columns = points.columns.len();
         let planes = ELEMENT + self.records.width;
         // A workgroup never straddles two shares.
@@ -128,10 +108,11 @@ impl WeightedSum {
 
         let pass = launch.pass("collect", factors.len() * points.slots.len()).offset(sums).word(columns);
         pass.word(points.slots.len()).words(&points.slots).elements(factors).offset(elements);
+        launch.add_up(elements, lanes_per_sum, words / lanes_per_sum, true);
     }
 }
 
-impl Segment<'_> {
+impl Session<'_> {
     pub(super) fn columns(&mut self, undo_linear: bool, point: &[Gf192]) -> Vec<Gf192> {
         let states = self.states;
         let weighted = WeightedSum::new(self.states, self.free);
@@ -149,60 +130,11 @@ impl Segment<'_> {
         let weighted = WeightedSum::new(self.states, self.free);
         // The last round's claim reads only the first few lanes.
         let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
-        self.grid("grid", weighted, &weights[..lanes], |launch, weighted| {
+        elements_of(&self.launch("grid", GRID_POINTS * ELEMENT, |launch| {
             let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
             launch.pass("undo_chi", 10 * states.stride).planes(states).word(low).word(high);
             weighted.weigh_by_eq(launch, point);
-        })
-    }
-
-    /// For each lane that has a factor, evaluates the product of the next two lanes on the grid, and adds these up.
-    /// `prepare` first queues the passes that write the rows and their weights.
-    pub(super) fn grid(
-        &mut self,
-        step: &'static str,
-        weighted: WeightedSum,
-        factors: &[Gf192],
-        prepare: impl FnOnce(&mut Launch<'_>, &WeightedSum),
-    ) -> Vec<Gf192> {
-        elements_of(&self.launch(step, GRID_POINTS * ELEMENT, |launch| {
-            prepare(launch, &weighted);
-            weighted.finish(launch, &GRID, factors, factors.len());
+            weighted.finish(launch, &GRID, &weights[..lanes], lanes);
         }))
-    }
-
-    /// For each reading's links and point, the weighted sum of each bit of the linked cells.
-    pub(super) fn sums_by_bit(&mut self, step: &'static str, readings: &[(&[Links], &[Gf192])]) -> Vec<Vec<Gf192>> {
-        let sum_some = |readings: &[(&[Links], &[Gf192])]| {
-            let mut free = self.free;
-            let sums = free.planes(readings.len(), CELL_SUMS);
-            self.launch(step, 0, |launch| launch.clear(sums));
-            for (index, &reading) in readings.iter().enumerate() {
-                self.sum_cells(step, reading, sums.part(index, 1).start, free);
-            }
-            let words = readings.len() * CELL_SUMS;
-            let output = self.launch(step, words, |launch| launch.add_up(sums.start, 1, words, true));
-            Vec::from_iter(output.chunks(CELL_SUMS).map(elements_of))
-        };
-        readings.chunks(READINGS).flat_map(sum_some).collect()
-    }
-
-    /// Reads only the blocks from the first linked cell to the last.
-    fn sum_cells(
-        &mut self,
-        step: &'static str,
-        (links, point): (&[Links], &[Gf192]),
-        sums: Offset,
-        free: ScratchAllocator,
-    ) {
-        let Some(first) = links.iter().map(|run| run.cell).min() else { return };
-        Self::check_links(links, usize::MAX, self.cell_count);
-        let end = links.iter().map(|run| run.cell + run.count).fold(0, usize::max);
-        let cells = first - first % BLOCK_ROWS..end.next_multiple_of(BLOCK_ROWS);
-        let links = Vec::from_iter(links.iter().map(|&run| Links { cell: run.cell - cells.start, ..run }));
-        let weighted = WeightedSum::of_rows(self.cells, cells, free);
-        self.launch(step, 0, |launch| launch.clear(weighted.weights));
-        self.spread(step, weighted.weights, (&links, point), Gf192::ONE, true);
-        self.launch(step, 0, |launch| weighted.sum_to(sums, launch, &BITS, &[Gf192::ONE; 4]));
     }
 }

@@ -3,12 +3,12 @@
 //! Binding a lane takes 16 table lookups. On a device with a carry-less multiply, each lane is bound once and then
 //! multiplied by its coefficients. On any other, each coefficient gets its own lookup tables, which triples the lookups.
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, Gf192, eq_table};
-use proofhouse_proving_kernels::Form;
+use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_proving_kernels::{BLOCK_ROWS, Form};
 
 use super::launch::words_of;
 use super::layout::{ELEMENT, FORM_PART, Planes};
-use super::segment::Segment;
+use super::session::Session;
 use super::tabulate::BitWeights;
 
 const STEP: &str = "row tables";
@@ -39,7 +39,7 @@ fn parts(forms: &[&Form]) -> ([u32; 5], Vec<[u32; FORM_PART]>) {
     (counts, parts)
 }
 
-impl Segment<'_> {
+impl Session<'_> {
     /// Fills a table for each form, with an entry for each row of the states.
     pub(super) fn tabulate_forms(&mut self, forms: &[&Form], z: &[Gf192], tables: Planes) {
         let states = self.states;

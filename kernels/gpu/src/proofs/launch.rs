@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use proofhouse_kernels::binary::{Gf192, Links, eq_table};
+use proofhouse_kernels::binary::{Gf192, eq_table};
 use rayon::prelude::*;
 
-use super::layout::{LINE, Offset, Planes, WARP};
+use super::layout::{LINE, Offset, Planes};
 use crate::Pass;
 use crate::kernels::layout::{RECORDS, TABLES};
-use crate::program::FOR_CHIPS;
 
 /// The most words that one pass's arguments take, apart from those that they point to.
 const ARGUMENTS: usize = LINE;
@@ -35,7 +34,7 @@ pub(super) struct Launch<'a> {
 }
 
 fn to_u32(number: usize) -> u32 {
-    number.try_into().expect("a segment's counts have 32 bits")
+    number.try_into().expect("a leaf's counts have 32 bits")
 }
 
 pub(super) fn words_of(element: Gf192) -> [u32; 6] {
@@ -69,27 +68,6 @@ impl<'a> Launch<'a> {
         self.argument = self.append(ARGUMENTS).start;
         self.queue.passes.push(Pass { kernel, params: [to_u32(threads), 0, to_u32(self.argument), 0] });
         self
-    }
-
-    /// Fuses the passes that `write` queues into one, which runs them in parallel.
-    ///
-    /// They must share one kernel of [`FOR_CHIPS`], and none may read what another writes. Those kernels can only be
-    /// run this way.
-    pub fn fused<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        let first = self.queue.passes.len();
-        let written = write(self);
-        let parts = self.queue.passes.split_off(first);
-        let Some(&Pass { kernel, .. }) = parts.first() else { return written };
-        assert!(FOR_CHIPS.contains(&kernel) && parts.iter().all(|part| part.kernel == kernel), "{kernel} takes parts");
-        let mut threads = 0;
-        let mut table = Vec::with_capacity(3 * parts.len());
-        for &Pass { params: [own_threads, _, arguments, _], .. } in &parts {
-            table.extend([to_u32(threads), own_threads, arguments]);
-            threads += (own_threads as usize).next_multiple_of(WARP);
-        }
-        let params = [threads, 0, self.store(&table), parts.len()].map(to_u32);
-        self.queue.passes.push(Pass { kernel, params });
-        written
     }
 
     pub fn word(&mut self, word: usize) -> &mut Self {
@@ -146,16 +124,6 @@ impl<'a> Launch<'a> {
             }
         };
         self.word(low.len()).word(tables[0]).word(tables[1])
-    }
-
-    pub fn runs(&mut self, runs: &[Links]) -> &mut Self {
-        let mut words = Vec::with_capacity(3 * runs.len());
-        let mut links_before = 0;
-        for run in runs {
-            words.extend([links_before, run.row, run.cell].map(to_u32));
-            links_before += run.count;
-        }
-        self.word(runs.len()).words(&words)
     }
 
     pub fn clear(&mut self, planes: Planes) {

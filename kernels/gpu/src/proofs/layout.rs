@@ -1,6 +1,6 @@
 //! The constants that the proving kernels share with the host, and the allocation of scratch.
 
-use proofhouse_kernels::binary::{BLOCK_ROWS, Netlist};
+use proofhouse_proving_kernels::BLOCK_ROWS;
 
 use crate::kernels::layout::shared;
 
@@ -18,18 +18,8 @@ shared! {
     /// The words of one part of a form: its table, a mask of five lanes with an "add to the table" bit above it, and
     /// the lanes' coefficients.
     FORM_PART = 2 + 5 * ELEMENT;
-    /// The stages of the additive transform that one thread does between reading its symbols and writing them.
-    PASS_STAGES = 4;
-    FIRST_INPUT = Netlist::FIRST_INPUT;
-    /// The number of terms that one thread sums, and the number of instances that it does so for.
-    SHARE_TERMS = 256;
-    SHARE_INSTANCES = 8;
     /// A round's sums are accumulated in this many buckets, so that atomic operations seldom contend.
     BUCKETS = 32;
-    /// What a matrix row adds to a sum: its only entry, the products of its factors, or their parents in a product tree.
-    FORM_LINEAR = 0;
-    FORM_PRODUCT = 1;
-    FORM_PARENT = 2;
     /// The workgroups in one dimension that every wgpu device takes. A wider pass is dispatched in rows of this many.
     DISPATCH_WIDTH = 65535;
 }
@@ -52,13 +42,6 @@ pub(super) struct Planes {
     pub width: usize,
 }
 
-impl Planes {
-    /// A view of `width` of the planes, starting at `first`.
-    pub fn part(self, first: usize, width: usize) -> Self {
-        Self { start: Offset(self.start.0 + first * self.stride), width, ..self }
-    }
-}
-
 /// A bump allocator for scratch. What is allocated from a copy is free again once that copy is dropped.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ScratchAllocator {
@@ -75,7 +58,7 @@ impl ScratchAllocator {
     pub fn take(&mut self, words: usize) -> Offset {
         let offset = Offset(self.next);
         self.next += words.next_multiple_of(LINE);
-        assert!(self.next <= self.end, "the segment is larger than the size that it was given");
+        assert!(self.next <= self.end, "the leaf has more rows than the device was taken for");
         offset
     }
 

@@ -6,7 +6,7 @@ use proofhouse_kernels::binary::Gf192;
 
 use super::launch::Launch;
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
-use super::segment::Segment;
+use super::session::Session;
 use super::tables::Tables;
 
 const STEP: &str = "limits";
@@ -27,7 +27,7 @@ pub struct PeakRates {
     pub products: f64,
 }
 
-impl Segment<'_> {
+impl Session<'_> {
     pub(super) fn measure_peak_rates(&mut self) -> PeakRates {
         let words = self.allocated.scratch / LINE * LINE;
         let pairs = self.piece(2);

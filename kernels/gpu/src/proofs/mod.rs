@@ -1,29 +1,24 @@
-//! The host's half of the proving kernels: one segment after another, in one slot's scratch.
+//! The host's half of the proving kernels, which go back through the rounds of a leaf's permutations.
 //!
 //! ```text
-//! scratch  │ cells │ states │ first codeword, its tree │ the chips; each step's sliced bits or tables; at last, the opening │
+//! scratch  │ states │ each step's sliced bits or tables │
 //! ```
 //!
-//! The host sends only the witness, challenges and small tables. It receives only round messages and openings.
+//! The host sends only the states, challenges and small tables. It receives only round messages.
 
 mod bits;
-mod chips;
-mod codewords;
 mod forms;
 mod launch;
 pub(crate) mod layout;
 mod limits;
-mod matrices;
-mod opening;
 mod rounds;
-mod segment;
+mod session;
 mod states;
 mod sumchecks;
 mod tables;
 mod tabulate;
-mod wires;
 mod workspace;
 
 pub use self::limits::PeakRates;
-pub use self::segment::PassTimes;
+pub use self::session::PassTimes;
 pub use self::workspace::Workspace;

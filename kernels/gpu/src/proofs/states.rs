@@ -1,47 +1,24 @@
-//! The witness: cells from the host, and the states that they give.
+//! Sending the states.
 
-use proofhouse_kernels::Digest;
-use proofhouse_kernels::binary::{BLOCK_ROWS, Inputs};
+use proofhouse_proving_kernels::States;
 
 use super::layout::ScratchAllocator;
-use super::segment::Segment;
+use super::session::Session;
 
-const STEP: &str = "witness";
+const LANES: usize = 25;
 
-impl Segment<'_> {
-    pub(super) fn load(&mut self, inputs: &Inputs<'_>, cells: &[Digest]) {
+impl Session<'_> {
+    pub(super) fn load(&mut self, states: &States) {
         self.free = ScratchAllocator::new(self.allocated.scratch);
-        let planes = self.free.planes(8, cells.len().next_multiple_of(BLOCK_ROWS));
-        let states = self.free.planes(50, inputs.rows);
-        let piece = self.piece(8);
-        self.cells = planes;
-        self.cell_count = cells.len();
-        self.states = states;
-        for (index, cells) in cells.chunks(piece).enumerate() {
-            let lanes = cells.as_flattened().as_chunks().0;
-            self.launch(STEP, 0, |launch| {
-                let records = launch.fill(lanes.len(), |lane| u64::from_le_bytes(lanes[lane]));
-                let pass = launch.pass("store_records", 8 * cells.len()).planes(planes).word(index * piece);
-                pass.word(8).word(cells.len()).word(records);
+        let (planes, piece) = (self.free.planes(2 * LANES, states.rows()), self.piece(2 * LANES));
+        self.states = planes;
+        for first in (0..states.rows()).step_by(piece) {
+            let rows = piece.min(states.rows() - first);
+            self.launch("witness", 0, |launch| {
+                let records = launch.fill(LANES * rows, |at| states.lane(first + at / LANES, at % LANES));
+                let pass = launch.pass("store_records", 2 * LANES * rows).planes(planes).word(first);
+                pass.word(2 * LANES).word(rows).word(records);
             });
         }
-
-        self.launch(STEP, 0, |launch| launch.clear(states));
-        for (rows, constant) in inputs.constants.iter().filter(|(rows, _)| !rows.is_empty()) {
-            assert!(rows.end <= inputs.rows, "a constant is for rows that exist");
-            self.launch(STEP, 0, |launch| {
-                let constant: [u32; 50] = bytemuck::cast(*constant);
-                launch.pass("add_constant", rows.len()).planes(states).word(rows.start).words(&constant);
-            });
-        }
-        for port in inputs.ports {
-            assert!(port.window.len() <= 32 && port.window.end <= 200, "a window is within a cell and a state");
-            Self::check_links(&port.links, inputs.rows, cells.len());
-            self.for_links(STEP, &port.links, |launch, runs, links| {
-                let pass = launch.pass("link_input", links).planes(states).planes(planes);
-                pass.word(port.window.start).word(port.window.len()).runs(runs);
-            });
-        }
-        self.launch(STEP, 0, |launch| _ = launch.pass("permute_rows", inputs.rows).planes(states));
     }
 }

@@ -9,10 +9,9 @@ use super::rounds::{RoundInput, splits};
 /// Three products for each row of five lanes, and the linear part.
 const MAX_TABLES: usize = 31;
 
-/// The most scratch words for a sumcheck over the rows or the cells.
-pub(super) fn words(rows: usize, cells: usize) -> usize {
-    let words = |tables: usize, entries: usize| ELEMENT * tables * (entries + entries / 2 + LINE);
-    words(MAX_TABLES, rows).max(words(2, cells))
+/// The most scratch words for a sumcheck over the rows.
+pub(super) fn words(rows: usize) -> usize {
+    ELEMENT * MAX_TABLES * (rows + rows / 2 + LINE)
 }
 
 /// The tables of a sum of products. Each consecutive pair is multiplied, and an odd last table is added as it is.
@@ -56,10 +55,6 @@ impl Tables {
         self.planes.width / ELEMENT
     }
 
-    pub fn table(self, index: usize) -> Planes {
-        self.planes.part(ELEMENT * index, ELEMENT)
-    }
-
     /// Points `self` at the folded tables, and returns the pass that writes them.
     #[must_use]
     pub fn fold(&mut self, challenge: Gf192) -> Fold {
@@ -70,18 +65,15 @@ impl Tables {
         Fold { from, to: planes, challenge }
     }
 
-    /// Queues the pass that outputs a round's two sums, applying the pending fold first. If there is a linear table,
-    /// each pair is weighted by `eq(weights, pair)`.
-    pub fn sum(self, launch: &mut Launch<'_>, fold: Option<Fold>, numbers: [usize; 2], weights: Option<&[Gf192]>) {
+    /// Queues the pass that outputs a round's two sums, applying the pending fold first. The last table is the linear
+    /// one, and each pair is weighted by `eq(weights, pair)`.
+    pub fn sum(self, launch: &mut Launch<'_>, fold: Option<Fold>, numbers: [usize; 2], weights: &[Gf192]) {
         let count = self.count();
         let pairs = self.entries.div_ceil(2);
-        assert!(weights.map_or(count.is_multiple_of(2), |point| pairs <= 1 << point.len()), "each pair has a weight");
+        assert!(count % 2 == 1 && pairs <= 1 << weights.len(), "each pair has a weight");
         let source = fold.map_or(RoundInput { planes: self.planes, entries: self.entries, fold: None }, Fold::source);
         let splits = splits(pairs, count.div_ceil(2));
         let pass = launch.pass("sum_round", splits * pairs.next_multiple_of(WARP)).source(source);
-        pass.word(count).word(pairs).word(splits).word(numbers[0]).word(numbers[1]);
-        if let Some(point) = weights {
-            pass.eq(point);
-        }
+        pass.word(count).word(pairs).word(splits).word(numbers[0]).word(numbers[1]).eq(weights);
     }
 }

@@ -1,11 +1,10 @@
-//! Filling tables with weighted sums of bits, and with values of `eq`.
+//! Filling tables with weighted sums of bits.
 
-use proofhouse_kernels::binary::{Gf192, Links, eq_table};
+use proofhouse_kernels::binary::{Gf192, eq_table};
 
 use super::launch::Launch;
 use super::layout::{Planes, TERM_WORDS};
-use super::segment::Segment;
-use super::tables::Tables;
+use super::session::Session;
 
 /// A weighted sum of a record's bits. It lists each word that is read, with the weights of that word's 32 bits.
 #[derive(Default)]
@@ -45,19 +44,7 @@ impl Launch<'_> {
     }
 }
 
-impl Segment<'_> {
-    pub(super) fn make_tables(
-        &mut self,
-        step: &'static str,
-        records: Planes,
-        entries: usize,
-        bit_weights: &[BitWeights],
-    ) -> Tables {
-        let tables = Tables::new(bit_weights.len(), entries, &mut { self.free });
-        self.weigh_records(step, tables.planes, records, entries, bit_weights);
-        tables
-    }
-
+impl Session<'_> {
     /// Fills one table for each weighted sum, with an entry for each record.
     pub(super) fn weigh_records(
         &mut self,
@@ -78,22 +65,6 @@ impl Segment<'_> {
             let pass = launch.pass("make_tables", bit_weights.len() * entries).planes(tables).planes(records);
             pass.word(entries).words(&[0].into_iter().chain(ends).collect::<Vec<_>>());
             pass.words(&terms().map(|&(word, _)| word as u32).collect::<Vec<_>>()).words(sums.as_flattened());
-        });
-    }
-
-    /// Adds `factor · eq(point, row)` for each link, to the entry of its cell if `by_cell`, and otherwise of its row.
-    pub(super) fn spread(
-        &mut self,
-        step: &'static str,
-        to: Planes,
-        (links, point): (&[Links], &[Gf192]),
-        factor: Gf192,
-        by_cell: bool,
-    ) {
-        let (rows, cells) = if by_cell { (usize::MAX, to.stride) } else { (to.stride, usize::MAX) };
-        Self::check_links(links, rows.min(1 << point.len()), cells);
-        self.for_links(step, links, |launch, runs, links| {
-            launch.pass("spread_eq", links).planes(to).word(by_cell.into()).eq(point).elements(&[factor]).runs(runs);
         });
     }
 }

@@ -1,13 +1,10 @@
 // A pass's arguments, and the passes that only move words.
 
-// Scratch and the output again. A pass uses each by one name or the other.
-@group(0) @binding(2) var<storage, read_write> atomic_scratch: array<atomic<u32>>;
+// The output again. A pass uses it by one name or the other.
 @group(0) @binding(3) var<storage, read_write> atomic_output: array<atomic<u32>>;
 
 struct Planes { start: u32, stride: u32 }
 struct Eq { low_bits: u32, low: u32, high: u32 }
-struct Runs { count: u32, words: u32 }
-struct Link { row: u32, cell: u32 }
 
 var<private> thread: u32;
 var<private> next_argument: u32;
@@ -27,7 +24,6 @@ fn take_word() -> u32 {
 fn take_place() -> u32 { return LINE * take_word(); }
 fn take_planes() -> Planes { return Planes(take_place(), take_word()); }
 fn take_eq() -> Eq { return Eq(take_word(), take_word(), take_word()); }
-fn take_runs() -> Runs { return Runs(take_word(), take_word()); }
 
 fn cell_of(planes: Planes, plane: u32, entry: u32) -> u32 {
     return planes.start + plane * planes.stride + entry;
@@ -36,14 +32,6 @@ fn cell_of(planes: Planes, plane: u32, entry: u32) -> u32 {
 fn eq_at(eq: Eq, index: u32) -> Element {
     let low = input_element(eq.low + 6u * (index & ((1u << eq.low_bits) - 1u)));
     return multiply(low, input_element(eq.high + 6u * (index >> eq.low_bits)));
-}
-
-fn link_at(runs: Runs, index: u32) -> Link {
-    var at = runs.words;
-    for (var left = runs.count; left > 1u; left -= left / 2u) {
-        if input[at + 3u * (left / 2u)] <= index { at += 3u * (left / 2u); }
-    }
-    return Link(input[at + 1u] + index - input[at], input[at + 2u] + index - input[at]);
 }
 
 @compute @workgroup_size(WORKGROUP)

@@ -1,4 +1,4 @@
-// One Keccak state for each row: wired up, run forwards, and then stepped backwards.
+// One Keccak state for each row: stepped backwards.
 
 fn lane_at(states: Planes, lane: u32) -> Lane {
     return Lane(scratch[cell_of(states, 2u * lane, thread)], scratch[cell_of(states, 2u * lane + 1u, thread)]);
@@ -7,46 +7,6 @@ fn lane_at(states: Planes, lane: u32) -> Lane {
 fn write_lane(states: Planes, lane: u32, value: Lane) {
     scratch[cell_of(states, 2u * lane, thread)] = value.x;
     scratch[cell_of(states, 2u * lane + 1u, thread)] = value.y;
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn add_constant(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let states = take_planes();
-    let row = take_word() + thread;
-    let state = take_word();
-    for (var i = 0u; i < 50u; i++) {
-        if input[state + i] != 0u { scratch[cell_of(states, i, row)] ^= input[state + i]; }
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn link_input(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let states = take_planes();
-    let cells = take_planes();
-    let start = take_word();
-    let bytes = take_word();
-    let link = link_at(take_runs(), thread);
-    let shift = 8u * (start % 4u);
-    var carried = 0u;
-    for (var i = 0u; 4u * i < start % 4u + bytes; i++) {
-        var word = 0u;
-        if 4u * i < bytes {
-            word = extractBits(atomicLoad(&atomic_scratch[cell_of(cells, i, link.cell)]), 0u, min(32u, 8u * (bytes - 4u * i)));
-        }
-        atomicXor(&atomic_scratch[cell_of(states, start / 4u + i, link.row)], (word << shift) | carried);
-        carried = (word >> 1u) >> (31u - shift);
-    }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn permute_rows(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let states = take_planes();
-    for (var lane = 0u; lane < 25u; lane++) { store_lane(lane, lane_at(states, lane)); }
-    permute();
-    for (var lane = 0u; lane < 25u; lane++) { write_lane(states, lane, load_lane(lane)); }
 }
 
 @compute @workgroup_size(WORKGROUP)

@@ -1,19 +1,10 @@
 // Tables of field elements, six planes each, and the rounds of sumchecks over them.
 
 @compute @workgroup_size(WORKGROUP)
-fn spread_eq(@builtin(global_invocation_id) id: vec3<u32>) {
+fn tabulate_eq(@builtin(global_invocation_id) id: vec3<u32>) {
     if !begin(id) { return; }
     let table = take_planes();
-    let by_cell = take_word() == 1u;
-    let eq = take_eq();
-    let factor = input_element(take_word());
-    let link = link_at(take_runs(), thread);
-    let weight = multiply(eq_at(eq, link.row), factor);
-    for (var limb = 0u; limb < 3u; limb++) {
-        let at = cell_of(table, 2u * limb, select(link.row, link.cell, by_cell));
-        atomicXor(&atomic_scratch[at], weight.low[limb]);
-        atomicXor(&atomic_scratch[at + table.stride], weight.high[limb]);
-    }
+    write_element(cell_of(table, 0u, thread), table.stride, eq_at(take_eq(), thread));
 }
 
 @compute @workgroup_size(WORKGROUP)

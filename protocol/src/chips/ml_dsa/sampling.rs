@@ -2,16 +2,17 @@
 
 use proofhouse_kernels::ml_dsa::Q;
 
-use super::parameters::{RESIDUE_BITS, TAU};
+use super::parameters::{ID_BITS, RESIDUE_BITS, TAU};
 use crate::chips::logic::{below, constant, less, look_up, one_hot, parity, select, widen};
 use crate::chips::sum::Sum;
-use crate::chips::wires::{Bit, Bits, Message, input, permutation};
-use crate::chips::{Channel, ID_BITS};
+use crate::chips::wires::{Bit, Bits, Message, input, permute};
+use crate::chips::{Channel, Output};
 
 /// One block of SHAKE128 toward an entry of the matrix: algorithm 30.
 pub(crate) fn matrix_block() {
-    let ([id, entry, found], [before, after]) = ([ID_BITS, 4, 8].map(input), permutation());
+    let [id, entry, found, before] = [ID_BITS, 4, 8, 1600].map(input);
     Channel::Squeezing.with(&[&id, &entry, &found, &before]).pull();
+    let after = permute(before, Output::Whole);
     let (polynomial, mut found) = ([&entry[..], &[Bit::ONE]].concat(), widen(&found, 9));
     for bytes in after[..8 * 168].chunks(24) {
         let candidate = &bytes[..RESIDUE_BITS];

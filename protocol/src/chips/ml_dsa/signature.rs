@@ -3,12 +3,15 @@
 use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::ml_dsa::Q;
 
-use super::parameters::{BETA, C, GAMMA1, GAMMA2, OMEGA, RESIDUE_BITS, W, column};
+use super::parameters::{
+    BETA, C, GAMMA1, GAMMA2, ID_BITS, OMEGA, RESIDUE_BITS, TURN_BITS, W, column, key_turn, next_id,
+};
 use super::sampling::Ball;
-use crate::chips::logic::{below, constant, constant_bytes, less, look_up, require_equal, widen, xor};
+use crate::chips::logic::{below, constant, equals, forbid_if, less, look_up, widen, xor};
+use crate::chips::sha3::absorb;
 use crate::chips::sum::Sum;
-use crate::chips::wires::{Bit, Bits, forbid, input, permutation};
-use crate::chips::{Channel, ID_BITS};
+use crate::chips::wires::{Bit, Bits, forbid, input};
+use crate::chips::{Channel, NUMBER_BITS, Output};
 
 /// How many high parts there are, and the bits in one.
 const HIGH_PARTS: u32 = 44;
@@ -50,8 +53,11 @@ fn use_hint(hint: Bit, w: &[Bit]) -> Bits {
 
 /// Hashes the high parts to c̃, samples the challenge from that, and decodes the hints.
 pub(crate) fn signature() {
-    let [id, representative] = [ID_BITS, 512].map(input);
-    Channel::LatticeSignature.with(&[&id, &representative]).pull();
+    let [id, number, key_hash, representative, hands_on] = [ID_BITS, NUMBER_BITS, 256, 512, 1].map(input);
+    Channel::LatticeSignature.with(&[&number, &key_hash, &representative]).pull();
+    forbid_if(equals(&id[..TURN_BITS], 0), &xor(&id[TURN_BITS..], &number));
+    key_turn(&id, &key_hash).pull();
+    key_turn(&next_id(&id), &key_hash).only_if(hands_on[0]).push();
 
     let high_parts = input(1024 * HIGH_BITS);
     let in_column = |row: usize, x: usize| (0..16).map(move |j| HIGH_BITS * (256 * row + 16 * j + x));
@@ -59,9 +65,9 @@ pub(crate) fn signature() {
         let parts: Bits = in_column(row, x).flat_map(|at| high_parts[at..][..HIGH_BITS].to_vec()).collect();
         Channel::HighParts.with(&[&id, &constant(row, 2), &constant(x, 4), &parts]).pull();
     }
-    let seed = shake256(&[representative, high_parts].concat());
+    let seed = absorb(Sponge::SHAKE256, &[representative, high_parts].concat(), Output::Digest);
 
-    Ball::start(&shake256(&seed[..256])).of(&id).push();
+    Ball::start(&absorb(Sponge::SHAKE256, &seed, Output::Whole)).of(&id).push();
     let ball = Ball::end();
     ball.of(&id).pull();
     for x in 0..16 {
@@ -72,18 +78,6 @@ pub(crate) fn signature() {
         column(&id, &constant(C, 4), &constant(x, 4), &Vec::from_iter((x..256).step_by(16).map(coefficient))).push();
     }
     decode_hints(&id);
-}
-
-/// The state that the first output is read from.
-fn shake256(message: &[Bit]) -> Bits {
-    let rate = 8 * Sponge::SHAKE256.rate;
-    let (whole, tail) = message.split_at(message.len() / rate * rate);
-    let last = xor(&widen(tail, 1600), &constant_bytes(&Sponge::SHAKE256.pad(&vec![0; tail.len() / 8])));
-    whole.chunks(rate).map(|block| widen(block, 1600)).chain([last]).fold(constant(0, 1600), |state, block| {
-        let [before, after] = permutation();
-        require_equal(&before, &xor(&state, &block));
-        after
-    })
 }
 
 /// Algorithm 21, which allows each set of hints one encoding.

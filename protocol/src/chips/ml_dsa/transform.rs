@@ -4,11 +4,11 @@
 
 use proofhouse_kernels::ml_dsa::{Q, ZETAS};
 
-use super::parameters::{A, C, RESIDUE_BITS, T, W, Z, column};
+use super::parameters::{A, C, ID_BITS, RESIDUE_BITS, T, W, Z, column, next_id};
+use crate::chips::Channel;
 use crate::chips::logic::{constant, look_up, one_hot};
 use crate::chips::sum::Sum;
 use crate::chips::wires::{Bit, Bits, input};
-use crate::chips::{Channel, ID_BITS};
 
 fn residues<const N: usize>() -> [Bits; N] {
     [RESIDUE_BITS; N].map(input)
@@ -71,7 +71,7 @@ pub(crate) fn product() {
         let start = Sum::of(&of[W + row]).plus_product(1, &of[C], &of[T + row]);
         (0..4).fold(start, |sum, at| sum.plus_product(-1, &of[A + 4 * row + at], &of[Z + at])).require_multiple_of(Q);
     }
-    let next = Sum::of(&id).plus_constant(1).exact(ID_BITS);
+    let next = next_id(&id);
     for polynomial in numbers().filter(|&polynomial| polynomial >= T && polynomial != C) {
         spectrum(&next, polynomial, &of[polynomial]).only_if(hands_on[0]).push();
     }

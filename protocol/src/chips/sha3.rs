@@ -1,0 +1,30 @@
+//! Sponges over Keccak-f (FIPS 202), for messages of a fixed length.
+
+use proofhouse_kernels::keccak::Sponge;
+use proofhouse_ledger::hash::Domain;
+
+use super::Output;
+use super::logic::{constant, constant_bytes, widen, xor};
+use super::wires::{Bit, Bits, permute};
+
+/// The state that ends a message: its tail, padded.
+pub(super) fn padded(sponge: Sponge, tail: &[Bit]) -> Bits {
+    xor(&widen(tail, 1600), &constant_bytes(&sponge.pad(&vec![0; tail.len() / 8])))
+}
+
+/// Part of the state that a message's first output is read from. The record has each earlier state, and then that part.
+pub(super) fn absorb(sponge: Sponge, message: &[Bit], output: Output) -> Bits {
+    let blocks = message.chunks_exact(8 * sponge.rate);
+    let last = padded(sponge, blocks.remainder());
+    let state = blocks.fold(constant(0, 1600), |state, block| permute(xor(&state, &widen(block, 1600)), Output::Whole));
+    permute(xor(&state, &last), output)
+}
+
+pub(super) fn sha3_256(parts: &[&[Bit]]) -> Bits {
+    absorb(Sponge::SHA3_256, &parts.concat(), Output::Digest)
+}
+
+/// The ledger's hash.
+pub(super) fn hash(domain: Domain, parts: &[&[Bit]]) -> Bits {
+    sha3_256(&[&constant_bytes(&domain.message(&[])), &parts.concat()])
+}

@@ -1,0 +1,153 @@
+//! The messages that tie a leaf's rows to its chips.
+
+use proofhouse_kernels::binary::{Gf192, Wire, add_scaled, dot, eq_table};
+use proofhouse_protocol::algebra::{Tensor, eq};
+use proofhouse_protocol::chips::{Output, Permutation};
+use proofhouse_protocol::dimensions::BIT_VARIABLES;
+use proofhouse_protocol::leaf::RowRegion;
+use proofhouse_protocol::transcript::Challenger;
+use proofhouse_protocol::verify::layers::LayerClaim;
+use proofhouse_protocol::verify::permutations::{OutputPoint, input_rows};
+use proofhouse_proving_kernels::{States, eq_weights};
+
+use super::bus::Leaves;
+use super::keccak_passes::KeccakPasses;
+use super::layers::{self, Layer};
+use super::sumcheck::{Table, accumulate, scaled};
+use super::watch::{Interrupted, Watch};
+use super::words::LeafWords;
+use super::writer::Writer;
+
+/// A claim on the chips' wires.
+pub(super) struct WireClaim {
+    /// Its weights on the rows of the chips' matrix.
+    pub rows: Vec<Tensor<Gf192>>,
+    /// Each instance's weighted sum of those rows.
+    pub sums: Table,
+    /// The point of the instances at which the sums are claimed.
+    pub point: Vec<Gf192>,
+}
+
+/// Returns the claim, without the weights of the leaves, and those leaves' factor.
+pub(super) fn prove(
+    writer: &mut Writer,
+    words: &LeafWords<'_>,
+    mut passes: Box<dyn KeccakPasses + '_>,
+    leaves: Leaves,
+    watch: Watch<'_>,
+) -> Result<(WireClaim, Gf192), Interrupted> {
+    let (backend, circuit, mut sums) = (words.backend, words.circuit, leaves.sums);
+    let point = OutputPoint::draw(circuit, writer);
+    let (by_instance, by_permutation) =
+        (eq_weights(backend, &leaves.instances, sums.len()), eq_table(&point.permutations));
+    let mut outputs = Table::new();
+    for (region, _) in words.row_regions() {
+        let lanes = &point.lane_weights(region.output)[region.output.lanes()];
+        let own = weigh(
+            words,
+            region,
+            |permutation| &permutation.output_wires,
+            [&point.bits, lanes, &by_permutation[region.first..]],
+        );
+        accumulate(backend, &mut outputs, Gf192::ONE, &own);
+    }
+    writer.elements(&[dot(backend, &by_instance, &outputs)]);
+
+    let mut states = words.input_states();
+    states.permute(24);
+    let (lanes, rows) = prove_outputs(writer, words, &states, &point, &by_instance);
+    passes.load(states);
+    let layer = Layer { lanes, bits: point.bits.clone(), columns: passes.output_columns(&rows), rows };
+    let inputs = layers::prove(writer, &mut *passes, layer, [24, words.live_rows()], watch)?;
+    drop(passes);
+
+    let [for_outputs, for_inputs] = [writer.challenge(), writer.challenge()];
+    accumulate(backend, &mut sums, for_outputs, &outputs);
+    let mut pairs = vec![[eq_weights(backend, &leaves.instances, 1 << leaves.instances.len()), sums]];
+    pairs.extend(input_pairs(words, &inputs, for_inputs));
+    let unbound = Vec::from_iter(pairs.iter().map(|[_, values]| values.clone()));
+    let instances = writer.bind(&mut pairs, leaves.instances.len());
+
+    let (for_leaves, mut sums) = (eq(&leaves.instances, &instances), Table::new());
+    pairs.iter().zip(unbound).for_each(|([weight, _], values)| accumulate(backend, &mut sums, weight[0], &values));
+    let mut rows = vec![point.rows(circuit, for_leaves * for_outputs)];
+    let regions = words.row_regions().zip(&pairs[1..]);
+    rows.extend(regions.map(|((region, _), [weight, _])| input_rows(circuit, region, &inputs, weight[0])));
+    Ok((WireClaim { rows, sums, point: instances }, for_leaves))
+}
+
+/// Each instance's sum of some wires of a region's permutations, at a point of a lane's bits and with these weights.
+fn weigh(
+    words: &LeafWords<'_>,
+    region: &RowRegion,
+    wires: impl Fn(&Permutation) -> &Vec<Wire>,
+    [bits, lanes, permutations]: [&[Gf192]; 3],
+) -> Table {
+    let (ports, bits) = (&words.circuit.members[region.member].kind.advice().ports, eq_table(bits));
+    let weights = Vec::from_iter(lanes.iter().flat_map(|&lane| scaled(words.backend, lane, &bits)));
+    let lists = Vec::from_iter(region.permutations.iter().map(|&own| wires(&ports.permutations[own]).clone()));
+    let mut sums = Table::new();
+    for (own, &weight) in
+        words.instances(region.member).weigh(&ports.netlist, &lists, &weights).iter().zip(permutations)
+    {
+        accumulate(words.backend, &mut sums, weight, own);
+    }
+    sums
+}
+
+/// The sumcheck over the rows, with a product for each kind of output. Returns each lane's weight, and the point.
+fn prove_outputs(
+    writer: &mut Writer,
+    words: &LeafWords<'_>,
+    states: &States,
+    point: &OutputPoint<Gf192>,
+    by_instance: &[Gf192],
+) -> ([Gf192; 25], Vec<Gf192>) {
+    let kinds =
+        Output::ALL.into_iter().filter(|&output| words.row_regions().any(|(region, _)| region.output == output));
+    let (variables, by_permutation) = (words.shape.row_variables(), eq_table(&point.permutations));
+    let pair = |output: Output| {
+        let mut selector = vec![Gf192::ZERO; states.rows()];
+        for (region, rows) in words.row_regions().filter(|(region, _)| region.output == output) {
+            for (index, rows) in selector[rows].chunks_mut(64).enumerate() {
+                let (group, own) = (index >> region.variables, index % (1 << region.variables));
+                add_scaled(words.backend, rows, by_permutation[region.first + own], &by_instance[64 * group..]);
+            }
+        }
+        let lanes = point.lane_weights(output);
+        let (mut values, of_zero) = (states.weigh_rows(&lanes, &eq_table(&point.bits)), point.image_of_zero(&lanes));
+        values.resize(1 << variables, Gf192::ZERO);
+        values.iter_mut().for_each(|value| *value += of_zero);
+        [selector, values]
+    };
+    let mut pairs = Vec::from_iter(kinds.clone().map(pair));
+    let (rows, mut lanes) = (writer.bind(&mut pairs, variables), [Gf192::ZERO; 25]);
+    kinds.zip(pairs).for_each(|(output, [selector, _])| {
+        add_scaled(words.backend, &mut lanes, selector[0], &point.lane_weights(output))
+    });
+    (lanes, rows)
+}
+
+/// For each region: each instance's weight under the claim on the rows' inputs, and its weighted sum of input wires.
+fn input_pairs(words: &LeafWords<'_>, inputs: &LayerClaim<Gf192>, factor: Gf192) -> Vec<[Table; 2]> {
+    let (in_group, groups) = inputs.rows.split_at(BIT_VARIABLES);
+    let in_group = scaled(words.backend, factor, &eq_table(in_group));
+    let pair = |(region, rows): (&RowRegion, std::ops::Range<usize>)| {
+        let (within, across) = groups.split_at(region.variables);
+        let [first, end] = [rows.start, rows.end].map(|row| row >> (BIT_VARIABLES + region.variables));
+        let mut weights = vec![Gf192::ZERO; 64 * (end - first)];
+        for (weights, &group) in weights.chunks_mut(64).zip(&eq_weights(words.backend, across, end)[first..]) {
+            add_scaled(words.backend, weights, group, &in_group);
+        }
+        [
+            weights,
+            weigh(
+                words,
+                region,
+                |permutation| &permutation.input_wires,
+                [&inputs.bits, &inputs.lanes, &eq_table(within)],
+            ),
+        ]
+    };
+    words.row_regions().map(pair).collect()
+}

@@ -1,0 +1,129 @@
+//! A leaf's committed words, and the sumcheck that brings a claim on its chips' bits to one point of them.
+
+use std::ops::Range;
+
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::binary::{Gf192, add_scaled, dot, eq_table};
+use proofhouse_protocol::dimensions::{BIT_VARIABLES, BLOCK_VARIABLES};
+use proofhouse_protocol::leaf::{LeafCircuit, Member, RowRegion, Shape, WordRegion};
+use proofhouse_proving_kernels::{BLOCK_ROWS, Instances, States, compute_words, sums_by_bit, weigh_words};
+
+use super::sumcheck::{Table, entry};
+use super::transposed::WireWeights;
+use super::writer::Writer;
+use crate::records::Records;
+
+/// A leaf's witness.
+#[derive(Clone)]
+pub(crate) struct LeafWords<'a> {
+    pub backend: Backend,
+    pub circuit: &'a LeafCircuit,
+    pub shape: Shape,
+    /// For each member.
+    pub groups: Vec<usize>,
+    pub words: Vec<u64>,
+}
+
+impl<'a> LeafWords<'a> {
+    pub fn new(backend: Backend, circuit: &'a LeafCircuit, shape: Shape, records: Records) -> Self {
+        let groups = circuit.members.iter().map(|member| records.count(member.kind).div_ceil(64)).collect();
+        let mut leaf = Self { backend, circuit, shape, groups, words: Vec::new() };
+        let mut words = vec![0; leaf.word_regions().map(|(_, range)| range.len()).sum()];
+        let (mut rest, mut by_member) =
+            (words.as_mut_slice(), Vec::from_iter(circuit.members.iter().map(|_| Vec::new())));
+        for (region, range) in leaf.word_regions() {
+            by_member[region.member].push(rest.split_off_mut(..range.len()).expect("they were counted"));
+        }
+        for (member, regions) in circuit.members.iter().zip(by_member).filter(|(_, regions)| !regions.is_empty()) {
+            let advice = member.kind.advice();
+            compute_words(backend, &advice.netlist, records.of(member.kind), &advice.outputs, regions);
+        }
+        leaf.words = words;
+        leaf
+    }
+
+    /// Each region that has instances, with its words.
+    pub fn word_regions(&self) -> impl Iterator<Item = (&'a WordRegion, Range<usize>)> {
+        let regions = self.circuit.word_regions.iter().filter(|region| self.groups[region.member] > 0);
+        regions.scan(0, |end, region| {
+            let first =
+                std::mem::replace(end, *end + (self.groups[region.member] << (BLOCK_VARIABLES + region.variables)));
+            Some((region, first..*end))
+        })
+    }
+
+    /// Likewise, with its rows.
+    pub fn row_regions(&self) -> impl Iterator<Item = (&'a RowRegion, Range<usize>)> {
+        let regions = self.circuit.row_regions.iter().filter(|region| self.groups[region.member] > 0);
+        regions.scan(0, |end, region| {
+            let first =
+                std::mem::replace(end, *end + (self.groups[region.member] << (BIT_VARIABLES + region.variables)));
+            Some((region, first..*end))
+        })
+    }
+
+    /// The rows that are permuted.
+    pub fn live_rows(&self) -> usize {
+        (self.row_regions().last().map_or(0, |(_, rows)| rows.end) / BLOCK_ROWS + 1) * BLOCK_ROWS
+    }
+
+    pub fn instances(&self, member: usize) -> Instances<'_> {
+        let own = self.word_regions().filter(|(region, _)| region.member == member);
+        Instances {
+            backend: self.backend,
+            groups: self.groups[member],
+            regions: own.map(|(_, range)| &self.words[range]).collect(),
+        }
+    }
+
+    /// Each member that has instances, with its index.
+    pub fn present(&self) -> impl Iterator<Item = (usize, &'a Member, Instances<'_>)> {
+        let members = self.circuit.members.iter().enumerate().filter(|&(index, _)| self.groups[index] > 0);
+        members.map(|(index, member)| (index, member, self.instances(index)))
+    }
+
+    /// Each permuted row's input.
+    pub fn input_states(&self) -> States {
+        let mut states = States::zeros(self.backend, self.live_rows());
+        for (region, rows) in self.row_regions() {
+            let ports = &self.circuit.members[region.member].kind.advice().ports;
+            let lists = Vec::from_iter(region.permutations.iter().map(|&own| &ports.permutations[own].input_wires[..]));
+            self.instances(region.member).set_states(&ports.netlist, &lists, &mut states, rows.start);
+        }
+        states
+    }
+
+    /// Proves the sum of the committed bits under these weights, at a point of the instances. Returns the point of the words.
+    ///
+    /// A block's words go first, while a table has an entry only for each bit of one instance.
+    pub(super) fn prove(&self, writer: &mut Writer, wires: &WireWeights<'_>, instances: &[Gf192]) -> Vec<Gf192> {
+        let [bits, groups] = [&instances[..BIT_VARIABLES], &instances[BIT_VARIABLES..]].map(eq_table);
+        let mut by_wire = [Table::new(), Table::new()];
+        for (region, range) in self.word_regions() {
+            by_wire[0].extend(wires.committed(region));
+            by_wire[1].extend(weigh_words(
+                self.backend,
+                &self.words[range],
+                &groups[..self.groups[region.member]],
+                &bits,
+            ));
+        }
+        let within = writer.bind(std::slice::from_mut(&mut by_wire), BLOCK_VARIABLES);
+
+        let (mut by_slot, mut weights) =
+            (by_wire[0].as_slice(), vec![Gf192::ZERO; self.words.len() >> BLOCK_VARIABLES]);
+        for (region, range) in self.word_regions() {
+            let slots = by_slot.split_off(..1 << region.variables).expect("each slot has a weight");
+            let blocks = &mut weights[range.start >> BLOCK_VARIABLES..range.end >> BLOCK_VARIABLES];
+            blocks
+                .chunks_mut(slots.len())
+                .zip(&groups)
+                .for_each(|(blocks, &group)| add_scaled(self.backend, blocks, group, slots));
+        }
+        let values = sums_by_bit(self.backend, &self.words, &eq_table(&within), |sums| dot(self.backend, sums, &bits));
+        let mut by_block = [weights, values];
+        let blocks = writer.bind(std::slice::from_mut(&mut by_block), self.shape.block_variables());
+        writer.elements(&by_block.map(|table| entry(&table, 0)));
+        [within, blocks].concat()
+    }
+}

@@ -1,0 +1,91 @@
+//! A leaf's share of a job.
+
+use std::ops::Range;
+
+use proofhouse_ledger::Digest;
+use proofhouse_protocol::statement::{Entry, WalkGoal, list_post};
+use serde::{Deserialize, Serialize};
+
+/// The part of a job that one leaf proves. With the [checks](Self::checks) that it names, it is all that a worker needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leaf {
+    pub(crate) start: Carry,
+    pub(crate) end: Carry,
+    /// Whether it is its job's only leaf.
+    pub(crate) is_lone: bool,
+    /// About what it takes to prove.
+    pub cost: Cost,
+}
+
+/// About what a piece takes to prove.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    /// The seconds that its permutations take on one core with AVX-512.
+    pub hashing_seconds: f64,
+    /// The seconds that the rest takes there.
+    pub other_seconds: f64,
+    /// The most memory.
+    pub bytes: u64,
+}
+
+impl Cost {
+    /// All its seconds.
+    pub fn seconds(self) -> f64 {
+        self.hashing_seconds + self.other_seconds
+    }
+}
+
+/// A place between two leaves, and all that is unfinished there.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Carry {
+    /// The next goal to open: the index of its check, and its own among that check's.
+    pub next: (usize, usize),
+    /// What is left of the goal before it.
+    pub walk: Option<Remainder>,
+    /// The rest of the next goal's group, unless that goal is the group's first.
+    pub group_rest: Option<Digest>,
+    /// The list of the groups that have not been opened.
+    pub later_groups: Digest,
+}
+
+/// A [`WalkGoal`] that can be stored and sent.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Remainder {
+    pub value: Digest,
+    pub head: Digest,
+    pub steps: u64,
+}
+
+impl From<Remainder> for WalkGoal {
+    fn from(Remainder { value, head, steps }: Remainder) -> Self {
+        Self { value, head, steps }
+    }
+}
+
+impl Carry {
+    /// The entries that its list has ahead of the later groups, the last first.
+    pub fn entries(&self) -> Vec<Entry> {
+        let posts = self.group_rest.iter().map(list_post).chain(self.walk.map(|walk| WalkGoal::from(walk).post()));
+        posts.fold(Vec::new(), |mut entries, post| {
+            entries.push(Entry { post, rest: Some(entries.last().map_or(self.later_groups, Entry::digest)) });
+            entries
+        })
+    }
+
+    /// The digest of its list.
+    pub fn digest(&self) -> Digest {
+        self.entries().last().map_or(self.later_groups, Entry::digest)
+    }
+}
+
+impl Leaf {
+    /// The checks whose evidence it needs, by their places in the job.
+    pub fn checks(&self) -> Range<usize> {
+        let (end, goals_opened) = self.end.next;
+        self.start.next.0..end + usize::from(goals_opened > 0)
+    }
+
+    pub(crate) fn span(&self) -> [Digest; 2] {
+        [self.start.digest(), self.end.digest()]
+    }
+}

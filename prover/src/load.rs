@@ -1,0 +1,155 @@
+//! How many instances of each chip some tasks take, and what those cost.
+
+use std::sync::OnceLock;
+
+use proofhouse_kernels::keccak::Sponge;
+use proofhouse_kernels::sha256::blocks;
+use proofhouse_ledger::tree::LEAF;
+use proofhouse_protocol::chips::slh_dsa::{CHAINS, digest_parts};
+use proofhouse_protocol::chips::{Chip, ChipKind, data_leaves, walks};
+use proofhouse_protocol::leaf::Shape;
+use proofhouse_protocol::scheme::{ProvedScheme, SlhDsaSet};
+use proofhouse_protocol::statement::{Goal, PathEnd, PathGoal};
+
+use crate::engine::held_ands;
+use crate::leaf::Cost;
+use crate::task::{Evidence, Task};
+
+const KINDS: usize = ChipKind::ALL.len();
+
+/// The memory that any piece takes: the chips and steps themselves, and a node's tables or a leaf's merge.
+pub const FIXED_BYTES: u64 = 320 << 20;
+
+/// The most bytes that ML-DSA's challenge reads.
+const BALL_STEPS: usize = 128;
+/// The blocks that its matrix reads. Finding a key that needs more takes over 2¹²⁸ hashes.
+const MATRIX_BLOCKS: usize = 16 * 5;
+
+/// At least as many instances of each chip as some tasks take.
+#[derive(Clone, Copy)]
+pub(crate) struct Load([usize; KINDS]);
+
+impl Load {
+    pub const NONE: Self = Self([0; KINDS]);
+
+    pub fn with(mut self, counts: impl IntoIterator<Item = (ChipKind, usize)>) -> Self {
+        counts
+            .into_iter()
+            .for_each(|(kind, count)| self.0[kind as usize] = self.0[kind as usize].saturating_add(count));
+        self
+    }
+
+    #[cfg(test)]
+    pub fn count(&self, kind: ChipKind) -> usize {
+        self.0[kind as usize]
+    }
+
+    /// Adds this many steps of a walk, and the walk's end.
+    pub fn with_walk(self, steps: u64) -> Self {
+        let [strides, singles] =
+            [steps / walks::STRIDE as u64, steps % walks::STRIDE as u64].map(|count| count as usize);
+        self.with([(ChipKind::WalkStride, strides), (ChipKind::WalkStep, singles), (ChipKind::WalkEnd, 1)])
+    }
+
+    /// Adds all of a task but its walk. `chain_steps` are an SLH-DSA signature's, and `shares_key` is for ML-DSA.
+    pub fn with_task(self, task: &Task<'_>, chain_steps: usize, shares_key: bool) -> Self {
+        let load = self.with([(ChipKind::OpenEntry, task.goal.post_count())]);
+        match (&task.goal, &task.evidence) {
+            (Goal::Path(goal), Evidence::Path(evidence)) => load.with_path(goal, evidence.start.len()),
+            (_, Evidence::State(check)) => {
+                load.with([(ChipKind::StateNode, check.siblings.len()), (ChipKind::StateEnd, 1)])
+            }
+            (_, Evidence::Cohort(path)) => load.with([(ChipKind::CohortNode, path.len()), (ChipKind::CohortEnd, 1)]),
+            (Goal::Signature(goal), _) => match goal.scheme {
+                ProvedScheme::SlhDsa(set) => load.with_slh_dsa(set, task.goal.post_count(), chain_steps),
+                ProvedScheme::MlDsa44 => load.with_ml_dsa(shares_key),
+            },
+            _ => load,
+        }
+    }
+
+    fn with_path(self, goal: &PathGoal, data_bytes: usize) -> Self {
+        let in_log = if matches!(goal.end, PathEnd::OldRoot(_)) { goal.bits.rights().count_ones() as usize } else { 0 };
+        let load = self.with([(ChipKind::PathNode, goal.bits.depth() - in_log), (ChipKind::LogNode, in_log)]);
+        match goal.end {
+            PathEnd::Node(_) | PathEnd::OldRoot(_) => load.with([(ChipKind::PathEnd, 1)]),
+            PathEnd::Checkpoint { .. } => load.with([(ChipKind::Checkpoint, 1)]),
+            PathEnd::Data => {
+                let blocks = ((LEAF.prefix_bytes() + data_bytes) / Sponge::SHA3_256.rate).saturating_sub(1);
+                let [strides, singles] = [blocks / data_leaves::STRIDE, blocks % data_leaves::STRIDE];
+                load.with([(ChipKind::DataStride, strides), (ChipKind::DataBlock, singles), (ChipKind::DataEnd, 1)])
+            }
+        }
+    }
+
+    pub fn with_slh_dsa(self, set: SlhDsaSet, message_blocks: usize, chain_steps: usize) -> Self {
+        let ([signature, fors_tree, layer], set) = (ChipKind::of_set(set), set.parameters());
+        let tweaked = |nodes: usize| blocks(22 + 16 * nodes);
+        let digest = message_blocks + 1 + digest_parts(set).iter().sum::<usize>().div_ceil(32);
+        let trees = set.k * (1 + set.a) + tweaked(set.k) + set.d * (tweaked(CHAINS) + set.h_prime);
+        self.with([
+            (ChipKind::Compression, 1 + digest + trees),
+            (ChipKind::MessageBlock, message_blocks - 1),
+            (ChipKind::ChainStep, chain_steps),
+            (signature, 1),
+            (fors_tree, set.k),
+            (layer, set.d),
+        ])
+    }
+
+    pub fn with_ml_dsa(self, shares_key: bool) -> Self {
+        let keys = usize::from(!shares_key);
+        let columns = 16 * (9 + 4 * keys);
+        self.with([
+            (ChipKind::LatticeKey, keys),
+            (ChipKind::MatrixBlock, MATRIX_BLOCKS * keys),
+            (ChipKind::LatticeSignature, 1),
+            (ChipKind::BallStep, BALL_STEPS),
+            (ChipKind::Response, 4 * 16),
+            (ChipKind::Commitment, 4 * 16),
+            (ChipKind::EarlyTransform, columns),
+            (ChipKind::LateTransform, columns),
+            (ChipKind::Product, 256),
+        ])
+    }
+
+    /// Each chip that has instances, with its groups.
+    pub fn groups(&self) -> impl Iterator<Item = (ChipKind, usize)> + Clone {
+        ChipKind::ALL
+            .into_iter()
+            .zip(self.0)
+            .filter(|&(_, count)| count > 0)
+            .map(|(kind, count)| (kind, count.div_ceil(64)))
+    }
+
+    /// The smallest shape that holds it, if a leaf does.
+    pub fn shape(&self) -> Option<Shape> {
+        Shape::smallest(self.groups().map(|(kind, groups)| (kind.chip(), groups)))
+    }
+
+    /// The cost of a leaf that holds it.
+    pub fn cost(&self) -> Cost {
+        static COSTS: [OnceLock<Cost>; KINDS] = [const { OnceLock::new() }; KINDS];
+        self.groups().fold(Cost { bytes: FIXED_BYTES, ..Cost::default() }, |sum, (kind, groups)| {
+            let (each, count) =
+                (COSTS[kind as usize].get_or_init(|| instance_cost(kind.chip())), (groups as u64).saturating_mul(64));
+            Cost {
+                hashing_seconds: sum.hashing_seconds + count as f64 * each.hashing_seconds,
+                other_seconds: sum.other_seconds + count as f64 * each.other_seconds,
+                bytes: sum.bytes.saturating_add(count.saturating_mul(each.bytes)),
+            }
+        })
+    }
+}
+
+fn instance_cost(chip: &Chip) -> Cost {
+    let (bits, rows, messages) = (256 * chip.slots, chip.permutations.len(), chip.interactions.len());
+    let widest = chip.netlist.stages.iter().map(|stage| stage.ands.len()).fold(0, usize::max);
+    // The words stay throughout. The phases follow one another: the codeword, the bus, the layers and the gates.
+    let phases = [bits / 8, 100 * messages, 640 * rows, held_ands(chip) / 4 + widest * 3 / 8];
+    Cost {
+        hashing_seconds: 8.5e-6 * rows as f64,
+        other_seconds: 0.5e-9 * chip.ands() as f64 + 0.8e-9 * bits as f64 + 0.2e-6 * messages as f64,
+        bytes: (bits / 8 + phases.into_iter().fold(0, usize::max)) as u64,
+    }
+}

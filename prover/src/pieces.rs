@@ -1,0 +1,134 @@
+//! Proving one piece, from nothing but what its worker is given.
+
+use std::ops::ControlFlow;
+
+use proofhouse_kernels::Backend;
+use proofhouse_ledger::Check;
+use proofhouse_protocol::dimensions::CHILDREN;
+use proofhouse_protocol::leaf::{LeafCircuit, Shape};
+use proofhouse_protocol::step::Step;
+use proofhouse_protocol::transcript::Role;
+use proofhouse_protocol::{Failure, proof};
+use proofhouse_proving_kernels::{DeviceOutcome, ProvingEngine};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::leaf::LeafWords;
+use crate::engine::node::{NodeWitness, replay};
+use crate::engine::{self, Interrupted, KeccakPasses, OnCpu, OnDevice};
+use crate::load::Load;
+use crate::records::{Records, leaf_records};
+use crate::task::{claim_of, tasks_of};
+use crate::{Leaf, ProveError};
+
+/// All that proving one piece takes.
+#[derive(Clone, Debug)]
+pub enum Input<'a> {
+    /// A leaf, and the checks that it [names](Leaf::checks).
+    Leaf(&'a Leaf, Vec<&'a Check>),
+    /// A node, and its children's proofs.
+    Node(Node, Vec<&'a [u8]>),
+}
+
+/// What a node's proof depends on, besides its children.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub(crate) has_leaves: bool,
+    pub(crate) is_seal: bool,
+}
+
+/// Is told the share of some work that is done every so often, and may stop it.
+pub type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
+
+fn report(progress: Progress<'_>, done: f64) -> Result<(), Interrupted> {
+    progress(done).continue_value().ok_or(Interrupted::Stopped)
+}
+
+/// The records of a leaf, given just the checks that it names.
+pub(crate) fn records_of(backend: Backend, leaf: &Leaf, checks: &[&Check]) -> Result<Records, ProveError> {
+    let numbered = || leaf.checks().zip(checks.iter().copied());
+    let claims = numbered().map(|(index, check)| claim_of(index, check)).collect::<Result<Vec<_>, _>>()?;
+    let mut tasks = Vec::new();
+    for ((index, check), claim) in numbered().zip(&claims) {
+        let own = tasks_of(index, check, claim)?.into_iter().enumerate();
+        tasks.extend(
+            own.filter(|&(goal, _)| (leaf.start.next..leaf.end.next).contains(&(index, goal)))
+                .map(|(_, task)| (index, task)),
+        );
+    }
+    Ok(leaf_records(backend, leaf, &tasks))
+}
+
+/// The circuit, shape and role of a lone leaf that has these records.
+pub(crate) fn lone_layout(records: &Records) -> Result<(LeafCircuit, Shape, Role), Failure> {
+    let load = Load::NONE.with(records.0.keys().map(|&kind| (kind, records.count(kind))));
+    let kinds = load.groups().map(|(kind, _)| kind);
+    let role = Role::LoneLeaf(kinds.clone().map(|kind| 1 << kind as usize).sum());
+    Ok((LeafCircuit::new(kinds), load.shape().ok_or(Failure::Capacity)?, role))
+}
+
+/// A top starts with a word that says what it is.
+pub(crate) fn framed(role: Role, proof: Vec<u8>) -> Vec<u8> {
+    match role {
+        Role::LoneLeaf(chips) => [&chips.to_le_bytes()[..], &proof].concat(),
+        Role::Seal => [&[0; 8][..], &proof].concat(),
+        Role::Leaf | Role::Node => proof,
+    }
+}
+
+pub(crate) fn prove_leaf(
+    engine: &dyn ProvingEngine,
+    leaf: &Leaf,
+    checks: &[&Check],
+    progress: Progress<'_>,
+) -> Result<Vec<u8>, ProveError> {
+    let records = records_of(engine.cpu(), leaf, checks)?;
+    let lone = leaf.is_lone.then(|| lone_layout(&records)).transpose()?;
+    let (circuit, shape, role) = lone.as_ref().map_or_else(
+        || (LeafCircuit::full(), Shape::FULL, Role::Leaf),
+        |(circuit, shape, role)| (circuit, *shape, *role),
+    );
+    let words = LeafWords::new(engine.cpu(), circuit, shape, records);
+    let attempt = |passes: Box<dyn KeccakPasses + '_>, has_failed: &dyn Fn() -> bool| {
+        let watch =
+            |done| if has_failed() { Err(Interrupted::Failed(Failure::Truncated)) } else { report(progress, done) };
+        let rows_share = leaf.cost.hashing_seconds / leaf.cost.seconds();
+        engine::leaf::prove(&words, &leaf.span(), role, (passes, rows_share), &watch).map(|proof| framed(role, proof))
+    };
+
+    // A leaf under a node verifies itself on the way. If a device's fails and the CPU's does not, the device is to blame.
+    let checked = |proof: Vec<u8>| if leaf.is_lone { Ok(proof::verify_top(&proof).map(|_| proof)?) } else { Ok(proof) };
+    let on_cpu = || attempt(Box::<OnCpu>::default(), &|| false);
+    let mut outcome = None;
+    engine.lend_device(words.live_rows(), &mut |device| {
+        let on_device = attempt(Box::new(OnDevice(device)), &|| device.has_failed()).and_then(checked);
+        let (result, finding) = match on_device {
+            Ok(_) => (on_device, DeviceOutcome::Right),
+            Err(Interrupted::Stopped) => (on_device, DeviceOutcome::Unknown),
+            Err(Interrupted::Failed(_)) => {
+                let result = on_cpu().and_then(checked);
+                let finding = if result.is_ok() { DeviceOutcome::Wrong } else { DeviceOutcome::Unknown };
+                (result, finding)
+            }
+        };
+        outcome = Some(result);
+        finding
+    });
+    Ok(outcome.unwrap_or_else(on_cpu)?)
+}
+
+pub(crate) fn prove_node(
+    backend: Backend,
+    Node { has_leaves, is_seal }: Node,
+    children: &[&[u8]],
+    progress: Progress<'_>,
+) -> Result<Vec<u8>, ProveError> {
+    if !(1..=CHILDREN).contains(&children.len()) {
+        return Err(Failure::Range.into());
+    }
+    let (step, role) =
+        (if has_leaves { Step::OfLeaf } else { Step::OfNode }, if is_seal { Role::Seal } else { Role::Node });
+    let steps = children.par_iter().map(|child| replay(step, child)).collect::<Result<Vec<_>, _>>()?;
+    let proof = engine::node::prove(NodeWitness::new(backend, step, &steps), role, &|done| report(progress, done))?;
+    Ok(framed(role, proof))
+}
