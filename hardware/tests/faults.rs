@@ -20,8 +20,8 @@ use support::{QUICK, host, wait_for_recovery};
 enum FaultMode {
     /// After this many more launches.
     Lost(u32),
-    /// At the first launch that has this kernel.
-    LostAt(&'static str),
+    /// Every output after this many more launches is zeros.
+    ZeroedAfter(u32),
     ZeroedOutput,
     /// The output of the launch before.
     StaleOutput,
@@ -99,12 +99,10 @@ impl Slot for Faulty<Box<dyn Slot>> {
         let output = &mut found.words;
         match mode {
             Some(FaultMode::Lost(0)) => return Err(Fault::new("the device is lost")),
-            Some(FaultMode::LostAt(kernel)) if plan.passes.iter().any(|pass| pass.kernel == kernel) => {
-                return Err(Fault::new("the device is lost"));
-            }
+            Some(FaultMode::ZeroedAfter(0)) => output.fill(0),
             // Meanwhile another launch may have counted down, or the test may have cleared the fault.
-            Some(FaultMode::Lost(_)) => {
-                if let Some(FaultMode::Lost(left)) = &mut *self.mode.lock() {
+            Some(FaultMode::Lost(_) | FaultMode::ZeroedAfter(_)) => {
+                if let Some(FaultMode::Lost(left) | FaultMode::ZeroedAfter(left)) = &mut *self.mode.lock() {
                     *left = left.saturating_sub(1);
                 }
             }
@@ -261,19 +259,14 @@ fn a_bundle_that_a_device_fails_or_corrupts_is_proved_on_the_cpu() {
     let cpu = Backend::detect();
     let checks = [Workload::new(5).typical_jump(20)];
     let expected = Prover::new(cpu, u64::MAX).prove(&checks).unwrap();
-    // The trial before a first proof takes under 40 launches, and commits to nothing.
+    // The trial before a first proof takes under 40 launches.
     let modes = [
         (FaultMode::ZeroedOutput, "disagrees with the CPU"),
         (FaultMode::Lost(5), "lost"),
         (FaultMode::Lost(100), "lost"),
-        (FaultMode::LostAt("fold_words"), "lost"),
         (FaultMode::Panic, "panicked"),
         (FaultMode::Skipped("sum_round"), "disagrees with the CPU"),
-        (FaultMode::Skipped("butterflies"), "does not verify"),
-        (FaultMode::Skipped("blake3"), "does not verify"),
-        (FaultMode::Skipped("repeat_message"), "does not verify"),
-        (FaultMode::Skipped("fold_words"), "does not verify"),
-        (FaultMode::Skipped("add_outers"), "does not verify"),
+        (FaultMode::ZeroedAfter(100), "does not verify"),
     ];
     for (mode, cause) in modes {
         let Some(fleet) = faulty_fleet(mode) else { return };

@@ -19,10 +19,14 @@ use crate::statement::Statement;
 use crate::transcript::Role;
 use crate::verify::{Reader, Span, Verified, leaf, node};
 
-/// Checks a proof whose first four bytes are this format's version.
+/// Checks a proof of this format.
 pub fn verify(claims: &dyn ClaimList, proof: &[u8]) -> Result<(), Failure> {
-    let (&[.., a, b, c, d], rest) = proof.split_first_chunk::<8>().ok_or(Failure::Truncated)?;
-    let (signers, rest) = rest.split_at_checked(u32::from_le_bytes([a, b, c, d]) as usize).ok_or(Failure::Truncated)?;
+    let mut rest = Native(proof);
+    let header = rest.read()?;
+    if header as u32 != VERSION {
+        return Err(Failure::Range);
+    }
+    let (signers, rest) = rest.0.split_at_checked((header >> 32) as usize).ok_or(Failure::Truncated)?;
     let statement = Statement::of(claims, signers)?;
     let span = verify_top(rest)?;
     let [start, end] = [statement.list(0), statement.claims].map(|digest| words_of(&digest).map(Gf192::from));

@@ -11,8 +11,8 @@ pub const LEVEL: u32 = 128;
 const FIELD_BITS: f64 = 192.0;
 /// Log₂ of a bound on the interactions of all the chips, which a test holds them to.
 const INTERACTION_VARIABLES: usize = 11;
-/// A bound on the sum of the degrees of every sumcheck round and random combination between the bus's roots and the opening.
-/// There are under 2¹² challenges, since each takes one of a step's hashes, and none has a degree above 2⁵.
+/// A bound on the sum of the degrees of every sumcheck round and random combination from the bus's roots to the ring switch.
+/// There are under 2¹² challenges, since each takes one of a step's hashes, and none has a degree above 2⁶.
 const DEGREES: f64 = (1 << 18) as f64;
 
 /// A theorem on how many points of a line can be near a Reed–Solomon code, up to the Johnson bound, by chance.
@@ -36,7 +36,11 @@ impl ProximityBound {
         let rate = reduced_rate(codeword);
         match self {
             Self::Dkt26 => 8.0 * m.powi(3) * rows / (3.0 * rate),
-            Self::Bchks25 => (2.0 * m.powi(5) + 3.0 * m * rate) * rows / (3.0 * rate.powf(1.5)) + m / rate.sqrt(),
+            Self::Bchks25 => {
+                // Its theorem on mutual agreement needs twice the multiplicity, for the same distance from the bound.
+                let m = 2.0 * MULTIPLICITY as f64 + 0.5;
+                (2.0 * m.powi(5) + 3.0 * m * rate) * rows / (3.0 * rate.powf(1.5)) + m / rate.sqrt()
+            }
             Self::Bciks20 => m.powi(7) * rows * rows / (3.0 * rate.powf(1.5)),
         }
     }
@@ -116,7 +120,7 @@ mod tests {
         let leaf = Vec::from_iter(leaf.iter().map(|term| format!("{} {:.1}", term.name, term.bits)));
         assert_eq!(
             format!("{bits:.1?}: {}", leaf.join(", ")),
-            "[130.2, 130.2, 113.6]: queries 130.2, folds 138.2, samples 153.5, bus 152.7, sumchecks 168.0, merge 185.6"
+            "[130.2, 130.1, 113.6]: queries 130.2, folds 133.3, samples 153.5, bus 152.7, sumchecks 168.0, merge 185.6"
         );
     }
 }

@@ -8,6 +8,7 @@ use proofhouse_kernels::keccak::turbo::INPUT_WORDS;
 use crate::algebra::Weights;
 use crate::dimensions::{
     STEP_CONSTRAINT_ROWS, STEP_CONSTRAINT_VARIABLES, STEP_HASH_VARIABLES, STEP_OUTPUT_ROWS, STEP_PUBLIC_VARIABLES,
+    STEP_WORD_VARIABLES,
 };
 use crate::evaluator::{HASH_INPUTS, Recorder, Tape};
 use crate::hash::Hasher;
@@ -42,7 +43,13 @@ impl Step {
         recorder.publish(&verified.expect("a recorder fails no check").public_values());
         // Every row that the verifier leaves unused repeats this hash.
         (&recorder).hash(&[0.into(); INPUT_WORDS]);
-        recorder.finish()
+        let tape = recorder.finish();
+        // What did not fit would go unproved.
+        assert!(
+            tape.constraints.len() <= 1 << STEP_CONSTRAINT_VARIABLES && tape.hashes.len() <= 1 << STEP_HASH_VARIABLES
+        );
+        assert!(tape.words <= 1 << STEP_WORD_VARIABLES);
+        tape
     }
 
     /// Visits each list of forms that are consecutive rows of the step's matrix, with the first of those rows.
@@ -74,19 +81,11 @@ impl Step {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dimensions::{MATRIX_COLUMN_VARIABLES, MATRIX_STEP_ROWS, STEP_WORD_VARIABLES};
-    use crate::leaf::LeafCircuit;
 
+    /// The protocol's page gives these.
     #[test]
-    fn the_chips_and_both_steps_fit_their_places() {
-        let [rows, columns] = LeafCircuit::full().dimensions();
-        println!("the chips have {rows} rows and {columns} columns");
+    fn the_steps_have_their_stated_sizes() {
         let sizes = Step::ALL.map(Step::tape).map(|tape| [tape.constraints.len(), tape.hashes.len(), tape.words]);
-        println!("the steps have these constraints, hashes and words: {sizes:?}");
-        assert!(rows <= MATRIX_STEP_ROWS && columns <= 1 << MATRIX_COLUMN_VARIABLES);
-        for [constraints, hashes, words] in sizes {
-            assert!(constraints <= 1 << STEP_CONSTRAINT_VARIABLES && hashes <= 1 << STEP_HASH_VARIABLES);
-            assert!(words <= 1 << STEP_WORD_VARIABLES);
-        }
+        assert_eq!(sizes, [[62_960, 6627, 237_077], [27_542, 3870, 111_526]]);
     }
 }

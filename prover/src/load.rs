@@ -144,9 +144,8 @@ impl Load {
 
 fn instance_cost(chip: &Chip) -> Cost {
     let (bits, rows, messages) = (256 * chip.slots, chip.permutations.len(), chip.interactions.len());
-    let widest = chip.netlist.stages.iter().map(|stage| stage.ands.len()).fold(0, usize::max);
     // The words stay throughout. The phases follow one another: the codeword, the bus, the layers and the gates.
-    let phases = [bits / 8, 100 * messages, 640 * rows, held_ands(chip) / 4 + widest * 3 / 8];
+    let phases = [bits / 8, 100 * messages, 640 * rows, held_ands(chip) * 7 / 16];
     Cost {
         hashing_seconds: 8.5e-6 * rows as f64,
         other_seconds: 0.5e-9 * chip.ands() as f64 + 0.8e-9 * bits as f64 + 0.2e-6 * messages as f64,

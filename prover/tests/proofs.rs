@@ -78,14 +78,17 @@ fn every_backend_and_thread_count_gives_the_pinned_bytes() {
             let bundle = pool.install(|| Prover::new(backend, prover.memory()).prove(&checks)).unwrap();
             format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6])
         };
-        assert_eq!([prover(), cramped()].map(fingerprint), ["", ""]);
+        assert_eq!(
+            [prover(), cramped()].map(fingerprint),
+            ["106720 [31, 08, e6, c1, 3a, de]", "130912 [da, 73, 55, f8, b3, 7c]"]
+        );
     }
 }
 
 #[test]
 fn jobs_of_any_size_and_mix_have_seals_of_one_size() {
     let (mut workload, cramped) = (Workload::new(4), cramped());
-    let mut jobs = vec![vec![workload.chain(10_000)], (0..200).map(|_| workload.any(70)).collect()];
+    let mut jobs = vec![vec![workload.chain(20_000)], (0..200).map(|_| workload.any(70)).collect()];
     jobs.push((0..300).map(|turn| if turn % 9 == 0 { workload.any(300) } else { workload.any_tree() }).collect());
     assert!(jobs.iter().any(|checks| leaves(&cramped, checks) > 4));
     let sizes = Vec::from_par_iter(jobs.par_iter().map(|checks| cramped.prove(checks).unwrap().proof().len()));

@@ -17,7 +17,7 @@ pub struct Hashing {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Memory {
-    /// Memory for proving; a larger job runs in segments [default: half of the machine's or cgroup's]
+    /// Memory for proving; each leaf of a job takes up to 1GiB [default: half of the machine's or cgroup's]
     #[arg(long, value_name = "SIZE")]
     max_proving_bytes: Option<ByteSize>,
 }
@@ -28,7 +28,7 @@ pub struct Memory {
 pub struct Proving {
     #[command(flatten)]
     hashing: Hashing,
-    /// The most hashes in one job or bundle [default: 2^26]
+    /// The most hashes in one job or bundle [default: 2^32]
     #[arg(long, value_name = "N")]
     max_job_hashes: Option<u64>,
     #[command(flatten)]

@@ -6,9 +6,10 @@
 use crate::grid::{GRID_POINTS, Operands};
 use crate::instance_sums::{InstanceSums, byte_maps};
 use crate::threads::share_out;
+use crate::transpose::transpose_bits;
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, ZERO_TILE, tile};
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::{Gf192, Wire, eq_table};
 use proofhouse_kernels::dispatch_binary;
 use proofhouse_kernels::simd::{Line, Tile};
 
@@ -23,12 +24,14 @@ pub struct Gates {
     pub(crate) backend: Backend,
     pub(crate) count: usize,
     pub(crate) instances: usize,
-    /// The banks of each sheet.
-    pub(crate) sheets: Vec<Vec<Bank>>,
+    /// The lines of each sheet's banks.
+    pub(crate) sheets: Vec<Vec<Line>>,
 }
 
-/// The sheets that the grid takes at a time: enough to pay for fetching each point's sums.
-const SHEETS_AT_ONCE: usize = 16;
+/// The banks that the grid takes at a time: enough to pay for fetching each point's sums.
+const BANKS_AT_ONCE: usize = 4;
+/// A byte of the grid's lines has eight gates.
+const OCTETS_AT_ONCE: usize = 8 * BANKS_AT_ONCE;
 
 /// The weights of a bank's gates.
 pub(crate) fn bank_weights(weights: &[Gf192]) -> [Tile; 8] {
@@ -37,7 +40,23 @@ pub(crate) fn bank_weights(weights: &[Gf192]) -> [Tile; 8] {
     tiles
 }
 
+fn banks(sheet: &[Line]) -> &[Bank] {
+    sheet.as_chunks().0.as_chunks().0
+}
+
 impl Gates {
+    /// The wires of the banks for ANDs with these operands.
+    pub fn list(ands: &[[Wire; 2]]) -> Vec<Wire> {
+        let side = |bank: &[[Wire; 2]], side: usize| -> [Wire; 64] {
+            std::array::from_fn(|gate| bank.get(gate).map_or(0, |operands| operands[side]))
+        };
+        ands.chunks(64).flat_map(|bank| [side(bank, 0), side(bank, 1)]).flatten().collect()
+    }
+
+    pub(crate) fn bank(&self, sheet: usize, bank: usize) -> &Bank {
+        &banks(&self.sheets[sheet])[bank]
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         self.count
@@ -61,9 +80,9 @@ impl Gates {
                 for weights in weights {
                     maps.push(byte_maps(simd, weights));
                 }
-                for (banks, table) in sheets {
+                for (sheet, table) in sheets {
                     let mut sums = InstanceSums::ZERO;
-                    for (index, [left, right]) in banks.iter().enumerate() {
+                    for (index, [left, right]) in banks(sheet).iter().enumerate() {
                         let own = 8 * index..maps[0].len().min(8 * index + 8);
                         if let [left_maps, right_maps] = &maps[..] {
                             sums.weigh(simd, &left_maps[own.clone()], left);
@@ -82,53 +101,82 @@ impl Gates {
         });
     }
 
-    /// For each point `z` of the grid that has an ∞, `Σ_row eq(point, row) Σ_gate weights[gate]·left(z, row)·right(z, row)`.
-    pub fn grid(&self, weights: &[Gf192], point: &[Gf192]) -> Vec<Gf192> {
-        let (within_sheet, sheet_weights) = (tile(&eq_table(&point[..3])), eq_table(&point[3..]));
-        let grids = share_out(weights.chunks(64).enumerate(), |banks| {
-            dispatch_binary!(self.backend, |simd| {
-                let mut maps = Vec::with_capacity(self.sheets.len());
-                for &weight in &sheet_weights[..self.sheets.len()] {
-                    maps.push(simd.scaled_map(&within_sheet, weight));
-                }
-                self.sum_grid(simd, &maps, banks)
-            })
+    /// For each point `z` of the grid that has an ∞, `Σ_row eq(point, row) Σ_gate weight·left(z, row)·right(z, row)`, over some
+    /// gates that each come with their weights.
+    pub fn grid(backend: Backend, stage: &[(&Self, &[Gf192])], point: &[Gf192]) -> Vec<Gf192> {
+        let (within, across) = point.split_at(point.len().min(6));
+        let (row_weights, block_weights) = (bank_weights(&eq_table(within)), eq_table(across));
+        // A block is eight sheets, so that a line has a byte for each of its rows.
+        let mut parts = Vec::new();
+        for &(gates, weights) in stage {
+            for (sheets, &block_weight) in gates.sheets.chunks(8).zip(&block_weights) {
+                parts.extend(
+                    weights.chunks(64).enumerate().map(|(bank, weights)| (sheets, bank, weights, block_weight)),
+                );
+            }
+        }
+        let grids = share_out(parts.chunks(BANKS_AT_ONCE), |parts| {
+            dispatch_binary!(backend, |simd| sum_grid(simd, parts, &row_weights))
         });
         (0..GRID_POINTS).map(|at| grids.iter().map(|grid| grid[at]).sum()).collect()
     }
+}
 
-    #[inline(always)]
-    fn sum_grid<S: Field>(
-        &self,
-        simd: S,
-        sheet_maps: &[S::ByteMap],
-        banks: &mut dyn Iterator<Item = (usize, &[Gf192])>,
-    ) -> Vec<Gf192> {
-        let (mut grid, mut sums) = (vec![Gf192::ZERO; GRID_POINTS], vec![ZERO_SUMS; GRID_POINTS]);
-        let mut operands = Operands::<{ 2 * SHEETS_AT_ONCE }>::new();
-        let mut products = [Line::ZERO; SHEETS_AT_ONCE];
-        for (bank, weights) in banks {
-            for (sheets, maps) in self.sheets.chunks(SHEETS_AT_ONCE).zip(sheet_maps.chunks(SHEETS_AT_ONCE)) {
-                for (index, banks) in sheets.iter().enumerate() {
-                    for side in 0..2 {
-                        operands.load(simd, 2 * index + side, |gate| &banks[bank][side][gate]);
-                    }
+/// A block's sheets, the number of a bank in them, that bank's weights, and the block's.
+type Part<'a> = (&'a [Vec<Line>], usize, &'a [Gf192], Gf192);
+
+#[inline(always)]
+fn sum_grid<S: Field>(simd: S, parts: &mut dyn Iterator<Item = &[Part<'_>]>, row_weights: &[Tile]) -> Vec<Gf192> {
+    let (mut sums, mut maps) = (vec![ZERO_SUMS; GRID_POINTS], Vec::with_capacity(OCTETS_AT_ONCE));
+    let mut operands = Operands::<{ 2 * OCTETS_AT_ONCE }>::new();
+    let mut products = [Line::ZERO; OCTETS_AT_ONCE];
+    for parts in parts {
+        maps.clear();
+        for &(sheets, bank, weights, block_weight) in parts {
+            for (octet, weights) in weights.chunks(8).enumerate() {
+                for side in 0..2 {
+                    load_octet(simd, &mut operands, 2 * maps.len() + side, sheets, 128 * bank + 64 * side + 8 * octet);
                 }
-                for (point, sums) in sums.iter_mut().enumerate() {
-                    let Some(lanes) = operands.step_to(simd, point) else { continue };
-                    for index in 0..SHEETS_AT_ONCE {
-                        products[index] = and(simd, &lanes[2 * index], &lanes[2 * index + 1]);
-                    }
-                    simd.weigh(sums, maps, &products);
-                }
-            }
-            let weights = bank_weights(weights);
-            for (value, sums) in grid.iter_mut().zip(&mut sums) {
-                *value += simd.dot(&simd.tiles(sums), &weights);
-                *sums = ZERO_SUMS;
+                maps.push(simd.scaled_map(&simd.pack(weights), block_weight));
             }
         }
-        grid
+        for (point, sums) in sums.iter_mut().enumerate() {
+            let Some(lanes) = operands.step_to(simd, point) else { continue };
+            for index in 0..OCTETS_AT_ONCE {
+                products[index] = and(simd, &lanes[2 * index], &lanes[2 * index + 1]);
+            }
+            simd.weigh(sums, &maps, &products);
+        }
+    }
+    let mut grid = Vec::with_capacity(GRID_POINTS);
+    for sums in &sums {
+        grid.push(simd.dot(&simd.tiles(sums), row_weights));
+    }
+    grid
+}
+
+/// Sets a lane from the eight lines of each sheet that start at `first`: bit `i` of byte `j` is line `i` in row `j`.
+#[inline(always)]
+fn load_octet<S: Field, const N: usize>(
+    simd: S,
+    to: &mut Operands<N>,
+    lane: usize,
+    sheets: &[Vec<Line>],
+    first: usize,
+) {
+    let mut by_low_bits = [[Line::ZERO; 8]; 8];
+    for (index, sheet) in sheets.iter().enumerate() {
+        let mut lines = sheet[first..].as_chunks::<8>().0[0];
+        transpose_bits(simd, &mut lines);
+        for low in 0..8 {
+            by_low_bits[low][index] = lines[low];
+        }
+    }
+    for (low, &lines) in by_low_bits.iter().enumerate() {
+        let lines = simd.unzip_words_by_byte(lines);
+        for high in 0..8 {
+            to.set(8 * high + low, lane, lines[high]);
+        }
     }
 }
 

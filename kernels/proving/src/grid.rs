@@ -96,6 +96,12 @@ impl<const LANES: usize> Operands<LANES> {
         Self { entries: vec![[Line::ZERO; LANES]; 128], levels: [64; 7] }
     }
 
+    /// Sets one bit of a lane.
+    #[inline(always)]
+    pub fn set(&mut self, z: usize, lane: usize, line: Line) {
+        self.entries[64 + z][lane] = line;
+    }
+
     /// Sets a lane from its 64 octets.
     #[inline(always)]
     pub fn load<'a, S: Field>(&mut self, simd: S, lane: usize, octet: impl Fn(usize) -> &'a Line) {
@@ -103,7 +109,7 @@ impl<const LANES: usize> Operands<LANES> {
         for index in 0..64 {
             lines[index] = simd.slice_bits(octet(index));
         }
-        transpose_bytes(simd, &lines, |z, line| self.entries[64 + z][lane] = line);
+        transpose_bytes(simd, &lines, |z, line| self.set(z, lane, line));
     }
 
     /// Moves on from `point − 1`, and returns the lanes unless the point has no ∞.

@@ -7,7 +7,7 @@
 //! | The witness | [`compute_words`] |
 //! | The commitment | [`Code::commit`], [`Tree::open`] |
 //! | A round of Keccak-f | [`States::undo_chi`], [`RowRounds`], [`States::undo_linear`] |
-//! | The chips | [`Instances`] runs them; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
+//! | The chips | [`Instances`] runs their [`Program`]s; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
 //! | Claims about committed bits | [`weigh_words`], [`sums_by_bit`], [`fold_columns`] |
 //! | Any other sumcheck | [`product_round`], [`eq_round`], [`folded`] |
 //!
@@ -29,6 +29,7 @@ mod grid;
 mod instance_sums;
 mod instances;
 mod products;
+mod program;
 mod quadratic;
 mod round;
 mod row_hashes;
@@ -48,9 +49,10 @@ pub use gates::Gates;
 pub use grid::GRID_POINTS;
 pub use instances::{Instances, compute_words};
 pub use products::{eq_round, eq_weights, folded, product_round};
+pub use program::Program;
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;
 pub use rows::RowRounds;
 pub use states::{BLOCK_ROWS, States};
 pub use transform::Fill;
-pub use words::{QueryWeights, add_queries, fold_columns};
+pub use words::{QueryWeights, add_queries, fold_columns, rows_of_columns};

@@ -38,3 +38,22 @@ pub(crate) fn transpose_bytes<S: Binary>(simd: S, lines: &[Line; 64], mut put: i
         }
     }
 }
+
+/// Word `i` of line `j` of the result is word `j` of line `i`.
+#[inline(always)]
+pub(crate) fn transpose_words<S: Simd>(simd: S, lines: &[Line; 8]) -> [Line; 8] {
+    let mut transposed = [Line::ZERO; 8];
+    for row in simd.offsets() {
+        for column in simd.offsets() {
+            let mut square = [simd.splat(0); 8];
+            for at in 0..S::LANES {
+                square[at] = simd.load(&lines[row + at], column);
+            }
+            let square = simd.transpose(square);
+            for at in 0..S::LANES {
+                simd.store(&mut transposed[column + at], row, square[at]);
+            }
+        }
+    }
+    transposed
+}

@@ -3,8 +3,10 @@
 use proofhouse_kernels::binary::packed::{Field, ZERO_TILE};
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::simd::Line;
-use proofhouse_kernels::{Backend, dispatch_binary};
+use proofhouse_kernels::{Backend, dispatch, dispatch_binary};
 use rayon::prelude::*;
+
+use crate::transpose::transpose_words;
 
 /// The entries that are summed at a time. Their unreduced sums take 12 KiB, and so stay in the nearest cache.
 const RUN: usize = 256;
@@ -42,6 +44,24 @@ pub fn fold_columns(backend: Backend, words: &[u64], height: usize, weights: &[G
         dispatch_binary!(backend, |simd| add_vectors(simd, values, parts.zip(weights.iter().copied())));
     });
     values
+}
+
+/// Fills `rows`, of `width` words each, from row `first` of columns of this height. Words past the end are zero.
+///
+/// All the counts are multiples of 8.
+pub fn rows_of_columns(backend: Backend, words: &[u64], [height, width, first]: [usize; 3], rows: &mut [u64]) {
+    dispatch!(backend, |simd| for column in (0..width).step_by(8) {
+        for (row, rows) in (first..).step_by(8).zip(rows.chunks_exact_mut(8 * width)) {
+            let mut square = [Line::ZERO; 8];
+            for (at, line) in square.iter_mut().enumerate() {
+                let from = words.get((column + at) * height + row..).and_then(<[u64]>::first_chunk);
+                *line = from.copied().map_or(Line::ZERO, Line);
+            }
+            for (row, line) in rows.chunks_exact_mut(width).zip(transpose_words(simd, &square)) {
+                row[column..][..8].copy_from_slice(&line.0);
+            }
+        }
+    });
 }
 
 /// Adds weighted vectors to at most a run of sums. All lengths are multiples of 8.

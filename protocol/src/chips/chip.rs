@@ -78,8 +78,6 @@ pub struct Advice {
     pub outputs: Vec<Wire>,
     /// The runs of committed bits that are computed, and are not just the record's.
     pub computed: Vec<Range<usize>>,
-    /// The chip without its zeros, and so with just the gates that its messages and permutations need.
-    pub ports: Chip,
 }
 
 impl Chip {

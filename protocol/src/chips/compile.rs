@@ -15,14 +15,10 @@ fn slots_for(bits: usize) -> usize {
 
 impl Draft {
     pub(super) fn chip(&self) -> Chip {
-        self.with_zeros(&self.zeros)
-    }
-
-    fn with_zeros(&self, zeros: &[Bit]) -> Chip {
         let messages = self.messages.iter().flat_map(|(_, message)| message.bits.iter().chain([&message.presence]));
         let permutations = self.permutations.iter().flat_map(|(input, _, output)| input.iter().chain(output));
         let slots = slots_for(self.advice.len());
-        let roots = messages.chain(permutations).chain(zeros).copied();
+        let roots = messages.chain(permutations).chain(&self.zeros).copied();
         // Committed bit 0 is wire 1, which a netlist does not count among its inputs.
         let (netlist, wires) = self.netlist((slots << BLOCK_VARIABLES) - 1, roots, |node| match node {
             Node::Committed(bit) => Source::Input(bit - 1),
@@ -43,7 +39,7 @@ impl Draft {
         Chip {
             slots,
             netlist,
-            zeros: wires_of(zeros),
+            zeros: wires_of(&self.zeros),
             interactions: interactions.collect(),
             permutations: permutations.collect(),
         }
@@ -56,7 +52,7 @@ impl Draft {
             _ => unreachable!("gates and constants are no sources"),
         });
         let outputs = self.advice.iter().map(|bit| wires[bit.0 as usize]).collect();
-        Advice { ports: self.with_zeros(&[]), outputs, fields: self.fields, computed: self.computed, netlist }
+        Advice { outputs, fields: self.fields, computed: self.computed, netlist }
     }
 
     /// The gates that `roots` need, in stages, and the wire of each node among them.

@@ -1,13 +1,24 @@
 //! SHA-256 (FIPS 180-4). States are byte strings, as a digest is.
 //!
-//! Of each round only the two new words are committed, and one of the schedule: 176 to 182 words a compression.
+//! Of each round only the new word `a` is committed, with a few carries. The rest follows from the `a`s without recursion:
+//!
+//! ```text
+//! T₁ = a′ − Σ₀(a) − Maj(a, b, c)      e′ = T₁ + d      W = T₁ − h − Σ₁(e) − Ch(e, f, g) − K
+//! ```
+//!
+//! What is left to check is that those `W` are the message's schedule.
+
+use std::ops::Range;
 
 use proofhouse_kernels::sha256::{INITIAL, ROUND_CONSTANTS};
 
 use super::Channel;
 use super::logic::{constant, constant_bytes, from_big_endian, majority, parity, to_big_endian};
 use super::sum::Sum;
-use super::wires::{Bit, Bits, input};
+use super::wires::{Bit, Bits, advised, hint, input, together};
+
+/// The rounds of a compression.
+pub const ROUNDS: usize = 64;
 
 /// What follows a message of this many bytes.
 pub fn padding(length: usize) -> Vec<u8> {
@@ -23,7 +34,8 @@ pub fn initial_state() -> [u8; 32] {
 /// One compression, for whichever chip asks for it.
 pub(super) fn compression() {
     let (state, block) = (input(256), input(512));
-    Channel::Compression.with(&[&state, &block, &compress(&state, &block, 8)]).push();
+    let next = feed_forward(&state, &rounds(&state, &block, 0..ROUNDS));
+    Channel::Compression.with(&[&state, &block, &next]).push();
 }
 
 /// The next state, from the record, as a [`compression`] vouches for it.
@@ -39,48 +51,49 @@ pub(super) fn after_one_block(rest: &[&[Bit]]) -> Bits {
     [&rest[..], &constant_bytes(&padding(64 + rest.len() / 8))].concat()
 }
 
-/// The first `words` of the next state.
-pub(super) fn compress(state: &[Bit], block: &[Bit], words: usize) -> Bits {
-    let state: Vec<_> = state.chunks(32).map(from_big_endian).collect();
-    let mut w: Vec<_> = block.chunks(32).map(from_big_endian).collect();
-    let mut v = state.clone();
-    let mut t = 0;
-    let [a, e] = loop {
-        let [a, b, c, d, e, f, g, h] = &v[..] else { unreachable!("a state has eight words") };
-        let mut scheduled = match w.get(t) {
-            Some(word) => Sum::of(word),
-            None => Sum::of(&w[t - 16]).plus(&sigma(&w[t - 15], [7, 18], 3)).plus(&w[t - 7]).plus(&sigma(
-                &w[t - 2],
-                [17, 19],
-                10,
-            )),
-        };
-        // No later word reads the last two.
-        if (16..62).contains(&t) {
-            scheduled = Sum::of(w.push_mut(scheduled.wrapped(32)));
-        }
-        let choice: Bits = (0..32).map(|i| e[i] & (f[i] ^ g[i]) ^ g[i]).collect();
-        let vote: Bits = (0..32).map(|i| majority(a[i], b[i], c[i])).collect();
-        let t1 =
-            scheduled.plus_constant(ROUND_CONSTANTS[t].into()).plus(h).plus(&big_sigma(e, [6, 11, 25])).plus(&choice);
-        let [x, y] = t1.two_rows(32);
-        let t1 = Sum::of(&x).plus(&y);
-        let next = [t1.clone().plus(&big_sigma(a, [2, 13, 22])).plus(&vote), t1.plus(d)];
+/// The working variables after these rounds. The record has each round's new `a`, little-endian.
+pub(super) fn rounds(before: &[Bit], block: &[Bit], rounds: Range<usize>) -> Bits {
+    let mut v = Vec::from_iter(before.chunks(32).map(from_big_endian));
+    let mut w = Vec::from_iter(block.chunks(32).map(from_big_endian));
+    for (t, new_a) in rounds.clone().zip(hint(32 * rounds.len()).chunks(32)) {
+        let [a, e] = together(|| round(t, &v, &mut w, advised(32, || new_a.to_vec())));
         v.rotate_right(1);
-        t += 1;
-        if t == 64 {
-            break next;
-        }
-        [v[0], v[4]] = next.map(|sum| sum.wrapped(32));
+        (v[0], v[4]) = (a, e);
+    }
+    v.iter().flat_map(|word| to_big_endian(word, 4)).collect()
+}
+
+/// Returns the new `a` and `e`. A difference is a sum here, since `!(x − y) = !x + y`.
+fn round(t: usize, v: &[Bits], w: &mut Vec<Bits>, new_a: Bits) -> [Bits; 2] {
+    let [a, b, c, d, e, f, g, h] = v else { unreachable!("a state has eight words") };
+    let not = |word: &[Bit]| Bits::from_iter(word.iter().map(|&bit| !bit));
+    let vote = Bits::from_iter((0..32).map(|i| majority(a[i], b[i], c[i])));
+    let choice = Bits::from_iter((0..32).map(|i| e[i] & (f[i] ^ g[i]) ^ g[i]));
+
+    let not_t1 = Sum::of(&not(&new_a)).plus(&big_sigma(a, [2, 13, 22])).plus(&vote).rippled(32);
+    let new_e = Sum::of(&not(&not_t1)).plus(d).rippled(32);
+    let not_w = Sum::of(&not_t1).plus(h).plus(&big_sigma(e, [6, 11, 25])).plus(&choice);
+    let not_w = not_w.plus_constant(ROUND_CONSTANTS[t].into());
+    let plus_schedule = |sum: Sum, w: &[Bits]| {
+        let sum = sum.plus(&w[t - 16]).plus(&sigma(&w[t - 15], [7, 18], 3));
+        sum.plus(&w[t - 7]).plus(&sigma(&w[t - 2], [17, 19], 10))
     };
-    // The last round's words go straight into the output.
-    let mut last: Vec<_> = v.iter().map(|word| Sum::of(word)).collect();
-    (last[0], last[4]) = (a, e);
-    last.into_iter()
-        .zip(&state)
-        .take(words)
-        .flat_map(|(sum, word)| to_big_endian(&sum.plus(word).wrapped(32), 4))
-        .collect()
+    match t {
+        0..16 => not_w.require(&not(&w[t])),
+        16..62 => {
+            w.push(not(&not_w.rippled(32)));
+            plus_schedule(Sum::default(), w).require(&w[t]);
+        }
+        // No later word reads the last two.
+        _ => plus_schedule(not_w, w).require(&[Bit::ONE; 32]),
+    }
+    [new_a, new_e]
+}
+
+/// As many words of the next state as are given of the one before.
+pub(super) fn feed_forward(state: &[Bit], variables: &[Bit]) -> Bits {
+    let add = |(word, variable)| Sum::of(&from_big_endian(word)).plus(&from_big_endian(variable)).rippled(32);
+    state.chunks(32).zip(variables.chunks(32)).flat_map(|pair| to_big_endian(&add(pair), 4)).collect()
 }
 
 fn sigma(word: &[Bit], rotations: [usize; 2], shift: usize) -> Bits {

@@ -13,7 +13,7 @@
 use proofhouse_kernels::slh_dsa::SlhDsa;
 
 use super::logic::{constant, constant_bytes, from_big_endian, select, to_big_endian, widen, xor};
-use super::sha256::{after_one_block, compress, delegate, initial_state, padding};
+use super::sha256::{ROUNDS, after_one_block, delegate, feed_forward, initial_state, padding, rounds};
 use super::sum::Sum;
 use super::wires::{Bit, Bits, Message, input};
 use super::{Channel, NUMBER_BITS};
@@ -31,6 +31,9 @@ pub enum AddressType {
     ForsTree,
     ForsRoots,
 }
+
+/// The first rounds of a chain's step read only what all of a layer's chains share, so the layer does them once.
+pub const SHARED_ROUNDS: usize = 4;
 
 const NODE_BITS: usize = 128;
 const POSITION_BITS: usize = 72;
@@ -84,11 +87,23 @@ impl Place<'_> {
             self.hash(kind, [key_pair, &constant(level + 1, 8), &index[level + 1..]], &[left, right].concat())
         })
     }
+}
 
-    /// A WOTS⁺ chain of signature `id` has this value after `step` steps.
-    fn chain_at(&self, id: &[Bit], key_pair: &[Bit], chain: &[Bit], step: &[Bit], value: &[Bit]) -> Message {
-        let (tree, key_pair) = (widen(self.tree, 64), widen(key_pair, 16));
-        Channel::Chain.with(&[id, self.seeded, self.layer, &tree, &key_pair, chain, step, value])
+/// What all the chains of one WOTS⁺ key share.
+struct Chains<'a> {
+    id: &'a [Bit],
+    /// Only the first half of its `seeded`, since a step keeps only half of its output.
+    place: Place<'a>,
+    key_pair: &'a [Bit],
+    /// SHA-256's working variables after the [`SHARED_ROUNDS`].
+    variables: &'a [Bit],
+}
+
+impl Chains<'_> {
+    /// One of them has this value after `step` steps.
+    fn at(&self, chain: &[Bit], step: &[Bit], value: &[Bit]) -> Message {
+        let Self { id, place: Place { seeded, layer, tree }, key_pair, variables } = self;
+        Channel::Chain.with(&[id, seeded, variables, layer, &widen(tree, 64), &widen(key_pair, 16), chain, step, value])
     }
 }
 
@@ -152,12 +167,16 @@ pub(super) fn layer(set: SlhDsa) {
     let (leaf, tree) = position.split_at(set.h_prime);
     let place = Place { seeded: &seeded, layer: &layer, tree };
 
+    let address = place.blocks(AddressType::WotsHash, [leaf, &[], &[]], &[]);
+    let variables = &rounds(&seeded, &address, 0..SHARED_ROUNDS);
+    let chains = Chains { id: &id, place: Place { seeded: &seeded[..NODE_BITS], ..place }, key_pair: leaf, variables };
+
     let number = from_big_endian(&signed);
     let checksum = widen(&number.chunks(4).fold(Sum::default().plus_constant(32 * 15), Sum::minus).exact(9), 12);
     let end = |(chain, digit): (usize, &[Bit])| {
         let ([start, end], chain) = ([NODE_BITS; 2].map(input), constant(chain, 6));
-        place.chain_at(&id, leaf, &chain, digit, &start).push();
-        place.chain_at(&id, leaf, &chain, &constant(15, 4), &end).pull();
+        chains.at(&chain, digit, &start).push();
+        chains.at(&chain, &constant(15, 4), &end).pull();
         end
     };
     let ends: Bits = number.rchunks(4).chain(checksum.rchunks(4)).enumerate().flat_map(end).collect();
@@ -170,10 +189,12 @@ pub(super) fn layer(set: SlhDsa) {
 
 /// One step along a WOTS⁺ chain. These are nine compressions in ten, so they have their own.
 pub(super) fn chain_step() {
-    let [id, seeded, layer, tree, key_pair, chain, step, value] =
-        [NUMBER_BITS, 256, 5, 63, 9, 6, 4, NODE_BITS].map(input);
+    let [id, seeded, variables, layer, tree, key_pair] = [NUMBER_BITS, NODE_BITS, 256, 5, 63, 9].map(input);
+    let [chain, step, value] = [6, 4, NODE_BITS].map(input);
     let place = Place { seeded: &seeded, layer: &layer, tree: &tree };
-    place.chain_at(&id, &key_pair, &chain, &step, &value).pull();
-    let next = compress(&seeded, &place.blocks(AddressType::WotsHash, [&key_pair, &chain, &step], &value), 4);
-    place.chain_at(&id, &key_pair, &chain, &Sum::of(&step).plus_constant(1).exact(4), &next).push();
+    let block = place.blocks(AddressType::WotsHash, [&key_pair, &chain, &step], &value);
+    let chains = Chains { id: &id, place, key_pair: &key_pair, variables: &variables };
+    chains.at(&chain, &step, &value).pull();
+    let next = feed_forward(&seeded, &rounds(&variables, &block, SHARED_ROUNDS..ROUNDS));
+    chains.at(&chain, &Sum::of(&step).plus_constant(1).exact(4), &next).push();
 }

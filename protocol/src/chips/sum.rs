@@ -1,10 +1,14 @@
-//! Integer arithmetic, with no carry ever committed.
+//! Integer arithmetic, with few carries committed or none.
 //!
 //! A sum is a heap of bits in columns. Full adders bring it down to two rows in a depth that is the logarithm of its height.
 //! Two rows and their total then show every carry, as the XOR of the three, and each is checked against the one below.
+//! So a sum commits either its total, or else one carry in every few, from which the total ripples.
 
 use super::logic::{below, constant, majority, select, widen};
 use super::wires::{Bit, Bits, advised, forbid};
+
+/// The carries that ripple on from each committed one. More would commit fewer bits, and take more stages.
+const RIPPLE: usize = 8;
 
 /// `constant + Σ 2^column·bit`, over the integers.
 #[derive(Clone, Default)]
@@ -72,7 +76,7 @@ impl Sum {
     }
 
     /// Two numbers with the same sum modulo `2^width`.
-    pub fn two_rows(mut self, width: usize) -> [Bits; 2] {
+    fn two_rows(mut self, width: usize) -> [Bits; 2] {
         self.columns.resize(width + 1, Bits::new());
         let mut rows = [Bits::new(), Bits::new()];
         for column in 0..width {
@@ -93,12 +97,25 @@ impl Sum {
         rows
     }
 
-    /// Commits the sum modulo `2^width`.
-    pub fn wrapped(self, width: usize) -> Bits {
-        let rows = self.two_rows(width);
-        let total = advised(width, || ripple(&rows));
-        require_total(&rows, &total);
-        total
+    /// The sum modulo `2^width`, as wires that lie [`RIPPLE`] ANDs deeper than its rows.
+    pub fn rippled(self, width: usize) -> Bits {
+        let [a, b] = self.two_rows(width);
+        let mut carry = Bit::ZERO;
+        let add = |(column, (a, b)): (usize, (Bit, Bit))| {
+            if column > 0 && column.is_multiple_of(RIPPLE) {
+                let committed = advised(1, || vec![carry])[0];
+                forbid(committed ^ std::mem::replace(&mut carry, committed));
+            }
+            let a_or_carry = a ^ carry;
+            carry = a_or_carry & (a ^ b) ^ a;
+            a_or_carry ^ b
+        };
+        a.into_iter().zip(b).enumerate().map(add).collect()
+    }
+
+    /// Demands that the sum be `total`, modulo its width.
+    pub fn require(self, total: &[Bit]) {
+        require_total(&self.two_rows(total.len()), total);
     }
 
     /// Commits the sum, and demands that it fit.

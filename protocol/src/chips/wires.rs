@@ -141,6 +141,22 @@ pub(super) fn input(width: usize) -> Bits {
     DRAFT.with_borrow_mut(|draft| draft.read_field(width).into_iter().map(|bit| draft.commit(bit)).collect())
 }
 
+/// The next field of the instance's record, which is not committed. Only advice may read it.
+pub(super) fn hint(width: usize) -> Bits {
+    DRAFT.with_borrow_mut(|draft| draft.read_field(width))
+}
+
+/// Says that the bits which `describe` commits are fixed only by all of its zeros together.
+pub(super) fn together<T>(describe: impl FnOnce() -> T) -> T {
+    let (runs, first) = DRAFT.with_borrow(|draft| (draft.computed.len(), draft.advice.len()));
+    let described = describe();
+    DRAFT.with_borrow_mut(|draft| {
+        draft.computed.truncate(runs);
+        draft.computed.push(first..draft.advice.len());
+    });
+    described
+}
+
 /// Commits bits that an honest prover computes by `advice`. Nothing in there constrains them.
 pub(super) fn advised(width: usize, advice: impl FnOnce() -> Bits) -> Bits {
     let mut advice = if DRAFT.with_borrow(|draft| draft.advised) { advice() } else { Bits::new() };

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::chips::{Chip, ChipKind, Direction, Output};
-use crate::dimensions::{BIT_VARIABLES, BLOCK_VARIABLES, LANE_VARIABLES, MESSAGE_VARIABLES};
+use crate::dimensions::{
+    BIT_VARIABLES, BLOCK_VARIABLES, LANE_VARIABLES, MATRIX_COLUMN_VARIABLES, MATRIX_STEP_ROWS, MESSAGE_VARIABLES,
+};
 
 /// `2^variables` rows or columns of the matrix, from a multiple of that count.
 #[derive(Clone, Copy, Debug, Default)]
@@ -103,7 +105,15 @@ impl Section {
 impl LeafCircuit {
     /// The circuit of every chip, which is built on first use.
     pub fn full() -> &'static Self {
-        static FULL: LazyLock<LeafCircuit> = LazyLock::new(|| LeafCircuit::new(ChipKind::ALL.iter().copied()));
+        static FULL: LazyLock<LeafCircuit> = LazyLock::new(|| {
+            let circuit = LeafCircuit::new(ChipKind::ALL.iter().copied());
+            let [rows, columns] = circuit.dimensions();
+            assert!(
+                rows <= MATRIX_STEP_ROWS && columns <= 1 << MATRIX_COLUMN_VARIABLES,
+                "{rows} rows, {columns} columns"
+            );
+            circuit
+        });
         &FULL
     }
 

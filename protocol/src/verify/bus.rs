@@ -13,7 +13,8 @@ use crate::evaluator::Evaluator;
 use crate::hash::Hash;
 use crate::transcript::Challenger;
 
-/// The word of a message's place in the matrix that says whether it is there. No message is so long as to reach it.
+/// The word of a message's place in the matrix that says whether it is there. No message is so long as to reach it, so
+/// an absent message's factor is never the zero polynomial, which would balance any bus.
 pub const PRESENCE_WORD: usize = (1 << MESSAGE_VARIABLES) - 1;
 
 /// How messages are hashed to leaves.

@@ -4,7 +4,8 @@ use super::merge::Evaluation;
 use crate::algebra::Field;
 use crate::hash::Hash;
 
-/// The statement of a leaf or a node: every goal of the list `start` is reached, given those of the list `end`.
+/// The statement of a leaf or a node: its chips balance the bus if the posts of the list `start` are pushed, and those of
+/// the list `end` are pulled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the type's sentence defines them")]
 pub struct Span<F> {

@@ -172,7 +172,7 @@ fn each_check_is_the_first_to_fail_for_some_false_word() {
         damaged[8 * word + word / 8 % 8] ^= 1 << (word % 8);
         format!("{:?}", proof::verify(&claims.as_slice(), &damaged).expect_err("no word is free"))
     };
-    let found = BTreeSet::from_par_iter((1..proof.len() / 8).into_par_iter().map(failure));
+    let found = BTreeSet::from_par_iter((0..proof.len() / 8).into_par_iter().map(failure));
     let count = |name: &str| found.iter().filter(|failure| failure.starts_with(name)).count();
     let circuit = LeafCircuit::new(forgery.records.0.keys().copied());
     let levels = 9 + circuit.interaction_variables() - 1;

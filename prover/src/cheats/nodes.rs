@@ -135,7 +135,7 @@ fn with_merge_forced(piece: &[u8], role: Role) -> Vec<u8> {
 /// A leaf that is proved for chips that lack a constraint. Only its claim on the fixed matrix is false.
 fn false_leaf(index: usize) -> Vec<u8> {
     let (leaf, mut circuit) = (&JOB.plan.leaves()[index], LeafCircuit::new(ChipKind::ALL.into_iter()));
-    drop_first_zero(&mut circuit, ChipKind::WalkStep);
+    drop_first_zero(&mut circuit, ChipKind::WalkStride);
     let records = records_of(Backend::detect(), leaf, &[&JOB.checks[0]]).unwrap();
     let words = LeafWords::new(Backend::detect(), &circuit, Shape::FULL, records);
     engine::leaf::prove(&words, &leaf.span(), Role::Leaf, (Box::<OnCpu>::default(), 0.5), &|_| Ok(())).unwrap()
@@ -164,7 +164,7 @@ fn a_false_leaf_at_any_place_in_three_levels_cannot_be_sealed() {
 #[test]
 fn a_child_that_does_not_verify() {
     let unforced = false_leaf(0);
-    assert_eq!(node_with(Step::OfLeaf, &[&unforced], Role::Node, |_| ()), Err(Failure::Constraints));
+    assert_eq!(node_with(Step::OfLeaf, &[&unforced], Role::Node, |_| ()).err(), Some(Failure::Constraints));
     let mut damaged = JOB.levels[1][0].clone();
     let in_the_opening = damaged.len() / 2;
     damaged[in_the_opening] ^= 1;

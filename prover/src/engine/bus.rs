@@ -1,11 +1,11 @@
 //! The sumchecks down the tree of products over the bus's messages.
 
 use proofhouse_kernels::binary::{Gf192, eq_table};
-use proofhouse_protocol::chips::BusInteraction;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::bus::{MessageWeights, parent};
 use rayon::prelude::*;
 
+use super::programs::Programs;
 use super::sumcheck::{EqTerm, Table, accumulate, entry, eq_rounds};
 use super::words::LeafWords;
 use super::writer::Writer;
@@ -66,19 +66,12 @@ pub(super) fn prove(writer: &mut Writer, words: &LeafWords<'_>, weights: &Messag
 
 /// The number of each interaction that occurs, and its leaf in each instance.
 fn leaves(words: &LeafWords<'_>, weights: &MessageWeights<Gf192>) -> (Vec<usize>, Vec<Table>) {
-    // A list is the wire of presence, zeros up to a byte, and the message.
     let bits = eq_table(&weights.words)
         .into_iter()
         .flat_map(|word| std::iter::successors(Some(word), |bit| Some(bit.times_x())).take(64));
     let bit_weights = Vec::from_iter([weights.presence; 8].into_iter().chain(bits));
-    let list = |BusInteraction { presence, wires, .. }: &BusInteraction| {
-        [&[*presence, 0, 0, 0, 0, 0, 0, 0], &wires[..]].concat()
-    };
     let own = words.present().flat_map(|(_, member, instances)| {
-        let ports = &member.kind.advice().ports;
-        let leaves =
-            instances.weigh(&ports.netlist, &Vec::from_iter(ports.interactions.iter().map(list)), &bit_weights);
-        member.interactions.iter().copied().zip(leaves)
+        member.interactions.iter().copied().zip(instances.weigh(&Programs::of(member.kind).messages, &bit_weights))
     });
     own.unzip()
 }

@@ -5,7 +5,7 @@ use proofhouse_protocol::algebra::{Tensor, Weights};
 use proofhouse_protocol::dimensions::BIT_VARIABLES;
 use proofhouse_protocol::leaf::StageSections;
 use proofhouse_protocol::transcript::Challenger;
-use proofhouse_proving_kernels::{GRID_POINTS, GateRounds, Gates, eq_weights};
+use proofhouse_proving_kernels::{GateRounds, Gates, eq_weights};
 
 use super::grid::bit_rounds;
 use super::operands::Operands;
@@ -60,12 +60,11 @@ fn bind_instances(
 ) -> [Table; 2] {
     let (backend, (bits, groups)) = (writer.backend, claim.point.split_at(BIT_VARIABLES));
     let stage = Vec::from_iter(gates.iter().map(|(first, gates)| (gates, &weights[*first..][..gates.count()])));
-    let (mut by_bit, mut grid) = ([Gf192::ZERO; 64], vec![Gf192::ZERO; GRID_POINTS]);
+    let (mut by_bit, grid) = ([Gf192::ZERO; 64], Gates::grid(backend, &stage, groups));
     for (sums, weight) in claim.sums.chunks(64).zip(eq_weights(backend, groups, claim.sums.len() / 64)) {
         add_scaled(backend, &mut by_bit, weight, sums);
     }
     for (gates, weights) in &stage {
-        grid.iter_mut().zip(gates.grid(weights, groups)).for_each(|(value, share)| *value += share);
         gates.add_products(weights, &mut claim.sums);
     }
 

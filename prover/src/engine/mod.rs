@@ -15,6 +15,7 @@ mod operands;
 mod permutations;
 #[cfg(test)]
 pub(crate) mod plain;
+mod programs;
 mod sumcheck;
 mod transposed;
 mod watch;
@@ -22,5 +23,5 @@ mod words;
 mod writer;
 
 pub(crate) use self::keccak_passes::{KeccakPasses, OnCpu, OnDevice};
-pub(crate) use self::operands::held_ands;
+pub(crate) use self::programs::held_ands;
 pub(crate) use self::watch::Interrupted;

@@ -7,7 +7,9 @@ use proofhouse_protocol::commitment::{COLUMN_VARIABLES, Codeword, Commitment, sa
 use proofhouse_protocol::hash::{NODE, ROW};
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::opening::{conjugates, query_words, twisted_words};
-use proofhouse_proving_kernels::{Code, QueryWeights, Tags, Tree, add_queries, eq_weights, fold_columns, sums_by_bit};
+use proofhouse_proving_kernels::{
+    Code, QueryWeights, Tags, Tree, add_queries, eq_weights, fold_columns, rows_of_columns, sums_by_bit,
+};
 use rayon::prelude::*;
 
 use super::sumcheck::{Table, scaled};
@@ -45,13 +47,7 @@ impl Message<'_> {
             Self::Elements(_) => width,
         };
         let fill = |first: usize, rows: &mut [u64]| match self {
-            Self::Words(words) => {
-                rows.fill(0);
-                for (at, column) in words.chunks(height).enumerate() {
-                    let column = column.get(first..).unwrap_or_default();
-                    rows.chunks_exact_mut(stored).zip(column).for_each(|(row, &word)| row[at] = word);
-                }
-            }
+            Self::Words(words) => rows_of_columns(backend, words, [height, stored, first], rows),
             Self::Elements(elements) => {
                 let elements = &elements[first << codeword.fold_variables..];
                 rows.as_chunks_mut().0.iter_mut().zip(elements).for_each(|(limbs, element)| *limbs = element.0);

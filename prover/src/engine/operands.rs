@@ -1,14 +1,9 @@
-//! The operands of a leaf's ANDs, a few stages at a time. Running a chip again costs far less than keeping all its stages.
+//! The operands of a leaf's ANDs, a few stages at a time.
 
-use proofhouse_protocol::chips::Chip;
 use proofhouse_proving_kernels::Gates;
 
+use super::programs::Programs;
 use super::words::LeafWords;
-
-/// The most ANDs of one instance of a chip whose operands are held at a time.
-pub(crate) fn held_ands(chip: &Chip) -> usize {
-    chip.netlist.stages.iter().map(|stage| stage.ands.len()).fold(chip.ands() / 2, usize::max)
-}
 
 /// Gives each stage's operands, from the deepest stage up.
 pub(super) struct Operands<'a> {
@@ -28,12 +23,11 @@ impl<'a> Operands<'a> {
         let own = members.map(|(index, member, instances)| {
             let (netlist, held) = (&member.chip.netlist, &mut self.held[index]);
             if held.is_empty() {
-                let totals = netlist.stages[1..=depth].iter().rev().scan(0, |total, stage| {
-                    *total += stage.ands.len();
-                    Some(*total)
-                });
-                let count = totals.take_while(|&total| total <= held_ands(member.chip)).count();
-                *held = instances.operands(netlist, depth + 1 - count..depth + 1);
+                let programs = &Programs::of(member.kind).operands;
+                let (stages, program) =
+                    programs.iter().find(|(stages, _)| stages.contains(&depth)).expect("each has one");
+                let counts = Vec::from_iter(netlist.stages[stages.clone()].iter().map(|stage| stage.ands.len()));
+                *held = instances.operands(program, &counts);
             }
             (member.first_ands[depth - 1], held.pop().expect("at least one stage is held"))
         });

@@ -13,6 +13,7 @@ use proofhouse_proving_kernels::{States, eq_weights};
 use super::bus::Leaves;
 use super::keccak_passes::KeccakPasses;
 use super::layers::{self, Layer};
+use super::programs::program;
 use super::sumcheck::{Table, accumulate, scaled};
 use super::watch::{Interrupted, Watch};
 use super::words::LeafWords;
@@ -83,12 +84,12 @@ fn weigh(
     wires: impl Fn(&Permutation) -> &Vec<Wire>,
     [bits, lanes, permutations]: [&[Gf192]; 3],
 ) -> Table {
-    let (ports, bits) = (&words.circuit.members[region.member].kind.advice().ports, eq_table(bits));
+    let (chip, bits) = (words.circuit.members[region.member].chip, eq_table(bits));
     let weights = Vec::from_iter(lanes.iter().flat_map(|&lane| scaled(words.backend, lane, &bits)));
-    let lists = Vec::from_iter(region.permutations.iter().map(|&own| wires(&ports.permutations[own]).clone()));
+    let lists = Vec::from_iter(region.permutations.iter().map(|&own| wires(&chip.permutations[own])));
     let mut sums = Table::new();
     for (own, &weight) in
-        words.instances(region.member).weigh(&ports.netlist, &lists, &weights).iter().zip(permutations)
+        words.instances(region.member).weigh(&program(chip, &lists), &weights).iter().zip(permutations)
     {
         accumulate(words.backend, &mut sums, weight, own);
     }

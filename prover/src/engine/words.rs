@@ -8,6 +8,7 @@ use proofhouse_protocol::dimensions::{BIT_VARIABLES, BLOCK_VARIABLES};
 use proofhouse_protocol::leaf::{LeafCircuit, Member, RowRegion, Shape, WordRegion};
 use proofhouse_proving_kernels::{BLOCK_ROWS, Instances, States, compute_words, sums_by_bit, weigh_words};
 
+use super::programs::{Programs, program};
 use super::sumcheck::{Table, entry};
 use super::transposed::WireWeights;
 use super::writer::Writer;
@@ -35,8 +36,8 @@ impl<'a> LeafWords<'a> {
             by_member[region.member].push(rest.split_off_mut(..range.len()).expect("they were counted"));
         }
         for (member, regions) in circuit.members.iter().zip(by_member).filter(|(_, regions)| !regions.is_empty()) {
-            let advice = member.kind.advice();
-            compute_words(backend, &advice.netlist, records.of(member.kind), &advice.outputs, regions);
+            let own = (records.of(member.kind), member.kind.advice().netlist.record_words());
+            compute_words(backend, &Programs::of(member.kind).advice, own, regions);
         }
         leaf.words = words;
         leaf
@@ -86,9 +87,9 @@ impl<'a> LeafWords<'a> {
     pub fn input_states(&self) -> States {
         let mut states = States::zeros(self.backend, self.live_rows());
         for (region, rows) in self.row_regions() {
-            let ports = &self.circuit.members[region.member].kind.advice().ports;
-            let lists = Vec::from_iter(region.permutations.iter().map(|&own| &ports.permutations[own].input_wires[..]));
-            self.instances(region.member).set_states(&ports.netlist, &lists, &mut states, rows.start);
+            let chip = self.circuit.members[region.member].chip;
+            let lists = Vec::from_iter(region.permutations.iter().map(|&own| &chip.permutations[own].input_wires[..]));
+            self.instances(region.member).set_states(&program(chip, &lists), &mut states, rows.start);
         }
         states
     }

@@ -6,6 +6,7 @@ mod data_leaves;
 mod leaf;
 mod ml_dsa;
 mod record;
+mod sha256;
 mod slh_dsa;
 mod trees;
 mod walks;

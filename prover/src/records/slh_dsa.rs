@@ -1,17 +1,16 @@
 //! The records of an SLH-DSA signature.
 
-use proofhouse_kernels::sha256::compress_once;
 use proofhouse_kernels::slh_dsa::SlhDsa;
 use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::chips::sha256::{initial_state, padding};
-use proofhouse_protocol::chips::slh_dsa::{AddressType, after_randomizer, digest_parts};
+use proofhouse_protocol::chips::slh_dsa::{AddressType, SHARED_ROUNDS, after_randomizer, digest_parts};
 use proofhouse_protocol::scheme::SlhDsaSet;
 use proofhouse_protocol::statement::SignatureGoal;
 
 use super::record::{Record, Records};
+use super::sha256::{State, Trace};
 
 type Node = [u8; 16];
-type State = [u8; 32];
 
 /// A verification under way.
 struct Walker<'a> {
@@ -51,8 +50,8 @@ impl Walker<'_> {
 
     /// Adds a compression, and its result to the record that asks for it.
     fn delegate(&mut self, record: Record, state: &State, block: &[u8]) -> (Record, State) {
-        self.records.add(Record::new(ChipKind::Compression).bytes(state).bytes(block));
-        let next = compress_once(state, block);
+        let Trace { new_a, next, .. } = Trace::of(state, block);
+        self.records.add(Record::new(ChipKind::Compression).bytes(state).bytes(block).bytes(new_a.as_flattened()));
         (record.bytes(&next), next)
     }
 
@@ -132,7 +131,11 @@ impl Walker<'_> {
         let height = self.set.h_prime;
         let position = (self.tree as u128) << height | self.leaf as u128;
         let record = Record::new(self.chips[2]).numbers([self.id]).bytes(&self.seeded);
-        let mut record = record.numbers([self.layer]).bytes(&position.to_le_bytes()).bytes(&signed);
+        let record = record.numbers([self.layer]).bytes(&position.to_le_bytes()).bytes(&signed);
+        let shared = Trace::of(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, 0, 0], &[]));
+        let mut record = record.bytes(shared.new_a[..SHARED_ROUNDS].as_flattened());
+        let step_start = Record::new(ChipKind::ChainStep).numbers([self.id]).bytes(&truncated(self.seeded));
+        let step_start = step_start.bytes(&shared.variables(SHARED_ROUNDS)).numbers([self.layer, self.tree, self.leaf]);
 
         let mut digits: Vec<_> = (0..32).map(|digit| big_endian(&signed, 4 * digit..4 * digit + 4)).collect();
         let checksum = 32 * 15 - digits.iter().sum::<usize>();
@@ -140,7 +143,7 @@ impl Walker<'_> {
         let mut ends = Vec::new();
         for (chain, digit) in digits.into_iter().enumerate() {
             let start = self.next_node();
-            let end = (digit..15).fold(start, |value, step| self.chain_step(chain, step, value));
+            let end = (digit..15).fold(start, |value, step| self.chain_step(step_start.clone(), [chain, step], value));
             record = record.bytes(&start).bytes(&end);
             ends.extend(end);
         }
@@ -150,9 +153,11 @@ impl Walker<'_> {
         root
     }
 
-    fn chain_step(&mut self, chain: usize, step: usize, value: Node) -> Node {
-        let record = Record::new(ChipKind::ChainStep).numbers([self.id]).bytes(&self.seeded);
-        self.records.add(record.numbers([self.layer, self.tree, self.leaf, chain, step]).bytes(&value));
-        truncated(compress_once(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, chain, step], &value)))
+    /// The record has the fields that all of the layer's steps share.
+    fn chain_step(&mut self, record: Record, [chain, step]: [usize; 2], value: Node) -> Node {
+        let trace = Trace::of(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, chain, step], &value));
+        self.records
+            .add(record.numbers([chain, step]).bytes(&value).bytes(trace.new_a[SHARED_ROUNDS..].as_flattened()));
+        truncated(trace.next)
     }
 }
