@@ -70,14 +70,23 @@ pub struct Permutation {
 /// What only a prover needs of a chip.
 #[derive(Debug)]
 pub struct Advice {
-    /// The width of each field of a record.
-    pub fields: Vec<usize>,
+    /// The fields of a record, in order.
+    pub fields: Vec<Field>,
     /// Gates, from a record's bits.
     pub netlist: Netlist,
     /// The wire of each committed bit.
     pub outputs: Vec<Wire>,
     /// The runs of committed bits that are computed, and are not just the record's.
     pub computed: Vec<Range<usize>>,
+}
+
+/// A field of a record.
+#[derive(Debug)]
+pub struct Field {
+    /// What the chip and the record's writer both call it. Fields that are read in a loop share a name.
+    pub name: &'static str,
+    /// Its place among the record's bits.
+    pub bits: Range<usize>,
 }
 
 impl Chip {

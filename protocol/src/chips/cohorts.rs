@@ -3,10 +3,11 @@
 use proofhouse_ledger::COHORT_NODE;
 
 use super::Channel;
+use super::builder::{Builder, Message, inputs};
 use super::logic::{constant_bytes, select, widen};
 use super::sha3::{hash, sha3_256};
 use super::sum::add;
-use super::wires::{Bit, Message, input};
+use super::wires::Bit;
 
 /// The first byte of what is hashed for a goal's target. No hash of the ledger's, or of a list, starts with it.
 pub const TARGET_TAG: u8 = 0xF2;
@@ -20,16 +21,17 @@ fn path(node: &[Bit], target: &[Bit], turns: &[Bit]) -> Message {
 }
 
 /// Goes down one level.
-pub(super) fn node() {
-    let [target, turns, left, right] = [256, TURN_BITS, 512, 512].map(input);
-    let digest = hash(COHORT_NODE, &[&left, &right]);
-    let sums = left[256..].chunks(128).zip(right[256..].chunks(128)).flat_map(|(left, right)| add(left, right));
-    path(&Vec::from_iter(digest.into_iter().chain(sums)), &target, &turns).pull();
-    path(&select(turns[0], &right, &left), &target, &turns[1..]).push();
+pub(super) fn node(chip: &mut Builder) {
+    inputs!(chip, target = 256, turns = TURN_BITS, left = 512, right = 512);
+    let digest = hash(chip, COHORT_NODE, &[&left, &right]);
+    let [burst, rate] = [256, 384].map(|at| add(chip, &left[at..][..128], &right[at..][..128]));
+    chip.pull(path(&[digest, burst, rate].concat(), &target, &turns));
+    chip.push(path(&select(turns[0], &right, &left), &target, &turns[1..]));
 }
 
 /// Ends at the member.
-pub(super) fn end() {
-    let node = input(512);
-    path(&node, &sha3_256(&[&constant_bytes(&[TARGET_TAG]), &node]), &[Bit::ONE]).pull();
+pub(super) fn end(chip: &mut Builder) {
+    inputs!(chip, node = 512);
+    let target = sha3_256(chip, &[&constant_bytes(&[TARGET_TAG]), &node]);
+    chip.pull(path(&node, &target, &[Bit::ONE]));
 }

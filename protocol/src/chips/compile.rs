@@ -2,7 +2,8 @@
 
 use proofhouse_kernels::binary::{Netlist, Stage, Wire};
 
-use super::wires::{Bit, Draft, Node};
+use super::builder::Draft;
+use super::wires::{Node, NodeId};
 use super::{Advice, BusInteraction, Chip, Permutation};
 use crate::dimensions::BLOCK_VARIABLES;
 
@@ -15,7 +16,7 @@ fn slots_for(bits: usize) -> usize {
 
 impl Draft {
     pub(super) fn chip(&self) -> Chip {
-        let messages = self.messages.iter().flat_map(|(_, message)| message.bits.iter().chain([&message.presence]));
+        let messages = self.messages.iter().flat_map(|(_, presence, bits)| bits.iter().chain([presence]));
         let permutations = self.permutations.iter().flat_map(|(input, _, output)| input.iter().chain(output));
         let slots = slots_for(self.advice.len());
         let roots = messages.chain(permutations).chain(&self.zeros).copied();
@@ -24,12 +25,12 @@ impl Draft {
             Node::Committed(bit) => Source::Input(bit - 1),
             _ => unreachable!("only advice reads a record"),
         });
-        let wire = |bit: &Bit| wires[bit.0 as usize];
-        let wires_of = |bits: &[Bit]| bits.iter().map(wire).collect();
-        let interactions = self.messages.iter().map(|(direction, message)| BusInteraction {
+        let wire = |&bit: &NodeId| wires[bit as usize];
+        let wires_of = |bits: &[NodeId]| bits.iter().map(wire).collect();
+        let interactions = self.messages.iter().map(|(direction, presence, bits)| BusInteraction {
             direction: *direction,
-            presence: wire(&message.presence),
-            wires: wires_of(&message.bits),
+            presence: wire(presence),
+            wires: wires_of(bits),
         });
         let permutations = self.permutations.iter().map(|(input, output, linked)| Permutation {
             input_wires: wires_of(input),
@@ -46,12 +47,13 @@ impl Draft {
     }
 
     pub(super) fn advice(self) -> Advice {
-        let (netlist, wires) = self.netlist(self.fields.iter().sum(), self.advice.iter().copied(), |node| match node {
+        let inputs = self.fields.last().map_or(0, |field| field.bits.end);
+        let (netlist, wires) = self.netlist(inputs, self.advice.iter().copied(), |node| match node {
             Node::Input(bit) => Source::Input(bit),
             Node::Committed(bit) => Source::Same(self.advice[bit as usize]),
             _ => unreachable!("gates and constants are no sources"),
         });
-        let outputs = self.advice.iter().map(|bit| wires[bit.0 as usize]).collect();
+        let outputs = self.advice.iter().map(|&bit| wires[bit as usize]).collect();
         Advice { outputs, fields: self.fields, computed: self.computed, netlist }
     }
 
@@ -59,20 +61,20 @@ impl Draft {
     fn netlist(
         &self,
         inputs: usize,
-        roots: impl Iterator<Item = Bit>,
+        roots: impl Iterator<Item = NodeId>,
         source: impl Fn(Node) -> Source,
     ) -> (Netlist, Vec<Wire>) {
         let mut needed = vec![false; self.nodes.len()];
-        roots.for_each(|root| needed[root.0 as usize] = true);
+        roots.for_each(|root| needed[root as usize] = true);
         for (index, &node) in self.nodes.iter().enumerate().skip(2).rev() {
             match node {
                 _ if !needed[index] => {}
                 Node::And(operands) | Node::Xor(operands) => {
-                    operands.iter().for_each(|bit| needed[bit.0 as usize] = true)
+                    operands.iter().for_each(|&bit| needed[bit as usize] = true)
                 }
                 _ => {
                     if let Source::Same(bit) = source(node) {
-                        needed[bit.0 as usize] = true;
+                        needed[bit as usize] = true;
                     }
                 }
             }
@@ -85,13 +87,13 @@ impl Draft {
             depths[index] = match node {
                 Node::And([a, b]) | Node::Xor([a, b]) => {
                     let is_and = matches!(node, Node::And(_));
-                    let depth = usize::max(depths[a.0 as usize], depths[b.0 as usize]) + usize::from(is_and);
+                    let depth = usize::max(depths[a as usize], depths[b as usize]) + usize::from(is_and);
                     counts.resize(counts.len().max(depth + 1), [0; 2]);
                     counts[depth][usize::from(!is_and)] += 1;
                     depth
                 }
                 _ => match source(node) {
-                    Source::Same(bit) => depths[bit.0 as usize],
+                    Source::Same(bit) => depths[bit as usize],
                     Source::Input(_) => 0,
                 },
             };
@@ -107,15 +109,15 @@ impl Draft {
         wires[1] = 1;
         for (index, node) in needed() {
             let Stage { first, ands, xors } = &mut stages[depths[index]];
-            let place = |gates: &mut Vec<[Wire; 2]>, first: usize, operands: [Bit; 2]| {
-                gates.push(operands.map(|bit| wires[bit.0 as usize]));
+            let place = |gates: &mut Vec<[Wire; 2]>, first: usize, operands: [NodeId; 2]| {
+                gates.push(operands.map(|bit| wires[bit as usize]));
                 (first + gates.len() - 1) as Wire
             };
             wires[index] = match node {
                 Node::And(operands) => place(ands, *first, operands),
                 Node::Xor(operands) => place(xors, *first + counts[depths[index]][0], operands),
                 _ => match source(node) {
-                    Source::Same(bit) => wires[bit.0 as usize],
+                    Source::Same(bit) => wires[bit as usize],
                     Source::Input(bit) => Netlist::FIRST_INPUT as Wire + bit,
                 },
             };
@@ -127,5 +129,5 @@ impl Draft {
 /// What a node that is no gate stands for in a netlist.
 enum Source {
     Input(u32),
-    Same(Bit),
+    Same(NodeId),
 }

@@ -6,10 +6,11 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_ledger::rules::storage::LEAF_BYTES;
 use proofhouse_ledger::tree::LEAF;
 
-use super::logic::{below, constant, constant_bytes, equals, forbid_if, widen, xor};
+use super::builder::{Builder, Message, inputs};
+use super::logic::{below, constant, constant_bytes, equals, widen, xor};
 use super::paths::{EndKind, path_end};
 use super::sum::add;
-use super::wires::{Bit, Bits, Message, forbid, input, permute};
+use super::wires::{Bit, Bits};
 use super::{Channel, Output};
 
 /// The blocks of the chip that takes several.
@@ -25,39 +26,42 @@ fn absorbed(blocks: &[Bit], capacity: &[Bit]) -> Message {
 }
 
 /// Demands that a block start with the leaf's domain where the condition holds.
-fn require_domain_if(condition: Bit, block: &[Bit]) {
+fn require_domain_if(chip: &mut Builder, condition: Bit, block: &[Bit]) {
     let prefix = constant_bytes(&LEAF.message(&[]));
-    forbid_if(condition, &xor(&block[..prefix.len()], &prefix));
+    chip.forbid_if(condition, &xor(&block[..prefix.len()], &prefix));
 }
 
 /// From the record: a count of blocks, and the state that the block after them is permuted from.
-fn resume() -> (Bits, Bits) {
-    let [blocks, rate, capacity] = [COUNT_BITS, 8 * RATE, CAPACITY_BITS].map(input);
+fn resume(chip: &mut Builder) -> (Bits, Bits) {
+    inputs!(chip, blocks = COUNT_BITS, rate = 8 * RATE, capacity = CAPACITY_BITS);
     let is_first = equals(&blocks, 0);
-    require_domain_if(is_first, &rate);
-    forbid_if(is_first, &capacity);
-    absorbed(&blocks, &capacity).only_if(!is_first).push();
+    require_domain_if(chip, is_first, &rate);
+    chip.forbid_if(is_first, &capacity);
+    chip.push_if(!is_first, absorbed(&blocks, &capacity));
     (blocks, [rate, capacity].concat())
 }
 
 /// Absorbs `count` whole blocks.
-pub(super) fn blocks(count: usize) {
-    let (before, state) = resume();
-    let first = permute(state, Output::Capacity);
-    let capacity =
-        (1..count).fold(first, |capacity, _| permute([input(8 * RATE), capacity].concat(), Output::Capacity));
-    absorbed(&add(&before, &constant(count, COUNT_BITS)), &capacity).pull();
+pub(super) fn blocks(chip: &mut Builder, count: usize) {
+    let (before, state) = resume(chip);
+    let first = chip.permute(&state, Output::Capacity);
+    let capacity = (1..count).fold(first, |capacity, _| {
+        inputs!(chip, rate = 8 * RATE);
+        chip.permute(&[rate, capacity].concat(), Output::Capacity)
+    });
+    let after = add(chip, &before, &constant(count, COUNT_BITS));
+    chip.pull(absorbed(&after, &capacity));
 }
 
 /// Absorbs the last whole block and the padded one. If the padded one is alone, the other is ignored.
-pub(super) fn end() {
-    let (before, state) = resume();
-    let state = permute(state, Output::Whole);
-    let [is_alone, is_data, data] = [1, RATE - 1, 8 * (RATE - 1)].map(input);
+pub(super) fn end(chip: &mut Builder) {
+    let (before, state) = resume(chip);
+    let state = chip.permute(&state, Output::Whole);
+    inputs!(chip, is_alone = 1, is_data = RATE - 1, data = 8 * (RATE - 1));
     let is_alone = is_alone[0];
 
     // The data is the first bytes, and the padding starts where it stops.
-    is_data.array_windows().for_each(|&[byte, next]| forbid(next & !byte));
+    is_data.array_windows().for_each(|&[byte, next]| chip.forbid(next & !byte));
     let (is_data, data) = (widen(&is_data, RATE), widen(&data, 8 * RATE));
     let mut block = Bits::new();
     for (at, byte) in data.chunks(8).enumerate() {
@@ -66,12 +70,13 @@ pub(super) fn end() {
         block.extend(byte.iter().zip(suffix).map(|(&bit, suffix)| bit & is_data[at] ^ suffix & starts_padding));
     }
     block[8 * RATE - 1] = Bit::ONE;
-    require_domain_if(is_alone, &block);
+    require_domain_if(chip, is_alone, &block);
 
     let longest = LEAF.prefix_bytes() + LEAF_BYTES;
-    forbid(!below(&before, longest / RATE));
-    forbid(equals(&before, longest / RATE - 1) & is_data[longest % RATE]);
+    chip.forbid(!below(&before, longest / RATE));
+    chip.forbid(equals(&before, longest / RATE - 1) & is_data[longest % RATE]);
 
     let state = Vec::from_iter(state.into_iter().map(|bit| bit & !is_alone));
-    path_end(&permute(xor(&state, &widen(&block, 1600)), Output::Digest), EndKind::Data, &[]).pull();
+    let leaf = chip.permute(&xor(&state, &widen(&block, 1600)), Output::Digest);
+    chip.pull(path_end(&leaf, EndKind::Data, &[]));
 }

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use super::wires::Draft;
+use super::builder::Builder;
 use super::{Advice, Chip, cohorts, data_leaves, lists, ml_dsa, paths, sha256, slh_dsa, states, walks};
 use crate::scheme::SlhDsaSet;
 
 /// Defines [`ChipKind`] from one list of names, each with the call that describes its chip.
 macro_rules! chips {
-    ($($kind:ident => $describe:expr,)*) => {
+    (|$chip:ident| $($kind:ident => $describe:expr,)*) => {
         /// Every chip, in the order that a leaf counts them.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[expect(missing_docs, reason = "each is described at its function")]
@@ -20,7 +20,7 @@ macro_rules! chips {
             /// Every chip.
             pub const ALL: [Self; [$(Self::$kind),*].len()] = [$(Self::$kind),*];
 
-            fn describe(self) {
+            fn describe(self, $chip: &mut Builder) {
                 match self {
                     $(Self::$kind => $describe,)*
                 }
@@ -29,41 +29,41 @@ macro_rules! chips {
     };
 }
 
-chips! {
-    OpenEntry => lists::open(),
-    CloseEntry => lists::close(),
-    WalkStride => walks::steps(walks::STRIDE),
-    WalkStep => walks::steps(1),
-    WalkEnd => walks::end(),
-    PathNode => paths::node(),
-    LogNode => paths::log_node(),
-    PathEnd => paths::end(),
-    Checkpoint => paths::checkpoint(),
-    DataEnd => data_leaves::end(),
-    DataStride => data_leaves::blocks(data_leaves::STRIDE),
-    DataBlock => data_leaves::blocks(1),
-    StateNode => states::node(),
-    StateEnd => states::end(),
-    CohortNode => cohorts::node(),
-    CohortEnd => cohorts::end(),
-    Compression => sha256::compression(),
-    MessageBlock => slh_dsa::message_block(),
-    ChainStep => slh_dsa::chain_step(),
-    FastSignature => slh_dsa::signature(SlhDsaSet::Fast.parameters()),
-    FastForsTree => slh_dsa::fors_tree(SlhDsaSet::Fast.parameters()),
-    FastLayer => slh_dsa::layer(SlhDsaSet::Fast.parameters()),
-    SmallSignature => slh_dsa::signature(SlhDsaSet::Small.parameters()),
-    SmallForsTree => slh_dsa::fors_tree(SlhDsaSet::Small.parameters()),
-    SmallLayer => slh_dsa::layer(SlhDsaSet::Small.parameters()),
-    LatticeKey => ml_dsa::key::key(),
-    LatticeSignature => ml_dsa::signature::signature(),
-    BallStep => ml_dsa::sampling::ball_step(),
-    Response => ml_dsa::signature::response(),
-    Commitment => ml_dsa::signature::commitment(),
-    MatrixBlock => ml_dsa::sampling::matrix_block(),
-    EarlyTransform => ml_dsa::transform::early(),
-    LateTransform => ml_dsa::transform::late(),
-    Product => ml_dsa::transform::product(),
+chips! { |chip|
+    OpenEntry => lists::open(chip),
+    CloseEntry => lists::close(chip),
+    WalkStride => walks::steps(chip, walks::STRIDE),
+    WalkStep => walks::steps(chip, 1),
+    WalkEnd => walks::end(chip),
+    PathNode => paths::node(chip),
+    LogNode => paths::log_node(chip),
+    PathEnd => paths::end(chip),
+    Checkpoint => paths::checkpoint(chip),
+    DataEnd => data_leaves::end(chip),
+    DataStride => data_leaves::blocks(chip, data_leaves::STRIDE),
+    DataBlock => data_leaves::blocks(chip, 1),
+    StateNode => states::node(chip),
+    StateEnd => states::end(chip),
+    CohortNode => cohorts::node(chip),
+    CohortEnd => cohorts::end(chip),
+    Compression => sha256::compression(chip),
+    MessageBlock => slh_dsa::message_block(chip),
+    ChainStep => slh_dsa::chain_step(chip),
+    FastSignature => slh_dsa::signature(chip, SlhDsaSet::Fast.parameters()),
+    FastForsTree => slh_dsa::fors_tree(chip, SlhDsaSet::Fast.parameters()),
+    FastLayer => slh_dsa::layer(chip, SlhDsaSet::Fast.parameters()),
+    SmallSignature => slh_dsa::signature(chip, SlhDsaSet::Small.parameters()),
+    SmallForsTree => slh_dsa::fors_tree(chip, SlhDsaSet::Small.parameters()),
+    SmallLayer => slh_dsa::layer(chip, SlhDsaSet::Small.parameters()),
+    LatticeKey => ml_dsa::key::key(chip),
+    LatticeSignature => ml_dsa::signature::signature(chip),
+    BallStep => ml_dsa::sampling::ball_step(chip),
+    Response => ml_dsa::signature::response(chip),
+    Commitment => ml_dsa::signature::commitment(chip),
+    MatrixBlock => ml_dsa::sampling::matrix_block(chip),
+    EarlyTransform => ml_dsa::transform::early(chip),
+    LateTransform => ml_dsa::transform::late(chip),
+    Product => ml_dsa::transform::product(chip),
 }
 
 const KINDS: usize = ChipKind::ALL.len();
@@ -80,12 +80,12 @@ impl ChipKind {
     /// Its constraints, which are compiled on first use.
     pub fn chip(self) -> &'static Chip {
         static CHIPS: [OnceLock<Chip>; KINDS] = [const { OnceLock::new() }; KINDS];
-        CHIPS[self as usize].get_or_init(|| Draft::of(|| self.describe(), false).chip())
+        CHIPS[self as usize].get_or_init(|| Builder::draft(|chip| self.describe(chip), false).chip())
     }
 
     /// Its advice, likewise.
     pub fn advice(self) -> &'static Advice {
         static ADVICE: [OnceLock<Advice>; KINDS] = [const { OnceLock::new() }; KINDS];
-        ADVICE[self as usize].get_or_init(|| Draft::of(|| self.describe(), true).advice())
+        ADVICE[self as usize].get_or_init(|| Builder::draft(|chip| self.describe(chip), true).advice())
     }
 }

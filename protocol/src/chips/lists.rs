@@ -3,9 +3,10 @@
 //! The message `List(digest)` stands for every post of that list. Opening an entry trades it for the entry's post and the rest
 //! of the list, and closing an entry is the reverse. So neither changes what the bus stands for as a whole.
 
+use super::builder::{Builder, Message, inputs};
 use super::logic::{constant, xor};
 use super::sha3::sha3_256;
-use super::wires::{Bit, Message, input};
+use super::wires::Bit;
 use super::{Channel, POST_BYTES};
 
 /// The first byte of a list's last entry. Any other entry's is one more.
@@ -17,23 +18,23 @@ fn list(digest: &[Bit]) -> Message {
 }
 
 /// The entry's own list, the rest of that list, and its post.
-fn entry(has_rest: Bit) -> [Message; 3] {
-    let [rest, post] = [256, 8 * POST_BYTES].map(input);
+fn entry(chip: &mut Builder, has_rest: Bit) -> [Message; 3] {
+    inputs!(chip, rest = 256, post = 8 * POST_BYTES);
     let tag = xor(&constant(ENTRY_TAG.into(), 8), &[&[has_rest][..], &constant(0, 7)].concat());
-    [list(&sha3_256(&[&tag, &rest, &post])), list(&rest), Message::new(post)]
+    [list(&sha3_256(chip, &[&tag, &rest, &post])), list(&rest), Message(post)]
 }
 
-pub(super) fn open() {
-    let has_rest = input(1)[0];
-    let [list, rest, post] = entry(has_rest);
-    list.pull();
-    rest.only_if(has_rest).push();
-    post.push();
+pub(super) fn open(chip: &mut Builder) {
+    let has_rest = chip.input("has_rest", 1)[0];
+    let [list, rest, post] = entry(chip, has_rest);
+    chip.pull(list);
+    chip.push_if(has_rest, rest);
+    chip.push(post);
 }
 
-pub(super) fn close() {
-    let [list, rest, post] = entry(Bit::ONE);
-    list.push();
-    rest.pull();
-    post.pull();
+pub(super) fn close(chip: &mut Builder) {
+    let [list, rest, post] = entry(chip, Bit::ONE);
+    chip.push(list);
+    chip.pull(rest);
+    chip.pull(post);
 }

@@ -1,6 +1,6 @@
 //! Gadgets that commit nothing.
 
-use super::wires::{Bit, Bits, forbid};
+use super::wires::{Bit, Bits};
 
 pub(super) fn constant(value: usize, width: usize) -> Bits {
     (0..width as u32).map(|bit| Bit::from(value.unbounded_shr(bit) & 1 == 1)).collect()
@@ -39,11 +39,6 @@ pub(super) fn majority(a: Bit, b: Bit, c: Bit) -> Bit {
 
 pub(super) fn select(condition: Bit, if_set: &[Bit], if_clear: &[Bit]) -> Bits {
     xor(if_set, if_clear).into_iter().zip(if_clear).map(|(differ, &bit)| condition & differ ^ bit).collect()
-}
-
-/// Demands that the bits be zero where the condition holds.
-pub(super) fn forbid_if(condition: Bit, bits: &[Bit]) {
-    bits.iter().for_each(|&bit| forbid(condition & bit));
 }
 
 /// Whether a number has this value, in a depth that is the logarithm of its width.

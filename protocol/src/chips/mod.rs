@@ -4,9 +4,10 @@
 //! be pulled exactly once. Most messages are **goals**: an instance pulls one, and pushes smaller ones that imply it. If a false
 //! goal were ever pushed, every instance that pulled one would push another, and the bus could not balance.
 //!
-//! A chip is written once, in the language of `wires.rs`, and both its constraints and its witness come from that. The prover
-//! adds only a **record** of the fields that the instance reads with `input` and `permute`, in that order.
+//! A chip is written once, as a function of a builder, and both its constraints and its witness come from that. The prover
+//! adds only a **record** of the named fields that the function reads, in that order.
 
+mod builder;
 mod channel;
 mod chip;
 pub mod cohorts;
@@ -27,5 +28,5 @@ mod wires;
 
 pub(crate) use self::channel::{Channel, NUMBER_BITS};
 pub use self::channel::{Direction, POST_BYTES};
-pub use self::chip::{Advice, BusInteraction, Chip, IMAGE_OF_ZERO, Output, Permutation};
+pub use self::chip::{Advice, BusInteraction, Chip, Field, IMAGE_OF_ZERO, Output, Permutation};
 pub use self::kind::ChipKind;

@@ -4,10 +4,11 @@ use proofhouse_ledger::checkpoint_message;
 use proofhouse_ledger::tree::NODE;
 
 use super::Channel;
+use super::builder::{Builder, Message, inputs};
 use super::logic::{constant, constant_bytes, equals, select, to_big_endian, widen};
 use super::sha3::{hash, sha3_256};
 use super::walks::walk;
-use super::wires::{Bit, Message, forbid, input};
+use super::wires::Bit;
 
 /// A bit for each of at most 64 levels, and the one after them.
 const TURN_BITS: usize = 65;
@@ -37,32 +38,34 @@ pub(super) fn path_end(node: &[Bit], kind: EndKind, payload: &[Bit]) -> Message 
 }
 
 /// Goes down one level, but not to the right in a log.
-pub(super) fn node() {
-    let [turns, kind, payload, left, right] = [TURN_BITS, 2, PAYLOAD_BITS, 256, 256].map(input);
-    forbid(turns[0] & equals(&kind, EndKind::OldRoot as usize));
-    path(&hash(NODE, &[&left, &right]), &turns, &kind, &payload).pull();
-    path(&select(turns[0], &right, &left), &turns[1..], &kind, &payload).push();
+pub(super) fn node(chip: &mut Builder) {
+    inputs!(chip, turns = TURN_BITS, kind = 2, payload = PAYLOAD_BITS, left = 256, right = 256);
+    chip.forbid(turns[0] & equals(&kind, EndKind::OldRoot as usize));
+    let parent = hash(chip, NODE, &[&left, &right]);
+    chip.pull(path(&parent, &turns, &kind, &payload));
+    chip.push(path(&select(turns[0], &right, &left), &turns[1..], &kind, &payload));
 }
 
 /// Goes down to the right in a log, where the old tree has the same left child.
-pub(super) fn log_node() {
-    let [turns_after, left, right, old_right] = [TURN_BITS - 1, 256, 256, 256].map(input);
+pub(super) fn log_node(chip: &mut Builder) {
+    inputs!(chip, turns_after = TURN_BITS - 1, left = 256, right = 256, old_right = 256);
     let (kind, turns) = (constant(EndKind::OldRoot as usize, 2), [&[Bit::ONE][..], &turns_after].concat());
-    path(&hash(NODE, &[&left, &right]), &turns, &kind, &hash(NODE, &[&left, &old_right])).pull();
-    path(&right, &turns_after, &kind, &old_right).push();
+    let [parent, old_parent] = [&right, &old_right].map(|right| hash(chip, NODE, &[&left, right]));
+    chip.pull(path(&parent, &turns, &kind, &old_parent));
+    chip.push(path(&right, &turns_after, &kind, &old_right));
 }
 
 /// Ends at the node that the goal names, or at the one where a log's two trees meet.
-pub(super) fn end() {
-    let [is_log, node] = [1, 256].map(input);
-    path(&node, &[Bit::ONE], &is_log, &node).pull();
+pub(super) fn end(chip: &mut Builder) {
+    inputs!(chip, is_log = 1, node = 256);
+    chip.pull(path(&node, &[Bit::ONE], &is_log, &node));
 }
 
 /// Ends at a checkpoint's leaf, and leaves the walk to its element.
-pub(super) fn checkpoint() {
-    let [value, steps, index, element] = [256, 64, 64, 256].map(input);
+pub(super) fn checkpoint(chip: &mut Builder) {
+    inputs!(chip, value = 256, steps = 64, index = 64, element = 256);
     let message = checkpoint_message(0, &[0; 32]);
-    let leaf = sha3_256(&[&constant_bytes(&message[..message.len() - 40]), &to_big_endian(&index, 8), &element]);
-    path_end(&leaf, EndKind::Checkpoint, &[&value[..], &steps, &index].concat()).pull();
-    walk(&value, &element, &steps).push();
+    let leaf = sha3_256(chip, &[&constant_bytes(&message[..message.len() - 40]), &to_big_endian(&index, 8), &element]);
+    chip.pull(path_end(&leaf, EndKind::Checkpoint, &[&value[..], &steps, &index].concat()));
+    chip.push(walk(&value, &element, &steps));
 }

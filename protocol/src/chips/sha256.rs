@@ -13,9 +13,10 @@ use std::ops::Range;
 use proofhouse_kernels::sha256::{INITIAL, ROUND_CONSTANTS};
 
 use super::Channel;
+use super::builder::{Builder, inputs};
 use super::logic::{constant, constant_bytes, from_big_endian, majority, parity, to_big_endian};
 use super::sum::Sum;
-use super::wires::{Bit, Bits, advised, hint, input, together};
+use super::wires::{Bit, Bits};
 
 /// The rounds of a compression.
 pub const ROUNDS: usize = 64;
@@ -32,17 +33,18 @@ pub fn initial_state() -> [u8; 32] {
 }
 
 /// One compression, for whichever chip asks for it.
-pub(super) fn compression() {
-    let (state, block) = (input(256), input(512));
-    let next = feed_forward(&state, &rounds(&state, &block, 0..ROUNDS));
-    Channel::Compression.with(&[&state, &block, &next]).push();
+pub(super) fn compression(chip: &mut Builder) {
+    inputs!(chip, state = 256, block = 512);
+    let variables = rounds(chip, &state, &block, 0..ROUNDS);
+    let next = feed_forward(chip, &state, &variables);
+    chip.push(Channel::Compression.with(&[&state, &block, &next]));
 }
 
 /// The next state, from the record, as a [`compression`] vouches for it.
-pub(super) fn delegate(state: &[Bit], block: &[Bit]) -> Bits {
-    let next = input(256);
-    Channel::Compression.with(&[state, block, &next]).pull();
-    next
+pub(super) fn delegate(chip: &mut Builder, state: &[Bit], block: &[Bit]) -> Bits {
+    inputs!(chip, next_state = 256);
+    chip.pull(Channel::Compression.with(&[state, block, &next_state]));
+    next_state
 }
 
 /// The rest of a message whose first block has been absorbed, padded.
@@ -52,26 +54,29 @@ pub(super) fn after_one_block(rest: &[&[Bit]]) -> Bits {
 }
 
 /// The working variables after these rounds. The record has each round's new `a`, little-endian.
-pub(super) fn rounds(before: &[Bit], block: &[Bit], rounds: Range<usize>) -> Bits {
+pub(super) fn rounds(chip: &mut Builder, before: &[Bit], block: &[Bit], rounds: Range<usize>) -> Bits {
     let mut v = Vec::from_iter(before.chunks(32).map(from_big_endian));
     let mut w = Vec::from_iter(block.chunks(32).map(from_big_endian));
-    for (t, new_a) in rounds.clone().zip(hint(32 * rounds.len()).chunks(32)) {
-        let [a, e] = together(|| round(t, &v, &mut w, advised(32, || new_a.to_vec())));
+    for (t, new_a) in rounds.clone().zip(chip.hint("new_a", 32 * rounds.len()).chunks(32)) {
+        let [a, e] = chip.together(|chip| round(chip, t, &v, &mut w, new_a));
         v.rotate_right(1);
         (v[0], v[4]) = (a, e);
     }
     v.iter().flat_map(|word| to_big_endian(word, 4)).collect()
 }
 
-/// Returns the new `a` and `e`. A difference is a sum here, since `!(x − y) = !x + y`.
-fn round(t: usize, v: &[Bits], w: &mut Vec<Bits>, new_a: Bits) -> [Bits; 2] {
+/// Commits the new `a` from its hint, and returns it and the new `e`.
+///
+/// A difference is a sum here, since `!(x − y) = !x + y`.
+fn round(chip: &mut Builder, t: usize, v: &[Bits], w: &mut Vec<Bits>, hint: &[Bit]) -> [Bits; 2] {
+    let new_a = chip.advised(32, || hint.to_vec());
     let [a, b, c, d, e, f, g, h] = v else { unreachable!("a state has eight words") };
     let not = |word: &[Bit]| Bits::from_iter(word.iter().map(|&bit| !bit));
     let vote = Bits::from_iter((0..32).map(|i| majority(a[i], b[i], c[i])));
     let choice = Bits::from_iter((0..32).map(|i| e[i] & (f[i] ^ g[i]) ^ g[i]));
 
-    let not_t1 = Sum::of(&not(&new_a)).plus(&big_sigma(a, [2, 13, 22])).plus(&vote).rippled(32);
-    let new_e = Sum::of(&not(&not_t1)).plus(d).rippled(32);
+    let not_t1 = Sum::of(&not(&new_a)).plus(&big_sigma(a, [2, 13, 22])).plus(&vote).rippled(chip, 32);
+    let new_e = Sum::of(&not(&not_t1)).plus(d).rippled(chip, 32);
     let not_w = Sum::of(&not_t1).plus(h).plus(&big_sigma(e, [6, 11, 25])).plus(&choice);
     let not_w = not_w.plus_constant(ROUND_CONSTANTS[t].into());
     let plus_schedule = |sum: Sum, w: &[Bits]| {
@@ -79,20 +84,20 @@ fn round(t: usize, v: &[Bits], w: &mut Vec<Bits>, new_a: Bits) -> [Bits; 2] {
         sum.plus(&w[t - 7]).plus(&sigma(&w[t - 2], [17, 19], 10))
     };
     match t {
-        0..16 => not_w.require(&not(&w[t])),
+        0..16 => not_w.require(chip, &not(&w[t])),
         16..62 => {
-            w.push(not(&not_w.rippled(32)));
-            plus_schedule(Sum::default(), w).require(&w[t]);
+            w.push(not(&not_w.rippled(chip, 32)));
+            plus_schedule(Sum::default(), w).require(chip, &w[t]);
         }
         // No later word reads the last two.
-        _ => plus_schedule(not_w, w).require(&[Bit::ONE; 32]),
+        _ => plus_schedule(not_w, w).require(chip, &[Bit::ONE; 32]),
     }
     [new_a, new_e]
 }
 
 /// As many words of the next state as are given of the one before.
-pub(super) fn feed_forward(state: &[Bit], variables: &[Bit]) -> Bits {
-    let add = |(word, variable)| Sum::of(&from_big_endian(word)).plus(&from_big_endian(variable)).rippled(32);
+pub(super) fn feed_forward(chip: &mut Builder, state: &[Bit], variables: &[Bit]) -> Bits {
+    let mut add = |(word, variable)| Sum::of(&from_big_endian(word)).plus(&from_big_endian(variable)).rippled(chip, 32);
     state.chunks(32).zip(variables.chunks(32)).flat_map(|pair| to_big_endian(&add(pair), 4)).collect()
 }
 

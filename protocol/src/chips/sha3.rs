@@ -4,8 +4,9 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_ledger::hash::Domain;
 
 use super::Output;
+use super::builder::Builder;
 use super::logic::{constant, constant_bytes, widen, xor};
-use super::wires::{Bit, Bits, permute};
+use super::wires::{Bit, Bits};
 
 /// The state that ends a message: its tail, padded.
 pub(super) fn padded(sponge: Sponge, tail: &[Bit]) -> Bits {
@@ -13,18 +14,19 @@ pub(super) fn padded(sponge: Sponge, tail: &[Bit]) -> Bits {
 }
 
 /// Part of the state that a message's first output is read from. The record has each earlier state, and then that part.
-pub(super) fn absorb(sponge: Sponge, message: &[Bit], output: Output) -> Bits {
+pub(super) fn absorb(chip: &mut Builder, sponge: Sponge, message: &[Bit], output: Output) -> Bits {
     let blocks = message.chunks_exact(8 * sponge.rate);
     let last = padded(sponge, blocks.remainder());
-    let state = blocks.fold(constant(0, 1600), |state, block| permute(xor(&state, &widen(block, 1600)), Output::Whole));
-    permute(xor(&state, &last), output)
+    let state =
+        blocks.fold(constant(0, 1600), |state, block| chip.permute(&xor(&state, &widen(block, 1600)), Output::Whole));
+    chip.permute(&xor(&state, &last), output)
 }
 
-pub(super) fn sha3_256(parts: &[&[Bit]]) -> Bits {
-    absorb(Sponge::SHA3_256, &parts.concat(), Output::Digest)
+pub(super) fn sha3_256(chip: &mut Builder, parts: &[&[Bit]]) -> Bits {
+    absorb(chip, Sponge::SHA3_256, &parts.concat(), Output::Digest)
 }
 
 /// The ledger's hash.
-pub(super) fn hash(domain: Domain, parts: &[&[Bit]]) -> Bits {
-    sha3_256(&[&constant_bytes(&domain.message(&[])), &parts.concat()])
+pub(super) fn hash(chip: &mut Builder, domain: Domain, parts: &[&[Bit]]) -> Bits {
+    sha3_256(chip, &[&constant_bytes(&domain.message(&[])), &parts.concat()])
 }

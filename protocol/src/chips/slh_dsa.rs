@@ -12,10 +12,11 @@
 
 use proofhouse_kernels::slh_dsa::SlhDsa;
 
+use super::builder::{Builder, Message, inputs};
 use super::logic::{constant, constant_bytes, from_big_endian, select, to_big_endian, widen, xor};
 use super::sha256::{ROUNDS, after_one_block, delegate, feed_forward, initial_state, padding, rounds};
 use super::sum::Sum;
-use super::wires::{Bit, Bits, Message, input};
+use super::wires::{Bit, Bits};
 use super::{Channel, NUMBER_BITS};
 
 /// The chains of a WOTS⁺ key.
@@ -73,18 +74,27 @@ impl Place<'_> {
         ])
     }
 
-    fn hash(&self, kind: AddressType, words: [&[Bit]; 3], data: &[Bit]) -> Bits {
+    fn hash(&self, chip: &mut Builder, kind: AddressType, words: [&[Bit]; 3], data: &[Bit]) -> Bits {
         let blocks = self.blocks(kind, words, data);
-        blocks.chunks(512).fold(self.seeded.to_vec(), |state, block| delegate(&state, block))[..NODE_BITS].to_vec()
+        let state = blocks.chunks(512).fold(self.seeded.to_vec(), |state, block| delegate(chip, &state, block));
+        state[..NODE_BITS].to_vec()
     }
 
     /// The node `height` above the one at `index`, by siblings from the record.
-    fn climb(&self, kind: AddressType, key_pair: &[Bit], index: &[Bit], height: usize, leaf: Bits) -> Bits {
+    fn climb(
+        &self,
+        chip: &mut Builder,
+        kind: AddressType,
+        key_pair: &[Bit],
+        index: &[Bit],
+        height: usize,
+        leaf: Bits,
+    ) -> Bits {
         (0..height).fold(leaf, |node, level| {
-            let sibling = input(NODE_BITS);
+            inputs!(chip, sibling = NODE_BITS);
             let left = select(index[level], &sibling, &node);
             let right = xor(&left, &xor(&sibling, &node));
-            self.hash(kind, [key_pair, &constant(level + 1, 8), &index[level + 1..]], &[left, right].concat())
+            self.hash(chip, kind, [key_pair, &constant(level + 1, 8), &index[level + 1..]], &[left, right].concat())
         })
     }
 }
@@ -108,23 +118,24 @@ impl Chains<'_> {
 }
 
 /// Algorithm 20 but for the hypertree, which it gives the FORS public key and asks for the key's root.
-pub(super) fn signature(set: SlhDsa) {
-    let [id, opening, blocks, randomizer] = [NUMBER_BITS, 384, 8, NODE_BITS].map(input);
-    Channel::HashSignature.with(&[&name(set), &id, &opening, &blocks]).pull();
+pub(super) fn signature(chip: &mut Builder, set: SlhDsa) {
+    inputs!(chip, id = NUMBER_BITS, opening = 384, blocks = 8, randomizer = NODE_BITS);
+    chip.pull(Channel::HashSignature.with(&[&name(set), &id, &opening, &blocks]));
 
     // The opening starts with the key: its seed, and then its root.
     let initial = constant_bytes(&initial_state());
-    let seeded = delegate(&initial, &widen(&opening[..NODE_BITS], 512));
+    let seeded = delegate(chip, &initial, &widen(&opening[..NODE_BITS], 512));
     let (top, root) = (constant(set.d, 8), &opening[NODE_BITS..][..NODE_BITS]);
-    Channel::Node.with(&[&name(set), &id, &seeded, &top, &constant(0, POSITION_BITS), root]).pull();
+    chip.pull(Channel::Node.with(&[&name(set), &id, &seeded, &top, &constant(0, POSITION_BITS), root]));
 
-    Channel::Absorbed.with(&[&id, &blocks, &delegate(&initial, &[&randomizer[..], &opening].concat())]).push();
-    let inner = input(256);
-    Channel::Absorbed.with(&[&id, &constant(0, 8), &inner]).pull();
+    let opened = delegate(chip, &initial, &[&randomizer[..], &opening].concat());
+    chip.push(Channel::Absorbed.with(&[&id, &blocks, &opened]));
+    inputs!(chip, inner = 256);
+    chip.pull(Channel::Absorbed.with(&[&id, &constant(0, 8), &inner]));
 
     // MGF1, whose seed is one block.
-    let state = delegate(&initial, &[&randomizer, &opening[..NODE_BITS], &inner].concat());
-    let mask = |counter| delegate(&state, &after_one_block(&[&to_big_endian(&constant(counter, 8), 4)]));
+    let state = delegate(chip, &initial, &[&randomizer, &opening[..NODE_BITS], &inner].concat());
+    let mask = |counter| delegate(chip, &state, &after_one_block(&[&to_big_endian(&constant(counter, 8), 4)]));
     let digest: Bits = (0..digest_parts(set).iter().sum::<usize>().div_ceil(32)).flat_map(mask).collect();
     let mut rest = digest.as_slice();
     let [indices, tree, leaf] =
@@ -132,69 +143,73 @@ pub(super) fn signature(set: SlhDsa) {
     let (tree, leaf) = (&tree[..(set.d - 1) * set.h_prime], &leaf[..set.h_prime]);
 
     let root = |(number, index): (usize, &[Bit])| {
-        let root = input(NODE_BITS);
-        Channel::ForsRoot.with(&[&name(set), &seeded, tree, leaf, &constant(number, 6), index, &root]).pull();
+        inputs!(chip, root = NODE_BITS);
+        chip.pull(Channel::ForsRoot.with(&[&name(set), &seeded, tree, leaf, &constant(number, 6), index, &root]));
         root
     };
     let roots: Bits = indices.rchunks(set.a).take(set.k).enumerate().flat_map(root).collect();
-    let key = Place { seeded: &seeded, layer: &[], tree }.hash(AddressType::ForsRoots, [leaf, &[], &[]], &roots);
+    let key = Place { seeded: &seeded, layer: &[], tree }.hash(chip, AddressType::ForsRoots, [leaf, &[], &[]], &roots);
     let position = widen(&[leaf, tree].concat(), POSITION_BITS);
-    Channel::Node.with(&[&name(set), &id, &seeded, &constant(0, 8), &position, &key]).push();
+    chip.push(Channel::Node.with(&[&name(set), &id, &seeded, &constant(0, 8), &position, &key]));
 }
 
 /// One of the message's public blocks, which count down to zero.
-pub(super) fn message_block() {
-    let [id, left, after, block, state] = [NUMBER_BITS, 8, 8, 512, 256].map(input);
-    Channel::MessageBlock.with(&[&id, &left, &after, &block]).pull();
-    Channel::Absorbed.with(&[&id, &left, &state]).pull();
-    Channel::Absorbed.with(&[&id, &after, &delegate(&state, &block)]).push();
+pub(super) fn message_block(chip: &mut Builder) {
+    inputs!(chip, id = NUMBER_BITS, left = 8, after = 8, block = 512, state = 256);
+    chip.pull(Channel::MessageBlock.with(&[&id, &left, &after, &block]));
+    chip.pull(Channel::Absorbed.with(&[&id, &left, &state]));
+    let next = delegate(chip, &state, &block);
+    chip.push(Channel::Absorbed.with(&[&id, &after, &next]));
 }
 
 /// The root that some secret and path give for one leaf of one FORS tree: algorithm 17's loop.
-pub(super) fn fors_tree(set: SlhDsa) {
-    let widths = [256, (set.d - 1) * set.h_prime, set.h_prime, 6, set.a, NODE_BITS];
-    let [seeded, tree, key_pair, number, index, secret] = widths.map(input);
+pub(super) fn fors_tree(chip: &mut Builder, set: SlhDsa) {
+    inputs!(chip, seeded = 256, tree = (set.d - 1) * set.h_prime, key_pair = set.h_prime);
+    inputs!(chip, number = 6, index = set.a, secret = NODE_BITS);
     let (place, among_all) = (Place { seeded: &seeded, layer: &[], tree: &tree }, [&index[..], &number].concat());
-    let leaf = place.hash(AddressType::ForsTree, [&key_pair, &[], &among_all], &secret);
-    let root = place.climb(AddressType::ForsTree, &key_pair, &among_all, set.a, leaf);
-    Channel::ForsRoot.with(&[&name(set), &seeded, &tree, &key_pair, &number, &index, &root]).push();
+    let leaf = place.hash(chip, AddressType::ForsTree, [&key_pair, &[], &among_all], &secret);
+    let root = place.climb(chip, AddressType::ForsTree, &key_pair, &among_all, set.a, leaf);
+    chip.push(Channel::ForsRoot.with(&[&name(set), &seeded, &tree, &key_pair, &number, &index, &root]));
 }
 
 /// From the node that a layer signs to its tree's root: algorithms 8 and 11.
-pub(super) fn layer(set: SlhDsa) {
-    let [id, seeded, layer, position, signed] = [NUMBER_BITS, 256, 5, set.d * set.h_prime, NODE_BITS].map(input);
-    Channel::Node.with(&[&name(set), &id, &seeded, &layer, &widen(&position, POSITION_BITS), &signed]).pull();
+pub(super) fn layer(chip: &mut Builder, set: SlhDsa) {
+    inputs!(chip, id = NUMBER_BITS, seeded = 256, layer = 5, position = set.d * set.h_prime, signed = NODE_BITS);
+    chip.pull(Channel::Node.with(&[&name(set), &id, &seeded, &layer, &widen(&position, POSITION_BITS), &signed]));
     let (leaf, tree) = position.split_at(set.h_prime);
     let place = Place { seeded: &seeded, layer: &layer, tree };
 
     let address = place.blocks(AddressType::WotsHash, [leaf, &[], &[]], &[]);
-    let variables = &rounds(&seeded, &address, 0..SHARED_ROUNDS);
+    let variables = &rounds(chip, &seeded, &address, 0..SHARED_ROUNDS);
     let chains = Chains { id: &id, place: Place { seeded: &seeded[..NODE_BITS], ..place }, key_pair: leaf, variables };
 
     let number = from_big_endian(&signed);
-    let checksum = widen(&number.chunks(4).fold(Sum::default().plus_constant(32 * 15), Sum::minus).exact(9), 12);
+    let checksum = widen(&number.chunks(4).fold(Sum::default().plus_constant(32 * 15), Sum::minus).exact(chip, 9), 12);
     let end = |(chain, digit): (usize, &[Bit])| {
-        let ([start, end], chain) = ([NODE_BITS; 2].map(input), constant(chain, 6));
-        chains.at(&chain, digit, &start).push();
-        chains.at(&chain, &constant(15, 4), &end).pull();
+        inputs!(chip, start = NODE_BITS, end = NODE_BITS);
+        let chain = constant(chain, 6);
+        chip.push(chains.at(&chain, digit, &start));
+        chip.pull(chains.at(&chain, &constant(15, 4), &end));
         end
     };
     let ends: Bits = number.rchunks(4).chain(checksum.rchunks(4)).enumerate().flat_map(end).collect();
 
-    let key = place.hash(AddressType::WotsPk, [leaf, &[], &[]], &ends);
-    let root = place.climb(AddressType::Tree, &[], leaf, set.h_prime, key);
-    let above = Sum::of(&layer).plus_constant(1).exact(5);
-    Channel::Node.with(&[&name(set), &id, &seeded, &above, &widen(tree, POSITION_BITS), &root]).push();
+    let key = place.hash(chip, AddressType::WotsPk, [leaf, &[], &[]], &ends);
+    let root = place.climb(chip, AddressType::Tree, &[], leaf, set.h_prime, key);
+    let above = Sum::of(&layer).plus_constant(1).exact(chip, 5);
+    chip.push(Channel::Node.with(&[&name(set), &id, &seeded, &above, &widen(tree, POSITION_BITS), &root]));
 }
 
 /// One step along a WOTS⁺ chain. These are nine compressions in ten, so they have their own.
-pub(super) fn chain_step() {
-    let [id, seeded, variables, layer, tree, key_pair] = [NUMBER_BITS, NODE_BITS, 256, 5, 63, 9].map(input);
-    let [chain, step, value] = [6, 4, NODE_BITS].map(input);
+pub(super) fn chain_step(chip: &mut Builder) {
+    inputs!(chip, id = NUMBER_BITS, seeded = NODE_BITS, variables = 256, layer = 5, tree = 63, key_pair = 9);
+    inputs!(chip, chain = 6, step = 4, value = NODE_BITS);
     let place = Place { seeded: &seeded, layer: &layer, tree: &tree };
     let block = place.blocks(AddressType::WotsHash, [&key_pair, &chain, &step], &value);
     let chains = Chains { id: &id, place, key_pair: &key_pair, variables: &variables };
-    chains.at(&chain, &step, &value).pull();
-    let next = feed_forward(&seeded, &rounds(&variables, &block, SHARED_ROUNDS..ROUNDS));
-    chains.at(&chain, &Sum::of(&step).plus_constant(1).exact(4), &next).push();
+    chip.pull(chains.at(&chain, &step, &value));
+    let last_variables = rounds(chip, &variables, &block, SHARED_ROUNDS..ROUNDS);
+    let next = feed_forward(chip, &seeded, &last_variables);
+    let next_step = Sum::of(&step).plus_constant(1).exact(chip, 4);
+    chip.push(chains.at(&chain, &next_step, &next));
 }

@@ -4,10 +4,11 @@ use proofhouse_ledger::STATE_NODE;
 use proofhouse_ledger::rules::state::Entry;
 
 use super::Channel;
-use super::logic::{constant, constant_bytes, forbid_if, one_hot, parity, select, widen, xor};
+use super::builder::{Builder, Message, inputs};
+use super::logic::{constant, constant_bytes, one_hot, parity, select, widen, xor};
 use super::sha3::{hash, sha3_256};
 use super::sum::add;
-use super::wires::{Bit, Bits, Message, forbid, input};
+use super::wires::{Bit, Bits};
 
 /// A depth is at most 256.
 const DEPTH_BITS: usize = 9;
@@ -28,28 +29,30 @@ fn pick(bits: &[Bit], place: &[Bit]) -> Bit {
 }
 
 /// Goes down one level.
-pub(super) fn node() {
-    let [key, value, has_value, depth, left, right] = [256, 256, 1, DEPTH_BITS - 1, 256, 256].map(input);
-    subtree(&hash(STATE_NODE, &[&left, &right]), &key, &value, &has_value, &depth).pull();
+pub(super) fn node(chip: &mut Builder) {
+    inputs!(chip, key = 256, value = 256, has_value = 1, depth = DEPTH_BITS - 1, left = 256, right = 256);
+    let parent = hash(chip, STATE_NODE, &[&left, &right]);
+    chip.pull(subtree(&parent, &key, &value, &has_value, &depth));
     let child = select(pick(&by_depth(&key), &depth), &right, &left);
-    subtree(&child, &key, &value, &has_value, &add(&widen(&depth, DEPTH_BITS), &constant(1, 1))).push();
+    let deeper = add(chip, &widen(&depth, DEPTH_BITS), &constant(1, 1));
+    chip.push(subtree(&child, &key, &value, &has_value, &deeper));
 }
 
 /// Ends in an empty subtree, or at an entry whose key has come the same way.
-pub(super) fn end() {
-    let [key, value, has_value, depth] = [256, 256, 1, DEPTH_BITS].map(input);
-    let [is_empty, entry_key, entry_value, differs_at] = [1, 256, 256, 8].map(input);
+pub(super) fn end(chip: &mut Builder) {
+    inputs!(chip, key = 256, value = 256, has_value = 1, depth = DEPTH_BITS);
+    inputs!(chip, is_empty = 1, entry_key = 256, entry_value = 256, differs_at = 8);
     let message = Entry { key: [0; 32], value: [0; 32] }.message();
-    let leaf = sha3_256(&[&constant_bytes(&message[..message.len() - 64]), &entry_key, &entry_value]);
+    let leaf = sha3_256(chip, &[&constant_bytes(&message[..message.len() - 64]), &entry_key, &entry_value]);
     let node = Vec::from_iter(leaf.into_iter().map(|bit| bit & !is_empty[0]));
-    subtree(&node, &key, &value, &has_value, &depth).pull();
+    chip.pull(subtree(&node, &key, &value, &has_value, &depth));
 
     let differences = by_depth(&xor(&key, &entry_key));
     let mut is_above = Bit::ONE;
     for (at_depth, &differs) in one_hot(&depth[..8]).into_iter().zip(&differences) {
         is_above = is_above ^ at_depth & !depth[8];
-        forbid(is_above & differs);
+        chip.forbid(is_above & differs);
     }
-    forbid_if(has_value[0], &[&is_empty[..], &differences, &xor(&value, &entry_value)].concat());
-    forbid(!has_value[0] & !is_empty[0] & !pick(&differences, &differs_at));
+    chip.forbid_if(has_value[0], &[&is_empty[..], &differences, &xor(&value, &entry_value)].concat());
+    chip.forbid(!has_value[0] & !is_empty[0] & !pick(&differences, &differs_at));
 }

@@ -4,8 +4,9 @@
 //! Two rows and their total then show every carry, as the XOR of the three, and each is checked against the one below.
 //! So a sum commits either its total, or else one carry in every few, from which the total ripples.
 
+use super::builder::Builder;
 use super::logic::{below, constant, majority, select, widen};
-use super::wires::{Bit, Bits, advised, forbid};
+use super::wires::{Bit, Bits};
 
 /// The carries that ripple on from each committed one. More would commit fewer bits, and take more stages.
 const RIPPLE: usize = 8;
@@ -51,8 +52,8 @@ impl Sum {
 
     /// Adds `sign·a·b`, where the sign is 1 or −1.
     pub fn plus_product(mut self, sign: i64, a: &[Bit], b: &[Bit]) -> Self {
-        if a.iter().all(|bit| [Bit::ZERO, Bit::ONE].contains(bit)) {
-            return self.plus_multiple(sign * a.iter().rev().fold(0, |value, bit| 2 * value + i64::from(bit.0)), b);
+        if let Some(factor) = a.iter().try_rfold(0, |value, bit| Some(2 * value + i64::from(bit.value()?))) {
+            return self.plus_multiple(sign * factor, b);
         }
         for (shift, &a) in a.iter().enumerate() {
             (shift..).zip(b).for_each(|(column, &b)| self.add(sign, column, a & b));
@@ -63,8 +64,8 @@ impl Sum {
     fn add(&mut self, sign: i64, column: usize, bit: Bit) {
         // −b = (1 − b) − 1.
         let bit = if sign < 0 { !bit } else { bit };
-        self.constant += (i64::from(bit == Bit::ONE) - i64::from(sign < 0)) << column;
-        if ![Bit::ZERO, Bit::ONE].contains(&bit) {
+        self.constant += (i64::from(bit.value() == Some(true)) - i64::from(sign < 0)) << column;
+        if bit.value().is_none() {
             self.columns.resize(self.columns.len().max(column + 1), Bits::new());
             self.columns[column].push(bit);
         }
@@ -83,11 +84,12 @@ impl Sum {
             let mut bits = std::mem::take(&mut self.columns[column]);
             bits.extend((self.constant >> column & 1 == 1).then_some(Bit::ONE));
             // The shallowest go first, and a sum is no deeper than its operands, so the order holds throughout.
-            bits.sort_by_cached_key(|bit| std::cmp::Reverse(bit.depth()));
+            bits.sort_by_key(|bit| std::cmp::Reverse(bit.depth));
             while bits.len() > 2 {
                 // Of three, the deepest stays: through a full adder, carries would ripple.
-                let taken = bits.split_off(bits.len().saturating_sub(3).max(1));
-                let [a, b, c] = [0, 1, 2].map(|at| taken.get(at).copied().unwrap_or(Bit::ZERO));
+                let kept = bits.len().saturating_sub(3).max(1);
+                let [a, b, c] = [0, 1, 2].map(|at| bits.get(kept + at).copied().unwrap_or(Bit::ZERO));
+                bits.truncate(kept);
                 let a_or_c = a ^ c;
                 bits.push(a_or_c ^ b);
                 self.columns[column + 1].push(a_or_c & (b ^ c) ^ c);
@@ -98,13 +100,13 @@ impl Sum {
     }
 
     /// The sum modulo `2^width`, as wires that lie [`RIPPLE`] ANDs deeper than its rows.
-    pub fn rippled(self, width: usize) -> Bits {
+    pub fn rippled(self, chip: &mut Builder, width: usize) -> Bits {
         let [a, b] = self.two_rows(width);
         let mut carry = Bit::ZERO;
         let add = |(column, (a, b)): (usize, (Bit, Bit))| {
             if column > 0 && column.is_multiple_of(RIPPLE) {
-                let committed = advised(1, || vec![carry])[0];
-                forbid(committed ^ std::mem::replace(&mut carry, committed));
+                let committed = chip.advised(1, || vec![carry])[0];
+                chip.forbid(committed ^ std::mem::replace(&mut carry, committed));
             }
             let a_or_carry = a ^ carry;
             carry = a_or_carry & (a ^ b) ^ a;
@@ -114,70 +116,70 @@ impl Sum {
     }
 
     /// Demands that the sum be `total`, modulo its width.
-    pub fn require(self, total: &[Bit]) {
-        require_total(&self.two_rows(total.len()), total);
+    pub fn require(self, chip: &mut Builder, total: &[Bit]) {
+        require_total(chip, &self.two_rows(total.len()), total);
     }
 
     /// Commits the sum, and demands that it fit.
-    pub fn exact(self, width: usize) -> Bits {
-        let total = advised(width, || ripple(&self.clone().two_rows(width)));
-        self.minus(&total).require_zero();
+    pub fn exact(self, chip: &mut Builder, width: usize) -> Bits {
+        let total = chip.advised(width, || ripple(&self.clone().two_rows(width)));
+        self.minus(&total).require_zero(chip);
         total
     }
 
-    fn require_zero(self) {
+    fn require_zero(self, chip: &mut Builder) {
         // The sum is nearer to zero than 2^width, so it is zero if it is so modulo that.
         let width = width_of(self.constant.unsigned_abs().max(self.greatest().unsigned_abs()));
-        require_total(&self.two_rows(width), &constant(0, width));
+        require_total(chip, &self.two_rows(width), &constant(0, width));
     }
 
     /// Commits a number that is congruent to the sum. It has as many bits as the modulus, but need not be below it.
-    pub fn residue(self, modulus: u32) -> Bits {
-        self.reduce(modulus, width_of(modulus.into()))[1].clone()
+    pub fn residue(self, chip: &mut Builder, modulus: u32) -> Bits {
+        self.reduce(chip, modulus, width_of(modulus.into()))[1].clone()
     }
 
-    pub fn require_multiple_of(self, modulus: u32) {
-        self.reduce(modulus, 0);
+    pub fn require_multiple_of(self, chip: &mut Builder, modulus: u32) {
+        self.reduce(chip, modulus, 0);
     }
 
     /// Commits the quotient and the remainder of a sum that cannot be negative.
-    pub fn divide(self, divisor: u32) -> [Bits; 2] {
+    pub fn divide(self, chip: &mut Builder, divisor: u32) -> [Bits; 2] {
         assert!(self.constant >= 0);
-        let [quotient, remainder] = self.reduce(divisor, width_of(divisor.into()));
-        forbid(!below(&remainder, divisor as usize));
+        let [quotient, remainder] = self.reduce(chip, divisor, width_of(divisor.into()));
+        chip.forbid(!below(&remainder, divisor as usize));
         [quotient, remainder]
     }
 
     /// Lifts the sum to zero or above by a multiple of the modulus, and ties it to a quotient and a remainder.
-    fn reduce(mut self, modulus: u32, remainder_bits: usize) -> [Bits; 2] {
+    fn reduce(mut self, chip: &mut Builder, modulus: u32, remainder_bits: usize) -> [Bits; 2] {
         let signed = i64::from(modulus);
         self.constant -= self.constant.min(0).div_euclid(signed) * signed;
         let (sum_bits, quotient_bits) = (width_of(self.greatest() as u64), width_of((self.greatest() / signed) as u64));
-        let mut quotient = advised(quotient_bits + remainder_bits, || {
+        let mut quotient = chip.advised(quotient_bits + remainder_bits, || {
             long_division(&ripple(&self.clone().two_rows(sum_bits)), modulus, quotient_bits)
         });
         let remainder = quotient.split_off(quotient_bits);
-        self.plus_multiple(-signed, &quotient).minus(&remainder).require_zero();
+        self.plus_multiple(-signed, &quotient).minus(&remainder).require_zero(chip);
         [quotient, remainder]
     }
 }
 
 /// Commits `a + b`, and demands that it fit the width of `a`. Unlike a [`Sum`], the numbers may be of any width.
-pub(super) fn add(a: &[Bit], b: &[Bit]) -> Bits {
+pub(super) fn add(chip: &mut Builder, a: &[Bit], b: &[Bit]) -> Bits {
     let rows = [a, b].map(|row| widen(row, a.len() + 1));
-    let total = advised(a.len(), || ripple(&rows));
-    require_total(&rows, &widen(&total, a.len() + 1));
+    let total = chip.advised(a.len(), || ripple(&rows));
+    require_total(chip, &rows, &widen(&total, a.len() + 1));
     total
 }
 
 /// Demands `a + b = total`, modulo their width.
-fn require_total([a, b]: &[Bits; 2], total: &[Bit]) {
+fn require_total(chip: &mut Builder, [a, b]: &[Bits; 2], total: &[Bit]) {
     let mut due = Bit::ZERO;
     for ((&a, &b), &total) in a.iter().zip(b).zip(total) {
         // With the carry `a ^ b ^ total`, the majority of the three simplifies.
         let (a_or_total, b_or_total) = (a ^ total, b ^ total);
         let carry = a_or_total ^ b;
-        forbid(carry ^ due);
+        chip.forbid(carry ^ due);
         due = a_or_total & b_or_total ^ carry;
     }
 }

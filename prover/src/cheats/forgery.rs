@@ -97,24 +97,48 @@ impl LeafWords<'_> {
     }
 }
 
+/// A field's name, with its index if several have that name. A name alone means the first.
+pub(super) trait FieldName {
+    fn indexed(self) -> (&'static str, usize);
+}
+
+impl FieldName for &'static str {
+    fn indexed(self) -> (&'static str, usize) {
+        (self, 0)
+    }
+}
+
+impl FieldName for (&'static str, usize) {
+    fn indexed(self) -> Self {
+        self
+    }
+}
+
 impl Records {
     pub(super) fn words(&self, kind: ChipKind, instance: usize) -> Range<usize> {
         let words = kind.advice().netlist.record_words();
         words * instance..words * (instance + 1)
     }
 
-    fn bits(&self, kind: ChipKind, instance: usize, field: usize) -> Range<usize> {
-        let fields = &kind.advice().fields;
-        let first = 64 * self.words(kind, instance).start + fields[..field].iter().sum::<usize>();
-        first..first + fields[field]
+    fn bits(&self, kind: ChipKind, instance: usize, field: impl FieldName) -> Range<usize> {
+        let ((name, index), first) = (field.indexed(), 64 * self.words(kind, instance).start);
+        let field = kind.advice().fields.iter().filter(|field| field.name == name).nth(index);
+        let bits = &field.unwrap_or_else(|| panic!("{kind:?} has no {name} {index}")).bits;
+        first + bits.start..first + bits.end
     }
 
     /// A field's bits, the lowest first.
-    pub(super) fn get(&self, kind: ChipKind, instance: usize, field: usize) -> Vec<u64> {
+    pub(super) fn get(&self, kind: ChipKind, instance: usize, field: impl FieldName) -> Vec<u64> {
         self.bits(kind, instance, field).map(|bit| self.0[&kind][bit / 64] >> (bit % 64) & 1).collect()
     }
 
-    pub(super) fn set(&mut self, kind: ChipKind, instance: usize, field: usize, value: impl IntoIterator<Item = u64>) {
+    pub(super) fn set(
+        &mut self,
+        kind: ChipKind,
+        instance: usize,
+        field: impl FieldName,
+        value: impl IntoIterator<Item = u64>,
+    ) {
         for (bit, value) in self.bits(kind, instance, field).zip(value) {
             let word = &mut self.0.get_mut(&kind).unwrap()[bit / 64];
             *word = *word & !(1 << (bit % 64)) | value << (bit % 64);

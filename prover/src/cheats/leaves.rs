@@ -70,8 +70,8 @@ fn a_walk_that_is_too_long_too_short_or_missing() {
 #[test]
 fn a_false_hash_that_balances_the_bus() {
     let forgery = of_chain(ChainClaim { head: [7; 32], ..chain(1) }).with(|records| {
-        records.set(STEP, 0, 3, bits_of(&[7; 32]));
-        records.set(ChipKind::WalkEnd, 0, 0, bits_of(&[7; 32]));
+        records.set(STEP, 0, "image", bits_of(&[7; 32]));
+        records.set(ChipKind::WalkEnd, 0, "head", bits_of(&[7; 32]));
     });
     assert_eq!(forgery.verdict(), Err(Failure::Chi { round: 23 }));
     assert_eq!(forgery.flaw(), Err(Flaw::Permutation(STEP)));
@@ -101,7 +101,7 @@ fn chips_that_lack_a_constraint() {
 
 #[test]
 fn a_counter_that_wraps() {
-    let forgery = of_chain(chain(1)).with(|records| records.set(STEP, 0, 2, [1; 64]));
+    let forgery = of_chain(chain(1)).with(|records| records.set(STEP, 0, "steps_after", [1; 64]));
     assert_eq!(forgery.flaw(), Err(Flaw::Zero(STEP)));
 }
 

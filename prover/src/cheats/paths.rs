@@ -50,17 +50,17 @@ fn a_leaf_in_another_domain_or_from_a_chosen_capacity() {
     {
         let data = vec![1; length];
         let task = data_leaf(&data, LEAF.hash(&[&data]));
-        let flipped = |field: usize| {
+        let flipped = |field: &'static str| {
             flaw_with(task.goal.clone(), &task, |records| {
                 records.set(first, 0, field, [1 ^ records.get(first, 0, field)[0]])
             })
         };
-        assert_eq!([1, 2].map(flipped), [Err(Flaw::Zero(first)); 2], "{length}");
+        assert_eq!(["rate", "capacity"].map(flipped), [Err(Flaw::Zero(first)); 2], "{length}");
         if length == 64 {
-            assert_eq!(flipped(6), Err(Flaw::Zero(first)));
+            assert_eq!(flipped("data"), Err(Flaw::Zero(first)));
             // The padding would start twice.
             let gap = |records: &mut Records| {
-                records.set(first, 0, 5, (0..135).map(|byte| u64::from(byte < 79 || byte == 90)))
+                records.set(first, 0, "is_data", (0..135).map(|byte| u64::from(byte < 79 || byte == 90)))
             };
             assert_eq!(flaw_with(task.goal.clone(), &task, gap), Err(Flaw::Zero(first)));
         }
@@ -75,8 +75,8 @@ fn a_log_whose_old_tree_skips_a_level() {
         |end| Goal::Path(PathGoal { root: NODE.hash(&[&left, &right]), bits: PathBits::new(1, 2).unwrap(), end });
     let evidence = Evidence::Path(PathEvidence { start: &[], siblings: vec![left].into() });
     let as_a_log = |records: &mut Records| {
-        records.set(ChipKind::PathNode, 0, 1, [1]);
-        records.set(ChipKind::PathEnd, 0, 0, [1]);
+        records.set(ChipKind::PathNode, 0, "kind", [1]);
+        records.set(ChipKind::PathEnd, 0, "is_log", [1]);
     };
     let found =
         flaw_with(goal(PathEnd::OldRoot(right)), &Task { goal: goal(PathEnd::Node(right)), evidence }, as_a_log);
@@ -130,7 +130,7 @@ fn a_cohort_whose_sums_wrap_or_are_off() {
 
 #[test]
 fn a_checkpoint_at_another_index_or_element() {
-    for field in [2, 3] {
+    for field in ["index", "element"] {
         let forgery = Forgery::of(&[Workload::new(1).typical_jump(3)]);
         assert!(
             forgery.with(|records| records.set(ChipKind::Checkpoint, 0, field, bits_of(&[0xEE; 8]))).flaw().is_err()

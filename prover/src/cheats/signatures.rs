@@ -96,16 +96,15 @@ fn the_chips_agree_with_the_verdict_on_outside_cases() {
 #[test]
 fn a_chain_shortened_or_started_elsewhere() {
     const STEP: ChipKind = ChipKind::ChainStep;
-    let (check, [chain, value], start_of) =
-        (Check::Signature(signed(Scheme::SlhDsa128s, b"")), [6, 8], |chain: usize| 6 + 2 * chain);
+    let (check, start_of) = (Check::Signature(signed(Scheme::SlhDsa128s, b"")), |chain: usize| ("start", chain));
     assert_eq!(tampered(&check, |_| {}), Ok(()));
     // Whoever has seen a signature knows its chains' later values.
     let from_a_later_value = |records: &mut Records| {
         let number =
-            |step| records.get(STEP, step, chain).iter().rev().fold(0, |number, &bit| 2 * number + bit as usize);
+            |step| records.get(STEP, step, "chain").iter().rev().fold(0, |number, &bit| 2 * number + bit as usize);
         let first = (0..).find(|&step| number(step) == number(step + 1)).unwrap();
-        let (start, later) = (start_of(number(first)), records.get(STEP, first + 1, value));
-        assert_eq!(records.get(ChipKind::SmallLayer, 0, start), records.get(STEP, first, value));
+        let (start, later) = (start_of(number(first)), records.get(STEP, first + 1, "value"));
+        assert_eq!(records.get(ChipKind::SmallLayer, 0, start), records.get(STEP, first, "value"));
         records.set(ChipKind::SmallLayer, 0, start, later);
         records.remove(STEP, first);
     };
@@ -131,18 +130,20 @@ fn a_wrong_address_or_tree_index() {
         records.0.get_mut(&ChipKind::Compression).unwrap()[..compressions]
             .copy_from_slice(&digest.0[&ChipKind::Compression][..compressions]);
         records.0.insert(ChipKind::MessageBlock, digest.0[&ChipKind::MessageBlock].clone());
-        (0..10).for_each(|field| records.set(head, 0, field, digest.get(head, 0, field)));
+        let inputs = ["id", "opening", "blocks", "randomizer", "inner"].map(|name| (name, 0));
+        for field in inputs.into_iter().chain((0..5).map(|compression| ("next_state", compression))) {
+            records.set(head, 0, field, digest.get(head, 0, field));
+        }
     };
     assert_eq!(tampered(&Check::Signature(replayed), elsewhere), Err(Flaw::Unbalanced));
 
-    // A step's layer, tree and key pair, a FORS leaf's index, and a layer's position.
     let honest = Check::Signature(honest);
     for (kind, field) in [
-        (ChipKind::ChainStep, 3),
-        (ChipKind::ChainStep, 4),
-        (ChipKind::ChainStep, 5),
-        (ChipKind::SmallForsTree, 4),
-        (ChipKind::SmallLayer, 3),
+        (ChipKind::ChainStep, "layer"),
+        (ChipKind::ChainStep, "tree"),
+        (ChipKind::ChainStep, "key_pair"),
+        (ChipKind::SmallForsTree, "index"),
+        (ChipKind::SmallLayer, "position"),
     ] {
         let other = |records: &mut Records| records.set(kind, 1, field, [1 ^ records.get(kind, 1, field)[0]]);
         assert!(tampered(&honest, other).is_err(), "{kind:?} {field}");
@@ -172,9 +173,9 @@ fn a_residue_that_is_not_canonical() {
     let q = || (0..23).map(|bit| u64::from(Q >> bit & 1));
     // w's transforms come last, after those of c, z and t. With a hint, q would move the high part the other way than 0.
     let in_w = |records: &mut Records| {
-        assert_eq!(records.get(ChipKind::Commitment, 0, 3), [0; 23]);
-        records.set(ChipKind::Commitment, 0, 3, q());
-        records.set(ChipKind::EarlyTransform, 9 * 16, 3, q());
+        assert_eq!(records.get(ChipKind::Commitment, 0, "w"), [0; 23]);
+        records.set(ChipKind::Commitment, 0, "w", q());
+        records.set(ChipKind::EarlyTransform, 9 * 16, "value", q());
     };
     assert_eq!(tampered(&indifferent_signature(), in_w), Err(Flaw::Zero(ChipKind::Commitment)));
 }
@@ -184,9 +185,9 @@ fn a_wrong_image_under_keccak() {
     let check = Check::Signature(signed(Scheme::MlDsa44, b""));
     // An entry's last block is read only in part.
     let in_the_capacity = |records: &mut Records| {
-        let mut after = records.get(ChipKind::MatrixBlock, 4, 4);
+        let mut after = records.get(ChipKind::MatrixBlock, 4, "image");
         after[1599] ^= 1;
-        records.set(ChipKind::MatrixBlock, 4, 4, after);
+        records.set(ChipKind::MatrixBlock, 4, "image", after);
     };
     assert_eq!(tampered(&check, in_the_capacity), Err(Flaw::Permutation(ChipKind::MatrixBlock)));
 }
@@ -212,7 +213,7 @@ fn signers_that_are_too_few_or_in_another_encoding() {
 #[test]
 fn a_first_turn_under_another_signatures_number() {
     let check = Check::Signature(signed(Scheme::MlDsa44, b""));
-    let other = |records: &mut Records| records.set(ChipKind::LatticeSignature, 0, 0, bits_of(&[0, 1]));
+    let other = |records: &mut Records| records.set(ChipKind::LatticeSignature, 0, "id", bits_of(&[0, 1]));
     assert_eq!(tampered(&check, other), Err(Flaw::Zero(ChipKind::LatticeSignature)));
 }
 

@@ -26,7 +26,7 @@ pub(super) fn record(data: &[u8], records: &mut Records) -> Digest {
 
     let (mut before, mut state) = (0, [0; 200]);
     let resume = |kind, before, state: &State, block| {
-        Record::new(kind).numbers([before]).bytes(&rate(state, block)).bytes(&state[RATE..])
+        Record::new(kind).number("blocks", before).bytes("rate", &rate(state, block)).bytes("capacity", &state[RATE..])
     };
     let strides = blocks.chunks_exact(STRIDE);
     let singles = strides.remainder().chunks(1).map(|block| (ChipKind::DataBlock, block));
@@ -34,10 +34,10 @@ pub(super) fn record(data: &[u8], records: &mut Records) -> Digest {
         let mut record = resume(kind, before, &state, &blocks[0][..]);
         for (index, block) in blocks.iter().enumerate() {
             if index > 0 {
-                record = record.bytes(&rate(&state, block));
+                record = record.bytes("rate", &rate(&state, block));
             }
             state = permuted(&state, block);
-            record = record.output(&state, Output::Capacity);
+            record = record.image(&state, Output::Capacity);
         }
         records.add(record);
         before += blocks.len();
@@ -47,8 +47,12 @@ pub(super) fn record(data: &[u8], records: &mut Records) -> Digest {
     let state = permuted(&state, last_whole);
     let is_data: [u8; RATE / 8] =
         std::array::from_fn(|byte| ((1_u16 << tail.len().saturating_sub(8 * byte).min(8)) - 1) as u8);
-    let record = record.bytes(&state).numbers([is_alone.into()]).bytes(&is_data).bytes(tail);
+    let record = record
+        .image(&state, Output::Whole)
+        .number("is_alone", is_alone.into())
+        .bytes("is_data", &is_data)
+        .bytes("data", tail);
     let state = if is_alone { state } else { permuted(&state, &last) };
-    records.add(record.output(&state, Output::Digest));
+    records.add(record.image(&state, Output::Digest));
     state.as_chunks().0[0]
 }

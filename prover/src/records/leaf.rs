@@ -104,8 +104,9 @@ fn turns(tasks: &[&Task<'_>]) -> Vec<Turn> {
 fn list_records(backend: Backend, leaf: &Leaf, tasks: &[(usize, Task<'_>)]) -> Records {
     let mut records = Records::default();
     let mut add = |kind: ChipKind, Entry { post, rest }: Entry, digest: Digest| {
-        let record = Record::new(kind).numbers((kind == ChipKind::OpenEntry).then_some(rest.is_some().into()));
-        records.add(record.bytes(&rest.unwrap_or_default()).bytes(&post).bytes(&digest));
+        let record =
+            Record::new(kind).numbers("has_rest", (kind == ChipKind::OpenEntry).then_some(rest.is_some().into()));
+        records.add(record.bytes("rest", &rest.unwrap_or_default()).bytes("post", &post).bytes("image", &digest));
     };
 
     let posts = posts_of(backend, &Vec::from_iter(tasks.iter().map(|(_, task)| task.goal.clone())));

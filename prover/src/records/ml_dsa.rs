@@ -39,7 +39,7 @@ pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8
     let (seed, rest) = signature.split_at(32);
     let (packed_z, hints) = rest.split_at(rest.len() - OMEGA - 4);
     if turn.turn == 0 {
-        let record = Record::new(ChipKind::LatticeKey).numbers([number]).bytes(goal.key);
+        let record = Record::new(ChipKind::LatticeKey).number("number", number).bytes("key", goal.key);
         recorder.records.add(record.absorb(Sponge::SHAKE256, goal.key, Output::Digest).0);
     }
 
@@ -66,15 +66,21 @@ pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8
     });
     for n in 0..256 {
         let values = z.iter().chain(&w).chain(&t).chain([&c]).chain(&a).map(|polynomial| polynomial[n]);
-        recorder.records.add(recorder.start(ChipKind::Product).numbers([n, turn.hands_on.into()]).numbers(values));
+        let record = recorder.start(ChipKind::Product).number("frequency", n).number("hands_on", turn.hands_on.into());
+        recorder.records.add(record.numbers("value", values));
     }
 
     let ((key_hash, representative), high_parts) =
         (representatives(backend, &[(goal.key, &goal.message)])[0], pack(6, high_parts));
-    let record = recorder.start(ChipKind::LatticeSignature).numbers([number]).bytes(&key_hash).bytes(&representative);
-    let record = record.numbers([turn.hands_on.into()]).bytes(&high_parts);
+    let record = recorder
+        .start(ChipKind::LatticeSignature)
+        .number("number", number)
+        .bytes("key_hash", &key_hash)
+        .bytes("representative", &representative);
+    let record = record.number("hands_on", turn.hands_on.into()).bytes("high_parts", &high_parts);
     let (record, _) = record.absorb(Sponge::SHAKE256, &[&representative[..], &high_parts].concat(), Output::Digest);
-    recorder.records.add(ball.rest(record.bytes(&squeezed).numbers([ball.read]), &squeezed).bytes(hints));
+    let record = record.bytes("image", &squeezed).number("read", ball.read);
+    recorder.records.add(ball.rest(record, &squeezed).bytes("hints", hints));
 }
 
 /// Algorithm 29, part of the way.
@@ -88,13 +94,16 @@ impl Ball {
     /// The unread bytes and the challenge so far.
     fn rest(&self, record: Record, squeezed: &State) -> Record {
         let [nonzero, negative] = [1, Q - 1].map(|least| pack(1, self.challenge.map(|value| (value >= least).into())));
-        record.bytes(&squeezed[8 + self.read..Sponge::SHAKE256.rate]).bytes(&nonzero).bytes(&negative)
+        record
+            .bytes("stream", &squeezed[8 + self.read..Sponge::SHAKE256.rate])
+            .bytes("nonzero", &nonzero)
+            .bytes("negative", &negative)
     }
 }
 
 impl Recorder<'_> {
     fn start(&self, kind: ChipKind) -> Record {
-        Record::new(kind).numbers([self.id])
+        Record::new(kind).number("id", self.id)
     }
 
     /// Work on the key, which only its first signature records.
@@ -105,7 +114,11 @@ impl Recorder<'_> {
     fn sample_ball(&mut self, squeezed: &State) -> Ball {
         let (signs, mut ball) = (unpack(squeezed, TAU, 0), Ball { placed: 0, read: 0, challenge: [0; 256] });
         while ball.placed < TAU && 8 + ball.read < Sponge::SHAKE256.rate {
-            let record = self.start(ChipKind::BallStep).numbers([1 << ball.placed, ball.read, signs >> ball.placed]);
+            let record = self
+                .start(ChipKind::BallStep)
+                .number("placed", 1 << ball.placed)
+                .number("read", ball.read)
+                .number("signs", signs >> ball.placed);
             self.records.add(ball.rest(record, squeezed));
             let (i, j) = (256 - TAU + ball.placed, usize::from(squeezed[8 + ball.read]));
             if j <= i {
@@ -123,8 +136,8 @@ impl Recorder<'_> {
             (Sponge::SHAKE128.pad(&[&key[..32], &[entry as u8 % 4, entry as u8 / 4]].concat()), Vec::new());
         while found.len() < 256 {
             let after = permuted(&state, &[]);
-            self.records
-                .add(self.start(ChipKind::MatrixBlock).numbers([entry, found.len()]).bytes(&state).bytes(&after));
+            let record = self.start(ChipKind::MatrixBlock).number("entry", entry).number("found", found.len());
+            self.records.add(record.bytes("before", &state).bytes("image", &after));
             let candidates = (0..Sponge::SHAKE128.rate / 3).map(|at| unpack(&after, 24, at) % (1 << 23));
             found.extend(candidates.filter(|&candidate| candidate < Q));
             state = after;
@@ -134,7 +147,8 @@ impl Recorder<'_> {
 
     fn response(&mut self, number: usize, encoded: Poly) -> Poly {
         for x in 0..16 {
-            self.records.add(self.start(ChipKind::Response).numbers([number, x]).numbers(column(&encoded, x)));
+            let record = self.start(ChipKind::Response).number("polynomial", number).number("x", x);
+            self.records.add(record.numbers("encoded", column(&encoded, x)));
         }
         encoded.map(|encoded| (Q + GAMMA1 - encoded) % Q)
     }
@@ -142,8 +156,8 @@ impl Recorder<'_> {
     /// Returns the high parts.
     fn commitment(&mut self, row: usize, w: &Poly, hinted: &Poly) -> Poly {
         for x in 0..16 {
-            let record = self.start(ChipKind::Commitment).numbers([row, x]).numbers(column(w, x));
-            self.records.add(record.bytes(&pack(1, column(hinted, x))));
+            let record = self.start(ChipKind::Commitment).number("row", row).number("x", x).numbers("w", column(w, x));
+            self.records.add(record.bytes("hinted", &pack(1, column(hinted, x))));
         }
         std::array::from_fn(|at| {
             let (high, low) = ((w[at] + GAMMA2 - 1) / (2 * GAMMA2), (w[at] + GAMMA2 - 1) % (2 * GAMMA2));
@@ -153,11 +167,13 @@ impl Recorder<'_> {
 
     fn transform(&mut self, number: usize, mut values: Poly) -> Poly {
         for x in 0..16 {
-            self.records.add(self.start(ChipKind::EarlyTransform).numbers([number, x]).numbers(column(&values, x)));
+            let record = self.start(ChipKind::EarlyTransform).number("polynomial", number).number("x", x);
+            self.records.add(record.numbers("value", column(&values, x)));
         }
         butterflies(&mut values, 0..4);
         for (j, block) in values.chunks(16).enumerate() {
-            self.records.add(self.start(ChipKind::LateTransform).numbers([number, j]).numbers(block.iter().copied()));
+            let record = self.start(ChipKind::LateTransform).number("polynomial", number).number("j", j);
+            self.records.add(record.numbers("value", block.iter().copied()));
         }
         butterflies(&mut values, 4..8);
         values

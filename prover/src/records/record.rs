@@ -6,7 +6,7 @@ use std::num::NonZero;
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::keccak::{Sponge, permute_many};
 use proofhouse_ledger::Digest;
-use proofhouse_protocol::chips::{ChipKind, Output};
+use proofhouse_protocol::chips::{ChipKind, Field, Output};
 
 /// A state of Keccak-f.
 pub(super) type State = [u8; 200];
@@ -24,8 +24,7 @@ pub(super) fn permuted(state: &State, block: &[u8]) -> State {
 pub(crate) struct Record {
     kind: ChipKind,
     words: Vec<u64>,
-    fields: usize,
-    bits: usize,
+    unwritten: &'static [Field],
 }
 
 /// Each chip's records, one after another.
@@ -34,34 +33,40 @@ pub(crate) struct Records(pub BTreeMap<ChipKind, Vec<u64>>);
 
 impl Record {
     pub(super) fn new(kind: ChipKind) -> Self {
-        Self { kind, words: vec![0; kind.advice().netlist.record_words()], fields: 0, bits: 0 }
+        let advice = kind.advice();
+        Self { kind, words: vec![0; advice.netlist.record_words()], unwritten: &advice.fields }
     }
 
-    /// Writes the next field from little-endian bytes, which must fit it.
-    pub(super) fn bytes(mut self, bytes: &[u8]) -> Self {
-        let width = self.kind.advice().fields[self.fields];
-        for (at, chunk) in (0..).step_by(64).zip(bytes.chunks(8)) {
+    /// Writes the next field from little-endian bytes, which must fit it. The name must be the chip's for that field.
+    pub(super) fn bytes(mut self, name: &str, bytes: &[u8]) -> Self {
+        let field = self.unwritten.split_off_first().expect("the chip reads another field");
+        debug_assert_eq!(name, field.name, "the next field of {:?}", self.kind);
+        for (at, chunk) in (field.bits.start..).step_by(64).zip(bytes.chunks(8)) {
             let mut padded = [0; 8];
             padded[..chunk.len()].copy_from_slice(chunk);
             let Some(value) = NonZero::new(u64::from_le_bytes(padded)) else { continue };
-            debug_assert!(at + (value.ilog2() as usize) < width, "field {} of {:?} overflows", self.fields, self.kind);
-            let (word, shifted) = ((self.bits + at) / 64, u128::from(value.get()) << ((self.bits + at) % 64));
+            debug_assert!(at + (value.ilog2() as usize) < field.bits.end, "{name} of {:?} overflows", self.kind);
+            let (word, shifted) = (at / 64, u128::from(value.get()) << (at % 64));
             self.words[word] |= shifted as u64;
             if shifted >> 64 != 0 {
                 self.words[word + 1] |= (shifted >> 64) as u64;
             }
         }
-        (self.fields, self.bits) = (self.fields + 1, self.bits + width);
         self
     }
 
-    pub(super) fn numbers(self, numbers: impl IntoIterator<Item = usize>) -> Self {
-        numbers.into_iter().fold(self, |record, number| record.bytes(&number.to_le_bytes()))
+    pub(super) fn number(self, name: &str, number: usize) -> Self {
+        self.bytes(name, &number.to_le_bytes())
+    }
+
+    /// Writes several fields that have one name.
+    pub(super) fn numbers(self, name: &str, numbers: impl IntoIterator<Item = usize>) -> Self {
+        numbers.into_iter().fold(self, |record, number| record.number(name, number))
     }
 
     /// Writes part of a permutation's output.
-    pub(super) fn output(self, state: &State, output: Output) -> Self {
-        self.bytes(&state[8 * output.lanes().start..8 * output.lanes().end])
+    pub(super) fn image(self, state: &State, output: Output) -> Self {
+        self.bytes("image", &state[8 * output.lanes().start..8 * output.lanes().end])
     }
 
     /// Writes each state that a sponge passes through on a message, and then part of the last, which it returns.
@@ -70,10 +75,10 @@ impl Record {
         let last = sponge.pad(blocks.remainder());
         let (record, state) = blocks.fold((self, [0; 200]), |(record, state), block| {
             let state = permuted(&state, block);
-            (record.bytes(&state), state)
+            (record.image(&state, Output::Whole), state)
         });
         let state = permuted(&state, &last);
-        (record.output(&state, output), state)
+        (record.image(&state, output), state)
     }
 
     /// The same for SHA3-256, returning the digest.
@@ -85,7 +90,7 @@ impl Record {
 
 impl Records {
     pub(super) fn add(&mut self, record: Record) {
-        debug_assert_eq!(record.fields, record.kind.advice().fields.len(), "{:?}", record.kind);
+        debug_assert!(record.unwritten.is_empty(), "{:?} lacks {:?}", record.kind, record.unwritten);
         self.0.entry(record.kind).or_default().extend(record.words);
     }
 
@@ -108,5 +113,22 @@ impl Records {
 
     pub fn count(&self, kind: ChipKind) -> usize {
         self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.record_words())
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "the next field of WalkStep"]
+    fn fields_out_of_order_are_refused() {
+        Record::new(ChipKind::WalkStep).bytes("head", &[1; 32]).bytes("value", &[2; 32]);
+    }
+
+    #[test]
+    #[should_panic = "WalkStep lacks"]
+    fn an_unfinished_record_is_refused() {
+        Records::default().add(Record::new(ChipKind::WalkStep).bytes("value", &[2; 32]));
     }
 }

@@ -12,6 +12,9 @@ use super::sha256::{State, Trace};
 
 type Node = [u8; 16];
 
+/// A compressed address, which ends with the step of a chain.
+const ADDRESS_BYTES: usize = 22;
+
 /// A verification under way.
 struct Walker<'a> {
     set: SlhDsa,
@@ -51,14 +54,15 @@ impl Walker<'_> {
     /// Adds a compression, and its result to the record that asks for it.
     fn delegate(&mut self, record: Record, state: &State, block: &[u8]) -> (Record, State) {
         let Trace { new_a, next, .. } = Trace::of(state, block);
-        self.records.add(Record::new(ChipKind::Compression).bytes(state).bytes(block).bytes(new_a.as_flattened()));
-        (record.bytes(&next), next)
+        let own = Record::new(ChipKind::Compression).bytes("state", state).bytes("block", block);
+        self.records.add(own.bytes("new_a", new_a.as_flattened()));
+        (record.bytes("next_state", &next), next)
     }
 
     fn blocks(&self, kind: AddressType, words: [usize; 3], data: &[u8]) -> Vec<u8> {
         let (tree, words) = ((self.tree as u64).to_be_bytes(), words.map(|word| (word as u32).to_be_bytes()));
-        [&[self.layer as u8][..], &tree, &[kind as u8], words.as_flattened(), data, &padding(64 + 22 + data.len())]
-            .concat()
+        let padding = padding(64 + ADDRESS_BYTES + data.len());
+        [&[self.layer as u8][..], &tree, &[kind as u8], words.as_flattened(), data, &padding].concat()
     }
 
     fn hash(&mut self, record: Record, kind: AddressType, words: [usize; 3], data: &[u8]) -> (Record, Node) {
@@ -73,12 +77,8 @@ impl Walker<'_> {
         let (record, root) = (0..height).fold(leaf, |(record, node), level| {
             let sibling = self.next_node();
             let children = if index >> level & 1 == 0 { [node, sibling] } else { [sibling, node] };
-            self.hash(
-                record.bytes(&sibling),
-                kind,
-                [key_pair, level + 1, index >> (level + 1)],
-                children.as_flattened(),
-            )
+            let record = record.bytes("sibling", &sibling);
+            self.hash(record, kind, [key_pair, level + 1, index >> (level + 1)], children.as_flattened())
         });
         self.records.add(record);
         root
@@ -86,20 +86,24 @@ impl Walker<'_> {
 
     fn signature(&mut self, hashed: &[u8]) -> Node {
         let (set, randomizer, (opening, blocks)) = (self.set, self.next_node(), hashed.split_at(48));
-        let record = Record::new(self.chips[0]).numbers([self.id]).bytes(opening);
-        let mut record = record.numbers([blocks.len() / 64]).bytes(&randomizer);
+        let record = Record::new(self.chips[0]).number("id", self.id).bytes("opening", opening);
+        let mut record = record.number("blocks", blocks.len() / 64).bytes("randomizer", &randomizer);
         (record, self.seeded) = self.delegate(record, &initial_state(), &[&opening[..16], &[0; 48]].concat());
 
         let (record, mut inner) = self.delegate(record, &initial_state(), &[&randomizer, opening].concat());
         for (block, after) in blocks.chunks(64).zip((0..blocks.len() / 64).rev()) {
-            let own =
-                Record::new(ChipKind::MessageBlock).numbers([self.id, after + 1, after]).bytes(block).bytes(&inner);
+            let own = Record::new(ChipKind::MessageBlock)
+                .number("id", self.id)
+                .number("left", after + 1)
+                .number("after", after)
+                .bytes("block", block)
+                .bytes("state", &inner);
             let (own, next) = self.delegate(own, &inner, block);
             self.records.add(own);
             inner = next;
         }
         let seed = [&randomizer, &opening[..16], &inner].concat();
-        let (mut record, seeded) = self.delegate(record.bytes(&inner), &initial_state(), &seed);
+        let (mut record, seeded) = self.delegate(record.bytes("inner", &inner), &initial_state(), &seed);
         let ([indices, tree, leaf], mut digest) = (digest_parts(set), Vec::new());
         while digest.len() < indices + tree + leaf {
             let counter = (digest.len() as u32 / 32).to_be_bytes();
@@ -113,7 +117,7 @@ impl Walker<'_> {
 
         let index = |number: usize| big_endian(&digest, set.a * number..set.a * (number + 1));
         let roots: Vec<_> = (0..set.k).map(|number| self.fors_tree(number, index(number))).collect();
-        let record = roots.iter().fold(record, |record, root| record.bytes(root));
+        let record = roots.iter().fold(record, |record, root| record.bytes("root", root));
         let (record, key) = self.hash(record, AddressType::ForsRoots, [self.leaf, 0, 0], roots.as_flattened());
         self.records.add(record);
         key
@@ -121,8 +125,13 @@ impl Walker<'_> {
 
     fn fors_tree(&mut self, number: usize, index: usize) -> Node {
         let (secret, among_all) = (self.next_node(), number << self.set.a | index);
-        let record = Record::new(self.chips[1]).bytes(&self.seeded);
-        let record = record.numbers([self.tree, self.leaf, number, index]).bytes(&secret);
+        let record = Record::new(self.chips[1])
+            .bytes("seeded", &self.seeded)
+            .number("tree", self.tree)
+            .number("key_pair", self.leaf)
+            .number("number", number)
+            .number("index", index)
+            .bytes("secret", &secret);
         let leaf = self.hash(record, AddressType::ForsTree, [self.leaf, 0, among_all], &secret);
         self.climb(leaf, AddressType::ForsTree, [self.leaf, among_all, self.set.a])
     }
@@ -130,12 +139,21 @@ impl Walker<'_> {
     fn layer(&mut self, signed: Node) -> Node {
         let height = self.set.h_prime;
         let position = (self.tree as u128) << height | self.leaf as u128;
-        let record = Record::new(self.chips[2]).numbers([self.id]).bytes(&self.seeded);
-        let record = record.numbers([self.layer]).bytes(&position.to_le_bytes()).bytes(&signed);
+        let record = Record::new(self.chips[2])
+            .number("id", self.id)
+            .bytes("seeded", &self.seeded)
+            .number("layer", self.layer)
+            .bytes("position", &position.to_le_bytes())
+            .bytes("signed", &signed);
         let shared = Trace::of(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, 0, 0], &[]));
-        let mut record = record.bytes(shared.new_a[..SHARED_ROUNDS].as_flattened());
-        let step_start = Record::new(ChipKind::ChainStep).numbers([self.id]).bytes(&truncated(self.seeded));
-        let step_start = step_start.bytes(&shared.variables(SHARED_ROUNDS)).numbers([self.layer, self.tree, self.leaf]);
+        let mut record = record.bytes("new_a", shared.new_a[..SHARED_ROUNDS].as_flattened());
+        let step_start = Record::new(ChipKind::ChainStep)
+            .number("id", self.id)
+            .bytes("seeded", &truncated(self.seeded))
+            .bytes("variables", &shared.variables(SHARED_ROUNDS))
+            .number("layer", self.layer)
+            .number("tree", self.tree)
+            .number("key_pair", self.leaf);
 
         let mut digits: Vec<_> = (0..32).map(|digit| big_endian(&signed, 4 * digit..4 * digit + 4)).collect();
         let checksum = 32 * 15 - digits.iter().sum::<usize>();
@@ -143,8 +161,8 @@ impl Walker<'_> {
         let mut ends = Vec::new();
         for (chain, digit) in digits.into_iter().enumerate() {
             let start = self.next_node();
-            let end = (digit..15).fold(start, |value, step| self.chain_step(step_start.clone(), [chain, step], value));
-            record = record.bytes(&start).bytes(&end);
+            let end = self.chain(&step_start, chain, digit, start);
+            record = record.bytes("start", &start).bytes("end", &end);
             ends.extend(end);
         }
         let key = self.hash(record, AddressType::WotsPk, [self.leaf, 0, 0], &ends);
@@ -153,11 +171,16 @@ impl Walker<'_> {
         root
     }
 
-    /// The record has the fields that all of the layer's steps share.
-    fn chain_step(&mut self, record: Record, [chain, step]: [usize; 2], value: Node) -> Node {
-        let trace = Trace::of(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, chain, step], &value));
-        self.records
-            .add(record.numbers([chain, step]).bytes(&value).bytes(trace.new_a[SHARED_ROUNDS..].as_flattened()));
-        truncated(trace.next)
+    /// Walks from step `digit` to the chain's end. `shared` has the fields that all of the layer's steps share.
+    fn chain(&mut self, shared: &Record, chain: usize, digit: usize, start: Node) -> Node {
+        let mut block = self.blocks(AddressType::WotsHash, [self.leaf, chain, digit], &start);
+        (digit..15).fold(start, |value, step| {
+            block[ADDRESS_BYTES - 1] = step as u8;
+            block[ADDRESS_BYTES..][..value.len()].copy_from_slice(&value);
+            let trace = Trace::of(&self.seeded, &block);
+            let record = shared.clone().number("chain", chain).number("step", step).bytes("value", &value);
+            self.records.add(record.bytes("new_a", trace.new_a[SHARED_ROUNDS..].as_flattened()));
+            truncated(trace.next)
+        })
     }
 }

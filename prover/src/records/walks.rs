@@ -17,11 +17,12 @@ pub(super) fn record(WalkGoal { mut value, head, mut steps }: WalkGoal, elements
     let singles = strides.remainder().chunks(1).map(|step| (ChipKind::WalkStep, step));
     for (kind, elements) in strides.map(|stride| (ChipKind::WalkStride, stride)).chain(singles) {
         steps -= elements.len() as u64;
-        let record = Record::new(kind).bytes(&value).bytes(&head).bytes(&steps.to_le_bytes());
-        records.add(elements.iter().fold(record, |record, element| record.bytes(element)));
+        let record =
+            Record::new(kind).bytes("value", &value).bytes("head", &head).bytes("steps_after", &steps.to_le_bytes());
+        records.add(elements.iter().fold(record, |record, element| record.bytes("image", element)));
         value = elements[elements.len() - 1];
     }
     if steps == 0 {
-        records.add(Record::new(ChipKind::WalkEnd).bytes(&value));
+        records.add(Record::new(ChipKind::WalkEnd).bytes("head", &value));
     }
 }

@@ -1,8 +1,9 @@
 //! The constants of ML-DSA-44, and how its polynomials travel on the bus.
 
+use crate::chips::builder::{Builder, Message};
 use crate::chips::logic::constant;
 use crate::chips::sum::add;
-use crate::chips::wires::{Bit, Bits, Message};
+use crate::chips::wires::{Bit, Bits};
 use crate::chips::{Channel, NUMBER_BITS};
 
 /// The number on the bus of the first of `z`'s four polynomials.
@@ -35,8 +36,8 @@ pub(super) const TURN_BITS: usize = 8;
 pub(super) const ID_BITS: usize = TURN_BITS + NUMBER_BITS;
 
 /// The id of the next turn.
-pub(super) fn next_id(id: &[Bit]) -> Bits {
-    [&add(&id[..TURN_BITS], &constant(1, 1)), &id[TURN_BITS..]].concat()
+pub(super) fn next_id(chip: &mut Builder, id: &[Bit]) -> Bits {
+    [&add(chip, &id[..TURN_BITS], &constant(1, 1)), &id[TURN_BITS..]].concat()
 }
 
 /// The signature `id` has the expansion of the key whose hash starts with `key_hash`.

@@ -3,24 +3,25 @@
 use proofhouse_kernels::ml_dsa::Q;
 
 use super::parameters::{ID_BITS, RESIDUE_BITS, TAU};
+use crate::chips::builder::{Builder, Message, inputs};
 use crate::chips::logic::{below, constant, less, look_up, one_hot, parity, select, widen};
 use crate::chips::sum::Sum;
-use crate::chips::wires::{Bit, Bits, Message, input, permute};
+use crate::chips::wires::{Bit, Bits};
 use crate::chips::{Channel, Output};
 
 /// One block of SHAKE128 toward an entry of the matrix: algorithm 30.
-pub(crate) fn matrix_block() {
-    let [id, entry, found, before] = [ID_BITS, 4, 8, 1600].map(input);
-    Channel::Squeezing.with(&[&id, &entry, &found, &before]).pull();
-    let after = permute(before, Output::Whole);
+pub(crate) fn matrix_block(chip: &mut Builder) {
+    inputs!(chip, id = ID_BITS, entry = 4, found = 8, before = 1600);
+    chip.pull(Channel::Squeezing.with(&[&id, &entry, &found, &before]));
+    let after = chip.permute(&before, Output::Whole);
     let (polynomial, mut found) = ([&entry[..], &[Bit::ONE]].concat(), widen(&found, 9));
     for bytes in after[..8 * 168].chunks(24) {
         let candidate = &bytes[..RESIDUE_BITS];
         let taken = below(candidate, Q as usize) & !found[8];
-        Channel::Spectrum.with(&[&id, &polynomial, &found[..8], candidate]).only_if(taken).push();
-        found = Sum::of(&found).plus(&[taken]).exact(9);
+        chip.push_if(taken, Channel::Spectrum.with(&[&id, &polynomial, &found[..8], candidate]));
+        found = Sum::of(&found).plus(&[taken]).exact(chip, 9);
     }
-    Channel::Squeezing.with(&[&id, &entry, &found[..8], &after]).only_if(!found[8]).push();
+    chip.push_if(!found[8], Channel::Squeezing.with(&[&id, &entry, &found[..8], &after]));
 }
 
 /// The bytes of the first block of SHAKE256 that follow the signs.
@@ -48,8 +49,8 @@ impl Ball {
     }
 
     /// A finished one, from the record.
-    pub fn end() -> Self {
-        let [read, stream, nonzero, negative] = [8, 8 * STREAM_BYTES, 256, 256].map(input);
+    pub fn end(chip: &mut Builder) -> Self {
+        inputs!(chip, read = 8, stream = 8 * STREAM_BYTES, nonzero = 256, negative = 256);
         Self { placed: constant(1 << TAU, TAU + 1), read, signs: constant(0, TAU), stream, nonzero, negative }
     }
 
@@ -60,11 +61,11 @@ impl Ball {
 }
 
 /// One byte toward the challenge. The widths leave no room for a finished ball, nor for one whose bytes have run out.
-pub(crate) fn ball_step() {
-    let widths = [ID_BITS, TAU, STREAM_BYTES.ilog2() as usize, TAU, 8 * STREAM_BYTES, 256, 256];
-    let [id, placed, read, signs, stream, nonzero, negative] = widths.map(input);
+pub(crate) fn ball_step(chip: &mut Builder) {
+    inputs!(chip, id = ID_BITS, placed = TAU, read = STREAM_BYTES.ilog2() as usize, signs = TAU);
+    inputs!(chip, stream = 8 * STREAM_BYTES, nonzero = 256, negative = 256);
     let ball = Ball { placed, read, signs, stream, nonzero, negative };
-    ball.of(&id).pull();
+    chip.pull(ball.of(&id));
 
     let (i, (j, rest)) = (look_up(&ball.placed, 8, |placed| 256 - TAU + placed), ball.stream.split_at(8));
     let taken = !less(&i, j);
@@ -77,11 +78,11 @@ pub(crate) fn ball_step() {
     };
     let next = Ball {
         placed: select(taken, &[&[Bit::ZERO], &ball.placed[..]].concat(), &widen(&ball.placed, TAU + 1)),
-        read: Sum::of(&ball.read).plus_constant(1).exact(8),
+        read: Sum::of(&ball.read).plus_constant(1).exact(chip, 8),
         signs: select(taken, &widen(&ball.signs[1..], TAU), &ball.signs),
         stream: widen(rest, 8 * STREAM_BYTES),
         nonzero: place(&ball.nonzero, Bit::ONE),
         negative: place(&ball.negative, ball.signs[0]),
     };
-    next.of(&id).push();
+    chip.push(next.of(&id));
 }
