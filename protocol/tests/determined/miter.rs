@@ -5,33 +5,9 @@ use std::ops::Range;
 
 use batsat::{BasicSolver, Lit, SolverInterface, lbool};
 use proofhouse_kernels::binary::Wire;
-use proofhouse_protocol::chips::{Chip, ChipKind};
+use proofhouse_protocol::chips::ChipKind;
 
-/// These commit residues that need not be canonical, so only a residue's class is fixed.
-const WITH_RESIDUES: [ChipKind; 4] =
-    [ChipKind::Response, ChipKind::EarlyTransform, ChipKind::LateTransform, ChipKind::Product];
-
-/// A chip's gates, by their wires.
-struct Gates {
-    /// Whether each is an AND, and its operands.
-    gates: HashMap<Wire, (bool, [Wire; 2])>,
-    /// The last committed bit that each wire depends on.
-    last_bits: Vec<usize>,
-}
-
-impl Gates {
-    fn of(chip: &Chip) -> Self {
-        let (mut gates, mut last_bits) =
-            (HashMap::new(), Vec::from_iter([0].into_iter().chain(0..=chip.netlist.inputs)));
-        for stage in &chip.netlist.stages {
-            for (index, &operands) in stage.ands.iter().chain(&stage.xors).enumerate() {
-                gates.insert(last_bits.len() as Wire, (index < stage.ands.len(), operands));
-                last_bits.push(last_bits[operands[0] as usize].max(last_bits[operands[1] as usize]));
-            }
-        }
-        Self { gates, last_bits }
-    }
-}
+use crate::gates::{Gate, Gates};
 
 /// Two copies of a chip that share all that comes before some bits. A wire that reads only those earlier bits is cut off
 /// into a free variable, which can add solutions but never remove one.
@@ -69,8 +45,8 @@ impl Miter<'_> {
         if let Some(&literal) = self.literals.get(&key) {
             return literal;
         }
-        let literal = match self.gates.gates.get(&wire).filter(|_| !is_shared) {
-            Some(&(is_and, operands)) => {
+        let literal = match self.gates.by_wire[wire as usize].filter(|_| !is_shared) {
+            Some(Gate { is_and, operands }) => {
                 let operands = operands.map(|operand| self.literal(operand, copy));
                 self.gate(is_and, operands)
             }
@@ -88,7 +64,7 @@ impl Miter<'_> {
 /// Whether the zeros that end in these bits allow them only one value.
 fn are_fixed(gates: &Gates, zeros: &[Wire], bits: Range<usize>) -> bool {
     let mut miter = Miter { gates, first: bits.start, solver: BasicSolver::default(), literals: HashMap::new() };
-    for &zero in zeros.iter().filter(|&&zero| bits.contains(&gates.last_bits[zero as usize])) {
+    for zero in gates.ending_in(&bits, zeros) {
         for copy in [false, true] {
             let literal = miter.literal(zero, copy);
             miter.require_any(&[!literal]);
@@ -103,14 +79,29 @@ fn are_fixed(gates: &Gates, zeros: &[Wire], bits: Range<usize>) -> bool {
     miter.solver.solve_limited(&[]) == lbool::FALSE
 }
 
+/// The runs of computed bits that are neither residues nor their quotients.
+fn exact_runs(kind: ChipKind) -> &'static [Range<usize>] {
+    let runs = &kind.advice().computed;
+    match kind {
+        ChipKind::Response | ChipKind::EarlyTransform | ChipKind::LateTransform => &[],
+        // A quotient for each of the four rows, and then the next turn.
+        ChipKind::Product => &runs[4..],
+        _ => runs,
+    }
+}
+
 #[test]
 fn the_zeros_fix_every_computed_bit() {
-    for kind in ChipKind::ALL.into_iter().filter(|kind| !WITH_RESIDUES.contains(kind)) {
-        let gates = Gates::of(kind.chip());
-        for bits in &kind.advice().computed {
-            assert!(are_fixed(&gates, &kind.chip().zeros, bits.clone()), "bits {bits:?} of {kind:?}");
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let check_share = |thread: usize| {
+        for kind in ChipKind::ALL {
+            let gates = Gates::of(kind.chip());
+            for bits in exact_runs(kind).iter().skip(thread).step_by(threads) {
+                assert!(are_fixed(&gates, &kind.chip().zeros, bits.clone()), "bits {bits:?} of {kind:?}");
+            }
         }
-    }
+    };
+    std::thread::scope(|scope| (0..threads).for_each(|thread| _ = scope.spawn(move || check_share(thread))));
 }
 
 #[test]
@@ -118,7 +109,9 @@ fn the_solver_finds_a_missing_zero() {
     let (chip, computed) = (ChipKind::ChainStep.chip(), &ChipKind::ChainStep.advice().computed);
     let gates = Gates::of(chip);
     for missing in [0, 31, 1000] {
+        let last_bit = gates.last_bits[chip.zeros[missing] as usize];
+        let bits = computed.iter().find(|bits| bits.contains(&last_bit)).unwrap();
         let zeros = [&chip.zeros[..missing], &chip.zeros[missing + 1..]].concat();
-        assert!(!computed.iter().all(|bits| are_fixed(&gates, &zeros, bits.clone())), "zero {missing}");
+        assert!(!are_fixed(&gates, &zeros, bits.clone()), "zero {missing}");
     }
 }
