@@ -39,7 +39,7 @@ pub fn node_cost(children: usize) -> Cost {
 
 /// The length of a piece below the top.
 pub fn piece_bytes(piece: Piece) -> u64 {
-    if piece.level == 0 { 332_120 } else { 190_064 }
+    if piece.level == 0 { 331_760 } else { 190_064 }
 }
 
 impl Plan {

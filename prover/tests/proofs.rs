@@ -80,7 +80,7 @@ fn every_backend_and_thread_count_gives_the_pinned_bytes() {
         };
         assert_eq!(
             [prover(), cramped()].map(fingerprint),
-            ["106720 [31, 08, e6, c1, 3a, de]", "130912 [da, 73, 55, f8, b3, 7c]"]
+            ["106720 [31, 08, e6, c1, 3a, de]", "130912 [00, b0, a2, 6d, 8a, 62]"]
         );
     }
 }

@@ -22,6 +22,11 @@ fn width_of(number: u64) -> usize {
     (u64::BITS - number.leading_zeros()) as usize
 }
 
+/// The greatest number of this one's width.
+pub(super) fn all_ones(number: &[Bit]) -> i64 {
+    (1 << number.len()) - 1
+}
+
 impl Sum {
     pub fn of(number: &[Bit]) -> Self {
         Self::default().plus(number)
@@ -50,15 +55,23 @@ impl Sum {
         self
     }
 
-    /// Adds `sign·a·b`, where the sign is 1 or −1.
-    pub fn plus_product(mut self, sign: i64, a: &[Bit], b: &[Bit]) -> Self {
-        if let Some(factor) = a.iter().try_rfold(0, |value, bit| Some(2 * value + i64::from(bit.value()?))) {
-            return self.plus_multiple(sign * factor, b);
-        }
+    /// Adds `sign·(2ab − Ma − Mb)`, where the sign is 1 or −1, and `M` is all ones at the width of both numbers.
+    ///
+    /// Since `x ^ y = x + y − 2xy`, its partial products are XORs, which are free.
+    pub fn plus_offset_product(mut self, sign: i64, a: &[Bit], b: &[Bit]) -> Self {
+        assert_eq!(a.len(), b.len());
         for (shift, &a) in a.iter().enumerate() {
-            (shift..).zip(b).for_each(|(column, &b)| self.add(sign, column, a & b));
+            // −(a ^ b) = (!a ^ b) − 1, with one NOT for the row.
+            let a = a ^ Bit::from(sign > 0);
+            (shift..).zip(b).for_each(|(column, &b)| self.add(1, column, a ^ b));
         }
-        self
+        self.plus_constant(if sign > 0 { -all_ones(a).pow(2) } else { 0 })
+    }
+
+    /// Adds `sign·2ab`, likewise.
+    pub fn plus_double_product(self, sign: i64, a: &[Bit], b: &[Bit]) -> Self {
+        let offset = sign * all_ones(a);
+        self.plus_offset_product(sign, a, b).plus_multiple(offset, a).plus_multiple(offset, b)
     }
 
     fn add(&mut self, sign: i64, column: usize, bit: Bit) {
