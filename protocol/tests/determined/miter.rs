@@ -64,19 +64,34 @@ impl Miter<'_> {
 /// Whether the zeros that end in these bits allow them only one value.
 fn are_fixed(gates: &Gates, zeros: &[Wire], bits: Range<usize>) -> bool {
     let mut miter = Miter { gates, first: bits.start, solver: BasicSolver::default(), literals: HashMap::new() };
-    for zero in gates.ending_in(&bits, zeros) {
+    let zeros = gates.ending_in(&bits, zeros);
+    for &zero in &zeros {
         for copy in [false, true] {
             let literal = miter.literal(zero, copy);
             miter.require_any(&[!literal]);
         }
     }
-    let differs = |bit: usize| {
+    // Each bit that is shown to be fixed is a lemma for the next.
+    easiest_first(gates, &zeros, bits).into_iter().all(|bit| {
         let copies = [false, true].map(|copy| miter.literal(bit as Wire + 1, copy));
-        miter.gate(false, copies)
-    };
-    let differences = Vec::from_iter(bits.map(differs));
-    miter.require_any(&differences);
-    miter.solver.solve_limited(&[]) == lbool::FALSE
+        let differs = miter.gate(false, copies);
+        let is_fixed = miter.solver.solve_limited(&[differs]) == lbool::FALSE;
+        miter.require_any(&[!differs]);
+        is_fixed
+    })
+}
+
+/// Orders the bits by how few of them the simplest zero that reads each one reads. In a sum, that is column by column.
+fn easiest_first(gates: &Gates, zeros: &[Wire], bits: Range<usize>) -> Vec<usize> {
+    let mask = |bit: usize| if bits.contains(&bit) { 1_u128.strict_shl((bit - bits.start) as u32) } else { 0 };
+    let mut reads = Vec::<u128>::new();
+    for (gate, &last_bit) in gates.by_wire.iter().zip(&gates.last_bits) {
+        reads.push(gate.map_or(mask(last_bit), |Gate { operands: [a, b], .. }| reads[a as usize] | reads[b as usize]));
+    }
+    let mut order = Vec::from_iter(bits.clone());
+    let of_zeros = zeros.iter().map(|&zero| reads[zero as usize]);
+    order.sort_by_key(|&bit| of_zeros.clone().filter(|read| read & mask(bit) != 0).map(u128::count_ones).min());
+    order
 }
 
 /// The runs of computed bits that are neither residues nor their quotients.
