@@ -12,10 +12,10 @@ use support::jobs::{Service, first_change, job, service, watch_until};
 use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
 
 /// Room for leaves of a few thousand hashes.
-const MEMORY_MIB: u64 = 324;
+const MEMORY_MIB: u64 = 322;
 
 fn options<'a>(more: &[&'a str]) -> Vec<&'a str> {
-    [&["--threads", "1", "--max-proving-bytes", "324MiB"], more].concat()
+    [&["--threads", "1", "--max-proving-bytes", "322MiB"], more].concat()
 }
 
 /// About ten leaves, with a walk across each of the first few boundaries.

@@ -8,6 +8,7 @@
 //! A [`Workload`] makes valid checks of every kind. The rest needs the feature `measure`, which brings the prover, the
 //! devices, the scheduler, the client and the peers. The criterion benches under `benches/` are for tuning single kernels.
 
+mod grinding;
 #[cfg(feature = "measure")]
 pub mod measure;
 mod plain;

@@ -32,6 +32,8 @@ pub mod scheme;
 pub mod security;
 pub mod statement;
 pub mod step;
+#[cfg(test)]
+mod tests;
 pub mod transcript;
 pub mod verify;
 

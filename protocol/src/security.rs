@@ -120,7 +120,7 @@ mod tests {
         let leaf = Vec::from_iter(leaf.iter().map(|term| format!("{} {:.1}", term.name, term.bits)));
         assert_eq!(
             format!("{bits:.1?}: {}", leaf.join(", ")),
-            "[130.2, 130.1, 113.6]: queries 130.2, folds 133.3, samples 153.5, bus 152.7, sumchecks 168.0, merge 185.6"
+            "[130.2, 130.1, 112.4]: queries 130.2, folds 133.3, samples 153.5, bus 152.7, sumchecks 168.0, merge 185.6"
         );
     }
 }

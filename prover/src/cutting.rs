@@ -20,6 +20,8 @@ use crate::task::{Evidence, Task, tasks_of};
 
 /// The checks whose tasks are in memory at a time: whole groups, and enough to share among threads.
 const CHECKS_AT_ONCE: usize = 256 * GROUP_CLAIMS;
+/// What a leaf under a node takes however little it holds: its full commitment, every chip's wiring, and its merge.
+const EMPTY_LEAF_SECONDS: f64 = 0.5;
 
 /// The leaves so far, and the one being filled.
 struct Cutter<'a> {
@@ -66,7 +68,11 @@ pub(crate) fn cut<'a>(
     }
     let is_lone = cutter.leaves.is_empty();
     cutter.close(&[], (count, 0), None);
-    Ok(cutter.leaves.into_iter().map(|leaf| Leaf { is_lone, ..leaf }).collect())
+    for leaf in &mut cutter.leaves {
+        leaf.is_lone = is_lone;
+        leaf.cost.other_seconds += if is_lone { 0.0 } else { EMPTY_LEAF_SECONDS };
+    }
+    Ok(cutter.leaves)
 }
 
 /// Room for a carry at either end, and for the entries of the group under way and of the next.

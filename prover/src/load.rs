@@ -11,7 +11,7 @@ use proofhouse_protocol::leaf::Shape;
 use proofhouse_protocol::scheme::{ProvedScheme, SlhDsaSet};
 use proofhouse_protocol::statement::{Goal, PathEnd, PathGoal};
 
-use crate::engine::held_ands;
+use crate::engine::{held_ands, widest_stage};
 use crate::leaf::Cost;
 use crate::task::{Evidence, Task};
 
@@ -19,6 +19,8 @@ const KINDS: usize = ChipKind::ALL.len();
 
 /// The memory that any piece takes: the chips and steps themselves, and a node's tables or a leaf's merge.
 pub const FIXED_BYTES: u64 = 320 << 20;
+/// The part of that which stays throughout, with the allocator's slack.
+const RESIDENT_BYTES: u64 = 128 << 20;
 
 /// The most bytes that ML-DSA's challenge reads.
 const BALL_STEPS: usize = 128;
@@ -130,7 +132,7 @@ impl Load {
     /// The cost of a leaf that holds it.
     pub fn cost(&self) -> Cost {
         static COSTS: [OnceLock<Cost>; KINDS] = [const { OnceLock::new() }; KINDS];
-        self.groups().fold(Cost { bytes: FIXED_BYTES, ..Cost::default() }, |sum, (kind, groups)| {
+        let cost = self.groups().fold(Cost::default(), |sum, (kind, groups)| {
             let (each, count) =
                 (COSTS[kind as usize].get_or_init(|| instance_cost(kind.chip())), (groups as u64).saturating_mul(64));
             Cost {
@@ -138,17 +140,21 @@ impl Load {
                 other_seconds: sum.other_seconds + count as f64 * each.other_seconds,
                 bytes: sum.bytes.saturating_add(count.saturating_mul(each.bytes)),
             }
-        })
+        });
+        // The merge comes last, when only the words are left. They are at most half of the instances' bytes.
+        Cost { bytes: (FIXED_BYTES + cost.bytes / 2).max(cost.bytes.saturating_add(RESIDENT_BYTES)), ..cost }
     }
 }
 
 fn instance_cost(chip: &Chip) -> Cost {
     let (bits, rows, messages) = (256 * chip.slots, chip.permutations.len(), chip.interactions.len());
+    // Two bits for each AND that is held, and a stage's tables, which have two elements for every 256 instances.
+    let gates_bytes = held_ands(chip) / 4 + widest_stage(chip) * 3 / 16;
     // The words stay throughout. The phases follow one another: the codeword, the bus, the layers and the gates.
-    let phases = [bits / 8, 100 * messages, 640 * rows, held_ands(chip) * 7 / 16];
+    let phases = [bits / 8, 100 * messages, 750 * rows, gates_bytes];
     Cost {
         hashing_seconds: 8.5e-6 * rows as f64,
-        other_seconds: 0.5e-9 * chip.ands() as f64 + 0.8e-9 * bits as f64 + 0.2e-6 * messages as f64,
+        other_seconds: 0.33e-9 * chip.ands() as f64 + 0.9e-9 * bits as f64 + 0.2e-6 * messages as f64,
         bytes: (bits / 8 + phases.into_iter().fold(0, usize::max)) as u64,
     }
 }

@@ -34,7 +34,7 @@ pub struct Plan {
 
 /// About what a node of this many children takes.
 pub fn node_cost(children: usize) -> Cost {
-    Cost { hashing_seconds: 0.0, other_seconds: 0.2 + 0.15 * children as f64, bytes: FIXED_BYTES }
+    Cost { hashing_seconds: 0.0, other_seconds: 0.12 + 0.08 * children as f64, bytes: FIXED_BYTES }
 }
 
 /// The length of a piece below the top.

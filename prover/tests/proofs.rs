@@ -5,7 +5,6 @@ use std::sync::Mutex;
 
 use proofhouse_bench::Workload;
 use proofhouse_prover::{FIXED_BYTES, ProveError, Prover};
-use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::Failure;
 use proofhouse_verifier::rules::chain::ChainClaim;
 use proofhouse_verifier::rules::settlement::SettlementClaim;
@@ -19,7 +18,7 @@ fn prover() -> Prover {
 
 /// A prover whose leaves have room for a few thousand hashes.
 fn cramped() -> Prover {
-    Prover::new(Backend::detect(), FIXED_BYTES + (3 << 20))
+    Prover::new(Backend::detect(), FIXED_BYTES + (7 << 18))
 }
 
 fn leaves(prover: &Prover, checks: &[Check]) -> usize {
@@ -67,21 +66,23 @@ fn sizes_around_each_boundary_are_proved() {
     prover().prove(&[workload.jump(1, 1, 1), workload.jump((1 << 20) - 1, 1, 77)]).unwrap();
 }
 
-/// Stored bundles must keep verifying: a change here needs a new format version.
+/// Stored bundles must keep verifying, so once a format is released a change here needs a new one. Until then, setting
+/// `PROOFHOUSE_REPIN` writes the files anew.
 #[test]
 fn every_backend_and_thread_count_gives_the_pinned_bytes() {
     let mut workload = Workload::new(3);
     let checks = [workload.chain(3), workload.walk(40), workload.typical_jump(600), workload.chain(4000)];
     for (backend, threads) in Backend::available().zip([5, 2, 1]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let fingerprint = |prover: Prover| {
+        for (prover, path) in
+            [(prover(), "../protocol/stored/lone.proof"), (cramped(), "../protocol/stored/sealed.proof")]
+        {
             let bundle = pool.install(|| Prover::new(backend, prover.memory()).prove(&checks)).unwrap();
-            format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6])
-        };
-        assert_eq!(
-            [prover(), cramped()].map(fingerprint),
-            ["106720 [31, 08, e6, c1, 3a, de]", "130912 [00, b0, a2, 6d, 8a, 62]"]
-        );
+            if std::env::var_os("PROOFHOUSE_REPIN").is_some() {
+                std::fs::write(path, bundle.proof()).unwrap();
+            }
+            assert!(bundle.proof() == std::fs::read(path).unwrap(), "{path} on {backend}");
+        }
     }
 }
 

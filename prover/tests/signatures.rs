@@ -39,7 +39,7 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
     // Stored bundles must keep verifying: any change to a chip's gates needs a new format version.
     let fingerprint = format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6]);
-    assert_eq!(fingerprint, "250789 [43, 91, f0, e8, 18, fa]");
+    assert_eq!(fingerprint, "203077 [88, 19, 29, 23, 39, 83]");
     assert_eq!(bundle.covers(&workload.signature(&signers[2]).claim().unwrap()), Coverage::Unproved);
     assert!(bundle.proof().len() as u64 <= MAX_PROOF_BYTES);
 }
@@ -48,6 +48,16 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
 fn messages_of_every_length_about_a_blocks_end() {
     let signer = Workload::new(2).signer(Scheme::SlhDsa128f);
     prover().prove(&[5, 6, 14, 70].map(|length| Check::Signature(signer.sign(b"", &vec![3; length])))).unwrap();
+}
+
+#[test]
+fn signatures_ground_for_more_steps_are_proved_in_more_leaves() {
+    let mut workload = Workload::new(8);
+    let [ordinary, ground] = [1, 1 << 14].map(|tries| vec![workload.ground_signature(tries); 3]);
+    let just_enough = prover().plan(&Vec::from_iter(&ordinary)).unwrap().leaves()[0].cost.bytes + (1 << 20);
+    let prover = Prover::new(Backend::detect(), just_enough);
+    assert_eq!([&ordinary, &ground].map(|checks| prover.plan(&Vec::from_iter(checks)).unwrap().leaves().len()), [1, 2]);
+    prover.prove(&ground).unwrap();
 }
 
 #[test]

@@ -37,7 +37,7 @@ const SIGNED: usize = 4;
 /// The two jobs whose proofs are compared have this many settlements.
 const COMPARED: [usize; 2] = [100, 1000];
 /// A full leaf takes several seconds, so the demo gives those jobs room only for small ones.
-const SMALL_LEAF_BYTES: u64 = FIXED_BYTES + (32 << 20);
+const SMALL_LEAF_BYTES: u64 = FIXED_BYTES + (19 << 20);
 const DEALS: usize = 100;
 const DEAL_BYTES: usize = 256 << 10;
 

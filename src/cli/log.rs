@@ -26,7 +26,7 @@ enum Format {
 
 /// A command that runs a server only for itself leaves that server's bundles to the level `debug`.
 pub fn start(Options { log_format, log_level }: Options, has_own_server: bool) {
-    // Plonky3 opens a span for each step of each proof, which would head every line logged inside it.
+    // Format 1's verifier uses Plonky3, which opens a span for each step, which would head every line logged inside it.
     let mut ours = Targets::new().with_default(log_level.min(Level::WARN)).with_target("proofhouse", log_level);
     if has_own_server && log_level == Level::INFO {
         ours = ours.with_target("proofhouse_batch", Level::WARN);

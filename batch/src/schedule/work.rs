@@ -18,7 +18,7 @@ pub enum Kind {
 pub(super) const KINDS: usize = 4;
 
 /// About how much of each kind fills a leaf.
-const IN_A_LEAF: [f64; KINDS] = [1.0e6, 0.9e6, 0.3e6, f64::INFINITY];
+const IN_A_LEAF: [f64; KINDS] = [1.0e6, 0.9e6, 0.35e6, f64::INFINITY];
 
 /// Hashes, for each [`Kind`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -76,10 +76,10 @@ pub struct Costs(pub [Cost; KINDS]);
 impl Costs {
     /// One AVX-512 core. Every forecast starts here, and is corrected by a worker's first bundles.
     pub const CORE: Self = Self([
-        Cost { fixed: 0.02, per_hash: 17e-6 },
-        Cost { fixed: 0.02, per_hash: 21e-6 },
-        Cost { fixed: 0.1, per_hash: 35e-6 },
-        Cost { fixed: 0.2, per_hash: 0.15 },
+        Cost { fixed: 0.02, per_hash: 9e-6 },
+        Cost { fixed: 0.02, per_hash: 11e-6 },
+        Cost { fixed: 0.1, per_hash: 11e-6 },
+        Cost { fixed: 0.12, per_hash: 0.08 },
     ]);
 
     /// The same fixed costs, with hashes `factor` times as fast.

@@ -56,16 +56,20 @@ const SETTLEMENTS: ProofWorkload = ProofWorkload {
     name: "settlement",
     unit: "settlement",
     parts: &[checks::settlement],
-    bundle_sizes: [&[15], &[7, 125], &[7, 62, 250, 1000]],
+    bundle_sizes: [&[15], &[7, 125], &[7, 62, 250, 1000, 4000]],
     on_every_backend: true,
     baseline: STEP,
     peer: peers::SHA3,
 };
-const PATHS: ProofWorkload =
-    ProofWorkload { unit: "path", bundle_sizes: [&[], &[], &[100, 1000]], on_every_backend: false, ..SETTLEMENTS };
+const PATHS: ProofWorkload = ProofWorkload {
+    unit: "path",
+    bundle_sizes: [&[], &[], &[100, 1000, 10_000]],
+    on_every_backend: false,
+    ..SETTLEMENTS
+};
 const SIGNATURES: ProofWorkload = ProofWorkload { unit: "signature", peer: peers::FIPS205, ..PATHS };
 
-pub static WORKLOADS: [ProofWorkload; 11] = [
+pub static WORKLOADS: [ProofWorkload; 12] = [
     SETTLEMENTS,
     ProofWorkload {
         name: "storage",
@@ -77,7 +81,7 @@ pub static WORKLOADS: [ProofWorkload; 11] = [
     ProofWorkload {
         name: "signed-settlement",
         parts: &[checks::settlement, checks::dual],
-        bundle_sizes: [&[1], &[1, 4], &[1, 12, 48]],
+        bundle_sizes: [&[1], &[1, 4], &[1, 12, 48, 200]],
         baseline: verification(peers::SLH_DSA, SLH_DSA_F),
         peer: peers::LEDGER,
         ..SETTLEMENTS
@@ -85,7 +89,7 @@ pub static WORKLOADS: [ProofWorkload; 11] = [
     ProofWorkload {
         name: "ml-dsa-44",
         parts: &[ML_DSA],
-        bundle_sizes: [&[4], &[1, 32], &[1, 100, 400]],
+        bundle_sizes: [&[4], &[1, 32], &[1, 100, 400, 2000]],
         on_every_backend: true,
         baseline: verification(peers::LIBCRUX, ML_DSA),
         peer: peers::FIPS204,
@@ -94,14 +98,21 @@ pub static WORKLOADS: [ProofWorkload; 11] = [
     ProofWorkload {
         name: "slh-dsa-128f",
         parts: &[SLH_DSA_F],
-        bundle_sizes: [&[], &[], &[4, 24]],
+        bundle_sizes: [&[], &[], &[4, 24, 240]],
+        baseline: verification(peers::SLH_DSA, SLH_DSA_F),
+        ..SIGNATURES
+    },
+    ProofWorkload {
+        name: "slh-dsa-128f-ground",
+        parts: &[|seed| Workload::new(seed).ground_signature(1 << 16)],
+        bundle_sizes: [&[], &[], &[24]],
         baseline: verification(peers::SLH_DSA, SLH_DSA_F),
         ..SIGNATURES
     },
     ProofWorkload {
         name: "slh-dsa-128s",
         parts: &[SLH_DSA_S],
-        bundle_sizes: [&[], &[], &[8, 48]],
+        bundle_sizes: [&[], &[], &[8, 48, 600]],
         baseline: verification(peers::SLH_DSA, SLH_DSA_S),
         ..SIGNATURES
     },

@@ -9,6 +9,8 @@ use crate::report::units::{bytes, figure, whole};
 use crate::results::{Group, Results, Row};
 
 const HOURS_A_MONTH: f64 = 730.0;
+/// The most WOTS⁺ steps that a layer of an SLH-DSA signature can take, over their mean. Nothing else in a signature's cost grows.
+const GRINDING: f64 = 510.0 / 267.0;
 
 /// The ledger's load, per second.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -48,6 +50,8 @@ struct Requirements {
     way: &'static str,
     machines: u64,
     threads: u64,
+    /// The most machines, if every signer grinds its signature for the most steps.
+    machines_at_worst: u64,
     /// The memory for proving, on each machine.
     memory_bytes: u64,
     /// The traffic into all the machines together.
@@ -103,11 +107,13 @@ impl Plan {
 
     fn add(&mut self, way: &'static str, rows: &[(&Row, f64)], threads_each: u64) {
         let mut needs = Requirements { way, ..Requirements::default() };
-        let mut busy_machines = 0.0;
+        let (mut busy_machines, mut at_worst) = (0.0, 0.0);
         for &(row, rate) in rows {
             let bundles = rate / row.count as f64;
             let bits = 8.0 * rate * row.check_bytes;
             busy_machines += rate * row.time.median;
+            let has_signatures = ["dual", "signed-settlement"].contains(&&*row.workload);
+            at_worst += rate * row.time.median * if has_signatures { GRINDING } else { 1.0 };
             needs.inbound_bits_per_second += bits;
             if let Some(proof) = &row.proof {
                 needs.memory_bytes = needs.memory_bytes.max(proof.peak_bytes);
@@ -124,6 +130,7 @@ impl Plan {
             }
         }
         needs.machines = (busy_machines / self.utilization).ceil() as u64;
+        needs.machines_at_worst = (at_worst / self.utilization).ceil() as u64;
         needs.threads = needs.machines.saturating_mul(threads_each);
         needs.monthly_cost = self.price_per_hour.map(|price| price * HOURS_A_MONTH * needs.machines as f64);
         self.extrapolated.push(needs);
@@ -145,6 +152,7 @@ impl Plan {
                 needs.way.into(),
                 whole(needs.machines as f64),
                 whole(needs.threads as f64),
+                whole(needs.machines_at_worst as f64),
                 if needs.memory_bytes == 0 { "none".into() } else { bytes(needs.memory_bytes as f64) },
                 bandwidth(needs.inbound_bits_per_second),
                 bandwidth(needs.validator_bits_per_second),
@@ -153,14 +161,24 @@ impl Plan {
             ]
         };
         let measured = ["Workload", "Backend", "Count", "A second", "Each"];
-        let extrapolated =
-            ["Way", "Machines", "Threads", "Proving memory", "Inbound", "To a validator", "Its cores", "A month"];
+        let extrapolated = [
+            "Way",
+            "Machines",
+            "Threads",
+            "At worst",
+            "Proving memory",
+            "Inbound",
+            "To a validator",
+            "Its cores",
+            "A month",
+        ];
         [
             Table::new("Measured, on one machine", &measured, self.measured.iter().map(measured_rate))
                 .with_note("The best that the whole machine did. For a proof, the count is that of one bundle."),
             Table::new("Extrapolated", &extrapolated, self.extrapolated.iter().map(needs)).with_note(
                 "Machines are taken to add up. Each validator needs its own for verdicts, while all share those that \
-                 prove. Memory is measured, for each machine; a validator's cores verify every bundle.",
+                 prove. Memory is measured, for each machine; a validator's cores verify every bundle. At worst \
+                 is the machines that would do if all signers ground their SLH-DSA signatures for the most steps.",
             ),
         ]
     }
@@ -190,6 +208,7 @@ mod tests {
             way: "Hashing proved, signatures by verdict",
             machines: 80,
             threads: 320,
+            machines_at_worst: 108,
             memory_bytes: 7,
             inbound_bits_per_second: 8.0 * (10_000.0 + 120_000.0),
             validator_bits_per_second: 8.0 * (2_000.0 + 120_000.0),

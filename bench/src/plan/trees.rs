@@ -49,7 +49,7 @@ impl Trees {
         let demands = [
             ("settlement", settlements, Kind::Chains, 524),
             ("storage", deals, Kind::Trees, 196),
-            ("signed-settlement", settlements + signatures, Kind::Signatures, 13_000),
+            ("signed-settlement", settlements + signatures, Kind::Signatures, 7900),
         ];
         let tree = |(workload, rate, kind, hashes): (&'static str, f64, Kind, u64)| {
             let is_it =

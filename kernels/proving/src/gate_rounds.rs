@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::Respond;
 use crate::gates::{Bank, Gates, bank_weights};
 use crate::instance_sums::byte_maps;
+use crate::prefetch::prefetch_part;
 use crate::products::eq_weights;
 use crate::threads::share_out;
 use crate::transpose::transpose_bytes;
@@ -177,6 +178,7 @@ impl Tables<'_> {
                 self.load(simd, quad / 2, &mut planes);
             }
             for (row, entries) in (4 * (quad % 2)..).zip(&mut rows) {
+                prefetch_part(simd, self.gates.lines(quad / 2 + 1, self.bank), row, 8);
                 for (side, maps) in [left_maps, right_maps].into_iter().enumerate() {
                     weigh_into(simd, maps, &planes[side][8 * row..], &mut entries[side]);
                 }
@@ -213,6 +215,7 @@ impl Tables<'_> {
                 self.load(simd, row / 2, &mut planes);
             }
             for side in 0..2 {
+                prefetch_part(simd, self.gates.lines(row / 2 + 1, self.bank), 2 * (row % 2) + side, 4);
                 weigh_into(simd, maps, &planes[side][32 * (row % 2)..], &mut self.rows[row][side]);
             }
             for (left, weight) in self.rows[row][0].iter_mut().zip(&weights) {

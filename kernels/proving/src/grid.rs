@@ -46,7 +46,7 @@ fn sum_grid<S: Field>(
 ) -> Vec<Gf192> {
     let mut sums = vec![ZERO_SUMS; GRID_POINTS];
     let mut maps = Vec::with_capacity(gates.len());
-    let mut operands = Operands::<25>::new();
+    let mut operands = Operands::<25>::new(6);
     let mut products = [Line::ZERO; 25];
     for (block, block_weight) in blocks {
         for octet in block.iter_mut() {
@@ -64,7 +64,10 @@ fn sum_grid<S: Field>(
             operands.load(simd, lane, |index| &block[index][lane]);
         }
         for (point, sums) in sums.iter_mut().enumerate() {
-            let Some(lanes) = operands.step_to(simd, point) else { continue };
+            let lanes = operands.step_to(simd, point);
+            if is_corner(point) {
+                continue;
+            }
             for at in simd.offsets() {
                 let b = load(simd, lanes, at);
                 unroll!(y in 5 => unroll!(x in 5 => {
@@ -83,23 +86,25 @@ fn sum_grid<S: Field>(
 
 /// A block's lanes at one grid point after another. A line holds one bit of every row: row `8j + i` at bit `i` of byte `j`.
 ///
-/// Level `d` is the 2ᵈ entries left when bits `d..6` of `z` are fixed. Fixing a bit to 0 or 1 takes half of the level
+/// Level `d` is the 2ᵈ entries left when the bits of `z` from `d` on are fixed. Fixing a bit to 0 or 1 takes half of the level
 /// above, and only ∞ computes anything, into entries `2ᵈ..2ᵈ⁺¹`.
 pub(crate) struct Operands<const LANES: usize> {
     entries: Vec<[Line; LANES]>,
     /// Where each level starts in `entries`.
     levels: [usize; 7],
+    variables: usize,
 }
 
 impl<const LANES: usize> Operands<LANES> {
-    pub fn new() -> Self {
-        Self { entries: vec![[Line::ZERO; LANES]; 128], levels: [64; 7] }
+    /// For a `z` of at most six bits.
+    pub fn new(variables: usize) -> Self {
+        Self { entries: vec![[Line::ZERO; LANES]; 2 << variables], levels: [1 << variables; 7], variables }
     }
 
     /// Sets one bit of a lane.
     #[inline(always)]
     pub fn set(&mut self, z: usize, lane: usize, line: Line) {
-        self.entries[64 + z][lane] = line;
+        self.entries[(1 << self.variables) + z][lane] = line;
     }
 
     /// Sets a lane from its 64 octets.
@@ -112,10 +117,10 @@ impl<const LANES: usize> Operands<LANES> {
         transpose_bytes(simd, &lines, |z, line| self.set(z, lane, line));
     }
 
-    /// Moves on from `point − 1`, and returns the lanes unless the point has no ∞.
+    /// Moves on from `point − 1`, and returns the lanes.
     #[inline(always)]
-    pub fn step_to<S: Field>(&mut self, simd: S, point: usize) -> Option<&[Line; LANES]> {
-        let changed = DIGITS[point].iter().position(|&digit| digit != 0).unwrap_or(5);
+    pub fn step_to<S: Field>(&mut self, simd: S, point: usize) -> &[Line; LANES] {
+        let changed = DIGITS[point].iter().position(|&digit| digit != 0).unwrap_or(self.variables - 1);
         for level in (0..=changed).rev() {
             let (above, size) = (self.levels[level + 1], 1 << level);
             self.levels[level] = match DIGITS[point][level] {
@@ -134,8 +139,13 @@ impl<const LANES: usize> Operands<LANES> {
                 }
             };
         }
-        (self.levels[0] < 64).then(|| &self.entries[self.levels[0]])
+        &self.entries[self.levels[0]]
     }
+}
+
+/// Whether a point has no ∞.
+pub(crate) fn is_corner(point: usize) -> bool {
+    !DIGITS[point].contains(&2)
 }
 
 static DIGITS: [[u8; 6]; GRID_POINTS] = {

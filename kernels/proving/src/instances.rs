@@ -180,7 +180,7 @@ fn gather(chosen: &[Register], registers: &[Line]) -> [Line; RUN] {
 fn weigh_wires<S: Field>(simd: S, runs: &[[Line; RUN]], maps: &[S::ByteMap]) -> InstanceSums {
     let mut sums = InstanceSums::ZERO;
     for (wires, maps) in runs.iter().zip(maps.chunks(8)) {
-        sums.weigh(simd, maps, wires);
+        sums.weigh(simd, maps, wires, &[]);
     }
     sums
 }

@@ -28,6 +28,7 @@ mod gates;
 mod grid;
 mod instance_sums;
 mod instances;
+mod prefetch;
 mod products;
 mod program;
 mod quadratic;

@@ -120,12 +120,12 @@ impl Program {
     #[inline(always)]
     pub(crate) fn compute<S: Simd>(&self, simd: S, run: usize, registers: &mut [Line]) -> &[Register] {
         let start = run.checked_sub(1).map_or(0, |before| self.runs[before].ready_at);
-        for &[to, a, b, c] in &self.instructions[start..self.runs[run].ready_at] {
+        for &instruction in &self.instructions[start..self.runs[run].ready_at] {
+            let [to, a, b, c] = instruction.map(usize::from);
             for at in simd.offsets() {
-                let [a, b, c] = [a as usize, b as usize, c as usize];
                 let both = simd.and(simd.load(&registers[b], at), simd.load(&registers[c], at));
                 let result = simd.xor(simd.load(&registers[a], at), both);
-                simd.store(&mut registers[to as usize], at, result);
+                simd.store(&mut registers[to], at, result);
             }
         }
         &self.outputs[self.runs[run].outputs.clone()]

@@ -6,7 +6,8 @@ use std::ops::{Add, AddAssign, Mul, MulAssign};
 /// An element of GF(2⁶⁴)\[y\] / (y³ + y + 1), where GF(2⁶⁴) is GF(2)\[x\] / (x⁶⁴ + x⁴ + x³ + x + 1).
 ///
 /// This is Plonky3's `Poly192`, limb for limb, but it picks its multiplication at run time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
 pub struct Gf192(pub [u64; 3]);
 
 impl Gf192 {

@@ -1,5 +1,7 @@
 //! GF(2¹⁹²) a vector at a time: the arithmetic of [`Gf192`], with reduction put off until a sum is complete.
 
+use bytemuck::must_cast;
+
 use super::Gf192;
 use crate::simd::{Binary, Line, Simd, Sums, Tile};
 
@@ -20,6 +22,12 @@ pub fn tile(elements: &[Gf192]) -> Tile {
     tile
 }
 
+#[cold]
+#[inline(never)]
+fn pad(elements: &[Gf192]) -> [Gf192; 8] {
+    std::array::from_fn(|at| elements.get(at).copied().unwrap_or_default())
+}
+
 pub fn elements(tile: &Tile) -> [Gf192; 8] {
     std::array::from_fn(|at| Gf192([tile[0].0[at], tile[1].0[at], tile[2].0[at]]))
 }
@@ -33,23 +41,20 @@ pub trait Field: Binary {
     /// Packs the first eight elements, with zeros if there are fewer.
     #[inline(always)]
     fn pack(self, elements: &[Gf192]) -> Tile {
-        let Some(eight) = elements.first_chunk::<8>() else { return tile(elements) };
-        let mut lines = [Line::ZERO; 3];
-        for word in 0..24 {
-            lines[word / 8].0[word % 8] = eight[word / 3].0[word % 3];
-        }
-        self.split_triples(&lines)
+        let mut padded = None;
+        let eight = elements.first_chunk::<8>().unwrap_or_else(|| padded.insert(pad(elements)));
+        let [first, second, third] = must_cast(*eight);
+        self.split_triples(&[Line(first), Line(second), Line(third)])
     }
 
     /// The inverse of [`Self::pack`], for as many elements as there is room for.
     #[inline(always)]
     fn unpack(self, tile: &Tile, to: &mut [Gf192]) {
-        let Some(eight) = to.first_chunk_mut::<8>() else {
-            return to.copy_from_slice(&elements(tile)[..to.len()]);
-        };
-        let lines = self.join_triples(tile);
-        for word in 0..24 {
-            eight[word / 3].0[word % 3] = lines[word / 8].0[word % 8];
+        let [Line(first), Line(second), Line(third)] = self.join_triples(tile);
+        let eight: [Gf192; 8] = must_cast([first, second, third]);
+        match to.first_chunk_mut() {
+            Some(to) => *to = eight,
+            None => to.copy_from_slice(&eight[..to.len()]),
         }
     }
 

@@ -42,6 +42,12 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn prefetch(self, line: &Line) {
+        // SAFETY: every x86-64 has SSE, and a prefetch has no effect but on the caches.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.0.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
     fn load(self, line: &Line, at: usize) -> __m256i {
         // SAFETY: the token proves AVX2, and the slice is 32 bytes long.
         unsafe { _mm256_loadu_si256(line.0[at..at + 4].as_ptr().cast()) }

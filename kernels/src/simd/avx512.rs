@@ -51,6 +51,12 @@ impl<const GFNI: bool> Simd for Avx512<GFNI> {
     }
 
     #[inline(always)]
+    fn prefetch(self, line: &Line) {
+        // SAFETY: every x86-64 has SSE, and a prefetch has no effect but on the caches.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.0.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
     fn load(self, line: &Line, at: usize) -> __m512i {
         // SAFETY: the token proves AVX-512, and the slice is 64 bytes long.
         unsafe { _mm512_loadu_si512(line.0[at..at + 8].as_ptr().cast()) }

@@ -39,6 +39,9 @@ pub trait Simd: Copy {
     /// Words `at..at + LANES` of the line.
     fn load(self, line: &Line, at: usize) -> Self::Words;
     fn store(self, line: &mut Line, at: usize, words: Self::Words);
+    /// Starts to bring a line into the second-level cache, where the instruction set can.
+    #[inline(always)]
+    fn prefetch(self, _line: &Line) {}
     /// The first `LANES` little-endian words.
     fn load_bytes(self, bytes: &[u8]) -> Self::Words;
     fn store_bytes(self, bytes: &mut [u8], words: Self::Words);

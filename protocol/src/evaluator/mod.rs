@@ -1,6 +1,7 @@
 //! What the verifier is written over. [`Native`] checks a proof; [`Recorder`] writes down the same checks as a circuit.
 
 mod interface;
+mod memo;
 mod native;
 mod recorder;
 mod tape;

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::turbo::{INPUT_WORDS, PADDING};
 
+use super::memo::Memo;
 use super::{Assignment, Evaluator, Op, Tape, element_of};
 use crate::Failure;
 use crate::algebra::horner;
@@ -21,9 +22,14 @@ pub struct Recorder(RefCell<Recording>);
 #[derive(Default)]
 struct Recording {
     tape: Tape,
-    sums: HashMap<Op, u32>,
-    products: HashMap<[u32; 2], u32>,
-    constants: HashMap<Gf192, u32>,
+    /// By their operands, the newer first.
+    sums: Memo,
+    /// Likewise.
+    products: Memo,
+    /// By their forms, and then their constants.
+    multiples: Memo,
+    /// Each one's place on the tape, and its multiple of [`ONE`] if there is one.
+    constants: HashMap<Gf192, (u32, Option<u32>)>,
     constant_words: HashMap<u64, u32>,
 }
 
@@ -41,15 +47,9 @@ pub enum Symbol<'a> {
 pub struct Word<'a>(Symbol<'a>);
 
 impl Recording {
-    fn push(&mut self, op: Op) -> u32 {
-        self.tape.ops.push(op);
-        self.tape.ops.len() as u32 - 1
-    }
-
-    fn shared(&mut self, op: Op) -> u32 {
-        let next = self.tape.ops.len() as u32;
-        let form = *self.sums.entry(op).or_insert(next);
-        if form == next { self.push(op) } else { form }
+    fn sum(&mut self, older: u32, newer: u32) -> u32 {
+        let Self { tape, sums, .. } = self;
+        sums.get([newer, older]).unwrap_or_else(|| sums.insert([newer, older], tape.push(Op::Add(older, newer))))
     }
 
     /// Adds words to the witness, and returns the first.
@@ -64,11 +64,16 @@ impl Recording {
             Gf192::ZERO => ZERO,
             Gf192::ONE => form,
             _ => {
-                let index = *self.constants.entry(constant).or_insert_with(|| {
-                    self.tape.constants.push(constant);
-                    self.tape.constants.len() as u32 - 1
+                let Self { tape, multiples, constants, .. } = self;
+                let (index, of_one) = constants.entry(constant).or_insert_with(|| {
+                    tape.constants.push(constant);
+                    (tape.constants.len() as u32 - 1, None)
                 });
-                self.shared(Op::Scale(form, index))
+                let (key, mut push) = ([form, *index], || tape.push(Op::Scale(form, *index)));
+                match form {
+                    ONE => *of_one.get_or_insert_with(push),
+                    _ => multiples.get(key).unwrap_or_else(|| multiples.insert(key, push())),
+                }
             }
         }
     }
@@ -83,7 +88,7 @@ impl Recording {
     /// A product that has one limb or three. Returns its first word, and its form.
     fn multiply(&mut self, [a, b]: [u32; 2], limbs: u8) -> (u32, u32) {
         let word = self.assign(Assignment::Product([a, b], limbs), limbs.into());
-        let product = self.push(if limbs == 1 { Op::Word(word) } else { Op::Element(word) });
+        let product = self.tape.push(if limbs == 1 { Op::Word(word) } else { Op::Element(word) });
         self.tape.constraints.push([a, b, product]);
         (word, product)
     }
@@ -95,7 +100,7 @@ impl Recording {
             return form;
         }
         let word = self.assign(Assignment::Constant(constant), 1);
-        let (form, value) = (self.push(Op::Word(word)), self.form(symbol));
+        let (form, value) = (self.tape.push(Op::Word(word)), self.form(symbol));
         self.tape.constraints.push([form, ONE, value]);
         self.constant_words.insert(constant, form);
         form
@@ -124,7 +129,7 @@ impl Recorder {
     }
 
     fn word(&self, index: u32) -> Word<'_> {
-        Word(Symbol::Form(self, self.0.borrow_mut().push(Op::Word(index))))
+        Word(Symbol::Form(self, self.0.borrow_mut().tape.push(Op::Word(index))))
     }
 
     fn form(&self, symbol: Symbol<'_>) -> u32 {
@@ -161,7 +166,7 @@ impl Add for Symbol<'_> {
             (Self::Form(recorder, a), symbol) | (symbol, Self::Form(recorder, a)) => {
                 let recording = &mut *recorder.0.borrow_mut();
                 let b = recording.form(symbol);
-                Self::Form(recorder, recording.shared(Op::Add(a.min(b), a.max(b))))
+                Self::Form(recorder, recording.sum(a.min(b), a.max(b)))
             }
         }
     }
@@ -180,10 +185,10 @@ impl Mul for Symbol<'_> {
             }
             (Self::Form(recorder, a), Self::Form(_, b)) => {
                 let (recording, factors) = (&mut *recorder.0.borrow_mut(), [a.min(b), a.max(b)]);
-                let product = recording.products.get(&factors).copied().unwrap_or_else(|| {
+                let key = [factors[1], factors[0]];
+                let product = recording.products.get(key).unwrap_or_else(|| {
                     let (_, product) = recording.multiply(factors, 3);
-                    recording.products.insert(factors, product);
-                    product
+                    recording.products.insert(key, product)
                 });
                 Self::Form(recorder, product)
             }
@@ -199,7 +204,7 @@ impl<'a> Hasher for &'a Recorder {
         let inputs =
             std::array::from_fn(|lane| recording.hash_input(input.get(lane).copied().unwrap_or(PADDING.into())));
         let first = recording.assign(Assignment::Hash, 4);
-        let outputs = [0, 1, 2, 3].map(|lane| recording.push(Op::Word(first + lane)));
+        let outputs = [0, 1, 2, 3].map(|lane| recording.tape.push(Op::Word(first + lane)));
         recording.tape.hashes.push((inputs, outputs));
         outputs.map(|form| Word(Symbol::Form(self, form)))
     }

@@ -7,7 +7,7 @@ use proofhouse_kernels::keccak::turbo::INPUT_WORDS;
 pub const HASH_INPUTS: usize = INPUT_WORDS + 1;
 
 /// A linear form of the witness. Forms are named by their place on the tape, and read only earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     /// Zero, which is form 0.
     Zero,
@@ -54,6 +54,12 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// Adds a form, and returns its name.
+    pub(super) fn push(&mut self, op: Op) -> u32 {
+        self.ops.push(op);
+        self.ops.len() as u32 - 1
+    }
+
     /// Extends `forms` to the first `count`, where the witness has these words.
     #[inline]
     pub fn extend_forms(&self, forms: &mut Vec<Gf192>, count: usize, word: impl Fn(usize) -> Gf192) {

@@ -41,9 +41,9 @@ impl Shape {
         fits.then_some(Self { commitment, group_variables, row_group_variables })
     }
 
-    /// A small commitment can afford a long codeword, which makes for a short proof.
+    /// A small commitment can afford a long codeword, which makes for a short proof. The largest has [`Self::FULL`]'s rate.
     pub(crate) fn commitment_for(variables: usize) -> Commitment {
-        Commitment { variables, log_inv_rate: 21_usize.saturating_sub(variables).clamp(2, 7) }
+        Commitment { variables, log_inv_rate: 29_usize.saturating_sub(variables) / 2 }
     }
 
     /// The variables of a block's number.

@@ -23,5 +23,5 @@ mod words;
 mod writer;
 
 pub(crate) use self::keccak_passes::{KeccakPasses, OnCpu, OnDevice};
-pub(crate) use self::programs::held_ands;
+pub(crate) use self::programs::{held_ands, widest_stage};
 pub(crate) use self::watch::Interrupted;

@@ -17,9 +17,14 @@ pub(super) struct Programs {
     pub operands: Vec<(Range<usize>, Program)>,
 }
 
-/// The most ANDs of one instance of a chip whose operands are held at a time.
-pub(crate) fn held_ands(chip: &Chip) -> usize {
+/// The most ANDs in one stage of a chip.
+pub(crate) fn widest_stage(chip: &Chip) -> usize {
     chip.netlist.stages.iter().map(|stage| stage.ands.len()).fold(0, usize::max)
+}
+
+/// The most ANDs of one instance of a chip whose operands are held at a time. With this share, SHA-256 runs five times.
+pub(crate) fn held_ands(chip: &Chip) -> usize {
+    widest_stage(chip).max(chip.ands() * 2 / 9)
 }
 
 /// A program for some lists of a chip's wires.
