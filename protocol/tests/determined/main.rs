@@ -7,9 +7,10 @@
 //!   exact algebra shows that the zeros imply the congruences of FIPS 204 between the numbers in the chip's messages.
 //!
 //! Neither shows that an honest prover can satisfy the zeros, nor that the zeros on a record's own fields (such as the bound on
-//! `z`) are the right ones, nor that messages carry the right ids. The prover's tests and its cheats try those by example.
+//! `z`) are the right ones, nor that the right messages are sent, under the right channels, ids and labels. The prover's tests and its cheats try those by example.
 
 mod gates;
+mod messages;
 mod miter;
 mod residues;
 mod rewriting;

@@ -197,6 +197,22 @@ mod tests {
     }
 
     #[test]
+    fn a_prefix_has_just_its_count() {
+        let point = point(&mut StdRng::seed_from_u64(3), 5);
+        assert_eq!(eq_prefix(&point, 11, Gf192::ONE), eq_table(&point)[..11]);
+    }
+
+    #[test]
+    fn runs_of_different_shifts_are_not_joined() {
+        let (mut rng, first) = (StdRng::seed_from_u64(4), Links { row: 1, cell: 1, count: 100 });
+        let (rows, cells) = (point(&mut rng, 9), point(&mut rng, 9));
+        let weights = LinkWeights::new(&rows, &cells);
+        for second in [Links { row: 103, cell: 104, count: 100 }, Links { row: 104, cell: 103, count: 100 }] {
+            assert_eq!(weights.sum([first, second]), weights.sum([first]) + weights.sum([second]));
+        }
+    }
+
+    #[test]
     fn links_weigh_what_their_pairs_do() {
         let mut rng = StdRng::seed_from_u64(2);
         for (row_bits, cell_bits) in [(9, 9), (9, 11), (11, 9), (13, 14), (17, 17)].repeat(10) {

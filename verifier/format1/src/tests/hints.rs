@@ -72,6 +72,9 @@ fn what_has_no_chips_is_rejected() {
 fn a_signature_cannot_be_dropped_by_segments_too_small_for_it() {
     assert_eq!(outcome(&signature(Scheme::MlDsa44, 1), 14, &[42, 80]), ProofError::SegmentsTooSmall);
     assert_eq!(outcome(&signature(Scheme::MlDsa44, 1), 15, &[42, 80]), ACCEPTED);
+    // That one's room goes by its gates, and this one's by its cells.
+    let with_steps = |steps: u16| outcome(&signature(Scheme::SlhDsa128f, 1), 17, &steps.to_le_bytes());
+    assert_eq!([4821, 4822].map(with_steps), [ACCEPTED, ProofError::SegmentsTooSmall]);
 }
 
 #[test]
