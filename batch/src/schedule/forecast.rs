@@ -7,8 +7,7 @@ use std::f64::consts::{LN_2, PI};
 
 use proofhouse_prover::CHILDREN;
 
-use super::queue::Later;
-use super::work::{Cost, Costs, KINDS, Work};
+use super::work::{Cost, Costs, KINDS, Later, Work};
 
 /// For each predictor: its initial variance, and its process noise (how much the variance grows with each bundle).
 const VARIANCES: [(f64, f64); 4] =

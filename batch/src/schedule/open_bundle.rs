@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use proofhouse_prover::{Assembly, Piece, Tree};
 
 use super::Scheduler;
-use super::queue::{Later, Request};
-use super::work::Work;
+use super::queue::Request;
+use super::work::{Later, Work};
 
 /// Keeps a request for its next piece in the scheduler's queue, for as long as a piece can start. `P` is a piece's proof.
 pub(crate) struct OpenBundle<P> {

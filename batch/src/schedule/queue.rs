@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proofhouse_prover::Tree;
 
-use super::work::{Costs, Kind, Work};
+use super::work::{Costs, Kind, Later, Work};
 use super::worker::STALE_SECONDS;
 
 /// A job with no deadline gains 100% of its original worth each time it has waited this many seconds.
@@ -31,15 +31,6 @@ pub struct Request {
     pub due: f64,
     /// Whether it must have a bundle of its own.
     pub exclusive: bool,
-}
-
-/// What is left of a job of several pieces, besides the piece that its request is for.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Later {
-    /// Work that all the workers can share.
-    pub work: Work,
-    /// The levels of nodes, each of which waits for the one below.
-    pub levels: u32,
 }
 
 impl Request {

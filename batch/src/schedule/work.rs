@@ -60,6 +60,15 @@ impl Add for Work {
     }
 }
 
+/// What is left of a job of several pieces, besides the piece that its request is for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Later {
+    /// Work that all the workers can share.
+    pub work: Work,
+    /// The levels of nodes, each of which waits for the one below.
+    pub levels: u32,
+}
+
 /// The seconds that one worker needs for one kind of work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
