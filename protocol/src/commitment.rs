@@ -94,3 +94,14 @@ pub fn sample_point<F: Field>(challenge: F, variables: usize) -> Vec<F> {
     (1..variables).for_each(|variable| point[variable] = point[variable - 1] * point[variable - 1]);
     point
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_of_nine_variables_is_sent_whole() {
+        let count = |variables| Commitment { variables, log_inv_rate: 2 }.codewords().len();
+        assert_eq!([14, 15, 18, 19].map(count), [1, 2, 2, 3]);
+    }
+}

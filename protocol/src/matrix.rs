@@ -25,14 +25,11 @@ impl Part<'_> {
         [Self::Chips(LeafCircuit::full()), Self::Step(Step::OfLeaf), Self::Step(Step::OfNode)]
     }
 
-    /// Its rows in `M`.
-    pub fn rows(self) -> std::ops::Range<usize> {
+    /// Its first row in `M`.
+    pub fn first_row(self) -> usize {
         match self {
-            Self::Chips(_) => 0..MATRIX_STEP_ROWS,
-            Self::Step(step) => {
-                let first = MATRIX_STEP_ROWS + ((step as usize) << STEP_ROW_VARIABLES);
-                first..first + (1 << STEP_ROW_VARIABLES)
-            }
+            Self::Chips(_) => 0,
+            Self::Step(step) => MATRIX_STEP_ROWS + ((step as usize) << STEP_ROW_VARIABLES),
         }
     }
 
@@ -40,7 +37,7 @@ impl Part<'_> {
     pub fn multiply(self, columns: &Weights, emit: &mut dyn FnMut(usize, &[Gf192])) {
         match self {
             Self::Chips(circuit) => circuit.multiply(columns, emit),
-            Self::Step(step) => step.multiply(columns, &mut |first, run| emit(self.rows().start + first, run)),
+            Self::Step(step) => step.multiply(columns, &mut |first, run| emit(self.first_row() + first, run)),
         }
     }
 }

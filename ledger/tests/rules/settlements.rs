@@ -60,3 +60,9 @@ fn a_path_without_a_checkpoint_is_malformed() {
     let Check::Settlement(check) = Workload::new(4).walk(1) else { panic!() };
     assert_eq!(SettlementCheck::new(*check.claim(), vec![[0; 32]]).unwrap_err().kind, RefusalKind::Malformed);
 }
+
+#[test]
+fn the_longest_stream_may_have_just_under_the_most_checkpoints() {
+    let is_allowed = |spacing| proofhouse_ledger::rules::settlement::check_shape(1 << 32, spacing).is_ok();
+    assert_eq!([4096, 4097].map(is_allowed), [false, true]);
+}

@@ -1,7 +1,6 @@
 //! A set of chips, and where each has its rows and columns in their matrix.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::chips::{Chip, ChipKind, Direction, Output};
@@ -95,11 +94,6 @@ impl Section {
     fn holding(count: usize, further_variables: usize) -> Self {
         Self { first: 0, variables: count.next_power_of_two().ilog2() as usize + further_variables }
     }
-
-    /// Its rows or columns.
-    pub fn range(self) -> Range<usize> {
-        self.first..self.first + (1 << self.variables)
-    }
 }
 
 impl LeafCircuit {
@@ -177,7 +171,7 @@ impl LeafCircuit {
     }
 
     /// How many rows and columns its matrix has.
-    pub fn dimensions(&self) -> [usize; 2] {
+    pub(crate) fn dimensions(&self) -> [usize; 2] {
         let rows = self.stages.iter().map(|stage| stage.operands).chain([
             self.inputs,
             self.outputs,

@@ -41,9 +41,12 @@ impl Shape {
         fits.then_some(Self { commitment, group_variables, row_group_variables })
     }
 
-    /// A small commitment can afford a long codeword, which makes for a short proof. The largest has [`Self::FULL`]'s rate.
+    /// A small commitment can afford a long codeword, which makes for a short proof.
     pub(crate) fn commitment_for(variables: usize) -> Commitment {
-        Commitment { variables, log_inv_rate: 29_usize.saturating_sub(variables) / 2 }
+        /// From 2¹² words up.
+        const LOG_INV_RATES: [usize; 12] = [8, 8, 7, 7, 6, 6, 5, 4, 3, 3, 3, 3];
+        let log_inv_rate = LOG_INV_RATES.get(variables - 12).copied().unwrap_or(Self::FULL.commitment.log_inv_rate);
+        Commitment { variables, log_inv_rate }
     }
 
     /// The variables of a block's number.

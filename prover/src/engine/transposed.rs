@@ -118,7 +118,7 @@ pub(super) fn columns_of(rows: &Weights) -> Table {
         let own = wires.committed(region);
         columns[circuit.committed.first + (region.first << BLOCK_VARIABLES)..][..own.len()].copy_from_slice(own);
     }
-    Step::ALL.into_iter().for_each(|step| add_step(step, rows, Part::Step(step).rows().start, &mut columns));
+    Step::ALL.into_iter().for_each(|step| add_step(step, rows, Part::Step(step).first_row(), &mut columns));
     columns
 }
 
