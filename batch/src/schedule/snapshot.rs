@@ -147,10 +147,14 @@ impl BundleDraft {
         Self { cost_model, start, max_seconds, work: lead.work, due: lead.due }
     }
 
-    /// Whether adding this job keeps the bundle short enough, and puts no deadline at risk.
+    /// Whether adding this job keeps the bundle short enough, and puts no deadline at risk. The forecast is for this
+    /// worker, and a second leaf might go to a slower one. So a bundle with a deadline stays within one leaf.
     pub fn has_time_for(&self, job: &Request) -> bool {
-        let forecast = self.cost_model.forecast(self.work + job.work);
-        forecast.median <= self.max_seconds && self.start + forecast.safe() <= self.due.min(job.due)
+        let work = self.work + job.work;
+        let due = self.due.min(job.due);
+        let forecast = self.cost_model.forecast(work);
+        let meets_deadline = due.is_infinite() || (work.leaves() == 1 && self.start + forecast.safe() <= due);
+        forecast.median <= self.max_seconds && meets_deadline
     }
 
     pub fn add(&mut self, job: &Request) {

@@ -77,6 +77,15 @@ fn bundles_keep_to_one_feed_and_one_machine_and_prove_no_job_twice() {
 }
 
 #[test]
+fn a_fast_worker_merges_no_more_jobs_than_fit_its_leaf() {
+    let has_gpus = |scenario: &Scenario| scenario.name == "12 cores and 2 GPUs, steady";
+    let scenario = Scenario { seconds: 100.0, ..crate::simulation::scenarios().into_iter().find(has_gpus).unwrap() };
+    let all: f64 = scenario.jobs(9).iter().map(|job| job.worth).sum();
+    let on_time = scenario.run(Policy::default(), 9).on_time;
+    assert!(on_time > 0.97 * all, "{on_time} of {all}");
+}
+
+#[test]
 fn under_overload_it_delivers_more_than_either_deadline_rule() {
     let scenario = Scenario { seconds: 200.0, ..Scenario::new("", vec![Machine::healthy(Costs::CORE); 4], 3.0) };
     let [plain, shedding, search] =

@@ -99,7 +99,7 @@ fn cores(count: usize) -> Vec<Machine> {
     vec![Machine::healthy(Costs::CORE); count]
 }
 
-/// Adds GPUs that are assumed to be 30 times as fast as a core, and to need 0.15 s more for each bundle.
+/// Adds GPUs that are assumed to be 30 times as fast as a core, and to need 0.15 s more for each piece.
 fn with_gpus(count: usize, mut machines: Vec<Machine>) -> Vec<Machine> {
     let costs = Costs(Costs::CORE.quicker(30.0).0.map(|cost| Cost { fixed: cost.fixed + 0.15, ..cost }));
     machines.extend(vec![Machine::healthy(costs); count]);
