@@ -9,7 +9,7 @@ use proofhouse_gpu::kernels::{Kernel, Leaves, LegEnds, MlDsa44, Paths, SlhDsa128
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{Backend, Bulk, Digest, Engine, ParameterSet, Signed};
-use proofhouse_proving_kernels::{DeviceOutcome, ProvingDevice, ProvingEngine};
+use proofhouse_proving_kernels::{DeviceOutcome, Passes, PieceSize, ProvingEngine};
 
 use crate::accelerator::{Accelerator, ActiveDevice};
 use crate::panics::catch_driver_panic;
@@ -260,10 +260,10 @@ impl Engine for Dispatcher {
 }
 
 impl ProvingEngine for Dispatcher {
-    fn lend_device(&self, rows: usize, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
+    fn lend_device(&self, piece: &PieceSize<'_>, prove: &mut dyn FnMut(&dyn Passes) -> DeviceOutcome) {
         let (cpu, pinned) = (self.cpu, self.role == CpuRole::Idle);
         for (device, active) in self.active() {
-            match catch_driver_panic(|| active.trials.lend(&active.gpu, cpu, pinned, rows, prove)) {
+            match catch_driver_panic(|| active.trials.lend(&active.gpu, cpu, pinned, piece, prove)) {
                 Ok(None) => continue,
                 Ok(Some((DeviceOutcome::Right, times))) => device.record_proof(times),
                 Ok(Some((DeviceOutcome::Wrong, _))) => {

@@ -58,7 +58,7 @@ impl Fleet {
             .collect()
     }
 
-    /// A named engine for each proof that can run concurrently: one for each device, or one for the CPU if there is none.
+    /// A named engine for each device, or one for the CPU if there is none.
     pub fn proving_engines(&self) -> Vec<(String, Dispatcher)> {
         if self.devices.is_empty() {
             return vec![("cpu".into(), self.engine())];

@@ -29,5 +29,5 @@ pub use calibration::Calibration;
 pub use dispatch::Dispatcher;
 pub use fleet::Fleet;
 pub use inventory::GpuInventory;
-pub use proofhouse_gpu::{DiscoveredDevice, Fault, FaultKind, Program, cuda};
+pub use proofhouse_gpu::{DiscoveredDevice, Fault, FaultKind, PROOF_SLOTS, Program, cuda};
 pub use self_test::self_test;

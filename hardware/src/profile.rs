@@ -6,7 +6,7 @@ use std::time::Duration;
 use proofhouse_gpu::proofs::{PeakRates, Workspace};
 use proofhouse_gpu::{DiscoveredDevice, Fault, Gpu};
 use proofhouse_kernels::Backend;
-use proofhouse_proving_kernels::BLOCK_ROWS;
+use proofhouse_proving_kernels::{BLOCK_ROWS, PieceSize};
 use serde::Serialize;
 
 use crate::panics::catch_driver_panic;
@@ -14,7 +14,7 @@ use crate::self_test::self_test;
 use crate::{Fleet, Timing, machine};
 
 /// The format of a profile.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Batch sizes for the self-test: one item, sizes around one workgroup, and several workgroups.
 pub const SHUFFLED_SIZES: [usize; 5] = [1, 63, 64, 65, 500];
@@ -97,18 +97,19 @@ pub fn profile(
         cpu_backend: cpu.name(),
         cpu_threads,
         kernels: kernels.collect(),
-        limits: limits(&active.gpu, software)?,
+        limits: limits(&active.gpu, cpu, software)?,
         proofs: Vec::new(),
         signed_proof: None,
     };
     Ok((profile, fleet))
 }
 
-fn limits(gpu: &Gpu, software: bool) -> Result<BTreeMap<&'static str, f64>, Fault> {
+fn limits(gpu: &Gpu, cpu: Backend, software: bool) -> Result<BTreeMap<&'static str, f64>, Fault> {
     // On a real GPU this is several hundred MB, which is more than any cache holds.
     let most_rows = if software { BLOCK_ROWS } else { 1 << 18 };
     let mut sizes = std::iter::successors(Some(most_rows), |&rows| (rows > BLOCK_ROWS).then_some(rows / 2));
-    let Some(workspace) = sizes.find_map(|rows| Workspace::acquire(gpu, rows).transpose()) else {
+    let acquire = |rows| Workspace::acquire(gpu, cpu, &PieceSize { rows, ..PieceSize::default() }, Duration::ZERO);
+    let Some(workspace) = sizes.find_map(|rows| acquire(rows).transpose()) else {
         return Ok(BTreeMap::new());
     };
     let PeakRates { launches, bytes_sent, bytes_written, products } = workspace?.measure_peak_rates()?;

@@ -1,4 +1,4 @@
-//! Budgets for a large leaf's launches, waits and transfers. These do not depend on the results, so the device here
+//! Budgets for a large job's launches, waits and transfers. These do not depend on the results, so the device here
 //! only counts.
 
 use std::ops::ControlFlow;
@@ -12,8 +12,8 @@ use proofhouse_gpu::{Device, Fault, Features, Footprint, Gpu, LaunchPlan, Output
 use proofhouse_kernels::keccak::{Chain, Merkle, Path, Walk};
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{ParameterSet, Signed};
-use proofhouse_prover::{ProveError, Prover};
-use proofhouse_proving_kernels::{DeviceOutcome, ProvingDevice, ProvingEngine};
+use proofhouse_prover::{FIXED_BYTES, Input, ProveError, Prover};
+use proofhouse_proving_kernels::{DeviceOutcome, Passes, PieceSize, ProvingEngine};
 use proofhouse_verifier::{Backend, Check, Digest, Engine};
 
 #[derive(Debug, Default)]
@@ -67,7 +67,7 @@ impl Slot for Counter {
         trace.bytes_sent += 4 * plan.footprint.input;
         trace.threads.push(std::thread::current().id());
         trace.threads.dedup();
-        Ok(Output { words: vec![0; plan.footprint.output], secret: false })
+        Ok(Output { words: vec![1; plan.footprint.output], secret: false })
     }
 }
 
@@ -75,8 +75,8 @@ impl Slot for Counter {
 struct LendingEngine(Gpu);
 
 impl ProvingEngine for LendingEngine {
-    fn lend_device(&self, rows: usize, prove: &mut dyn FnMut(&dyn ProvingDevice) -> DeviceOutcome) {
-        prove(&Workspace::acquire(&self.0, rows).unwrap().unwrap());
+    fn lend_device(&self, piece: &PieceSize<'_>, prove: &mut dyn FnMut(&dyn Passes) -> DeviceOutcome) {
+        prove(&Workspace::acquire(&self.0, self.cpu(), piece, Duration::from_secs(60)).unwrap().unwrap());
     }
 }
 
@@ -106,13 +106,31 @@ impl Engine for LendingEngine {
     }
 }
 
-fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
+/// Lends the counter for one piece. Its results are false, so the piece then starts again on the CPU, and is stopped.
+fn count(prover: &Prover, input: &Input<'_>) {
+    let last = Mutex::new(-1.0);
+    let watch = |done: f64| {
+        let has_restarted = done < std::mem::replace(&mut *last.lock(), done) - 0.1;
+        if has_restarted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    assert_eq!(prover.prove_piece(input, &watch).err(), Some(ProveError::Stopped));
+}
+
+/// Counts the job's leaves and their seal. Any leaves make the same work for a seal, so its children are small ones.
+fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [usize; 3]) {
     let counter = Counter::default();
     let trace = counter.trace.clone();
     let prover = Prover::new(LendingEngine(Gpu::new(Box::new(counter), Duration::from_secs(60))), u64::MAX);
-    // The device returns zeros, so stop once it is done with, and before the proof fails verification.
-    let watch = |done: f64| if done < 0.97 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    assert_eq!(prover.prove_watched(&Vec::from_iter(checks), &watch).err(), Some(ProveError::Stopped));
+    let plan = prover.plan(&Vec::from_iter(checks)).unwrap();
+    assert_eq!(plan.leaves().len(), leaves);
+
+    let (small, chain) = (Prover::new(Backend::detect(), FIXED_BYTES + (1 << 20)), [Workload::new(1).chain(2500)]);
+    let small_plan = small.plan(&[&chain[0]]).unwrap();
+    let child =
+        small.prove_piece(&Input::Leaf(&small_plan.leaves()[0], vec![&chain[0]]), &|_| ControlFlow::Continue(()));
+    let children = vec![child.unwrap(); leaves];
+    plan.tree().pieces().for_each(|piece| count(&prover, &plan.input(piece, checks, &children)));
+
     let trace = trace.lock();
     assert!(
         trace.launches <= launches && trace.waits <= waits && trace.bytes_sent <= megabytes * 1_000_000,
@@ -122,6 +140,12 @@ fn stays_within(checks: &[Check], [launches, waits, megabytes]: [usize; 3]) {
 }
 
 #[test]
-fn half_a_million_rows() {
-    stays_within(&vec![Workload::new(1).typical_jump(512); 900], [2300, 780, 165]);
+fn four_million_rows() {
+    stays_within(&vec![Workload::new(1).typical_jump(512); 7600], 4, [6700, 2050, 280]);
+}
+
+#[test]
+fn forty_eight_dual_signatures() {
+    let mut workload = Workload::new(1);
+    stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [6100, 1100, 215]);
 }

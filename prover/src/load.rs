@@ -6,12 +6,12 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::sha256::blocks;
 use proofhouse_ledger::tree::LEAF;
 use proofhouse_protocol::chips::slh_dsa::{CHAINS, digest_parts};
-use proofhouse_protocol::chips::{Chip, ChipKind, data_leaves, walks};
+use proofhouse_protocol::chips::{ChipKind, data_leaves, walks};
 use proofhouse_protocol::leaf::Shape;
 use proofhouse_protocol::scheme::{ProvedScheme, SlhDsaSet};
 use proofhouse_protocol::statement::{Goal, PathEnd, PathGoal};
 
-use crate::engine::{held_ands, widest_stage};
+use crate::engine::circuit_of;
 use crate::leaf::Cost;
 use crate::task::{Evidence, Task};
 
@@ -134,7 +134,7 @@ impl Load {
         static COSTS: [OnceLock<Cost>; KINDS] = [const { OnceLock::new() }; KINDS];
         let cost = self.groups().fold(Cost::default(), |sum, (kind, groups)| {
             let (each, count) =
-                (COSTS[kind as usize].get_or_init(|| instance_cost(kind.chip())), (groups as u64).saturating_mul(64));
+                (COSTS[kind as usize].get_or_init(|| instance_cost(kind)), (groups as u64).saturating_mul(64));
             Cost {
                 hashing_seconds: sum.hashing_seconds + count as f64 * each.hashing_seconds,
                 other_seconds: sum.other_seconds + count as f64 * each.other_seconds,
@@ -146,10 +146,16 @@ impl Load {
     }
 }
 
-fn instance_cost(chip: &Chip) -> Cost {
+/// About what a node of this many children takes.
+pub fn node_cost(children: usize) -> Cost {
+    Cost { hashing_seconds: 0.0, other_seconds: 0.12 + 0.08 * children as f64, bytes: FIXED_BYTES }
+}
+
+fn instance_cost(kind: ChipKind) -> Cost {
+    let (chip, circuit) = (kind.chip(), circuit_of(kind));
     let (bits, rows, messages) = (256 * chip.slots, chip.permutations.len(), chip.interactions.len());
     // Two bits for each AND that is held, and a stage's tables, which have two elements for every 256 instances.
-    let gates_bytes = held_ands(chip) / 4 + widest_stage(chip) * 3 / 16;
+    let gates_bytes = circuit.held_ands() / 4 + circuit.widest_stage() * 3 / 16;
     // The words stay throughout. The phases follow one another: the codeword, the bus, the layers and the gates.
     let phases = [bits / 8, 100 * messages, 750 * rows, gates_bytes];
     Cost {

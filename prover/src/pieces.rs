@@ -9,14 +9,14 @@ use proofhouse_protocol::leaf::{LeafCircuit, Shape};
 use proofhouse_protocol::step::Step;
 use proofhouse_protocol::transcript::Role;
 use proofhouse_protocol::{Failure, proof};
-use proofhouse_proving_kernels::{DeviceOutcome, ProvingEngine};
+use proofhouse_proving_kernels::{DeviceOutcome, OnCpu, Passes, PieceSize, ProvingEngine};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::leaf::LeafWords;
 use crate::engine::node::{NodeWitness, replay};
-use crate::engine::{self, Interrupted, KeccakPasses, OnCpu, OnDevice};
-use crate::load::Load;
+use crate::engine::{self, Interrupted, Watch};
+use crate::load::{Load, node_cost};
 use crate::records::{Records, leaf_records};
 use crate::task::{claim_of, tasks_of};
 use crate::{Leaf, ProveError};
@@ -89,36 +89,19 @@ pub(crate) fn prove_leaf(
         |(circuit, shape, role)| (circuit, *shape, *role),
     );
     let words = LeafWords::new(engine.cpu(), circuit, shape, records);
-    let attempt = |passes: Box<dyn KeccakPasses + '_>, has_failed: &dyn Fn() -> bool| {
-        let watch =
-            |done| if has_failed() { Err(Interrupted::Failed(Failure::Truncated)) } else { report(progress, done) };
-        let rows_share = leaf.cost.hashing_seconds / leaf.cost.seconds();
-        engine::leaf::prove(&words, &leaf.span(), role, (passes, rows_share), &watch).map(|proof| framed(role, proof))
-    };
-
-    // A leaf under a node verifies itself on the way. If a device's fails and the CPU's does not, the device is to blame.
-    let checked = |proof: Vec<u8>| if leaf.is_lone { Ok(proof::verify_top(&proof).map(|_| proof)?) } else { Ok(proof) };
-    let on_cpu = || attempt(Box::<OnCpu>::default(), &|| false);
-    let mut outcome = None;
-    engine.lend_device(words.live_rows(), &mut |device| {
-        let on_device = attempt(Box::new(OnDevice(device)), &|| device.has_failed()).and_then(checked);
-        let (result, finding) = match on_device {
-            Ok(_) => (on_device, DeviceOutcome::Right),
-            Err(Interrupted::Stopped) => (on_device, DeviceOutcome::Unknown),
-            Err(Interrupted::Failed(_)) => {
-                let result = on_cpu().and_then(checked);
-                let finding = if result.is_ok() { DeviceOutcome::Wrong } else { DeviceOutcome::Unknown };
-                (result, finding)
-            }
-        };
-        outcome = Some(result);
-        finding
-    });
-    Ok(outcome.unwrap_or_else(on_cpu)?)
+    let rows_share = leaf.cost.hashing_seconds / leaf.cost.seconds();
+    let chips = words.chips();
+    prove_anywhere(
+        engine,
+        &engine::leaf::size(&words, &chips, leaf.cost.seconds()),
+        role,
+        progress,
+        &|passes, watch| engine::leaf::prove(&words, &leaf.span(), role, (passes, rows_share), watch),
+    )
 }
 
 pub(crate) fn prove_node(
-    backend: Backend,
+    engine: &dyn ProvingEngine,
     Node { has_leaves, is_seal }: Node,
     children: &[&[u8]],
     progress: Progress<'_>,
@@ -129,6 +112,53 @@ pub(crate) fn prove_node(
     let (step, role) =
         (if has_leaves { Step::OfLeaf } else { Step::OfNode }, if is_seal { Role::Seal } else { Role::Node });
     let steps = children.par_iter().map(|child| replay(step, child)).collect::<Result<Vec<_>, _>>()?;
-    let proof = engine::node::prove(NodeWitness::new(backend, step, &steps), role, &|done| report(progress, done))?;
-    Ok(framed(role, proof))
+    let size = engine::node::size(steps.len(), role, node_cost(steps.len()).seconds());
+    prove_anywhere(engine, &size, role, progress, &|passes, watch| {
+        engine::node::prove(NodeWitness::new(engine.cpu(), step, &steps), role, passes, watch)
+    })
+}
+
+/// Proves a piece with some passes.
+type Attempt<'a> = &'a dyn Fn(&dyn Passes, Watch<'_>) -> Result<Vec<u8>, Interrupted>;
+
+/// Proves a piece on a device, if the engine lends one and its proof verifies, and otherwise on the CPU.
+fn prove_anywhere(
+    engine: &dyn ProvingEngine,
+    size: &PieceSize<'_>,
+    role: Role,
+    progress: Progress<'_>,
+    attempt: Attempt<'_>,
+) -> Result<Vec<u8>, ProveError> {
+    let cpu = OnCpu::new(engine.cpu());
+    let on = |passes: &dyn Passes| {
+        let watch = |done| {
+            if passes.has_failed() { Err(Interrupted::Failed(Failure::Truncated)) } else { report(progress, done) }
+        };
+        attempt(passes, &watch).map(|proof| framed(role, proof))
+    };
+    let checked = |proof: Vec<u8>| {
+        match role {
+            Role::LoneLeaf(_) | Role::Seal => _ = proof::verify_top(&proof)?,
+            Role::Leaf | Role::Node => _ = proof::verify_piece(role, &proof)?,
+        }
+        Ok(proof)
+    };
+
+    // If a device's proof fails and the CPU's does not, the device is to blame.
+    let mut outcome = None;
+    engine.lend_device(size, &mut |device| {
+        let on_device = on(device).and_then(checked);
+        let (result, finding) = match on_device {
+            Ok(_) => (on_device, DeviceOutcome::Right),
+            Err(Interrupted::Stopped) => (on_device, DeviceOutcome::Unknown),
+            Err(Interrupted::Failed(_)) => {
+                let result = on(&cpu).and_then(checked);
+                let finding = if result.is_ok() { DeviceOutcome::Wrong } else { DeviceOutcome::Unknown };
+                (result, finding)
+            }
+        };
+        outcome = Some(result);
+        finding
+    });
+    Ok(outcome.unwrap_or_else(|| on(&cpu))?)
 }

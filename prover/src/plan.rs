@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use crate::cutting::cut;
 use crate::leaf::{Cost, Leaf};
-use crate::load::FIXED_BYTES;
+use crate::load::node_cost;
 use crate::task::claim_of;
 use crate::{Input, Node, Piece, ProveError, Tree};
 
@@ -30,11 +30,6 @@ pub struct Plan {
     claims: Vec<Claim>,
     signers: Vec<u8>,
     leaves: Vec<Leaf>,
-}
-
-/// About what a node of this many children takes.
-pub fn node_cost(children: usize) -> Cost {
-    Cost { hashing_seconds: 0.0, other_seconds: 0.12 + 0.08 * children as f64, bytes: FIXED_BYTES }
 }
 
 /// The length of a piece below the top.

@@ -57,7 +57,7 @@ impl Prover {
                 Err(ProveError::Memory { needed: leaf.cost.bytes, limit: self.memory })
             }
             Input::Leaf(leaf, checks) => prove_leaf(&*self.engine, leaf, checks, progress),
-            Input::Node(node, children) => prove_node(self.engine.cpu(), *node, children, progress),
+            Input::Node(node, children) => prove_node(&*self.engine, *node, children, progress),
         }
     }
 

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use proofhouse_hardware::Fleet;
+use proofhouse_hardware::{Fleet, PROOF_SLOTS};
 use proofhouse_prover::{Input, LEAF_BYTES, ProveError, Prover};
 use proofhouse_verifier::Engine;
 use rayon::ThreadPool;
@@ -77,7 +77,7 @@ const THREADS_PER_WORKER: usize = 4;
 
 /// A worker in this process.
 pub struct LocalWorker {
-    /// The device that it proves on, with a number if several share it.
+    /// The id of the GPU that it proves on, or `cpu`.
     pub device: String,
     status: WorkerStatus,
     prover: Prover,
@@ -85,18 +85,22 @@ pub struct LocalWorker {
     pool: ThreadPool,
 }
 
-/// This machine's workers, named `prefix/device`: one for each GPU that can prove, and as many in all as its threads and its
-/// memory have room for. They share both equally, and run at a low priority.
+/// This machine's workers, named `prefix/device`: as many as its threads and its memory have room for, and at least one for
+/// each GPU. They share both equally, and run at a low priority. They take the GPUs in turn, until all those slots are used.
 pub fn local_workers(prefix: &str, fleet: &Fleet, threads: usize, memory: u64) -> io::Result<Vec<LocalWorker>> {
-    let mut engines = fleet.proving_engines().into_iter();
+    let engines = fleet.proving_engines();
     let count = (threads / THREADS_PER_WORKER).min((memory / LEAF_BYTES) as usize).max(engines.len());
     let (threads, memory) = (threads.div_ceil(count), memory / count as u64);
     let worker = |index: usize| {
-        let (device, prover) = match engines.next() {
-            Some((device, engine)) => (device, Prover::new(engine, memory)),
-            None => (format!("cpu:{index}"), Prover::new(fleet.engine().cpu(), memory)),
+        let (device, prover) = if index < PROOF_SLOTS * engines.len() {
+            let (device, engine) = engines[index % engines.len()].clone();
+            (device, Prover::new(engine, memory))
+        } else {
+            ("cpu".into(), Prover::new(fleet.engine().cpu(), memory))
         };
-        let name = format!("{prefix}/{device}").into();
+        let name =
+            if index < engines.len() { format!("{prefix}/{device}") } else { format!("{prefix}/{device}:{index}") }
+                .into();
         let status = WorkerStatus { name, initial_costs: initial_costs(threads), backlog: 0.0 };
         Ok(LocalWorker {
             device,

@@ -11,9 +11,16 @@ use proofhouse_verifier::{Backend, Check, VerifiedBundle};
 use super::error::{MeasureError, Result};
 use crate::Workload;
 
-/// From a small part of a leaf to several leaves.
-const BUNDLES: [Bundle; 5] =
-    [Bundle::Plain(1), Bundle::Plain(244), Bundle::Plain(1952), Bundle::Signed(48), Bundle::Plain(7810)];
+/// From a small part of a leaf to enough leaves to keep a device busy.
+const BUNDLES: [Bundle; 7] = [
+    Bundle::Plain(1),
+    Bundle::Plain(244),
+    Bundle::Plain(1952),
+    Bundle::Signed(48),
+    Bundle::Plain(7810),
+    Bundle::Signed(400),
+    Bundle::Plain(31_240),
+];
 /// The time for all devices together. A bundle is skipped if it would overrun its device's share.
 const TIME_LIMIT: Duration = Duration::from_secs(7 * 60);
 /// The number of times that a slow bundle is proved: twice on the device and twice on the CPU.
@@ -33,7 +40,7 @@ impl Bundle {
     fn work(self) -> f64 {
         match self {
             Self::Plain(count) => count as f64,
-            Self::Signed(count) => 40.0 * count as f64,
+            Self::Signed(count) => 20.0 * count as f64,
         }
     }
 
@@ -104,12 +111,11 @@ struct ProofRun {
 /// Times a proof on the fleet's only device and on the CPU. Returns `None` if it does not fit on the device.
 fn time_proofs(checks: &[Check], fleet: &Fleet, cpu: Backend) -> Result<Option<ProofFigures>> {
     let memory = machine::memory() / 2;
-    let ProofRun { seconds, mut seconds_by_step, bundle } =
+    let ProofRun { seconds, seconds_by_step, bundle } =
         median_run(&Prover::new(fleet.engine(), memory), checks, fleet)?;
     if seconds_by_step.is_empty() {
         return Ok(None);
     }
-    seconds_by_step.insert("host", seconds - seconds_by_step.values().sum::<f64>());
     let on_cpu = median_run(&Prover::new(cpu, memory), checks, fleet)?;
     let settlements = checks.iter().filter(|check| matches!(check, Check::Settlement(_))).count();
     if bundle.proof() != on_cpu.bundle.proof() {

@@ -15,14 +15,14 @@ pub const SMALL_CAPACITY: Footprint = Footprint { input: 1 << 17, scratch: 1 << 
 pub const QUICK: Timing =
     Timing { timeout: Duration::from_secs(120), backoff: Duration::from_millis(50), calibration: Duration::ZERO };
 
-/// The CUDA source on the CPU, with scratch for about 40,000 rows.
+/// The CUDA source on the CPU, with scratch for the nodes of a tree, but not for a leaf of a million rows.
 pub fn host() -> Option<DiscoveredDevice> {
-    host_with_scratch(1 << 25)
+    host_with_scratch(1 << 28)
 }
 
-/// The same with this many words of scratch for proofs, whose cells take several launches.
+/// The same with this many words of scratch for proofs.
 pub fn host_with_scratch(scratch: usize) -> Option<DiscoveredDevice> {
-    let for_proofs = Footprint { input: 3 << 17, scratch, output: 1 << 17, threads: 1 << 31 };
+    let for_proofs = Footprint { input: 1 << 22, scratch, output: 1 << 21, threads: 1 << 31 };
     cuda::host::find([SMALL_CAPACITY, for_proofs]).map_err(skipped).ok()
 }
 

@@ -11,9 +11,9 @@ INLINE u32 word_of(const Sponge& s, int index) { return (u32)(s.lanes[index / 2]
 
 INLINE u64 rotate_left(u64 lane, int bits) { return lane << bits | lane >> ((64 - bits) % 64); }
 
-INLINE void permute(const Launch& at, Sponge& s) {
+INLINE void permute(const Launch& at, Sponge& s, u32 rounds = 24) {
     u64* a = s.lanes;
-    ROLLED for (int round = 0; round < 24; round++) {
+    ROLLED for (u32 round = 24 - rounds; round < 24; round++) {
         u64 parity[5], b[25];
         UNROLL for (int x = 0; x < 5; x++) parity[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];
         UNROLL for (int lane = 0; lane < 25; lane++) a[lane] ^= parity[(lane + 4) % 5] ^ rotate_left(parity[(lane + 1) % 5], 1);

@@ -20,6 +20,7 @@ struct Launch {
 #ifdef __CUDACC__
 #define INLINE static __device__ __forceinline__
 #define CALLED static __device__ __noinline__
+#define METHOD __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define UNROLL_BY_8 _Pragma("unroll 8")
@@ -35,6 +36,7 @@ struct Launch {
 #else
 #define INLINE static inline
 #define CALLED static inline
+#define METHOD inline
 #define UNROLL
 #define ROLLED
 #define UNROLL_BY_8

@@ -65,7 +65,8 @@ pub(crate) fn wipe(words: &mut [u32]) {
 
 /// An open device.
 pub trait Device: Send + Sync {
-    /// The largest footprint that one slot may have. It is zero if the device cannot run the program.
+    /// The largest footprint that one slot may have. It is zero if the device cannot run the program. All the slots
+    /// for proofs together have no more scratch than this.
     fn capacity(&self, program: Program) -> Footprint;
 
     /// The optional capabilities that its [`Program::Proofs`] has.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 use proofhouse_kernels::Backend;
 
 use crate::kernels::packer::CHECKSUM_THREADS;
 use crate::kernels::{Kernel, Nonce, Packer, Results, layout};
+use crate::proof_slots::{LentSlot, ProofSlots};
 use crate::watchdog::{Watchdog, call_with_timeout};
 use crate::{Device, Fault, FaultKind, Features, Footprint, LaunchPlan, Output, Program, Slot};
 
@@ -24,8 +25,7 @@ pub struct Gpu {
     capacity: Footprint,
     slots: Mutex<Slots>,
     freed: Condvar,
-    /// The slot for proofs, created on first use. A proof holds the lock until it ends.
-    proof_slot: Mutex<Option<Box<dyn Slot>>>,
+    proof_slots: ProofSlots,
     watchdog: Watchdog,
     timeout: Duration,
 }
@@ -37,9 +37,6 @@ struct Slots {
     retired: Option<Fault>,
 }
 
-/// The locked slot for proofs. It is empty after a fault.
-pub(crate) type ProofSlot<'a> = MutexGuard<'a, Option<Box<dyn Slot>>>;
-
 impl Gpu {
     /// Wraps a device. A driver call that takes longer than `timeout` counts as hung.
     pub fn new(device: Box<dyn Device>, timeout: Duration) -> Self {
@@ -48,7 +45,7 @@ impl Gpu {
             device: Some(device.into()),
             slots: Mutex::new(Slots { free: (0..SLOTS).map(|_| None).collect(), retired: None }),
             freed: Condvar::new(),
-            proof_slot: Mutex::new(None),
+            proof_slots: ProofSlots::default(),
             watchdog: Watchdog::default(),
             timeout,
         }
@@ -136,11 +133,17 @@ impl Gpu {
         self.device().capacity(Program::Proofs)
     }
 
-    /// Locks the slot for proofs and grows it to this size. Returns `None` if another proof holds it.
-    pub(crate) fn lock_proof_slot(&self, needed: Footprint) -> Result<Option<ProofSlot<'_>>, Fault> {
-        let Some(mut slot) = self.proof_slot.try_lock() else { return Ok(None) };
-        *slot = Some(self.slot_with_size(slot.take(), Program::Proofs, needed)?);
-        Ok(Some(slot))
+    /// Lends a slot for proofs that has at least this size. Returns `None` if others leave no room within `patience`.
+    pub(crate) fn lend_proof_slot(&self, needed: Footprint, patience: Duration) -> Result<Option<LentSlot<'_>>, Fault> {
+        let capacity = self.proof_capacity().scratch;
+        let Some((mut lent, surplus)) = self.proof_slots.lend(needed.scratch, capacity, patience) else {
+            return Ok(None);
+        };
+        if !surplus.is_empty() {
+            close(surplus, self.timeout);
+        }
+        lent.slot = Some(self.slot_with_size(lent.slot.take(), Program::Proofs, needed)?);
+        Ok(Some(lent))
     }
 
     fn device(&self) -> &Arc<dyn Device> {
@@ -206,11 +209,11 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         let verdict_slots = std::mem::take(&mut self.slots.get_mut().free);
-        let proof_slot = self.proof_slot.get_mut().take();
+        let proof_slots = self.proof_slots.take_idle();
         let device = self.device.take();
         // Wait for a healthy device, so that the process does not exit while it closes. A faulty one may never close.
         let timeout = if self.slots.get_mut().retired.is_some() { Duration::ZERO } else { self.timeout };
-        close((verdict_slots, proof_slot, device), timeout);
+        close((verdict_slots, proof_slots, device), timeout);
     }
 }
 

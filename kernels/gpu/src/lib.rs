@@ -17,8 +17,10 @@ mod fault;
 mod gpu;
 pub mod kernels;
 mod program;
+mod proof_slots;
 pub mod proofs;
 mod source;
+mod translate;
 mod watchdog;
 pub mod wgpu;
 
@@ -26,6 +28,7 @@ pub use device::{Device, DiscoveredDevice, Features, Footprint, LaunchPlan, Outp
 pub use fault::{Fault, FaultKind};
 pub use gpu::{COMPILE_TIMEOUT_FACTOR, Gpu, SLOTS};
 pub use program::Program;
+pub use proof_slots::PROOF_SLOTS;
 pub use watchdog::call_with_timeout;
 
 /// Reports that a test was skipped for lack of a device or a compiler. Panics if `PROOFHOUSE_TEST_ALL` is set.

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use crate::proofs::arguments::{Entry, Launching};
+use crate::proofs::passes::ENTRIES;
+
 /// Kernels that are compiled together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
@@ -32,29 +35,25 @@ impl Program {
         }
     }
 
-    /// The kernels that exist in both CUDA and WGSL.
+    /// The kernels of the WGSL source.
+    pub(crate) fn wgsl_entry_points(self) -> Vec<&'static str> {
+        self.entry_points(|entry| !matches!(entry.launching, Launching::CudaOnly(_)))
+    }
+
+    /// The kernels of the CUDA source.
+    pub fn cuda_entry_points(self) -> Vec<&'static str> {
+        self.entry_points(|_| true)
+    }
+
     #[rustfmt::skip]
-    pub(crate) fn entry_points(self) -> &'static [&'static str] {
+    fn entry_points(self, has_pass: fn(&&Entry) -> bool) -> Vec<&'static str> {
         match self {
-            Self::Verdicts => &[
+            Self::Verdicts => vec![
                 "sum_input", "walk", "leaf", "climb",
                 "ml_key", "ml_matrix", "ml_columns", "ml_rows", "ml_product", "ml_round", "ml_encode",
                 "slh_start", "slh_fors", "slh_fors_key", "slh_chain", "slh_layer",
             ],
-            Self::Proofs => &[
-                "clear", "clear_output", "store_records", "fetch", "add_up",
-                "undo_chi", "undo_linear",
-                "slice", "weigh_bits", "weigh_grid", "collect",
-                "tabulate_eq", "make_tables", "fold", "sum_round",
-            ],
-        }
-    }
-
-    /// The kernels of the CUDA source, including those that WGSL lacks.
-    pub fn cuda_entry_points(self) -> Vec<&'static str> {
-        match self {
-            Self::Verdicts => self.entry_points().into(),
-            Self::Proofs => [self.entry_points(), &["make_forms"]].concat(),
+            Self::Proofs => ENTRIES.iter().filter(has_pass).map(|entry| entry.kernel).collect(),
         }
     }
 

@@ -112,7 +112,7 @@ impl Wgpu {
             };
             (name, device.create_compute_pipeline(&kernel))
         };
-        Arc::new(program.entry_points().iter().copied().map(compile).collect())
+        Arc::new(program.wgsl_entry_points().into_iter().map(compile).collect())
     }
 
     fn new_slot(&self, program: Program) -> WgpuSlot {

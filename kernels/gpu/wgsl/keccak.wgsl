@@ -48,8 +48,12 @@ fn store_row(at: u32, row: Row) {
 }
 
 fn permute() {
+    last_rounds(24u);
+}
+
+fn last_rounds(rounds: u32) {
     var a = Rows(load_row(0u), load_row(5u), load_row(10u), load_row(15u), load_row(20u));
-    for (var round = 0u; round < 24u; round++) {
+    for (var round = 24u - rounds; round < 24u; round++) {
         let parity = add_rows(add_rows(add_rows(a.row0, a.row1), add_rows(a.row2, a.row3)), a.row4);
         let d0 = parity.x4 ^ turn(parity.x1, 1u);
         let d1 = parity.x0 ^ turn(parity.x2, 1u);

@@ -23,27 +23,31 @@ pub struct Tags {
     pub node: u64,
 }
 
-/// A matrix, whose columns are multilinear polynomials in the subspace polynomials of a Cantor basis.
+/// The shape of a matrix, whose columns are multilinear polynomials in the subspace polynomials of a Cantor basis.
 #[derive(Clone, Copy)]
-pub struct Code<'a> {
-    /// What encodes and hashes it.
-    pub backend: Backend,
+pub struct Code {
     /// The tags of its tree.
     pub tags: Tags,
-    /// Gives the first `stored` words of its rows.
-    pub fill: Fill<'a>,
     /// A power of two, at least 8.
     pub height: usize,
     /// The words of a row, a multiple of 8.
     pub width: usize,
-    /// Likewise. The columns from this one on are zero, and cost nothing to encode.
-    pub stored: usize,
     /// Log₂ of how many times as tall the codeword is.
     pub log_inv_rate: usize,
 }
 
+/// A matrix with its entries.
+pub(crate) struct Encoder<'a> {
+    pub backend: Backend,
+    pub code: Code,
+    /// Gives the first `stored` words of its rows.
+    pub fill: Fill<'a>,
+    /// A multiple of 8. The columns from this one on are zero, and cost nothing to encode.
+    pub stored: usize,
+}
+
 /// The upper levels of a Merkle tree, the root last.
-pub struct Tree(Vec<Vec<Hash>>);
+pub(crate) struct Tree(Vec<Vec<Hash>>);
 
 /// A row of a codeword.
 pub struct Opened {
@@ -53,10 +57,10 @@ pub struct Opened {
     pub siblings: Vec<Hash>,
 }
 
-impl Code<'_> {
+impl Encoder<'_> {
     /// Encodes the matrix, and grows the tree.
     pub fn commit(&self) -> Tree {
-        let blocks = Vec::from_iter(0..1 << self.log_inv_rate);
+        let blocks = Vec::from_iter(0..1 << self.code.log_inv_rate);
         let bottom = self.for_blocks(&blocks, None, |_, words| {
             let tasks = words.par_chunks(ROWS_PER_TASK * self.stored);
             tasks.flat_map_iter(|words| self.lowest_levels(words).swap_remove(DROPPED_LEVELS)).collect()
@@ -75,7 +79,7 @@ impl Code<'_> {
         wanted: Option<&[usize]>,
         read: impl Fn(usize, &[u64]) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        let (transform, words) = (Transform::new(self.backend, self.stored), self.height * self.stored);
+        let (transform, words) = (Transform::new(self.backend, self.stored), self.code.height * self.stored);
         let per_task = if words > SHARED_WORDS { usize::MAX } else { SHARED_WORDS / words };
         let task = |blocks: &[usize]| {
             let mut lines = vec![[0; 8]; words / 8];
@@ -90,7 +94,7 @@ impl Code<'_> {
 
     /// The hashes of these rows, and the levels above them up to the first that is kept.
     fn lowest_levels(&self, words: &[u64]) -> Vec<Vec<Hash>> {
-        let mut levels = vec![hash_rows(self.backend, self.tags.row, words, self.stored, self.width)];
+        let mut levels = vec![hash_rows(self.backend, self.code.tags.row, words, self.stored, self.code.width)];
         for level in 0..DROPPED_LEVELS {
             levels.push(self.parents(&levels[level]));
         }
@@ -98,7 +102,7 @@ impl Code<'_> {
     }
 
     fn parents(&self, nodes: &[Hash]) -> Vec<Hash> {
-        hash_rows(self.backend, self.tags.node, nodes.as_flattened(), 8, 8)
+        hash_rows(self.backend, self.code.tags.node, nodes.as_flattened(), 8, 8)
     }
 }
 
@@ -109,27 +113,28 @@ impl Tree {
     }
 
     /// These rows of the codeword that the tree was grown from.
-    pub fn open(&self, code: &Code<'_>, rows: &[usize]) -> Vec<Opened> {
-        let mut blocks = Vec::from_iter(rows.iter().map(|row| row / code.height));
+    pub fn open(&self, encoder: &Encoder<'_>, rows: &[usize]) -> Vec<Opened> {
+        let mut blocks = Vec::from_iter(rows.iter().map(|row| row / encoder.code.height));
         blocks.sort_unstable();
         blocks.dedup();
-        let mut opened = code.for_blocks(&blocks, Some(rows), |block, words| {
-            let own = rows.iter().enumerate().filter(|&(_, row)| row / code.height == block);
-            own.map(|(query, &row)| (query, self.open_row(code, words, row))).collect()
+        let mut opened = encoder.for_blocks(&blocks, Some(rows), |block, words| {
+            let own = rows.iter().enumerate().filter(|&(_, row)| row / encoder.code.height == block);
+            own.map(|(query, &row)| (query, self.open_row(encoder, words, row))).collect()
         });
         opened.sort_by_key(|&(query, _)| query);
         opened.into_iter().map(|(_, opened)| opened).collect()
     }
 
-    fn open_row(&self, code: &Code<'_>, block: &[u64], row: usize) -> Opened {
+    fn open_row(&self, encoder: &Encoder<'_>, block: &[u64], row: usize) -> Opened {
         let within = row % (1 << DROPPED_LEVELS);
-        let subtree = &block[(row % code.height - within) * code.stored..][..code.stored << DROPPED_LEVELS];
-        let mut words = subtree[within * code.stored..][..code.stored].to_vec();
-        words.resize(code.width, 0);
+        let subtree =
+            &block[(row % encoder.code.height - within) * encoder.stored..][..encoder.stored << DROPPED_LEVELS];
+        let mut words = subtree[within * encoder.stored..][..encoder.stored].to_vec();
+        words.resize(encoder.code.width, 0);
 
         let sibling =
             |index: usize| move |(level, nodes): (usize, &Vec<Hash>)| nodes.get((index >> level) ^ 1).copied();
-        let lowest = code.lowest_levels(subtree);
+        let lowest = encoder.lowest_levels(subtree);
         let lower = lowest.iter().enumerate().filter_map(sibling(within));
         let upper = self.0.iter().enumerate().filter_map(sibling(row >> DROPPED_LEVELS));
         Opened { words, siblings: lower.chain(upper).collect() }
@@ -171,9 +176,10 @@ mod tests {
             let rows = Vec::from_iter((0..6).map(|_| rng.random_range(0..height << log_inv_rate)));
             for backend in Backend::available() {
                 let tags = Tags { row: 1, node: 2 };
-                let code = Code { backend, tags, fill: &fill, height, width, stored, log_inv_rate };
-                let tree = code.commit();
-                for (&row, Opened { words, siblings }) in rows.iter().zip(tree.open(&code, &rows)) {
+                let encoder =
+                    Encoder { backend, code: Code { tags, height, width, log_inv_rate }, fill: &fill, stored };
+                let tree = encoder.commit();
+                for (&row, Opened { words, siblings }) in rows.iter().zip(tree.open(&encoder, &rows)) {
                     let column = rng.random_range(0..stored);
                     assert_eq!(words[column], evaluate(message[column..].iter().step_by(stored).copied(), row));
                     let root = siblings.iter().enumerate().fold(hash(1, &words), |node, (level, &sibling)| {

@@ -23,7 +23,6 @@ pub(crate) type Bank = [[Line; 64]; 2];
 /// The operands of some ANDs, in every instance.
 pub struct Gates {
     pub(crate) backend: Backend,
-    pub(crate) count: usize,
     pub(crate) instances: usize,
     /// The lines of each sheet's banks.
     pub(crate) sheets: Vec<Vec<Line>>,
@@ -68,11 +67,6 @@ impl Gates {
     /// A bank's lines in a sheet, or none past the last sheet.
     pub(crate) fn lines(&self, sheet: usize, bank: usize) -> &[Line] {
         self.sheets.get(sheet).map_or(&[], |lines| bank_lines(lines, bank))
-    }
-
-    /// How many there are.
-    pub fn count(&self) -> usize {
-        self.count
     }
 
     /// Adds `Σ_gate weights[gate]·left·right` to each instance's entry.

@@ -12,21 +12,20 @@ use proofhouse_kernels::binary::{Gf192, Netlist};
 use proofhouse_kernels::simd::{Line, Simd};
 use proofhouse_kernels::{Backend, dispatch, dispatch_binary};
 
-use crate::States;
 use crate::gates::{Gates, SHEET};
 use crate::instance_sums::{InstanceSums, byte_maps};
 use crate::program::{Program, RUN, Register};
 use crate::threads::share_out;
 use crate::transpose::{transpose_bits, transpose_words};
+use crate::{ChipWords, States};
 
 /// The committed bits of one circuit's instances. They are the wires from wire 1 on.
 pub struct Instances<'a> {
-    /// What runs the circuit.
-    pub backend: Backend,
+    backend: Backend,
     /// How many groups there are: at least one.
-    pub groups: usize,
+    pub(crate) groups: usize,
     /// In the order of their wires.
-    pub regions: Vec<&'a [u64]>,
+    regions: Vec<&'a [u64]>,
 }
 
 /// Fills the regions with the program's one list, for each instance. `records` holds their inputs, in this many words each.
@@ -77,7 +76,12 @@ fn load_records<S: Simd>(simd: S, wires: &mut [Line], records: &[u64], words: us
     }
 }
 
-impl Instances<'_> {
+impl<'a> Instances<'a> {
+    /// A chip's instances, among a leaf's words.
+    pub fn new(backend: Backend, words: &'a [u64], chip: &ChipWords<'_>) -> Self {
+        Self { backend, groups: chip.groups, regions: chip.regions.iter().map(|range| &words[range.clone()]).collect() }
+    }
+
     /// Sets a sheet's committed wires.
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S, sheet: usize, registers: &mut [Line]) {
@@ -142,7 +146,7 @@ impl Instances<'_> {
     }
 
     /// For each of the program's lists, which [`Gates::list`] has made, the operands of its ANDs.
-    pub fn operands(&self, program: &Program, counts: &[usize]) -> Vec<Gates> {
+    pub fn operands(&self, program: &Program) -> Vec<Gates> {
         let mut sheets = vec![Vec::new(); self.groups.div_ceil(8)];
         share_out(sheets.iter_mut().enumerate(), |sheets| {
             let mut registers = program.registers();
@@ -156,13 +160,12 @@ impl Instances<'_> {
                 }
             });
         });
-        let gates = |(list, &count): (usize, &usize)| Gates {
+        let gates = |list: usize| Gates {
             backend: self.backend,
-            count,
             instances: 64 * self.groups,
             sheets: sheets.iter_mut().map(|lists: &mut Vec<_>| std::mem::take(&mut lists[list])).collect(),
         };
-        counts.iter().enumerate().map(gates).collect()
+        (0..program.lengths().len()).map(gates).collect()
     }
 }
 

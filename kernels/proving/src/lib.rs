@@ -2,32 +2,34 @@
 //!
 //! A pass knows no transcript: it takes challenges and returns a few field elements.
 //!
+//! [`Passes`] is the interface to the heavy ones, and [`OnCpu`] is this crate's implementation of it.
+//!
 //! | Part of a proof | Passes |
 //! |---|---|
 //! | The witness | [`compute_words`] |
-//! | The commitment | [`Code::commit`], [`Tree::open`] |
-//! | A round of Keccak-f | [`States::undo_chi`], [`RowRounds`], [`States::undo_linear`] |
-//! | The chips | [`Instances`] runs their [`Program`]s; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
-//! | Claims about committed bits | [`weigh_words`], [`sums_by_bit`], [`fold_columns`] |
-//! | Any other sumcheck | [`product_round`], [`eq_round`], [`folded`] |
-//!
-//! A [`ProvingDevice`] does the passes over Keccak-f on states that stay in its own memory.
+//! | The commitment, and claims about committed bits | [`WordPasses`], [`Oracle`] |
+//! | A round of Keccak-f | [`StatePasses`], over [`States`] |
+//! | The chips | [`ChipPasses`] runs their [`Program`]s; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
+//! | Any other sumcheck | [`product_round`], [`eq_rounds`], [`fold`] |
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
 #![allow(clippy::needless_range_loop)]
 
+mod bit_rounds;
 mod bits;
+mod circuit;
 mod code;
 mod columns;
-mod device;
 mod engine;
 mod gate_rounds;
 mod gates;
 mod grid;
 mod instance_sums;
 mod instances;
+mod on_cpu;
+mod passes;
 mod prefetch;
 mod products;
 mod program;
@@ -36,24 +38,31 @@ mod round;
 mod row_hashes;
 mod rows;
 mod states;
+mod tables;
 mod threads;
 mod transform;
 mod transpose;
 mod words;
 
+pub use bit_rounds::{Z_VARIABLES, bit_rounds};
 pub use bits::{sums_by_bit, weigh_words};
-pub use code::{Code, Opened, Tags, Tree};
-pub use device::ProvingDevice;
-pub use engine::{DeviceOutcome, ProvingEngine};
+pub use circuit::{Circuit, Levels, WireLists};
+pub use code::{Code, Opened, Tags};
+pub use engine::{DeviceOutcome, PieceSize, ProvingEngine};
 pub use gate_rounds::GateRounds;
 pub use gates::Gates;
 pub use grid::GRID_POINTS;
 pub use instances::{Instances, compute_words};
-pub use products::{eq_round, eq_weights, folded, product_round};
+pub use on_cpu::OnCpu;
+pub use passes::{
+    ChiSum, ChipPasses, ChipWords, GatePasses, Oracle, Passes, RowInputs, StageWeights, StatePasses, WordPasses,
+};
+pub use products::{add_both, eq_weights, product_round};
 pub use program::Program;
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;
-pub use rows::RowRounds;
+pub use row_hashes::Hash;
 pub use states::{BLOCK_ROWS, States};
-pub use transform::Fill;
-pub use words::{QueryWeights, add_queries, fold_columns, rows_of_columns};
+pub use tables::{EqTerm, entry, eq_rounds, eq_terms_round, fold};
+pub use transform::BLOCK_FACTORS;
+pub use words::{QueryWeights, add_queries};

@@ -42,7 +42,7 @@ pub fn product_round(backend: Backend, left: &[Gf192], right: &[Gf192]) -> [Gf19
 
 /// The value at 1 and the leading coefficient of the round that binds the lowest variable of
 /// `Σₓ weights(x / 2)·(left(x)·right(x) + linear(x))`.
-pub fn eq_round(backend: Backend, weights: &[Gf192], [left, right, linear]: [&[Gf192]; 3]) -> [Gf192; 2] {
+pub(crate) fn eq_round(backend: Backend, weights: &[Gf192], [left, right, linear]: [&[Gf192]; 3]) -> [Gf192; 2] {
     let length = left.len().min(right.len()).max(linear.len());
     let shares = weights[..length.div_ceil(2)].par_chunks(RUN / 2).enumerate().map(|(run, weights)| {
         dispatch_binary!(backend, |simd| {
@@ -69,7 +69,7 @@ pub fn eq_round(backend: Backend, weights: &[Gf192], [left, right, linear]: [&[G
 }
 
 /// The table with its lowest variable bound.
-pub fn folded(backend: Backend, table: &[Gf192], challenge: Gf192) -> Vec<Gf192> {
+pub(crate) fn folded(backend: Backend, table: &[Gf192], challenge: Gf192) -> Vec<Gf192> {
     let mut folded = vec![Gf192::ZERO; table.len().div_ceil(2)];
     folded.par_chunks_mut(RUN / 2).zip(table.par_chunks(RUN)).for_each(|(to, from)| {
         dispatch_binary!(backend, |simd| for (to, from) in to.chunks_mut(8).zip(from.chunks(16)) {
@@ -84,7 +84,8 @@ pub fn folded(backend: Backend, table: &[Gf192], challenge: Gf192) -> Vec<Gf192>
     folded
 }
 
-fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
+/// The sum of two shares of a round.
+pub fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
     [a[0] + b[0], a[1] + b[1]]
 }
 

@@ -36,7 +36,7 @@ struct Run {
 }
 
 /// Each gate of a netlist: whether it is an AND, and its operands.
-fn gates(netlist: &Netlist) -> impl Iterator<Item = (bool, [Wire; 2])> {
+pub(crate) fn gates(netlist: &Netlist) -> impl Iterator<Item = (bool, [Wire; 2])> {
     netlist.stages.iter().flat_map(|stage| {
         stage.ands.iter().map(|&operands| (true, operands)).chain(stage.xors.iter().map(|&operands| (false, operands)))
     })
@@ -65,7 +65,8 @@ fn ordered_runs<'a>(
 
 impl Program {
     /// The program for these lists.
-    pub fn new(netlist: &Netlist, lists: &[&[Wire]]) -> Self {
+    pub fn new(netlist: &Netlist, lists: &[impl AsRef<[Wire]>]) -> Self {
+        let lists = &Vec::from_iter(lists.iter().map(AsRef::as_ref));
         let (fixed, highest) =
             (Netlist::FIRST_INPUT + netlist.inputs, lists.iter().copied().flatten().fold(&0, Ord::max));
         let gates = Vec::from_iter(gates(netlist).take((*highest as usize + 1).saturating_sub(fixed)));

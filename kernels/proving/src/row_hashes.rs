@@ -4,7 +4,8 @@ use proofhouse_kernels::keccak::turbo::{INPUT_WORDS, hash_lanes};
 use proofhouse_kernels::simd::{Line, Simd};
 use proofhouse_kernels::{Backend, dispatch};
 
-pub(crate) type Hash = [u64; 4];
+/// A node of a Merkle tree.
+pub type Hash = [u64; 4];
 
 /// The hash of each row of `stored` words, with zeros up to `width`. Both are multiples of 8.
 ///

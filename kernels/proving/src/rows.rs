@@ -19,7 +19,7 @@ use proofhouse_kernels::simd::{Line, Tile};
 /// A round's polynomial leaves out the `eq` factor of its own variable. It is returned as its value at 1 and its
 /// leading coefficient.
 #[derive(Default)]
-pub struct RowRounds {
+pub(crate) struct RowRounds {
     quadratic: Quadratic,
     /// The weight of each bit of a lane.
     bit_weights: Vec<Gf192>,

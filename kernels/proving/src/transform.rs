@@ -13,15 +13,15 @@ use rayon::prelude::*;
 
 type Words = [u64; 8];
 /// Writes whole rows of a message, from this row on.
-pub type Fill<'a> = &'a (dyn Fn(usize, &mut [u64]) + Sync);
+pub(crate) type Fill<'a> = &'a (dyn Fn(usize, &mut [u64]) + Sync);
 
 /// A block of no more rows is finished by one thread, within its second-level cache.
 const CACHED_ROWS: usize = 1 << 10;
 /// The rows of each eighth of a larger block that are one task.
 const ROWS_PER_TASK: usize = 64;
 
-/// For each byte of a block's number, its share of the block's factor.
-static FACTORS: LazyLock<[[u64; 256]; 4]> = LazyLock::new(|| {
+/// For each byte of the number of a block of the additive transform, its share of the block's factor.
+pub static BLOCK_FACTORS: LazyLock<[[u64; 256]; 4]> = LazyLock::new(|| {
     let mut factors = [[0; 256]; 4];
     for (table, basis) in factors.iter_mut().zip(CANTOR_BASIS[1..].chunks(8)) {
         for byte in 1..1_usize << basis.len() {
@@ -41,7 +41,7 @@ pub(crate) struct Transform {
 impl Transform {
     /// For rows of this many words, a multiple of 8.
     pub fn new(backend: Backend, row_words: usize) -> Self {
-        Self { backend, row: row_words / 8, factors: &FACTORS }
+        Self { backend, row: row_words / 8, factors: &BLOCK_FACTORS }
     }
 
     #[inline(always)]

@@ -37,7 +37,7 @@ pub fn add_queries(backend: Backend, sums: &mut [Gf192], tables: &[QueryWeights]
 }
 
 /// `Σ_column weights[column]·words[column·height + row]` for each row. Words past the end are zero.
-pub fn fold_columns(backend: Backend, words: &[u64], height: usize, weights: &[Gf192]) -> Vec<Gf192> {
+pub(crate) fn fold_columns(backend: Backend, words: &[u64], height: usize, weights: &[Gf192]) -> Vec<Gf192> {
     let mut values = vec![Gf192::ZERO; height];
     values.par_chunks_mut(RUN).enumerate().for_each(|(run, values)| {
         let parts = words.chunks(height).map(|column| column.get(run * RUN..).unwrap_or_default());
@@ -49,7 +49,7 @@ pub fn fold_columns(backend: Backend, words: &[u64], height: usize, weights: &[G
 /// Fills `rows`, of `width` words each, from row `first` of columns of this height. Words past the end are zero.
 ///
 /// All the counts are multiples of 8.
-pub fn rows_of_columns(backend: Backend, words: &[u64], [height, width, first]: [usize; 3], rows: &mut [u64]) {
+pub(crate) fn rows_of_columns(backend: Backend, words: &[u64], [height, width, first]: [usize; 3], rows: &mut [u64]) {
     dispatch!(backend, |simd| for column in (0..width).step_by(8) {
         for (row, rows) in (first..).step_by(8).zip(rows.chunks_exact_mut(8 * width)) {
             let mut square = [Line::ZERO; 8];

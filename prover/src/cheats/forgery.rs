@@ -8,11 +8,12 @@ use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::leaf::{LeafCircuit, WordRegion};
 use proofhouse_protocol::statement::list_post;
 use proofhouse_protocol::{Failure, proof};
+use proofhouse_proving_kernels::OnCpu;
 use proofhouse_verifier::proof::ProofError;
 
 use super::simulator::{self, Flaw};
+use crate::engine;
 use crate::engine::leaf::LeafWords;
-use crate::engine::{self, KeccakPasses, OnCpu};
 use crate::pieces::{framed, lone_layout, records_of};
 use crate::records::Records;
 use crate::{LEAF_BYTES, Plan, ProveError};
@@ -22,8 +23,8 @@ pub(super) struct Forgery {
     pub records: Records,
 }
 
-/// What a cheat may do once the words have been computed. Returns the passes to prove them with.
-type Tamper<'a> = &'a dyn Fn(&mut LeafWords<'_>) -> Box<dyn KeccakPasses>;
+/// What a cheat may do once the words have been computed.
+type Tamper<'a> = &'a dyn Fn(&mut LeafWords<'_>);
 
 impl Forgery {
     /// What an honest prover would write down for these checks, valid or not.
@@ -40,11 +41,18 @@ impl Forgery {
 
     /// The top of the proof, from the chips as `rewire` leaves them.
     pub fn top(&self, rewire: impl FnOnce(&mut LeafCircuit), tamper: Tamper<'_>) -> Vec<u8> {
+        self.top_on(OnCpu::new(Backend::detect()), rewire, tamper)
+    }
+
+    pub fn top_on(&self, cpu: OnCpu<'_>, rewire: impl FnOnce(&mut LeafCircuit), tamper: Tamper<'_>) -> Vec<u8> {
         let (mut circuit, shape, role) = lone_layout(&self.records).unwrap();
         rewire(&mut circuit);
         let mut words = LeafWords::new(Backend::detect(), &circuit, shape, self.records.clone());
-        let passes = (tamper(&mut words), 0.5);
-        framed(role, engine::leaf::prove(&words, &self.plan.leaves()[0].span(), role, passes, &|_| Ok(())).unwrap())
+        tamper(&mut words);
+        framed(
+            role,
+            engine::leaf::prove(&words, &self.plan.leaves()[0].span(), role, (&cpu, 0.5), &|_| Ok(())).unwrap(),
+        )
     }
 
     pub fn judge(&self, top: &[u8]) -> Result<(), Failure> {
@@ -57,10 +65,7 @@ impl Forgery {
 
     /// The verifier's verdict, if the words are changed so.
     pub fn verdict_with(&self, change: impl Fn(&mut LeafWords<'_>)) -> Result<(), Failure> {
-        self.judge(&self.top(|_| (), &|words| {
-            change(words);
-            Box::<OnCpu>::default()
-        }))
+        self.judge(&self.top(|_| (), &change))
     }
 
     pub fn verdict(&self) -> Result<(), Failure> {
@@ -68,7 +73,7 @@ impl Forgery {
     }
 
     pub fn honest_proof(&self) -> Vec<u8> {
-        proof::assemble(&[], &self.top(|_| (), &|_| Box::<OnCpu>::default()))
+        proof::assemble(&[], &self.top(|_| (), &|_| ()))
     }
 
     /// What the chips make of it, which is much quicker to find than a verdict.

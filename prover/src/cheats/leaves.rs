@@ -14,12 +14,12 @@ use proofhouse_protocol::leaf::{LeafCircuit, Placement, Shape};
 use proofhouse_protocol::statement::list_post;
 use proofhouse_protocol::transcript::Role;
 use proofhouse_protocol::{Failure, proof};
+use proofhouse_proving_kernels::OnCpu;
 use rand::prelude::*;
 use rayon::prelude::*;
 
 use super::forgery::{Forgery, bits_of, drop_first_zero};
 use super::simulator::{self, Bus, Flaw, Group, for_each_group};
-use crate::engine::OnCpu;
 use crate::engine::plain::PlainPasses;
 use crate::leaf::Carry;
 use crate::load::Load;
@@ -41,12 +41,19 @@ fn of_chain(claim: ChainClaim) -> Forgery {
     Forgery::of(&[Check::Chain(claim)])
 }
 
+/// The top of the proof with the plain passes over Keccak-f, which may break a round.
+fn plain_top(forgery: &Forgery, broken: Option<usize>) -> Vec<u8> {
+    let backend = proofhouse_kernels::Backend::detect();
+    let cpu = OnCpu { backend, permute: &|inputs, _| Box::new(PlainPasses::new(&inputs, broken)) };
+    forgery.top_on(cpu, |_| (), &|_| ())
+}
+
 #[test]
 fn the_plain_prover_gives_the_same_bytes() {
     let mut workload = Workload::new(2);
     let forgery = Forgery::of(&[workload.typical_jump(40), workload.storage(3, 1, 900), workload.cohort(3)]);
-    let plain = forgery.top(|_| (), &|words| Box::new(PlainPasses::new(&words.input_states(), None)));
-    assert!(plain == forgery.top(|_| (), &|_| Box::<OnCpu>::default()));
+    let plain = plain_top(&forgery, None);
+    assert!(plain == forgery.top(|_| (), &|_| ()));
     assert_eq!(forgery.judge(&plain), Ok(()));
 }
 
@@ -54,7 +61,7 @@ fn the_plain_prover_gives_the_same_bytes() {
 fn a_round_that_is_not_keccaks() {
     let forgery = of_chain(chain(2));
     for round in [0, 11, 22] {
-        let top = forgery.top(|_| (), &|words| Box::new(PlainPasses::new(&words.input_states(), Some(round))));
+        let top = plain_top(&forgery, Some(round));
         assert!(forgery.judge(&top).is_err(), "round {round}");
     }
 }
@@ -84,7 +91,6 @@ fn step_that_counts_twice(rewire: fn(&mut LeafCircuit)) -> Result<(), Failure> {
         .with(|records| records.0.extend([STEP, ChipKind::WalkEnd].map(|kind| (kind, real.of(kind).to_vec()))));
     forgery.judge(&forgery.top(rewire, &|words| {
         (0..2).for_each(|bit| words.flip(STEP, 0, STEPS_BEFORE + bit));
-        Box::<OnCpu>::default()
     }))
 }
 

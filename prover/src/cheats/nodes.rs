@@ -17,12 +17,13 @@ use proofhouse_protocol::step::Step;
 use proofhouse_protocol::transcript::Role;
 use proofhouse_protocol::verify::{Reader, leaf, node};
 use proofhouse_protocol::{Failure, proof};
+use proofhouse_proving_kernels::OnCpu;
 use rayon::prelude::*;
 
 use super::forgery::drop_first_zero;
 use crate::engine::leaf::LeafWords;
 use crate::engine::node::{NodeWitness, replay};
-use crate::engine::{self, Interrupted, OnCpu};
+use crate::engine::{self, Interrupted};
 use crate::pieces::{framed, records_of};
 use crate::{FIXED_BYTES, Piece, Plan, ProveError, Prover, piece_bytes};
 
@@ -76,9 +77,11 @@ fn prove_steps(
 ) -> Result<Vec<u8>, Failure> {
     let mut witness = NodeWitness::new(Backend::detect(), step, steps);
     change(&mut witness.statement);
-    engine::node::prove(witness, role, &|_| Ok(())).map_err(|interrupted| match interrupted {
-        Interrupted::Failed(failure) => failure,
-        Interrupted::Stopped => unreachable!(),
+    engine::node::prove(witness, role, &OnCpu::new(Backend::detect()), &|_| Ok(())).map_err(|interrupted| {
+        match interrupted {
+            Interrupted::Failed(failure) => failure,
+            Interrupted::Stopped => unreachable!(),
+        }
     })
 }
 
@@ -138,7 +141,7 @@ fn false_leaf(index: usize) -> Vec<u8> {
     drop_first_zero(&mut circuit, ChipKind::WalkStride);
     let records = records_of(Backend::detect(), leaf, &[&JOB.checks[0]]).unwrap();
     let words = LeafWords::new(Backend::detect(), &circuit, Shape::FULL, records);
-    engine::leaf::prove(&words, &leaf.span(), Role::Leaf, (Box::<OnCpu>::default(), 0.5), &|_| Ok(())).unwrap()
+    engine::leaf::prove(&words, &leaf.span(), Role::Leaf, (&OnCpu::new(Backend::detect()), 0.5), &|_| Ok(())).unwrap()
 }
 
 #[test]

@@ -89,10 +89,10 @@ pub(super) fn for_each_group<E>(
 ) -> Result<(), E> {
     let (circuit, shape, _) = lone_layout(records).unwrap();
     let words = LeafWords::new(Backend::detect(), &circuit, shape, records.clone());
-    for (_, member, instances) in words.present() {
-        for group in 0..instances.groups {
-            let own =
-                instances.regions.iter().flat_map(|region| region.chunks(region.len() / instances.groups).nth(group));
+    for ((_, member), chip) in words.present().zip(words.chips()) {
+        for group in 0..chip.groups {
+            let regions = chip.regions.iter().map(|region| &words.words[region.clone()]);
+            let own = regions.flat_map(|region| region.chunks(region.len() / chip.groups).nth(group));
             visit(member.kind, own.flatten().copied().collect())?;
         }
     }

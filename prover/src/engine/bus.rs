@@ -3,10 +3,11 @@
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::bus::{MessageWeights, parent};
+use proofhouse_proving_kernels::{ChipPasses, EqTerm, entry, eq_rounds};
 use rayon::prelude::*;
 
-use super::programs::Programs;
-use super::sumcheck::{EqTerm, Table, accumulate, entry, eq_rounds};
+use super::programs::messages_of;
+use super::sumcheck::{Table, accumulate};
 use super::words::LeafWords;
 use super::writer::Writer;
 
@@ -18,10 +19,15 @@ pub(super) struct Leaves {
     pub sums: Table,
 }
 
-pub(super) fn prove(writer: &mut Writer, words: &LeafWords<'_>, weights: &MessageWeights<Gf192>) -> Leaves {
+pub(super) fn prove(
+    writer: &mut Writer,
+    words: &LeafWords<'_>,
+    chips: &dyn ChipPasses,
+    weights: &MessageWeights<Gf192>,
+) -> Leaves {
     let (backend, top_variables) = (writer.backend, words.circuit.interaction_variables());
     // The lower levels have a table for each interaction that occurs, and the upper ones have one over all interactions.
-    let (numbers, leaves) = leaves(words, weights);
+    let (numbers, leaves) = leaves(words, chips, weights);
     let mut lower = vec![leaves];
     for height in 0..words.shape.instance_variables() {
         lower.push(lower[height].par_iter().map(|nodes| parents(nodes)).collect());
@@ -65,13 +71,13 @@ pub(super) fn prove(writer: &mut Writer, words: &LeafWords<'_>, weights: &Messag
 }
 
 /// The number of each interaction that occurs, and its leaf in each instance.
-fn leaves(words: &LeafWords<'_>, weights: &MessageWeights<Gf192>) -> (Vec<usize>, Vec<Table>) {
+fn leaves(words: &LeafWords<'_>, chips: &dyn ChipPasses, weights: &MessageWeights<Gf192>) -> (Vec<usize>, Vec<Table>) {
     let bits = eq_table(&weights.words)
         .into_iter()
         .flat_map(|word| std::iter::successors(Some(word), |bit| Some(bit.times_x())).take(64));
     let bit_weights = Vec::from_iter([weights.presence; 8].into_iter().chain(bits));
-    let own = words.present().flat_map(|(_, member, instances)| {
-        member.interactions.iter().copied().zip(instances.weigh(&Programs::of(member.kind).messages, &bit_weights))
+    let own = words.present().enumerate().flat_map(|(chip, (_, member))| {
+        member.interactions.iter().copied().zip(chips.weigh_each(chip, messages_of(member.kind), &bit_weights))
     });
     own.unzip()
 }

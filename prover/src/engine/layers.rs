@@ -6,8 +6,8 @@ use proofhouse_protocol::algebra::{Number, evaluate, powers};
 use proofhouse_protocol::dimensions::BIT_VARIABLES;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::layers::LayerClaim;
+use proofhouse_proving_kernels::{ChiSum, StatePasses};
 
-use super::keccak_passes::{ChiSum, KeccakPasses};
 use super::watch::{Interrupted, Watch};
 use super::writer::Writer;
 
@@ -34,7 +34,7 @@ impl Layer {
 /// Goes back through the last `rounds` of Keccak-f, on the first `live` rows. Returns the claim on their inputs.
 pub(super) fn prove(
     writer: &mut Writer,
-    passes: &mut dyn KeccakPasses,
+    passes: &mut dyn StatePasses,
     mut layer: Layer,
     [rounds, live]: [usize; 2],
     watch: Watch<'_>,
@@ -49,7 +49,7 @@ pub(super) fn prove(
         let (point, _) = writer.eq_sumcheck(value, &point, |respond| passes.chi(&sum, respond));
 
         let (b_bits, rows) = point.split_at(BIT_VARIABLES);
-        let columns = passes.input_columns(rows);
+        let columns = passes.undo_linear(rows);
         writer.elements(&Vec::from_iter(theta_rho_pi(&columns).chunks(64).map(|lane| evaluate(lane, b_bits))));
 
         let mix = powers(writer.challenge(), 25);

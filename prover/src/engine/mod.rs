@@ -4,14 +4,11 @@
 
 mod bus;
 mod gates;
-mod grid;
-mod keccak_passes;
 mod layers;
 pub(crate) mod leaf;
 mod merge;
 pub(crate) mod node;
 mod opening;
-mod operands;
 mod permutations;
 #[cfg(test)]
 pub(crate) mod plain;
@@ -22,6 +19,5 @@ mod watch;
 mod words;
 mod writer;
 
-pub(crate) use self::keccak_passes::{KeccakPasses, OnCpu, OnDevice};
-pub(crate) use self::programs::{held_ands, widest_stage};
-pub(crate) use self::watch::Interrupted;
+pub(crate) use self::programs::circuit_of;
+pub(crate) use self::watch::{Interrupted, Watch};

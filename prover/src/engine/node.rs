@@ -5,6 +5,7 @@ use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::keccak::turbo;
 use proofhouse_protocol::Failure;
 use proofhouse_protocol::algebra::{Weights, evaluate};
+use proofhouse_protocol::commitment::Commitment;
 use proofhouse_protocol::dimensions::{
     BIT_VARIABLES, CHILD_VARIABLES, CHILDREN, MATRIX_COLUMN_VARIABLES, MATRIX_ROW_VARIABLES, STEP_CONSTRAINT_VARIABLES,
     STEP_HASH_VARIABLES, STEP_OUTPUT_ROWS, STEP_PUBLIC_VARIABLES, STEP_WORD_VARIABLES,
@@ -14,13 +15,12 @@ use proofhouse_protocol::step::Step;
 use proofhouse_protocol::transcript::{Challenger, Role};
 use proofhouse_protocol::verify::Reader;
 use proofhouse_protocol::verify::node::{self, Reading, output_claim};
-use proofhouse_proving_kernels::{States, sums_by_bit, weigh_words};
+use proofhouse_proving_kernels::{EqTerm, Passes, PieceSize, States, eq_rounds, sums_by_bit, weigh_words};
 
-use super::keccak_passes::{KeccakPasses, OnCpu};
 use super::layers::{self, Layer};
 use super::merge;
-use super::opening::Committed;
-use super::sumcheck::{EqTerm, Table, accumulate, eq_rounds, scaled};
+use super::opening::{Committed, codes};
+use super::sumcheck::{Table, accumulate, scaled};
 use super::transposed::add_step;
 use super::watch::{Interrupted, Watch};
 use super::writer::Writer;
@@ -102,27 +102,37 @@ fn statement(step: Step, public: &[&[Gf192]]) -> Vec<u64> {
     statement
 }
 
+fn commitment(role: Role) -> Commitment {
+    if role == Role::Seal { node::SEAL } else { node::INNER }
+}
+
+/// What a node of this many steps, which takes a core this long, asks of its passes.
+pub(crate) fn size(steps: usize, role: Role, seconds: f64) -> PieceSize<'static> {
+    PieceSize { words: steps * WORDS, codes: codes(commitment(role)), chips: &[], rows: steps * HASHES, seconds }
+}
+
 /// Proves a node, or the seal.
-pub(crate) fn prove(witness: NodeWitness, role: Role, watch: Watch<'_>) -> Result<Vec<u8>, Interrupted> {
-    let NodeWitness { step, words, sides, mut inputs, statement } = witness;
-    let (writer, commitment) =
-        (&mut Writer::new(inputs.backend(), role), if role == Role::Seal { node::SEAL } else { node::INNER });
+pub(crate) fn prove(
+    witness: NodeWitness,
+    role: Role,
+    passes: &dyn Passes,
+    watch: Watch<'_>,
+) -> Result<Vec<u8>, Interrupted> {
+    let NodeWitness { step, words, sides, inputs, statement } = witness;
+    let (writer, commitment) = (&mut Writer::new(inputs.backend(), role), commitment(role));
     writer.words(&statement);
-    let committed = Committed::new(writer, &words, commitment);
+    let committed = Committed::new(writer, passes, &words, commitment);
     let constraints = prove_constraints(writer, sides);
 
     let [bits, lanes, rows] =
         [BIT_VARIABLES, 2, STEP_HASH_VARIABLES + CHILD_VARIABLES].map(|count| writer.point(count));
-    let (live, mut passes) = (inputs.rows(), OnCpu::default());
-    inputs.permute(turbo::ROUNDS);
-    passes.load(inputs);
+    let (live, mut states) = (inputs.rows(), passes.permute(inputs, turbo::ROUNDS));
     let claim = output_claim(bits, &lanes, rows, Gf192::ZERO);
-    let layer =
-        Layer { columns: passes.output_columns(&claim.rows), lanes: claim.lanes, bits: claim.bits, rows: claim.rows };
+    let layer = Layer { columns: states.columns(&claim.rows), lanes: claim.lanes, bits: claim.bits, rows: claim.rows };
     let outputs = layer.claim();
     writer.elements(&[outputs.value]);
-    let inputs = layers::prove(writer, &mut passes, layer, [turbo::ROUNDS, live], &|done| watch(0.2 + 0.3 * done))?;
-    drop(passes);
+    let inputs = layers::prove(writer, &mut *states, layer, [turbo::ROUNDS, live], &|done| watch(0.2 + 0.3 * done))?;
+    drop(states);
 
     let readings = [constraints, Reading::of_hashes(STEP_OUTPUT_ROWS, &outputs, 4), Reading::of_hashes(0, &inputs, 25)];
     let point = prove_readings(writer, step, &words, readings);

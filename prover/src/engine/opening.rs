@@ -1,115 +1,78 @@
 //! Committing to words, and opening their bits at one point.
 
-use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::{Gf192, add_scaled, dot, eq_table};
 use proofhouse_protocol::algebra::{Number, powers};
 use proofhouse_protocol::commitment::{COLUMN_VARIABLES, Codeword, Commitment, sample_point};
 use proofhouse_protocol::hash::{NODE, ROW};
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::opening::{conjugates, query_words, twisted_words};
-use proofhouse_proving_kernels::{
-    Code, QueryWeights, Tags, Tree, add_queries, eq_weights, fold_columns, rows_of_columns, sums_by_bit,
-};
+use proofhouse_proving_kernels::{Code, Oracle, Passes, QueryWeights, Tags, WordPasses, add_queries, eq_weights};
 use rayon::prelude::*;
 
 use super::sumcheck::{Table, scaled};
 use super::writer::Writer;
 
-/// The variables of the words whose bits are summed as one run.
-const RUN_VARIABLES: usize = 12;
-
 /// Words whose root has been sent.
 pub(super) struct Committed<'a> {
-    words: &'a [u64],
+    passes: &'a dyn Passes,
+    pub words: Box<dyn WordPasses + 'a>,
     commitment: Commitment,
-    oracle: Oracle<'a>,
 }
 
-/// A table with the tree over its codeword.
-struct Oracle<'a> {
-    message: Message<'a>,
-    codeword: Codeword,
-    tree: Tree,
+/// The code of each of a commitment's codewords.
+pub(super) fn codes(commitment: Commitment) -> Vec<Code> {
+    let code = |codeword: Codeword| Code {
+        tags: Tags { row: ROW, node: NODE },
+        height: 1 << codeword.row_variables,
+        width: codeword.width(),
+        log_inv_rate: codeword.log_inv_rate,
+    };
+    commitment.codewords().into_iter().map(code).collect()
 }
 
-enum Message<'a> {
-    /// Column by column. The words past the end are zero.
-    Words(&'a [u64]),
-    /// Row by row.
-    Elements(Table),
-}
+/// Draws the queries, and sends their rows and paths. Returns their points.
+fn answer(writer: &mut Writer, oracle: &dyn Oracle, codeword: Codeword) -> Vec<Vec<Gf192>> {
+    let words = Vec::from_iter((0..query_words(codeword).div_ceil(4)).flat_map(|_| writer.squeeze()));
+    let mut drawn = words.into_iter().flat_map(|word| (0..64).map(move |bit| (word >> bit & 1) as usize));
+    let strata =
+        codeword.batches().flat_map(|batch| (0..1 << batch).map(move |stratum| (codeword.depth() - batch, stratum)));
+    let row = |(levels, stratum): (usize, usize)| {
+        (levels, (0..levels).zip(&mut drawn).fold(stratum << levels, |row, (level, bit)| row | bit << level))
+    };
+    let (levels, rows): (Vec<_>, Vec<_>) = strata.map(row).unzip();
 
-impl Message<'_> {
-    fn with_code<T>(&self, backend: Backend, codeword: Codeword, work: impl FnOnce(&Code<'_>) -> T) -> T {
-        let (height, width) = (1 << codeword.row_variables, codeword.width());
-        let stored = match self {
-            Self::Words(words) => words.len().div_ceil(height).next_multiple_of(8),
-            Self::Elements(_) => width,
-        };
-        let fill = |first: usize, rows: &mut [u64]| match self {
-            Self::Words(words) => rows_of_columns(backend, words, [height, stored, first], rows),
-            Self::Elements(elements) => {
-                let elements = &elements[first << codeword.fold_variables..];
-                rows.as_chunks_mut().0.iter_mut().zip(elements).for_each(|(limbs, element)| *limbs = element.0);
-            }
-        };
-        let tags = Tags { row: ROW, node: NODE };
-        work(&Code { backend, tags, fill: &fill, height, width, stored, log_inv_rate: codeword.log_inv_rate })
+    for (opened, levels) in oracle.open(&rows).iter().zip(levels) {
+        writer.opened(&opened.words);
+        writer.opened(opened.siblings[..levels].as_flattened());
     }
-}
-
-impl<'a> Oracle<'a> {
-    /// Sends the root.
-    fn new(writer: &mut Writer, message: Message<'a>, codeword: Codeword) -> Self {
-        let tree = message.with_code(writer.backend, codeword, |code| code.commit());
-        writer.words(&tree.root());
-        Self { message, codeword, tree }
-    }
-
-    /// Draws the queries, and sends their rows and paths. Returns their points.
-    fn answer(&self, writer: &mut Writer) -> Vec<Vec<Gf192>> {
-        let codeword = self.codeword;
-        let words = Vec::from_iter((0..query_words(codeword).div_ceil(4)).flat_map(|_| writer.squeeze()));
-        let mut drawn = words.into_iter().flat_map(|word| (0..64).map(move |bit| (word >> bit & 1) as usize));
-        let strata = codeword
-            .batches()
-            .flat_map(|batch| (0..1 << batch).map(move |stratum| (codeword.depth() - batch, stratum)));
-        let row = |(levels, stratum): (usize, usize)| {
-            (levels, (0..levels).zip(&mut drawn).fold(stratum << levels, |row, (level, bit)| row | bit << level))
-        };
-        let (levels, rows): (Vec<_>, Vec<_>) = strata.map(row).unzip();
-
-        let opened = self.message.with_code(writer.backend, codeword, |code| self.tree.open(code, &rows));
-        for (opened, levels) in opened.iter().zip(levels) {
-            writer.opened(&opened.words);
-            writer.opened(opened.siblings[..levels].as_flattened());
-        }
-        rows.into_iter().map(|row| codeword.query_point(&Number::constant(row, codeword.depth()).0)).collect()
-    }
+    rows.into_iter().map(|row| codeword.query_point(&Number::constant(row, codeword.depth()).0)).collect()
 }
 
 impl<'a> Committed<'a> {
     /// Sends the root. The words are a multiple of 8, with zeros after them.
-    pub fn new(writer: &mut Writer, words: &'a [u64], commitment: Commitment) -> Self {
-        Self { words, commitment, oracle: Oracle::new(writer, Message::Words(words), commitment.codewords()[0]) }
+    pub fn new(writer: &mut Writer, passes: &'a dyn Passes, words: &'a [u64], commitment: Commitment) -> Self {
+        let words = passes.commit_words(words, codes(commitment)[0]);
+        writer.words(&words.root());
+        Self { passes, words, commitment }
     }
 
     /// Opens every bit of a word at this point of the words.
     pub fn open(self, writer: &mut Writer, point: &[Gf192]) {
-        let (backend, codewords) = (writer.backend, self.commitment.codewords());
-        let (mut pair, mut oracle) = (self.switch_ring(writer, point), self.oracle);
+        let (backend, codewords, codes) = (writer.backend, self.commitment.codewords(), codes(self.commitment));
+        let mut pair = self.switch_ring(writer, point);
+        let mut oracle: Box<dyn Oracle + '_> = self.words;
         for (index, codeword) in codewords.iter().enumerate() {
             let ([weights, values], mut sample) = (&mut pair, None);
-            let next =
-                codewords.get(index + 1).map(|&next| Oracle::new(writer, Message::Elements(values.clone()), next));
-            if next.is_some() {
+            let next = codes.get(index + 1).map(|&code| self.passes.commit_table(values, code));
+            if let Some(next) = &next {
+                writer.words(&next.root());
                 let point = sample_point(writer.challenge(), codeword.row_variables);
                 let sample = sample.insert(eq_weights(backend, &point, values.len()));
                 writer.elements(&[dot(backend, sample, values)]);
             } else {
                 writer.elements(values);
             }
-            let queries = oracle.answer(writer);
+            let queries = answer(writer, &*oracle, *codeword);
 
             // The verifier mixes by Horner's rule, so the earliest claim has the highest power.
             let mut mix = powers(writer.challenge(), 1 + sample.iter().len() + queries.len());
@@ -118,7 +81,7 @@ impl<'a> Committed<'a> {
             let queries = queries.par_iter().rev().zip(mix).map(|(point, factor)| QueryWeights::new(factor, point));
             add_queries(backend, weights, &Vec::from_par_iter(queries));
 
-            let variables = next.as_ref().map_or(codeword.row_variables, |next| next.codeword.fold_variables);
+            let variables = codewords.get(index + 1).map_or(codeword.row_variables, |next| next.fold_variables);
             writer.bind(std::slice::from_mut(&mut pair), variables);
             let Some(next) = next else { break };
             oracle = next;
@@ -131,7 +94,7 @@ impl<'a> Committed<'a> {
     /// each column's own sums, and no table is stored until those variables are bound.
     fn switch_ring(&self, writer: &mut Writer, point: &[Gf192]) -> [Table; 2] {
         let (backend, (rows, columns)) = (writer.backend, point.split_at(point.len() - COLUMN_VARIABLES));
-        let by_column = self.column_sums(backend, rows);
+        let by_column = self.words.column_sums(rows);
         let mut by_bit = [Gf192::ZERO; 64];
         by_column
             .iter()
@@ -148,20 +111,7 @@ impl<'a> Committed<'a> {
 
         let mut weights = eq_weights(backend, rows, 1 << rows.len());
         apply_linearized(&Vec::from_iter(pairs.iter().map(|[factor, _]| factor[0])), &mut weights);
-        let values = fold_columns(backend, self.words, weights.len(), &eq_table(&bound));
-        [weights, values]
-    }
-
-    /// For each column that has words, each bit's extension to a point over the rows.
-    fn column_sums(&self, backend: Backend, rows: &[Gf192]) -> Vec<[Gf192; 64]> {
-        let (within, across) = rows.split_at(rows.len().min(RUN_VARIABLES));
-        let (runs, across) = (sums_by_bit(backend, self.words, &eq_table(within), |sums| *sums), eq_table(across));
-        let column = |runs: &[[Gf192; 64]]| {
-            let mut sums = [Gf192::ZERO; 64];
-            runs.iter().zip(&across).for_each(|(run, &weight)| add_scaled(backend, &mut sums, weight, run));
-            sums
-        };
-        runs.chunks(across.len()).map(column).collect()
+        [weights, self.words.fold_columns(&eq_table(&bound))]
     }
 }
 

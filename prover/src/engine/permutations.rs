@@ -8,12 +8,10 @@ use proofhouse_protocol::leaf::RowRegion;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::layers::LayerClaim;
 use proofhouse_protocol::verify::permutations::{OutputPoint, input_rows};
-use proofhouse_proving_kernels::{States, eq_weights};
+use proofhouse_proving_kernels::{ChipPasses, StatePasses, eq_weights};
 
 use super::bus::Leaves;
-use super::keccak_passes::KeccakPasses;
 use super::layers::{self, Layer};
-use super::programs::program;
 use super::sumcheck::{Table, accumulate, scaled};
 use super::watch::{Interrupted, Watch};
 use super::words::LeafWords;
@@ -33,7 +31,7 @@ pub(super) struct WireClaim {
 pub(super) fn prove(
     writer: &mut Writer,
     words: &LeafWords<'_>,
-    mut passes: Box<dyn KeccakPasses + '_>,
+    chips: &mut dyn ChipPasses,
     leaves: Leaves,
     watch: Watch<'_>,
 ) -> Result<(WireClaim, Gf192), Interrupted> {
@@ -45,7 +43,7 @@ pub(super) fn prove(
     for (region, _) in words.row_regions() {
         let lanes = &point.lane_weights(region.output)[region.output.lanes()];
         let own = weigh(
-            words,
+            (words, chips),
             region,
             |permutation| &permutation.output_wires,
             [&point.bits, lanes, &by_permutation[region.first..]],
@@ -54,18 +52,16 @@ pub(super) fn prove(
     }
     writer.elements(&[dot(backend, &by_instance, &outputs)]);
 
-    let mut states = words.input_states();
-    states.permute(24);
-    let (lanes, rows) = prove_outputs(writer, words, &states, &point, &by_instance);
-    passes.load(states);
-    let layer = Layer { lanes, bits: point.bits.clone(), columns: passes.output_columns(&rows), rows };
-    let inputs = layers::prove(writer, &mut *passes, layer, [24, words.live_rows()], watch)?;
-    drop(passes);
+    let mut states = chips.permute(&words.row_inputs(), words.live_rows());
+    let (lanes, rows) = prove_outputs(writer, words, &*states, &point, &by_instance);
+    let layer = Layer { lanes, bits: point.bits.clone(), columns: states.columns(&rows), rows };
+    let inputs = layers::prove(writer, &mut *states, layer, [24, words.live_rows()], watch)?;
+    drop(states);
 
     let [for_outputs, for_inputs] = [writer.challenge(), writer.challenge()];
     accumulate(backend, &mut sums, for_outputs, &outputs);
     let mut pairs = vec![[eq_weights(backend, &leaves.instances, 1 << leaves.instances.len()), sums]];
-    pairs.extend(input_pairs(words, &inputs, for_inputs));
+    pairs.extend(input_pairs(words, chips, &inputs, for_inputs));
     let unbound = Vec::from_iter(pairs.iter().map(|[_, values]| values.clone()));
     let instances = writer.bind(&mut pairs, leaves.instances.len());
 
@@ -79,28 +75,22 @@ pub(super) fn prove(
 
 /// Each instance's sum of some wires of a region's permutations, at a point of a lane's bits and with these weights.
 fn weigh(
-    words: &LeafWords<'_>,
+    (words, chips): (&LeafWords<'_>, &dyn ChipPasses),
     region: &RowRegion,
     wires: impl Fn(&Permutation) -> &Vec<Wire>,
     [bits, lanes, permutations]: [&[Gf192]; 3],
 ) -> Table {
     let (chip, bits) = (words.circuit.members[region.member].chip, eq_table(bits));
     let weights = Vec::from_iter(lanes.iter().flat_map(|&lane| scaled(words.backend, lane, &bits)));
-    let lists = Vec::from_iter(region.permutations.iter().map(|&own| wires(&chip.permutations[own])));
-    let mut sums = Table::new();
-    for (own, &weight) in
-        words.instances(region.member).weigh(&program(chip, &lists), &weights).iter().zip(permutations)
-    {
-        accumulate(words.backend, &mut sums, weight, own);
-    }
-    sums
+    let lists = region.permutations.iter().map(|&own| wires(&chip.permutations[own]).clone()).collect();
+    chips.weigh_together(words.chip_index(region.member), &lists, &weights, permutations)
 }
 
 /// The sumcheck over the rows, with a product for each kind of output. Returns each lane's weight, and the point.
 fn prove_outputs(
     writer: &mut Writer,
     words: &LeafWords<'_>,
-    states: &States,
+    states: &dyn StatePasses,
     point: &OutputPoint<Gf192>,
     by_instance: &[Gf192],
 ) -> ([Gf192; 25], Vec<Gf192>) {
@@ -108,7 +98,7 @@ fn prove_outputs(
         Output::ALL.into_iter().filter(|&output| words.row_regions().any(|(region, _)| region.output == output));
     let (variables, by_permutation) = (words.shape.row_variables(), eq_table(&point.permutations));
     let pair = |output: Output| {
-        let mut selector = vec![Gf192::ZERO; states.rows()];
+        let mut selector = vec![Gf192::ZERO; words.live_rows()];
         for (region, rows) in words.row_regions().filter(|(region, _)| region.output == output) {
             for (index, rows) in selector[rows].chunks_mut(64).enumerate() {
                 let (group, own) = (index >> region.variables, index % (1 << region.variables));
@@ -130,7 +120,12 @@ fn prove_outputs(
 }
 
 /// For each region: each instance's weight under the claim on the rows' inputs, and its weighted sum of input wires.
-fn input_pairs(words: &LeafWords<'_>, inputs: &LayerClaim<Gf192>, factor: Gf192) -> Vec<[Table; 2]> {
+fn input_pairs(
+    words: &LeafWords<'_>,
+    chips: &dyn ChipPasses,
+    inputs: &LayerClaim<Gf192>,
+    factor: Gf192,
+) -> Vec<[Table; 2]> {
     let (in_group, groups) = inputs.rows.split_at(BIT_VARIABLES);
     let in_group = scaled(words.backend, factor, &eq_table(in_group));
     let pair = |(region, rows): (&RowRegion, std::ops::Range<usize>)| {
@@ -143,7 +138,7 @@ fn input_pairs(words: &LeafWords<'_>, inputs: &LayerClaim<Gf192>, factor: Gf192)
         [
             weights,
             weigh(
-                words,
+                (words, chips),
                 region,
                 |permutation| &permutation.input_wires,
                 [&inputs.bits, &inputs.lanes, &eq_table(within)],

@@ -5,9 +5,7 @@
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
 use proofhouse_protocol::verify::layers::weighted_chi;
-use proofhouse_proving_kernels::{Respond, States};
-
-use super::keccak_passes::{ChiSum, KeccakPasses};
+use proofhouse_proving_kernels::{ChiSum, Respond, StatePasses, States};
 
 type State = [u64; 25];
 
@@ -41,10 +39,16 @@ impl PlainPasses {
     }
 }
 
-impl KeccakPasses for PlainPasses {
-    fn load(&mut self, _: States) {}
+impl StatePasses for PlainPasses {
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
+        let value = |word: u64| (0..64).filter(|z| word >> z & 1 == 1).map(|z| bits[z]).sum::<Gf192>();
+        let row = |trace: &Vec<State>| {
+            trace[trace.len() - 1].iter().zip(lanes).map(|(&word, &lane)| lane * value(word)).sum()
+        };
+        self.0.iter().map(row).collect()
+    }
 
-    fn output_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
+    fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
         let weights = eq_table(point);
         let column = |bit: usize| {
             let is_set = |trace: &Vec<State>| trace[trace.len() - 1][bit / 64] >> (bit % 64) & 1 == 1;
@@ -73,8 +77,8 @@ impl KeccakPasses for PlainPasses {
         }
     }
 
-    fn input_columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
+    fn undo_linear(&mut self, point: &[Gf192]) -> Vec<Gf192> {
         self.0.iter_mut().for_each(|trace| _ = trace.pop());
-        self.output_columns(point)
+        self.columns(point)
     }
 }

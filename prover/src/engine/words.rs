@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::{Gf192, add_scaled, dot, eq_table};
+use proofhouse_kernels::binary::{Gf192, add_scaled, eq_table};
 use proofhouse_protocol::dimensions::{BIT_VARIABLES, BLOCK_VARIABLES};
 use proofhouse_protocol::leaf::{LeafCircuit, Member, RowRegion, Shape, WordRegion};
-use proofhouse_proving_kernels::{BLOCK_ROWS, Instances, States, compute_words, sums_by_bit, weigh_words};
+use proofhouse_proving_kernels::{BLOCK_ROWS, ChipWords, RowInputs, WordPasses, compute_words, entry};
 
-use super::programs::{Programs, program};
-use super::sumcheck::{Table, entry};
+use super::programs::{advice_of, circuit_of};
+use super::sumcheck::Table;
 use super::transposed::WireWeights;
 use super::writer::Writer;
 use crate::records::Records;
@@ -37,7 +37,7 @@ impl<'a> LeafWords<'a> {
         }
         for (member, regions) in circuit.members.iter().zip(by_member).filter(|(_, regions)| !regions.is_empty()) {
             let own = (records.of(member.kind), member.kind.advice().netlist.record_words());
-            compute_words(backend, &Programs::of(member.kind).advice, own, regions);
+            compute_words(backend, advice_of(member.kind), own, regions);
         }
         leaf.words = words;
         leaf
@@ -68,47 +68,50 @@ impl<'a> LeafWords<'a> {
         (self.row_regions().last().map_or(0, |(_, rows)| rows.end) / BLOCK_ROWS + 1) * BLOCK_ROWS
     }
 
-    pub fn instances(&self, member: usize) -> Instances<'_> {
-        let own = self.word_regions().filter(|(region, _)| region.member == member);
-        Instances {
-            backend: self.backend,
-            groups: self.groups[member],
-            regions: own.map(|(_, range)| &self.words[range]).collect(),
-        }
-    }
-
     /// Each member that has instances, with its index.
-    pub fn present(&self) -> impl Iterator<Item = (usize, &'a Member, Instances<'_>)> {
-        let members = self.circuit.members.iter().enumerate().filter(|&(index, _)| self.groups[index] > 0);
-        members.map(|(index, member)| (index, member, self.instances(index)))
+    pub fn present(&self) -> impl Iterator<Item = (usize, &'a Member)> {
+        self.circuit.members.iter().enumerate().filter(|&(index, _)| self.groups[index] > 0)
     }
 
-    /// Each permuted row's input.
-    pub fn input_states(&self) -> States {
-        let mut states = States::zeros(self.backend, self.live_rows());
-        for (region, rows) in self.row_regions() {
+    /// Those members, as the passes take them.
+    pub fn chips(&self) -> Vec<ChipWords<'static>> {
+        let chip = |(index, member): (usize, &Member)| ChipWords {
+            circuit: circuit_of(member.kind),
+            groups: self.groups[index],
+            regions: self.word_regions().filter(|(region, _)| region.member == index).map(|(_, range)| range).collect(),
+        };
+        self.present().map(chip).collect()
+    }
+
+    /// A member's place among the [chips](Self::chips).
+    pub fn chip_index(&self, member: usize) -> usize {
+        self.groups[..member].iter().filter(|&&groups| groups > 0).count()
+    }
+
+    /// The wires of each permuted row's input.
+    pub fn row_inputs(&self) -> Vec<RowInputs<'a>> {
+        let inputs = |(region, rows): (&RowRegion, Range<usize>)| {
             let chip = self.circuit.members[region.member].chip;
-            let lists = Vec::from_iter(region.permutations.iter().map(|&own| &chip.permutations[own].input_wires[..]));
-            self.instances(region.member).set_states(&program(chip, &lists), &mut states, rows.start);
-        }
-        states
+            let lists = region.permutations.iter().map(|&own| &chip.permutations[own].input_wires[..]).collect();
+            RowInputs { chip: self.chip_index(region.member), lists, first_row: rows.start }
+        };
+        self.row_regions().map(inputs).collect()
     }
 
     /// Proves the sum of the committed bits under these weights, at a point of the instances. Returns the point of the words.
     ///
     /// A block's words go first, while a table has an entry only for each bit of one instance.
-    pub(super) fn prove(&self, writer: &mut Writer, wires: &WireWeights<'_>, instances: &[Gf192]) -> Vec<Gf192> {
+    pub(super) fn prove(
+        &self,
+        writer: &mut Writer,
+        passes: &dyn WordPasses,
+        wires: &WireWeights<'_>,
+        instances: &[Gf192],
+    ) -> Vec<Gf192> {
         let [bits, groups] = [&instances[..BIT_VARIABLES], &instances[BIT_VARIABLES..]].map(eq_table);
-        let mut by_wire = [Table::new(), Table::new()];
-        for (region, range) in self.word_regions() {
-            by_wire[0].extend(wires.committed(region));
-            by_wire[1].extend(weigh_words(
-                self.backend,
-                &self.words[range],
-                &groups[..self.groups[region.member]],
-                &bits,
-            ));
-        }
+        let regions = Vec::from_iter(self.word_regions().map(|(region, range)| (range, self.groups[region.member])));
+        let weights = Table::from_iter(self.word_regions().flat_map(|(region, _)| wires.committed(region)).copied());
+        let mut by_wire = [weights, passes.weigh_regions(&regions, &groups, &bits)];
         let within = writer.bind(std::slice::from_mut(&mut by_wire), BLOCK_VARIABLES);
 
         let (mut by_slot, mut weights) =
@@ -121,7 +124,7 @@ impl<'a> LeafWords<'a> {
                 .zip(&groups)
                 .for_each(|(blocks, &group)| add_scaled(self.backend, blocks, group, slots));
         }
-        let values = sums_by_bit(self.backend, &self.words, &eq_table(&within), |sums| dot(self.backend, sums, &bits));
+        let values = passes.weigh_blocks(&eq_table(&within), &bits);
         let mut by_block = [weights, values];
         let blocks = writer.bind(std::slice::from_mut(&mut by_block), self.shape.block_variables());
         writer.elements(&by_block.map(|table| entry(&table, 0)));

@@ -1,6 +1,6 @@
 // Sums of bits that each weigh a field element, as products of bit matrices. src/proofs/bits.rs has the layout.
 
-INLINE void transpose(u32* x) {
+METHOD void transpose(u32* x) {
     UNROLL for (int stage = 0; stage < 5; stage++) {
         const u32 half = 1 << stage, lows = 0xFFFFFFFFu / ((1u << half) + 1);
         UNROLL for (int pair = 0; pair < 16; pair++) {
@@ -12,12 +12,10 @@ INLINE void transpose(u32* x) {
 }
 
 // Transposes 32 rows of one word, so that a word holds one bit of each.
-KERNEL(slice) {
-    Arguments from = arguments(at);
-    Planes weights = take_planes(from), records = take_planes(from);
-    u32 planes = take_word(from), part = thread % 16, plane = thread / 16 % planes, block = thread / 16 / planes;
-    const u32* rows = (plane < 6 ? cell_of(weights, plane, 0) : cell_of(records, plane - 6, 0)) + BLOCK * block + part;
-    u32* sliced = take_place(from) + (u64)BLOCK * (thread / 16);
+METHOD void slice(Slice a) {
+    u32 planes = 6 + a.records.width, part = thread % 16, plane = thread / 16 % planes, first = BLOCK * (thread / 16 / planes) + part;
+    const u32* rows = scratch + (plane < 6 ? cell_of(a.weights, plane, first) : cell_of(a.records, plane - 6, first));
+    u32* sliced = scratch + a.sliced + BLOCK * (thread / 16);
     u32 x[32];
     UNROLL for (int i = 0; i < 32; i++) x[i] = rows[16 * i];
     transpose(x);
@@ -39,7 +37,7 @@ struct Stage {
 
 static_assert(WORKGROUP == 256, "a thread copies four words of each 64 lines");
 
-INLINE void start_stage(Stage& stage, const u32* lines, const u32* lanes) {
+METHOD void start_stage(Stage& stage, const u32* lines, const u32* lanes) {
     EACH_OF_WORKGROUP(own) {
         UNROLL for (int i = 0; i < 3; i++) start_copy(stage.weights + 1024 * i + 4 * own, lines + 1024 * i + 4 * own);
         const u32* lane = lines + 16 * (192 + 64 * (own < 128 ? lanes[0] : lanes[1]));
@@ -49,7 +47,7 @@ INLINE void start_stage(Stage& stage, const u32* lines, const u32* lanes) {
 
 // Once this returns, every warp is done with the stage before.
 template <bool PRODUCTS>
-INLINE void finish_stage(Stage& stage) {
+METHOD void finish_stage(Stage& stage) {
     finish_copies();
     if (PRODUCTS) EACH_OF_WORKGROUP(own) {
         // A thread adds the words that it copied itself.
@@ -64,7 +62,7 @@ INLINE void finish_stage(Stage& stage) {
 // For each of LANES lanes, its line `z` and then the one with the lowest bit of `z` flipped. Each is summed over every
 // way to set the bits of `z` that are in `free`.
 template <int LANES>
-INLINE void read_sides(const u32* const* lanes, u32 z, u32 free, Words<4> (*sides)[2]) {
+METHOD void read_sides(const u32* const* lanes, u32 z, u32 free, Words<4> (*sides)[2]) {
     u32 subset = 0;
     do {
         UNROLL for (int lane = 0; lane < LANES; lane++) UNROLL for (int side = 0; side < 2; side++) {
@@ -76,19 +74,17 @@ INLINE void read_sides(const u32* const* lanes, u32 z, u32 free, Words<4> (*side
 }
 
 // The first side, the second, or their sum.
-INLINE u32 at_point(const Words<4>* sides, u32 point, int i) { return point < 2 ? sides[point].at[i] : sides[0].at[i] ^ sides[1].at[i]; }
+METHOD u32 at_point(const Words<4>* sides, u32 point, int i) { return point < 2 ? sides[point].at[i] : sides[0].at[i] ^ sides[1].at[i]; }
 
 // One warp weighs eight columns of one lane, over one share of the blocks. With PRODUCTS a lane stands for chi's
 // product there, and all three points count; without, only the first two, and a workgroup takes two lanes.
 template <bool PRODUCTS>
-INLINE void weigh_columns(const Launch& at, u32 thread) {
+METHOD void weigh_columns(ColumnSums a) {
     if (!ACTS_FOR_WARP(thread)) return;
     const u32 points = PRODUCTS ? 3 : 2, warps = (PRODUCTS ? GRID_COLUMNS : BIT_COLUMNS) / 8;
-    Arguments from = arguments(at);
-    const u32* sliced = take_place(from);
-    u32 planes = take_word(from), blocks = take_word(from), lanes = take_word(from), warp = thread / 32;
-    const u32* columns = take_words(from) + 8 * (warp % warps);
-    u32* partial = take_place(from) + (u64)warp * 8 * 3 * 8;
+    const u32 planes = a.planes, blocks = a.blocks, lanes = a.lanes, warp = thread / 32;
+    const u32 *sliced = scratch + a.sliced, *columns = input + a.columns + 8 * (warp % warps);
+    u32* partial = scratch + a.shares + warp * 8 * 3 * 8;
     u32 lane = warp / warps % lanes, first = SHARE_BLOCKS * (warp / warps / lanes);
     u32 end = first + SHARE_BLOCKS < blocks ? first + SHARE_BLOCKS : blocks, y = lane / 5 * 5;
     // A lane that pads the count to an even one repeats the last.
@@ -127,18 +123,6 @@ INLINE void weigh_columns(const Launch& at, u32 thread) {
     }
 }
 
-KERNEL(weigh_bits, RESIDENT(2)) { weigh_columns<false>(at, thread); }
+METHOD void weigh_bits(WeighBits a) { weigh_columns<false>(a.sums); }
 
-KERNEL(weigh_grid) { weigh_columns<true>(at, thread); }
-
-// One point of one lane, as an element, times the lane's weight.
-KERNEL(collect) {
-    Arguments from = arguments(at);
-    const u32* sums = take_place(from);
-    u32 columns = take_word(from), points = take_word(from), lane = thread / points;
-    sums += 8 * (3 * columns * lane + take_words(from)[thread % points]);
-    Element element = {};
-    UNROLL for (int bit = 0; bit < 192; bit++) element.limbs[bit / 64] |= (u64)(sums[bit % 8] >> (bit / 8) & 1) << (bit % 64);
-    Element weight = element_at(take_words(from) + 6 * lane, 1);
-    write_element(take_place(from) + 6 * thread, 1, element * weight);
-}
+METHOD void weigh_grid(WeighGrid a) { weigh_columns<true>(a.sums); }

@@ -11,7 +11,7 @@ struct Element {
 
 INLINE Wide operator^(Wide a, Wide b) { return {a.low ^ b.low, a.high ^ b.high}; }
 
-INLINE Element operator^(Element a, Element b) {
+INLINE Element add(Element a, Element b) {
     return {{a.limbs[0] ^ b.limbs[0], a.limbs[1] ^ b.limbs[1], a.limbs[2] ^ b.limbs[2]}};
 }
 
@@ -67,12 +67,13 @@ struct ProductSum {
     Wide own[3], with_next[3];
 };
 
-INLINE void add_product(ProductSum& sum, Element left, Element right) {
+INLINE ProductSum add_product(ProductSum sum, Element left, Element right) {
     const u64 *a = left.limbs, *b = right.limbs;
     UNROLL for (int i = 0; i < 3; i++) {
         add_carryless(sum.own[i], a[i], b[i]);
         add_carryless(sum.with_next[i], a[i] ^ a[(i + 1) % 3], b[i] ^ b[(i + 1) % 3]);
     }
+    return sum;
 }
 
 INLINE Element reduced(const ProductSum& sum) {
@@ -81,17 +82,28 @@ INLINE Element reduced(const ProductSum& sum) {
              reduced(own[0] ^ own[1] ^ with_next[2])}};
 }
 
-INLINE Element operator*(Element left, Element right) {
-    ProductSum product = {};
-    add_product(product, left, right);
-    return reduced(product);
+INLINE Element multiply(Element left, Element right) { return reduced(add_product({}, left, right)); }
+
+// Each limb times one element of GF(2^64).
+INLINE Element scaled(Element element, u64 factor) {
+    UNROLL for (int i = 0; i < 3; i++) {
+        Wide product = {};
+        add_carryless(product, element.limbs[i], factor);
+        element.limbs[i] = reduced(product);
+    }
+    return element;
+}
+
+INLINE Element masked(Element element, u32 mask) {
+    UNROLL for (int i = 0; i < 3; i++) element.limbs[i] &= joined(mask, mask);
+    return element;
 }
 
 // The value at `challenge` of the line through two elements.
-INLINE Element between(Element low, Element high, Element challenge) { return low ^ (low ^ high) * challenge; }
+INLINE Element between(Element low, Element high, Element challenge) { return add(low, multiply(add(low, high), challenge)); }
 
 // The element whose words are `stride` apart.
-INLINE Element element_at(const u32* words, u64 stride) {
+INLINE Element gather_element(const u32* words, u32 stride) {
     Element element;
     UNROLL for (int i = 0; i < 3; i++) element.limbs[i] = joined(words[2 * i * stride], words[(2 * i + 1) * stride]);
     return element;
@@ -104,6 +116,6 @@ INLINE Element load_element(const u32* words) {
     return element;
 }
 
-INLINE void write_element(u32* words, u64 stride, Element element) {
+INLINE void scatter_element(u32* words, u32 stride, Element element) {
     UNROLL for (int i = 0; i < 6; i++) words[i * stride] = word_of(element, i);
 }

@@ -6,8 +6,6 @@
 
 #ifdef __CUDACC__
 
-INLINE void add_atomically(u32* to, u32 word) { atomicXor(to, word); }
-
 // Adds each thread's words to those of one of BUCKETS buckets, which has a plane for each word. A whole warp must call this.
 template <int COUNT>
 INLINE void add_to_buckets(u32* buckets, u32 thread, const u32* words) {
@@ -34,6 +32,7 @@ struct Spread {
 };
 
 #define ACTS_FOR_WARP(thread) true
+#define ACTS_FOR_WORKGROUP(thread) true
 #define EACH_MEMBER(member) for (u32 member = threadIdx.x % 32, pending = 1; pending; pending = 0)
 
 // Holds a kernel to the registers that let this many workgroups share a multiprocessor.
@@ -75,8 +74,6 @@ INLINE void add_bit_product(Spread<Words<4>>& sums, Spread<Words<4>>& rows, Spre
 
 #else
 
-INLINE void add_atomically(u32* to, u32 word) { *to ^= word; }
-
 template <int COUNT>
 INLINE void add_to_buckets(u32* buckets, u32 thread, const u32* words) {
     for (int i = 0; i < COUNT; i++) buckets[BUCKETS * i + thread / 32 % BUCKETS] ^= words[i];
@@ -91,6 +88,7 @@ struct Spread {
 };
 
 #define ACTS_FOR_WARP(thread) (thread % 32 == 0)
+#define ACTS_FOR_WORKGROUP(thread) (thread % WORKGROUP == 0)
 #define EACH_MEMBER(member) for (u32 member = 0; member < 32; member++)
 
 #define SHARED alignas(128)

@@ -13,9 +13,10 @@ use std::sync::LazyLock;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_proving_kernels::{BLOCK_ROWS, GRID_POINTS};
 
-use super::launch::{Launch, elements_of};
-use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, Planes, SHARE_BLOCKS, ScratchAllocator};
-use super::session::Session;
+use super::arguments::Offset;
+use super::launch::{Launch, Queued};
+use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, SHARE_BLOCKS, ScratchAllocator};
+use super::passes::{Collect, ColumnSums, Planes, Slice, TabulateEq, WeighBits, WeighGrid};
 use crate::Program;
 
 /// The words that a warp writes for a column.
@@ -23,7 +24,6 @@ const COLUMN_WORDS: usize = 3 * 8;
 
 /// The points at which a lane is evaluated, grouped into columns.
 struct Points {
-    kernel: &'static str,
     columns: Vec<u32>,
     /// Where each point's sum is: three times its column, plus its index in that column.
     slots: Vec<u32>,
@@ -31,7 +31,7 @@ struct Points {
 
 impl Points {
     /// A coordinate is a digit below `base`, with 2 for ∞.
-    fn new(kernel: &'static str, base: u32, column_count: usize) -> Self {
+    fn new(base: u32, column_count: usize) -> Self {
         let bits_at =
             |upper: u32, digit| (0..5).map(|at| u32::from(upper / base.pow(at) % base == digit) << (at + 1)).sum();
         // Each ∞ doubles a column's cost, and a warp is as slow as its slowest column, so columns of like cost go
@@ -48,93 +48,80 @@ impl Points {
                 slots[(base * upper + lowest) as usize] = 3 * column + if lowest < 2 { lowest ^ first } else { 2 };
             }
         }
-        Self { kernel, columns, slots }
+        Self { columns, slots }
     }
 }
 
-static BITS: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_bits", 2, BIT_COLUMNS));
-static GRID: LazyLock<Points> = LazyLock::new(|| Points::new("weigh_grid", 3, GRID_COLUMNS));
+static BITS: LazyLock<Points> = LazyLock::new(|| Points::new(2, BIT_COLUMNS));
+static GRID: LazyLock<Points> = LazyLock::new(|| Points::new(3, GRID_COLUMNS));
 
-/// The most scratch words for a weighted sum over this many lanes and rows.
+/// The most scratch words for a weighted sum over this many lanes and rows, apart from the rows themselves.
 pub(super) fn words(lanes: usize, rows: usize) -> usize {
     let shares = rows.div_ceil(BLOCK_ROWS * SHARE_BLOCKS);
     let sums = (lanes + 1) * (shares * GRID_COLUMNS * COLUMN_WORDS + GRID_POINTS * ELEMENT);
-    2 * (ELEMENT + lanes) * rows + sums + LINE
+    2 * (ELEMENT + lanes) * rows + sums + 4 * LINE
 }
 
-/// The inputs of a weighted sum: rows of lanes, and a weight for each row.
-struct WeightedSum {
-    records: Planes,
-    weights: Planes,
+/// The inputs of a weighted sum: rows of lanes, and a weight for each row. The rows are whole blocks.
+#[derive(Clone, Copy)]
+pub(super) struct WeightedSum {
+    pub records: Planes,
+    pub weights: Planes,
     free: ScratchAllocator,
 }
 
 impl WeightedSum {
-    fn new(records: Planes, mut free: ScratchAllocator) -> Self {
+    pub fn new(records: Planes, mut free: ScratchAllocator) -> Self {
+        assert!(records.stride.is_multiple_of(BLOCK_ROWS), "the rows are whole blocks");
         Self { records, weights: free.planes(ELEMENT, records.stride), free }
     }
 
-    fn weigh_by_eq(&self, launch: &mut Launch<'_>, point: &[Gf192]) {
-        assert!(self.weights.stride <= 1 << point.len(), "the point has too few coordinates for the rows");
-        launch.pass("tabulate_eq", self.weights.stride).planes(self.weights).eq(point);
+    pub fn weigh_by_eq(self, launch: &mut Launch<'_>, point: &[Gf192]) -> Self {
+        TabulateEq { table: self.weights, eq: launch.eq(point, self.weights.stride) }
+            .queue(self.weights.stride, launch);
+        self
     }
 
-    /// For each lane that has a factor, outputs the weighted sum over the rows at each point, times that factor. The
-    /// results of `lanes_per_sum` lanes are added into one.
-    fn finish(mut self, launch: &mut Launch<'_>, points: &Points, factors: &[Gf192], lanes_per_sum: usize) {
-        let words = factors.len() * points.slots.len() * ELEMENT;
-        let elements = self.free.take(words);
-        let columns = points.columns.len();
-        let planes = ELEMENT + self.records.width;
-        // A workgroup never straddles two shares.
-        let lanes = factors.len().next_multiple_of((Program::Proofs.workgroup() as usize).div_ceil(4 * columns));
-        let blocks = self.weights.stride / BLOCK_ROWS;
+    /// Outputs the weighted sum of each bit of the first lanes.
+    pub fn output_bits(self, launch: &mut Launch<'_>, lanes: usize) {
+        let weigh = |sums, threads, launch: &mut Launch<'_>| WeighBits { sums }.queue(threads, launch);
+        let elements = self.sum(launch, &BITS, &vec![Gf192::ONE; lanes], weigh);
+        launch.fetch(elements, 64 * lanes * ELEMENT, 0);
+    }
+
+    /// Outputs, for each point of the grid, the weighted sum of the lanes' products in χ, each times its lane's factor.
+    pub fn output_grid(self, launch: &mut Launch<'_>, factors: &[Gf192]) {
+        let weigh = |sums, threads, launch: &mut Launch<'_>| WeighGrid { sums }.queue(threads, launch);
+        let elements = self.sum(launch, &GRID, factors, weigh);
+        launch.add_up(elements, factors.len(), GRID_POINTS * ELEMENT);
+        launch.fetch(elements, GRID_POINTS * ELEMENT, 0);
+    }
+
+    /// For each lane that has a factor, leaves the weighted sum over the rows at each point, times that factor.
+    fn sum(
+        mut self,
+        launch: &mut Launch<'_>,
+        points: &Points,
+        factors: &[Gf192],
+        weigh: impl FnOnce(ColumnSums, usize, &mut Launch<'_>),
+    ) -> Offset {
+        let (planes, blocks) = (ELEMENT + self.records.width, self.weights.stride / BLOCK_ROWS);
         let sliced = self.free.take(blocks * planes * BLOCK_ROWS);
-        launch
-            .pass("slice", blocks * planes * 16)
-            .planes(self.weights)
-            .planes(self.records)
-            .word(planes)
-            .offset(sliced);
+        Slice { weights: self.weights, records: self.records, sliced }.queue(blocks * planes * 16, launch);
 
-        let shares = blocks.div_ceil(SHARE_BLOCKS);
-        let share_words = lanes * columns * COLUMN_WORDS;
-        let sums = self.free.take(shares * share_words);
-        let pass = launch.pass(points.kernel, shares * lanes * columns * 4).offset(sliced);
-        pass.word(planes).word(blocks).word(lanes).words(&points.columns).offset(sums);
-        if shares > 1 {
-            launch.add_up(sums, shares, share_words, false);
-        }
+        // A workgroup never straddles two shares.
+        let columns = points.columns.len();
+        let lanes = factors.len().next_multiple_of((Program::Proofs.workgroup() as usize).div_ceil(4 * columns));
+        let (share_count, share_words) = (blocks.div_ceil(SHARE_BLOCKS), lanes * columns * COLUMN_WORDS);
+        let shares = self.free.take(share_count * share_words);
+        let sums = ColumnSums { sliced, planes, blocks, lanes, columns: launch.words(&points.columns), shares };
+        weigh(sums, share_count * lanes * columns * 4, launch);
+        launch.add_up(shares, share_count, share_words);
 
-        let pass = launch.pass("collect", factors.len() * points.slots.len()).offset(sums).word(columns);
-        pass.word(points.slots.len()).words(&points.slots).elements(factors).offset(elements);
-        launch.add_up(elements, lanes_per_sum, words / lanes_per_sum, true);
-    }
-}
-
-impl Session<'_> {
-    pub(super) fn columns(&mut self, undo_linear: bool, point: &[Gf192]) -> Vec<Gf192> {
-        let states = self.states;
-        let weighted = WeightedSum::new(self.states, self.free);
-        elements_of(&self.launch("columns", 1600 * ELEMENT, |launch| {
-            if undo_linear {
-                launch.pass("undo_linear", states.stride).planes(states);
-            }
-            weighted.weigh_by_eq(launch, point);
-            weighted.finish(launch, &BITS, &[Gf192::ONE; 25], 1);
-        }))
-    }
-
-    pub(super) fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
-        let states = self.states;
-        let weighted = WeightedSum::new(self.states, self.free);
-        // The last round's claim reads only the first few lanes.
-        let lanes = weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
-        elements_of(&self.launch("grid", GRID_POINTS * ELEMENT, |launch| {
-            let [low, high] = [constant as u32, (constant >> 32) as u32].map(|word| word as usize);
-            launch.pass("undo_chi", 10 * states.stride).planes(states).word(low).word(high);
-            weighted.weigh_by_eq(launch, point);
-            weighted.finish(launch, &GRID, &weights[..lanes], lanes);
-        }))
+        let count = factors.len() * points.slots.len();
+        let (slots, factors) = (launch.words(&points.slots), launch.elements(factors));
+        let elements = self.free.take(count * ELEMENT);
+        Collect { sums: shares, columns, points: points.slots.len(), slots, factors, elements }.queue(count, launch);
+        elements
     }
 }

@@ -6,12 +6,11 @@
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_proving_kernels::{BLOCK_ROWS, Form};
 
-use super::launch::words_of;
-use super::layout::{ELEMENT, FORM_PART, Planes};
-use super::session::Session;
+use super::launch::{Launch, Queued, words_of};
+use super::layout::{ELEMENT, FORM_PART};
+use super::passes::{MakeForms, Planes};
 use super::tabulate::BitWeights;
-
-const STEP: &str = "row tables";
+use crate::Features;
 
 /// Splits the forms by rows of five lanes. Returns the number of parts in each row, and the parts as `make_forms`
 /// reads them.
@@ -39,25 +38,17 @@ fn parts(forms: &[&Form]) -> ([u32; 5], Vec<[u32; FORM_PART]>) {
     (counts, parts)
 }
 
-impl Session<'_> {
+impl Launch<'_> {
     /// Fills a table for each form, with an entry for each row of the states.
-    pub(super) fn tabulate_forms(&mut self, forms: &[&Form], z: &[Gf192], tables: Planes) {
-        let states = self.states;
-        if self.gpu.features().carryless_product {
-            assert!(states.stride.is_multiple_of(BLOCK_ROWS), "every workgroup is whole");
-            let (counts, parts) = parts(forms);
-            self.launch(STEP, 0, |launch| {
-                let sums = launch.store_lane_sums(z);
-                let pass = launch.pass("make_forms", states.stride).planes(tables).planes(states);
-                pass.word(sums).words(&counts).words(parts.as_flattened());
-            });
-            return;
-        }
+    pub fn tabulate_forms(&mut self, features: Features, [tables, states]: [Planes; 2], forms: &[&Form], z: &[Gf192]) {
         let bits = eq_table(z);
-        let add = |weighted_bits: BitWeights, &(lane, factor): &(usize, Gf192)| {
-            weighted_bits.with(64 * lane, bits.iter().map(|&bit| bit * factor))
-        };
-        let bit_weights = Vec::from_iter(forms.iter().map(|form| form.iter().fold(BitWeights::default(), add)));
-        self.weigh_records(STEP, tables, states, states.stride, &bit_weights);
+        if !features.carryless_product {
+            let sums = Vec::from_iter(forms.iter().map(|form| BitWeights::of_lanes(form.iter().copied(), &bits)));
+            return self.weigh_records(tables, states, &sums);
+        }
+        assert!(states.stride.is_multiple_of(BLOCK_ROWS), "every workgroup is whole");
+        let (counts, parts) = parts(forms);
+        let (lane_sums, counts, parts) = (self.lane_sums(&bits), self.words(&counts), self.words(parts.as_flattened()));
+        MakeForms { tables, states, lane_sums, counts, parts }.queue(states.stride, self);
     }
 }

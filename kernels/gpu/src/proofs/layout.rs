@@ -1,11 +1,14 @@
 //! The constants that the proving kernels share with the host, and the allocation of scratch.
 
+use proofhouse_kernels::keccak::turbo;
 use proofhouse_proving_kernels::BLOCK_ROWS;
 
+use super::arguments::Offset;
+use super::passes::Planes;
 use crate::kernels::layout::shared;
 
 shared! {
-    /// The alignment of scratch, in words. Offsets are passed in lines, so that 32 bits reach past 16 GiB.
+    /// The alignment of scratch, in words.
     LINE = 32;
     BLOCK = BLOCK_ROWS;
     /// The blocks that one warp sums.
@@ -22,6 +25,11 @@ shared! {
     BUCKETS = 32;
     /// The workgroups in one dimension that every wgpu device takes. A wider pass is dispatched in rows of this many.
     DISPATCH_WIDTH = 65535;
+    /// The groups of instances that one workgroup takes through a chip's gates.
+    SHEET_GROUPS = 8;
+    TURBO_ROUNDS = turbo::ROUNDS;
+    TURBO_PADDING_LOW = turbo::PADDING as u32 as usize;
+    TURBO_PADDING_HIGH = (turbo::PADDING >> 32) as usize;
 }
 
 /// The threads in a warp.
@@ -30,16 +38,25 @@ pub(super) const WARP: usize = 32;
 /// The words of a field element.
 pub(super) const ELEMENT: usize = 6;
 
-/// An offset into scratch, in words. It is a multiple of [`LINE`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Offset(pub usize);
+/// About how many threads fill a large GPU. Smaller passes split their sums among more threads.
+pub(super) const THREADS_TO_FILL_DEVICE: usize = 1 << 17;
 
-/// Records of `width` words, stored as a struct of arrays: plane `i` holds word `i` of every record.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Planes {
-    pub start: Offset,
-    pub stride: usize,
-    pub width: usize,
+/// The words between the planes of this many entries. Short planes are aligned only for the widest access.
+pub(super) fn stride_for(entries: usize) -> usize {
+    entries.next_multiple_of(if entries < LINE { 4 } else { LINE })
+}
+
+impl Planes {
+    /// One plane of this many words.
+    pub fn flat(start: Offset, words: usize) -> Self {
+        Self { start, stride: words, width: 1 }
+    }
+
+    /// `width` of the planes, from this one on.
+    pub fn part(self, first: usize, width: usize) -> Self {
+        assert!(first + width <= self.width, "those planes exist");
+        Self { start: self.start.after(first * self.stride), width, ..self }
+    }
 }
 
 /// A bump allocator for scratch. What is allocated from a copy is free again once that copy is dropped.
@@ -58,12 +75,12 @@ impl ScratchAllocator {
     pub fn take(&mut self, words: usize) -> Offset {
         let offset = Offset(self.next);
         self.next += words.next_multiple_of(LINE);
-        assert!(self.next <= self.end, "the leaf has more rows than the device was taken for");
+        assert!(self.next <= self.end, "the piece is larger than the device was taken for");
         offset
     }
 
     pub fn planes(&mut self, width: usize, entries: usize) -> Planes {
-        let stride = entries.next_multiple_of(LINE);
+        let stride = stride_for(entries);
         Planes { start: self.take(width * stride), stride, width }
     }
 }

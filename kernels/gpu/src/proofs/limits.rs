@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use proofhouse_kernels::binary::Gf192;
 
+use super::arguments::Offset;
 use super::launch::Launch;
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
-use super::session::Session;
+use super::session::{PIECE, Session};
 use super::tables::Tables;
 
 const STEP: &str = "limits";
@@ -28,24 +29,23 @@ pub struct PeakRates {
 }
 
 impl Session<'_> {
-    pub(super) fn measure_peak_rates(&mut self) -> PeakRates {
+    pub(super) fn measure_peak_rates(&self) -> PeakRates {
         let words = self.allocated.scratch / LINE * LINE;
-        let pairs = self.piece(2);
         let all = ScratchAllocator::new(words).planes(1, words);
         let entries = 1 << (words / (4 * ELEMENT)).ilog2();
-        let fold = Tables::new(1, entries, &mut ScratchAllocator::new(words)).fold(Gf192([u64::MAX; 3]));
-        let send = |launch: &mut Launch<'_>| _ = launch.fill(pairs, |index| index as u64);
+        let folded = Tables::new(1, entries, &mut ScratchAllocator::new(words)).folded(Gf192([u64::MAX; 3]));
+        let send = |launch: &mut Launch<'_>| _ = launch.append(PIECE, |words| words.fill(1));
         PeakRates {
             launches: self.rate(1, |_| ()),
-            bytes_sent: self.rate(1, send) * (8 * pairs) as f64,
+            bytes_sent: self.rate(1, send) * (4 * PIECE) as f64,
             bytes_written: self.rate(MAX_PASSES, |launch| launch.clear(all)) * (4 * words) as f64,
-            products: self.rate(MAX_PASSES, |launch| fold.write(launch)) * (entries / 2) as f64,
+            products: self.rate(MAX_PASSES, |launch| folded.make(launch)) * (entries / 2) as f64,
         }
     }
 
     /// How many times a second the device runs the passes of `write`. It is the best of six launches, each of which
     /// repeats them up to `most` times.
-    fn rate(&mut self, most: usize, write: impl Fn(&mut Launch<'_>)) -> f64 {
+    fn rate(&self, most: usize, write: impl Fn(&mut Launch<'_>)) -> f64 {
         let (mut count, mut best) = (1, 0.0_f64);
         for _ in 0..6 {
             let started = Instant::now();
@@ -53,7 +53,7 @@ impl Session<'_> {
                 for _ in 0..count {
                     write(launch);
                 }
-                launch.fetch(&[0]);
+                launch.fetch(Offset(0), 1, 0);
             });
             let took = started.elapsed();
             best = best.max(count as f64 / took.as_secs_f64());

@@ -1,22 +1,28 @@
-//! The host's half of the proving kernels, which go back through the rounds of a leaf's permutations.
+//! The host's half of the proving kernels: a piece's [`Passes`](proofhouse_proving_kernels::Passes) on a device.
 //!
 //! ```text
-//! scratch  │ states │ each step's sliced bits or tables │
+//! scratch  │ words │ their codeword and tree │ every wire │ one of: the states, a stage of ANDs, later codewords │
 //! ```
 //!
-//! The host sends only the states, challenges and small tables. It receives only round messages.
+//! The host sends the words, the netlists and short tables of weights. It keeps the transcript.
 
+pub(crate) mod arguments;
 mod bits;
+mod chips;
+mod codewords;
 mod forms;
+mod gates;
 mod launch;
 pub(crate) mod layout;
 mod limits;
-mod rounds;
+pub(crate) mod passes;
 mod session;
 mod states;
-mod sumchecks;
+mod sums;
 mod tables;
 mod tabulate;
+mod wires;
+mod words;
 mod workspace;
 
 pub use self::limits::PeakRates;

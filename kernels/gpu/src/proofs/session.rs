@@ -1,103 +1,165 @@
-//! The device's state while it is lent to a leaf, and the queue of passes that every step writes to.
+//! A slot of the device while it is lent to a piece, and the queue of passes that every step writes to.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 
-use super::launch::{Launch, Queue, elements_of};
-use super::layout::{BUCKETS, ELEMENT, Planes, ScratchAllocator};
-use crate::gpu::ProofSlot;
+use super::arguments::Offset;
+use super::launch::{Launch, Queue, Queued, elements_of, write_elements};
+use super::layout::{BUCKETS, ELEMENT, ScratchAllocator};
+use super::passes::{ClearOutput, FetchRecords, Planes, StoreRecords};
+use crate::proof_slots::LentSlot;
 use crate::{Fault, Footprint, Gpu, LaunchPlan, Program};
 
-/// Passes with no output wait for the next pass that has some, unless their input exceeds this many words.
-pub(super) const QUEUED_INPUT: usize = 1 << 17;
+/// Large transfers are cut into pieces of this many words. Larger pieces go no faster, and take longer to pin.
+pub(super) const PIECE: usize = 1 << 21;
+/// Passes with no output wait for the next pass that has some, unless their input reaches this many words.
+const QUEUED_INPUT: usize = PIECE / 2;
+/// The words of input. One step writes a piece at most, and its passes' arguments.
+pub(super) const INPUT: usize = 2 * PIECE;
+/// The words of output that a round's sums are accumulated in.
+pub(super) const ROUND_WORDS: usize = 2 * ELEMENT * BUCKETS;
 
-/// The wall time of each kind of step, with its transfers and the host's part.
+/// The wall time of each kind of step, with its transfers and the host's part. Passes that return nothing count towards
+/// the next step that waits.
 pub type PassTimes = BTreeMap<&'static str, Duration>;
 
 pub(super) struct Session<'a> {
     pub gpu: &'a Gpu,
-    slot: ProofSlot<'a>,
+    /// What the host's part runs on.
+    pub cpu: Backend,
     /// The size of the slot's buffers.
     pub allocated: Footprint,
+    /// The scratch after all that stays until the piece ends.
+    pub free: Cell<ScratchAllocator>,
+    state: RefCell<State<'a>>,
+}
+
+struct State<'a> {
+    slot: LentSlot<'a>,
     queue: Queue,
-    /// The step that the queued passes belong to.
-    queued_step: &'static str,
     /// The first fault. After it, launches do nothing and return zeros.
-    pub fault: Option<Fault>,
-    pub times: PassTimes,
-    pub free: ScratchAllocator,
-    pub states: Planes,
+    fault: Option<Fault>,
+    times: PassTimes,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(gpu: &'a Gpu, slot: ProofSlot<'a>, allocated: Footprint) -> Self {
-        Self {
-            gpu,
-            slot,
-            allocated,
-            queue: Queue::default(),
-            queued_step: "",
-            fault: None,
-            times: PassTimes::new(),
-            free: ScratchAllocator::new(allocated.scratch),
-            states: Planes::default(),
-        }
+    pub fn new(gpu: &'a Gpu, cpu: Backend, slot: LentSlot<'a>, allocated: Footprint) -> Self {
+        let state = State { slot, queue: Queue::default(), fault: None, times: PassTimes::new() }.into();
+        Self { gpu, cpu, allocated, free: ScratchAllocator::new(allocated.scratch).into(), state }
+    }
+
+    pub fn fault(&self) -> Option<Fault> {
+        self.state.borrow().fault.clone()
+    }
+
+    pub fn take_times(&self) -> PassTimes {
+        std::mem::take(&mut self.state.borrow_mut().times)
+    }
+
+    /// Allocates scratch that stays until the piece ends.
+    pub fn reserve<T>(&self, allocate: impl FnOnce(&mut ScratchAllocator) -> T) -> T {
+        let mut free = self.free.get();
+        let allocated = allocate(&mut free);
+        self.free.set(free);
+        allocated
     }
 
     /// Runs the passes that `write` queues, and returns `output` words, which are zeros after a fault. If `output` is
     /// zero, the passes may stay queued until a later call.
-    pub fn launch(&mut self, step: &'static str, output: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<u32> {
+    pub fn launch(&self, step: &'static str, output: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<u32> {
         assert!(output <= self.allocated.output, "{step} has too much output");
-        // Run the previous step's passes first, so that their time is counted under that step.
-        let queued_step = std::mem::replace(&mut self.queued_step, step);
-        if queued_step != step && !self.queue.passes.is_empty() {
-            self.timed(queued_step, |session| session.run_queue(0));
+        let (started, state) = (Instant::now(), &mut *self.state.borrow_mut());
+        if let Some(slot) = &mut state.slot.slot {
+            write(&mut Launch::new(&mut slot.input()[..self.allocated.input], &mut state.queue));
         }
-        let words = self.timed(step, |session| {
-            let input = &mut session.slot.as_mut()?.input()[..session.allocated.input];
-            write(&mut Launch::new(input, &mut session.queue));
-            let must_run = output > 0 || session.queue.length > QUEUED_INPUT;
-            if must_run { session.run_queue(output) } else { None }
-        });
+        let must_run = output > 0 || state.queue.length >= QUEUED_INPUT;
+        let words = if must_run { self.run_queue(state, output) } else { None };
+        *state.times.entry(step).or_default() += started.elapsed();
         words.unwrap_or_else(|| vec![0; output])
     }
 
-    fn timed<T>(&mut self, step: &'static str, work: impl FnOnce(&mut Self) -> T) -> T {
-        let started = Instant::now();
-        let result = work(self);
-        *self.times.entry(step).or_default() += started.elapsed();
-        result
-    }
-
-    fn run_queue(&mut self, output: usize) -> Option<Vec<u32>> {
-        let Queue { length, passes, .. } = std::mem::take(&mut self.queue);
+    fn run_queue(&self, state: &mut State<'_>, output: usize) -> Option<Vec<u32>> {
+        let Queue { length, passes } = std::mem::take(&mut state.queue);
         // Drivers refuse an empty copy.
         let footprint = Footprint { input: length, output: output.max(2), ..self.allocated };
-        match self.gpu.run(Program::Proofs, self.slot.take()?, LaunchPlan { footprint, passes, secret: false }) {
+        match self.gpu.run(Program::Proofs, state.slot.slot.take()?, LaunchPlan { footprint, passes, secret: false }) {
             Ok((mut result, slot)) => {
-                *self.slot = Some(slot);
+                state.slot.slot = Some(slot);
                 result.words.truncate(output);
                 Some(std::mem::take(&mut result.words))
             }
             Err(fault) => {
-                self.fault = Some(fault);
+                state.fault = Some(fault);
                 None
             }
         }
     }
 
-    /// How many records of this many words to send or fetch in one launch.
-    pub fn piece(&self, words: usize) -> usize {
-        self.allocated.output / words
+    /// Sends `count` records to their planes. `fill` writes some of them, from the one that it is told.
+    pub fn send(&self, step: &'static str, planes: Planes, count: usize, fill: impl Fn(usize, &mut [u32])) {
+        assert!(count <= planes.stride, "each record has a place");
+        let piece = PIECE / planes.width;
+        for first in (0..count).step_by(piece) {
+            let count = piece.min(count - first);
+            self.launch(step, 0, |launch| {
+                let records = launch.append(planes.width * count, |words| fill(first, words));
+                StoreRecords { planes, first, count, records }.queue(planes.width * count, launch);
+            });
+        }
     }
 
-    /// Runs one sumcheck round, and returns the two sums that the passes of `write` accumulate in the output.
-    pub fn round(&mut self, step: &'static str, write: impl FnOnce(&mut Launch<'_>)) -> [Gf192; 2] {
-        const WORDS: usize = 2 * ELEMENT * BUCKETS;
-        let buckets = self.launch(step, WORDS, |launch| write(launch.pass("clear_output", WORDS)));
-        let words = buckets.chunks(BUCKETS).map(|plane| plane.iter().fold(0, |sum, word| sum ^ word));
-        elements_of(&words.collect::<Vec<_>>()).try_into().expect("there are two")
+    /// Sends elements, which then lie one after another.
+    pub fn send_elements(&self, step: &'static str, elements: &[Gf192], to: Offset) {
+        for (first, elements) in (0..).step_by(PIECE / ELEMENT).zip(elements.chunks(PIECE / ELEMENT)) {
+            let (words, to) = (ELEMENT * elements.len(), to.after(ELEMENT * first));
+            self.send(step, Planes::flat(to, words), words, |_, words| write_elements(elements, words));
+        }
+    }
+
+    /// Fetches elements that lie one after another.
+    pub fn fetch_elements(&self, step: &'static str, start: Offset, count: usize) -> Vec<Gf192> {
+        self.fetch_pieces(step, count, |first, words, launch| launch.fetch(start.after(ELEMENT * first), words, 0))
+    }
+
+    /// Fetches the first entries of a table.
+    pub fn fetch_table(&self, step: &'static str, planes: Planes, count: usize) -> Vec<Gf192> {
+        self.fetch_pieces(step, count, |first, words, launch| {
+            FetchRecords { planes, first, to: 0 }.queue(words, launch)
+        })
+    }
+
+    fn fetch_pieces(
+        &self,
+        step: &'static str,
+        count: usize,
+        fetch: impl Fn(usize, usize, &mut Launch<'_>),
+    ) -> Vec<Gf192> {
+        let mut elements = Vec::with_capacity(count);
+        for first in (0..count).step_by(PIECE / ELEMENT) {
+            let words = ELEMENT * (count - first).min(PIECE / ELEMENT);
+            elements.extend(elements_of(&self.launch(step, words, |launch| fetch(first, words, launch))));
+        }
+        elements
+    }
+
+    /// Runs one sumcheck round. Returns the two sums that the passes of `write` accumulate in the output, and the
+    /// elements that they put after those.
+    pub fn round(
+        &self,
+        step: &'static str,
+        more: usize,
+        write: impl FnOnce(&mut Launch<'_>),
+    ) -> ([Gf192; 2], Vec<Gf192>) {
+        let output = self.launch(step, ROUND_WORDS + ELEMENT * more, |launch| {
+            ClearOutput { first: 0 }.queue(ROUND_WORDS, launch);
+            write(launch);
+        });
+        let (buckets, more) = output.split_at(ROUND_WORDS);
+        let words = Vec::from_iter(buckets.chunks(BUCKETS).map(|plane| plane.iter().fold(0, |sum, word| sum ^ word)));
+        (elements_of(&words).try_into().expect("there are two"), elements_of(more))
     }
 }

@@ -1,24 +1,109 @@
-//! Sending the states.
+//! Permuted states on the device, and χ's sumcheck over them.
 
-use proofhouse_proving_kernels::States;
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_proving_kernels::{
+    ChiSum, EqTerm, GRID_POINTS, Quadratic, Respond, StatePasses, Z_VARIABLES, bit_rounds, eq_rounds,
+};
 
-use super::layout::ScratchAllocator;
+use super::bits::{self, WeightedSum};
+use super::launch::{Launch, Queued, elements_of};
+use super::layout::{ELEMENT, ScratchAllocator};
+use super::passes::{PermuteStates, Planes, UndoChi, UndoLinear};
 use super::session::Session;
+use super::tables::{self, Tables};
+use super::tabulate::BitWeights;
 
-const LANES: usize = 25;
+pub(super) const LANES: usize = 25;
+/// Three products for each row of five lanes, and the linear part.
+const MAX_TABLES: usize = 31;
+/// The host does the rounds over tables of no more entries, which takes less time than waiting for each.
+const HOST_ENTRIES: usize = 1 << 8;
 
-impl Session<'_> {
-    pub(super) fn load(&mut self, states: &States) {
-        self.free = ScratchAllocator::new(self.allocated.scratch);
-        let (planes, piece) = (self.free.planes(2 * LANES, states.rows()), self.piece(2 * LANES));
-        self.states = planes;
-        for first in (0..states.rows()).step_by(piece) {
-            let rows = piece.min(states.rows() - first);
-            self.launch("witness", 0, |launch| {
-                let records = launch.fill(LANES * rows, |at| states.lane(first + at / LANES, at % LANES));
-                let pass = launch.pass("store_records", 2 * LANES * rows).planes(planes).word(first);
-                pass.word(2 * LANES).word(rows).word(records);
+/// The most scratch words for this many states and their passes.
+pub(super) fn words(rows: usize) -> usize {
+    2 * LANES * rows + bits::words(LANES, rows).max(tables::words(MAX_TABLES, rows))
+}
+
+pub(super) struct StatesOnDevice<'a, 'b> {
+    session: &'a Session<'b>,
+    states: Planes,
+    free: ScratchAllocator,
+}
+
+impl<'a, 'b> StatesOnDevice<'a, 'b> {
+    /// Applies the last `rounds` of Keccak-f to the states that `set` writes.
+    pub fn new(session: &'a Session<'b>, [rows, rounds]: [usize; 2], set: impl FnOnce(Planes)) -> Self {
+        let mut free = session.free.get();
+        let states = free.planes(2 * LANES, rows);
+        set(states);
+        session.launch("states", 0, |launch| PermuteStates { states, rounds }.queue(rows, launch));
+        Self { session, states, free }
+    }
+
+    fn columns_after(&self, point: &[Gf192], change: impl FnOnce(&mut Launch<'_>)) -> Vec<Gf192> {
+        elements_of(&self.session.launch("columns", 64 * LANES * ELEMENT, |launch| {
+            change(launch);
+            WeightedSum::new(self.states, self.free).weigh_by_eq(launch, point).output_bits(launch, LANES);
+        }))
+    }
+
+    fn row_rounds(&self, quadratic: &Quadratic, z: &[Gf192], mut point: &[Gf192], respond: Respond<'_>) {
+        const STEP: &str = "row rounds";
+        let forms = Vec::from_iter(quadratic.products.as_flattened().iter().chain([&quadratic.linear]));
+        let mut tables = Tables::new(forms.len(), self.states.stride, &mut { self.free });
+        let features = self.session.gpu.features();
+        self.session.launch(STEP, 0, |launch| launch.tabulate_forms(features, [tables.planes, self.states], &forms, z));
+        while tables.entries > HOST_ENTRIES {
+            point = &point[1..];
+            let (round, _) = self.session.round(STEP, 0, |launch| {
+                let eq = launch.eq(point, tables.entries.div_ceil(2));
+                tables.sum(launch, eq);
             });
+            tables = tables.folded(respond(round));
         }
+
+        let count = tables.count();
+        let entries =
+            elements_of(&self.session.launch(STEP, ELEMENT * count * tables.entries, |launch| tables.fetch(launch, 0)));
+        let table = |index: usize| Vec::from_iter(entries[index..].iter().step_by(count).copied());
+        let product = |pair: usize| [table(2 * pair), table(2 * pair + 1), vec![Gf192::ZERO; tables.entries]];
+        let terms = (0..count / 2).map(product).chain([[Vec::new(), Vec::new(), table(count - 1)]]);
+        eq_rounds(
+            self.session.cpu,
+            &mut Vec::from_iter(terms.map(|tables| EqTerm { weight: Gf192::ONE, tables })),
+            point,
+            respond,
+        );
+    }
+}
+
+impl StatePasses for StatesOnDevice<'_, '_> {
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
+        let table = { self.free }.planes(ELEMENT, self.states.stride);
+        let read = lanes.iter().copied().enumerate().filter(|&(_, weight)| weight != Gf192::ZERO);
+        self.session.launch("states", 0, |launch| {
+            launch.weigh_records(table, self.states, &[BitWeights::of_lanes(read, bits)])
+        });
+        self.session.fetch_table("states", table, table.stride)
+    }
+
+    fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {
+        self.columns_after(point, |_| ())
+    }
+
+    fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
+        let (states, (z, rows)) = (self.states, sum.point.split_at(Z_VARIABLES));
+        // The last round's claim reads only the first few lanes.
+        let lanes = sum.weights.iter().rposition(|&weight| weight != Gf192::ZERO).unwrap_or(0) + 1;
+        let grid = elements_of(&self.session.launch("grid", GRID_POINTS * ELEMENT, |launch| {
+            UndoChi { states, round: sum.round }.queue(10 * states.stride, launch);
+            WeightedSum::new(states, self.free).weigh_by_eq(launch, rows).output_grid(launch, &sum.weights[..lanes]);
+        }));
+        let z = bit_rounds(z, &sum.by_bit, grid, respond);
+        self.row_rounds(&Quadratic::chi(sum.weights), &z, rows, respond);
+    }
+
+    fn undo_linear(&mut self, point: &[Gf192]) -> Vec<Gf192> {
+        self.columns_after(point, |launch| UndoLinear { states: self.states }.queue(self.states.stride, launch))
     }
 }

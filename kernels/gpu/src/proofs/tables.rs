@@ -1,79 +1,68 @@
-//! Tables of field elements, and the passes that fold and sum them.
+//! Tables of field elements, and the passes that fold and sum them. A round's pass applies the previous round's fold.
 
 use proofhouse_kernels::binary::Gf192;
 
-use super::launch::Launch;
-use super::layout::{ELEMENT, LINE, Offset, Planes, ScratchAllocator, WARP};
-use super::rounds::{RoundInput, splits};
+use super::arguments::Offset;
+use super::launch::{Launch, Queued};
+use super::layout::{ELEMENT, LINE, ScratchAllocator, THREADS_TO_FILL_DEVICE, WARP, stride_for};
+use super::passes::{Eq, FetchRecords, Fold, Planes, Source, SumRound};
 
-/// Three products for each row of five lanes, and the linear part.
-const MAX_TABLES: usize = 31;
-
-/// The most scratch words for a sumcheck over the rows.
-pub(super) fn words(rows: usize) -> usize {
-    ELEMENT * MAX_TABLES * (rows + rows / 2 + LINE)
+/// The scratch words for this many tables, and for their folds.
+pub(super) fn words(count: usize, entries: usize) -> usize {
+    ELEMENT * count * (stride_for(entries) + stride_for(entries.div_ceil(2))) + 2 * LINE
 }
 
 /// The tables of a sum of products. Each consecutive pair is multiplied, and an odd last table is added as it is.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Tables {
     pub planes: Planes,
     pub entries: usize,
     /// Where the next fold goes.
-    pub spare: Offset,
-}
-
-/// The pass that binds the tables' lowest variable. It is separate from [`Tables::fold`] because no pass is written
-/// after a device fault, while the tables' sizes must still be tracked.
-#[derive(Clone, Copy)]
-pub(super) struct Fold {
-    from: Tables,
-    to: Planes,
-    challenge: Gf192,
-}
-
-impl Fold {
-    pub fn write(self, launch: &mut Launch<'_>) {
-        let Self { from, to, challenge } = self;
-        let pass = launch.pass("fold", from.count() * from.entries.div_ceil(2)).planes(to).planes(from.planes);
-        pass.word(from.entries).elements(&[challenge]);
-    }
-
-    fn source(self) -> RoundInput {
-        RoundInput { planes: self.from.planes, entries: self.from.entries, fold: Some((self.challenge, self.to)) }
-    }
+    spare: Offset,
+    /// The fold that is yet to make them: the tables before it, their entries, and its challenge.
+    pending: Option<(Planes, usize, Gf192)>,
 }
 
 impl Tables {
     pub fn new(count: usize, entries: usize, free: &mut ScratchAllocator) -> Self {
         let planes = free.planes(ELEMENT * count, entries);
-        let pairs = entries.div_ceil(2);
-        Self { planes, entries, spare: free.planes(planes.width, pairs).start }
+        Self { planes, entries, spare: free.planes(planes.width, entries.div_ceil(2)).start, pending: None }
     }
 
-    fn count(self) -> usize {
+    pub fn count(self) -> usize {
         self.planes.width / ELEMENT
     }
 
-    /// Points `self` at the folded tables, and returns the pass that writes them.
-    #[must_use]
-    pub fn fold(&mut self, challenge: Gf192) -> Fold {
-        let from = *self;
+    /// The tables with their lowest variable bound. Exactly one of the passes below must then make them.
+    pub fn folded(self, challenge: Gf192) -> Self {
         let entries = self.entries.div_ceil(2);
-        let planes = Planes { start: self.spare, stride: entries.next_multiple_of(LINE), ..self.planes };
-        *self = Self { planes, entries, spare: from.planes.start };
-        Fold { from, to: planes, challenge }
+        let planes = Planes { start: self.spare, stride: stride_for(entries), ..self.planes };
+        Self { planes, entries, spare: self.planes.start, pending: Some((self.planes, self.entries, challenge)) }
     }
 
-    /// Queues the pass that outputs a round's two sums, applying the pending fold first. The last table is the linear
-    /// one, and each pair is weighted by `eq(weights, pair)`.
-    pub fn sum(self, launch: &mut Launch<'_>, fold: Option<Fold>, numbers: [usize; 2], weights: &[Gf192]) {
-        let count = self.count();
+    fn source(self, launch: &mut Launch<'_>) -> Source {
+        let (tables, entries, challenge) = self.pending.unwrap_or((self.planes, self.entries, Gf192::ZERO));
+        Source { tables, entries, challenge: launch.elements(&[challenge]), folded: self.planes }
+    }
+
+    /// Adds a round's value at 1 and its leading coefficient to the output. Each pair has a weight in `eq`.
+    pub fn sum(self, launch: &mut Launch<'_>, eq: Eq) {
         let pairs = self.entries.div_ceil(2);
-        assert!(count % 2 == 1 && pairs <= 1 << weights.len(), "each pair has a weight");
-        let source = fold.map_or(RoundInput { planes: self.planes, entries: self.entries, fold: None }, Fold::source);
-        let splits = splits(pairs, count.div_ceil(2));
-        let pass = launch.pass("sum_round", splits * pairs.next_multiple_of(WARP)).source(source);
-        pass.word(count).word(pairs).word(splits).word(numbers[0]).word(numbers[1]).eq(weights);
+        let strands = THREADS_TO_FILL_DEVICE.div_ceil(pairs).min(self.count().div_ceil(2));
+        SumRound { source: self.source(launch), folds: self.pending.is_some(), pairs, strands, eq }
+            .queue(strands * pairs.next_multiple_of(WARP), launch);
+    }
+
+    /// Only applies the pending fold.
+    pub fn make(self, launch: &mut Launch<'_>) {
+        if self.pending.is_some() {
+            Fold { source: self.source(launch) }.queue(self.count() * self.entries, launch);
+        }
+    }
+
+    /// Outputs the first entry of each table, then the second, and so on, from word `to` on.
+    pub fn fetch(self, launch: &mut Launch<'_>, to: usize) {
+        self.make(launch);
+        FetchRecords { planes: self.planes, first: 0, to }.queue(self.planes.width * self.entries, launch);
     }
 }

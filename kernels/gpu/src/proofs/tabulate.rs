@@ -1,24 +1,22 @@
 //! Filling tables with weighted sums of bits.
 
-use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_kernels::binary::Gf192;
 
-use super::launch::Launch;
-use super::layout::{Planes, TERM_WORDS};
-use super::session::Session;
+use super::arguments::Sent;
+use super::launch::{Launch, Queued};
+use super::layout::TERM_WORDS;
+use super::passes::{MakeTables, Planes};
 
 /// A weighted sum of a record's bits. It lists each word that is read, with the weights of that word's 32 bits.
-#[derive(Default)]
 pub(super) struct BitWeights(Vec<(usize, [Gf192; 32])>);
 
 impl BitWeights {
-    pub fn with(mut self, first_bit: usize, weights: impl IntoIterator<Item = Gf192>) -> Self {
-        for (bit, weight) in (first_bit..).zip(weights) {
-            if bit == first_bit || bit.is_multiple_of(32) {
-                self.0.push((bit / 32, [Gf192::ZERO; 32]));
-            }
-            self.0.last_mut().expect("one was pushed").1[bit % 32] = weight;
-        }
-        self
+    /// The sum of some lanes, each with a factor, whose bits have these weights.
+    pub fn of_lanes(lanes: impl IntoIterator<Item = (usize, Gf192)>, bits: &[Gf192]) -> Self {
+        let halves = |(lane, factor): (usize, Gf192)| {
+            (2 * lane..).zip(bits.as_chunks::<32>().0).map(move |(word, bits)| (word, bits.map(|bit| bit * factor)))
+        };
+        Self(lanes.into_iter().flat_map(halves).collect())
     }
 }
 
@@ -36,35 +34,29 @@ fn nibble_sums(weights: &[Gf192; 32]) -> [[[u64; 16]; 3]; 8] {
 }
 
 impl Launch<'_> {
-    /// Appends the lookup tables that bind a lane's 64 bits to `z`, and returns the argument that points to them.
-    pub fn store_lane_sums(&mut self, z: &[Gf192]) -> usize {
-        let sums: Vec<[u32; TERM_WORDS]> =
-            eq_table(z).as_chunks().0.iter().map(|bits| bytemuck::cast(nibble_sums(bits))).collect();
-        self.store(sums.as_flattened())
+    /// Appends the lookup tables for a lane whose 64 bits have these weights.
+    pub fn lane_sums(&mut self, bits: &[Gf192]) -> Sent {
+        self.lookups(bits.as_chunks().0.iter())
     }
-}
 
-impl Session<'_> {
+    fn lookups<'a>(&mut self, words: impl Iterator<Item = &'a [Gf192; 32]>) -> Sent {
+        let sums: Vec<[u32; TERM_WORDS]> = words.map(|bits| bytemuck::cast(nibble_sums(bits))).collect();
+        self.words(sums.as_flattened())
+    }
+
     /// Fills one table for each weighted sum, with an entry for each record.
-    pub(super) fn weigh_records(
-        &mut self,
-        step: &'static str,
-        tables: Planes,
-        records: Planes,
-        entries: usize,
-        bit_weights: &[BitWeights],
-    ) {
-        let terms = || bit_weights.iter().flat_map(|weighted_bits| &weighted_bits.0);
+    pub fn weigh_records(&mut self, tables: Planes, records: Planes, sums: &[BitWeights]) {
+        let terms = || sums.iter().flat_map(|sum| &sum.0);
         assert!(terms().all(|(word, _)| *word < records.width), "a table reads words that exist");
-        self.launch(step, 0, |launch| {
-            let ends = bit_weights.iter().scan(0, |end, weighted_bits| {
-                *end += weighted_bits.0.len() as u32;
-                Some(*end)
-            });
-            let sums: Vec<[u32; TERM_WORDS]> = terms().map(|(_, bits)| bytemuck::cast(nibble_sums(bits))).collect();
-            let pass = launch.pass("make_tables", bit_weights.len() * entries).planes(tables).planes(records);
-            pass.word(entries).words(&[0].into_iter().chain(ends).collect::<Vec<_>>());
-            pass.words(&terms().map(|&(word, _)| word as u32).collect::<Vec<_>>()).words(sums.as_flattened());
-        });
+        let mut first_terms = vec![0];
+        sums.iter().for_each(|sum| first_terms.push(first_terms[first_terms.len() - 1] + sum.0.len() as u32));
+        MakeTables {
+            tables,
+            records,
+            first_terms: self.words(&first_terms),
+            planes: self.words(&Vec::from_iter(terms().map(|&(word, _)| word as u32))),
+            sums: self.lookups(terms().map(|(_, bits)| bits)),
+        }
+        .queue(sums.len() * records.stride, self);
     }
 }

@@ -1,86 +1,98 @@
 //! A GPU as the prover sees it.
 
-use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use parking_lot::Mutex;
+use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
-use proofhouse_proving_kernels::{BLOCK_ROWS, ProvingDevice, Quadratic, Respond, States};
+use proofhouse_proving_kernels::{Code, Oracle, Passes, PieceSize, StatePasses, States, WordPasses};
 
+use super::codewords::{self, TreeOnDevice};
+use super::launch::write_elements;
+use super::layout::{ELEMENT, LINE, stride_for};
 use super::limits::PeakRates;
-use super::session::{PassTimes, QUEUED_INPUT, Session};
-use super::{bits, tables};
+use super::session::{INPUT, PIECE, PassTimes, Session};
+use super::states::{self, LANES, StatesOnDevice};
+use super::words::{self, WordsOnDevice};
+use super::{chips, gates, wires};
 use crate::{Fault, Footprint, Gpu};
 
-/// The most words of input that one step may write, not counting data that is sent in pieces.
-const STEP_INPUT: usize = 1 << 17;
-/// Large transfers are cut into pieces of this many words. Larger pieces go no faster, and take longer to pin.
-const PIECE: RangeInclusive<usize> = 1 << 17..=1 << 22;
-
-/// A device's memory and kernels, held for one leaf.
+/// A slot of a device, held for one piece.
 pub struct Workspace<'a> {
-    session: Mutex<Session<'a>>,
+    session: Session<'a>,
+}
+
+/// The most scratch that a piece takes.
+fn scratch_words(piece: &PieceSize<'_>) -> usize {
+    let PieceSize { words: count, ref codes, chips, rows, .. } = *piece;
+    let [committed, word_passes] = codes.first().map_or([0; 2], |&code| words::words(count, code));
+    let table = |&code: &Code| 2 * code.width * stride_for(code.height) + LINE + codewords::words(code, 2 * code.width);
+    let lists = chips.iter().map(|chip| chips::words(64 * chip.groups));
+    let phases = [word_passes, states::words(rows), gates::words(chips), codes.iter().skip(1).map(table).sum()];
+    committed + chips.iter().map(wires::words).sum::<usize>() + lists.chain(phases).fold(0, usize::max)
 }
 
 impl<'a> Workspace<'a> {
-    /// Whether the device has the memory and the kernels for a leaf of this many rows.
-    pub fn fits(gpu: &Gpu, rows: usize) -> bool {
-        Self::footprint(gpu, rows).is_some()
+    /// Whether the device has the memory and the kernels for this piece.
+    pub fn fits(gpu: &Gpu, piece: &PieceSize<'_>) -> bool {
+        Self::footprint(gpu, piece).is_some()
     }
 
-    /// Takes the device for one leaf. Returns `None` if the leaf does not fit, or another leaf has the device.
-    pub fn acquire(gpu: &'a Gpu, rows: usize) -> Result<Option<Self>, Fault> {
-        let Some(footprint) = Self::footprint(gpu, rows) else { return Ok(None) };
-        let slot = gpu.lock_proof_slot(footprint)?;
-        Ok(slot.map(|slot| Self { session: Mutex::new(Session::new(gpu, slot, footprint)) }))
+    /// Takes a slot for one piece, waiting at most `patience` for other pieces to leave room. Returns `None` if the piece does
+    /// not fit, or the time has passed. Short tables are finished on `cpu`.
+    pub fn acquire(
+        gpu: &'a Gpu,
+        cpu: Backend,
+        piece: &PieceSize<'_>,
+        patience: Duration,
+    ) -> Result<Option<Self>, Fault> {
+        let Some(footprint) = Self::footprint(gpu, piece) else { return Ok(None) };
+        let slot = gpu.lend_proof_slot(footprint, patience)?;
+        Ok(slot.map(|slot| Self { session: Session::new(gpu, cpu, slot, footprint) }))
     }
 
-    /// The buffers that this many rows need, if they are within the device's capacity.
-    fn footprint(gpu: &Gpu, rows: usize) -> Option<Footprint> {
+    /// The buffers that a piece needs, if they are within the device's capacity and the kernels' offsets.
+    fn footprint(gpu: &Gpu, piece: &PieceSize<'_>) -> Option<Footprint> {
         let capacity = gpu.proof_capacity();
-        let rows = rows.max(1).next_multiple_of(BLOCK_ROWS);
-        let scratch = 50 * rows + bits::words(25, rows).max(tables::words(rows));
-        let piece =
-            capacity.input.saturating_sub(STEP_INPUT + QUEUED_INPUT).min(50 * rows).clamp(*PIECE.start(), *PIECE.end());
-        let input = piece + STEP_INPUT + QUEUED_INPUT;
-        let footprint = Footprint { input, scratch, output: piece, threads: capacity.threads };
-        footprint.fits(capacity).then_some(footprint)
+        let footprint =
+            Footprint { input: INPUT, scratch: scratch_words(piece), output: PIECE, threads: capacity.threads };
+        (footprint.fits(capacity) && u32::try_from(footprint.scratch).is_ok()).then_some(footprint)
     }
 
     /// Returns and resets the time spent in each step. Fails if the device has faulted.
     pub fn take_times(&self) -> Result<PassTimes, Fault> {
-        let mut session = self.session.lock();
-        session.fault.clone().map_or(Ok(std::mem::take(&mut session.times)), Err)
+        self.session.fault().map_or_else(|| Ok(self.session.take_times()), Err)
     }
 
     /// Measures the peak rates. This overwrites all scratch, which should be larger than the device's caches.
     pub fn measure_peak_rates(&self) -> Result<PeakRates, Fault> {
-        let rates = self.session.lock().measure_peak_rates();
+        let rates = self.session.measure_peak_rates();
         self.take_times().map(|_| rates)
     }
 }
 
-impl ProvingDevice for Workspace<'_> {
+impl Passes for Workspace<'_> {
     fn has_failed(&self) -> bool {
-        self.session.lock().fault.is_some()
+        self.session.fault().is_some()
     }
 
-    fn load(&self, states: &States) {
-        self.session.lock().load(states);
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a> {
+        Box::new(WordsOnDevice::new(&self.session, words, code))
     }
 
-    fn columns(&self, point: &[Gf192]) -> Vec<Gf192> {
-        self.session.lock().columns(false, point)
+    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_> {
+        let message = self.session.reserve(|free| free.planes(2 * code.width, code.height));
+        let fill = |row: usize, words: &mut [u32]| write_elements(&table[row * message.width / ELEMENT..], words);
+        self.session.send(codewords::STEP, message, code.height, fill);
+        Box::new(TreeOnDevice::new(&self.session, message, code))
     }
 
-    fn undo_chi(&self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
-        self.session.lock().undo_chi(constant, weights, point)
-    }
-
-    fn row_rounds(&self, quadratic: &Quadratic, z: &[Gf192], point: &[Gf192], respond: Respond<'_>) {
-        self.session.lock().row_rounds(quadratic, z, point, respond);
-    }
-
-    fn undo_linear(&self, point: &[Gf192]) -> Vec<Gf192> {
-        self.session.lock().columns(true, point)
+    fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {
+        let fill = |first: usize, words: &mut [u32]| {
+            for (at, halves) in words.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+                *halves = bytemuck::cast(inputs.lane(first + at / LANES, at % LANES));
+            }
+        };
+        let send = |states| self.session.send("states", states, inputs.rows(), fill);
+        Box::new(StatesOnDevice::new(&self.session, [inputs.rows(), rounds], send))
     }
 }

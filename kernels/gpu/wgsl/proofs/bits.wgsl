@@ -1,16 +1,12 @@
-// Sums of bits that each weigh a field element. With no tensor cores, the weights are sliced as the lanes are, and a
+// BitSums of bits that each weigh a field element. With no tensor cores, the weights are sliced as the lanes are, and a
 // thread keeps a word for each bit of a sum, whose parity is that bit.
 
-@compute @workgroup_size(WORKGROUP)
-fn slice(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let weights = take_planes();
-    let records = take_planes();
-    let planes = take_word();
+fn slice(a: Slice) {
+    let planes = 6u + a.records.width;
     let plane = thread / 16u % planes;
     let first = BLOCK * (thread / 16u / planes) + thread % 16u;
-    let rows = select(cell_of(records, plane - 6u, first), cell_of(weights, plane, first), plane < 6u);
-    let sliced = take_place() + BLOCK * (thread / 16u) + thread % 16u;
+    let rows = select(cell_of(a.records, plane - 6u, first), cell_of(a.weights, plane, first), plane < 6u);
+    let sliced = a.sliced + BLOCK * (thread / 16u) + thread % 16u;
     var x: array<u32, 32>;
     for (var i = 0u; i < 32u; i++) { x[i] = scratch[rows + 16u * i]; }
     for (var half = 1u; half < 32u; half *= 2u) {
@@ -26,14 +22,14 @@ fn slice(@builtin(global_invocation_id) id: vec3<u32>) {
 }
 
 // Four bits of the sum at each of a column's points.
-struct Sums { first: vec4<u32>, second: vec4<u32>, both: vec4<u32> }
+struct BitSums { first: vec4<u32>, second: vec4<u32>, both: vec4<u32> }
 
-fn weighed(sums: Sums, at: u32, points: Three) -> Sums {
+fn weighed(sums: BitSums, at: u32, points: Three) -> BitSums {
     let weights = vec4(scratch[at], scratch[at + 128u], scratch[at + 256u], scratch[at + 384u]);
-    return Sums(sums.first ^ (weights & vec4(points.x)), sums.second ^ (weights & vec4(points.y)), sums.both ^ (weights & vec4(points.z)));
+    return BitSums(sums.first ^ (weights & vec4(points.x)), sums.second ^ (weights & vec4(points.y)), sums.both ^ (weights & vec4(points.z)));
 }
 
-fn parities(sums: Sums, shift: u32) -> Three {
+fn parities(sums: BitSums, shift: u32) -> Three {
     let places = vec4(1u, 2u, 4u, 8u) << vec4(shift);
     let one = vec4(1u);
     return Three(dot(countOneBits(sums.first) & one, places), dot(countOneBits(sums.second) & one, places),
@@ -41,13 +37,13 @@ fn parities(sums: Sums, shift: u32) -> Three {
 }
 
 // A quarter of the bits of one column's sums, over one share of the blocks.
-fn weigh_columns(products: bool, width: u32) {
-    let sliced = take_place();
-    let planes = take_word();
-    let blocks = take_word();
-    let lanes = take_word();
-    let column = input[take_word() + thread / 4u % width];
-    let partial = take_place() + 24u * (thread / 4u);
+fn weigh_columns(sums_of: ColumnSums, products: bool, width: u32) {
+    let sliced = sums_of.sliced;
+    let planes = sums_of.planes;
+    let blocks = sums_of.blocks;
+    let lanes = sums_of.lanes;
+    let column = input[sums_of.columns + thread / 4u % width];
+    let partial = sums_of.shares + 24u * (thread / 4u);
     let lane = thread / 4u / width % lanes;
     let first = SHARE_BLOCKS * (thread / 4u / width / lanes);
     let left = 16u * (192u + 64u * select(min(lane, planes / 2u - 4u), lane / 5u * 5u + (lane + 1u) % 5u, products));
@@ -55,7 +51,7 @@ fn weigh_columns(products: bool, width: u32) {
     let free = column >> 8u;
 
     for (var word = 2u * (thread % 4u); word < 2u * (thread % 4u) + 2u; word++) {
-        var sums: array<Sums, 6>;
+        var sums: array<BitSums, 6>;
         for (var part = 16u * first; part < 16u * min(first + SHARE_BLOCKS, blocks); part++) {
             let lines = sliced + BLOCK * planes * (part / 16u) + part % 16u;
             var a = vec2(0u);
@@ -79,30 +75,10 @@ fn weigh_columns(products: bool, width: u32) {
     }
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn weigh_bits(@builtin(global_invocation_id) id: vec3<u32>) {
-    if begin(id) { weigh_columns(false, BIT_COLUMNS); }
+fn weigh_bits(a: WeighBits) {
+    weigh_columns(a.sums, false, BIT_COLUMNS);
 }
 
-@compute @workgroup_size(WORKGROUP)
-fn weigh_grid(@builtin(global_invocation_id) id: vec3<u32>) {
-    if begin(id) { weigh_columns(true, GRID_COLUMNS); }
-}
-
-@compute @workgroup_size(WORKGROUP)
-fn collect(@builtin(global_invocation_id) id: vec3<u32>) {
-    if !begin(id) { return; }
-    let start = take_place();
-    let columns = take_word();
-    let points = take_word();
-    let lane = thread / points;
-    let sums = start + 8u * (3u * columns * lane + input[take_word() + thread % points]);
-    var element: Element;
-    for (var bit = 0u; bit < 32u; bit++) {
-        let word = Three(scratch[sums + bit % 8u] >> (bit / 8u));
-        element.low |= ((word >> Three(0u, 8u, 16u)) & Three(1u)) << Three(bit);
-        element.high |= ((word >> Three(4u, 12u, 20u)) & Three(1u)) << Three(bit);
-    }
-    let weight = input_element(take_word() + 6u * lane);
-    write_element(take_place() + 6u * thread, 1u, multiply(element, weight));
+fn weigh_grid(a: WeighGrid) {
+    weigh_columns(a.sums, true, GRID_COLUMNS);
 }

@@ -63,6 +63,41 @@ fn multiply(a: Element, b: Element) -> Element {
     return Element(combine(own.low, with_next.low), combine(own.high, with_next.high));
 }
 
+fn between(low: Element, high: Element, challenge: Element) -> Element {
+    return add(low, multiply(add(low, high), challenge));
+}
+
+// Nothing is gained here by reducing late.
+alias ProductSum = Element;
+
+fn add_product(sum: ProductSum, a: Element, b: Element) -> ProductSum {
+    return add(sum, multiply(a, b));
+}
+
+fn reduced(sum: ProductSum) -> Element {
+    return sum;
+}
+
+fn lane_of(low: u32, high: u32) -> Lane {
+    return Lane(low, high);
+}
+
+fn half_of(lane: Lane, side: u32) -> u32 {
+    return lane[side];
+}
+
+fn scaled(element: Element, factor: Lane) -> Element {
+    return multiply_limbs(element, Element(Three(factor.x), Three(factor.y)));
+}
+
+fn masked(element: Element, mask: u32) -> Element {
+    return Element(element.low & Three(mask), element.high & Three(mask));
+}
+
+fn element_of(words: array<u32, 6>) -> Element {
+    return Element(Three(words[0], words[2], words[4]), Three(words[1], words[3], words[5]));
+}
+
 fn input_element(at: u32) -> Element {
     return Element(Three(input[at], input[at + 2u], input[at + 4u]), Three(input[at + 1u], input[at + 3u], input[at + 5u]));
 }

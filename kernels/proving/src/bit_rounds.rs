@@ -1,15 +1,18 @@
 //! The first six rounds of a sumcheck over packed bits, from the grid that the tuned passes give.
 
 use proofhouse_kernels::binary::{Gf192, eq_table};
-use proofhouse_protocol::dimensions::BIT_VARIABLES;
-use proofhouse_proving_kernels::Respond;
+
+use crate::Respond;
+
+/// The variables of a bit's place in a word.
+pub const Z_VARIABLES: usize = 6;
 
 /// Runs the rounds over `z` from the whole sum at each corner and the grid of its products, and returns their challenges.
-pub(super) fn bit_rounds(z: &[Gf192], by_bit: &[Gf192; 64], mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {
+pub fn bit_rounds(z: &[Gf192], by_bit: &[Gf192; 64], mut grid: Vec<Gf192>, respond: Respond<'_>) -> Vec<Gf192> {
     by_bit.iter().enumerate().for_each(|(corner, &value)| grid[ternary(corner)] = value);
 
-    let mut bound = Vec::with_capacity(BIT_VARIABLES);
-    for variable in 0..BIT_VARIABLES {
+    let mut bound = Vec::with_capacity(Z_VARIABLES);
+    for variable in 0..Z_VARIABLES {
         let corners = eq_table(&z[variable + 1..]);
         let at = |digit| corners.iter().enumerate().map(|(corner, &eq)| eq * grid[3 * ternary(corner) + digit]).sum();
         let r = respond([at(1), at(2)]);
@@ -22,5 +25,5 @@ pub(super) fn bit_rounds(z: &[Gf192], by_bit: &[Gf192; 64], mut grid: Vec<Gf192>
 
 /// The grid's index for the corner whose coordinates are these bits.
 fn ternary(corner: usize) -> usize {
-    (0..BIT_VARIABLES).rev().fold(0, |index, bit| 3 * index + (corner >> bit & 1))
+    (0..Z_VARIABLES).rev().fold(0, |index, bit| 3 * index + (corner >> bit & 1))
 }

@@ -1,0 +1,45 @@
+// Reading arguments, and the passes that only move words.
+//
+// The files in this folder are compiled for both APIs, so they keep to the part of WGSL that src/translate.rs describes.
+// src/proofs/passes.rs declares each pass's arguments, and says what its threads are.
+
+fn take_u32() -> u32 {
+    next_argument++;
+    return input[next_argument - 1u];
+}
+
+fn cell_of(planes: Planes, plane: u32, entry: u32) -> u32 {
+    return planes.start + plane * planes.stride + entry;
+}
+
+fn lane_at(planes: Planes, lane: u32, entry: u32) -> Lane {
+    return lane_of(scratch[cell_of(planes, 2u * lane, entry)], scratch[cell_of(planes, 2u * lane + 1u, entry)]);
+}
+
+fn clear(a: Clear) {
+    for (var i = 0u; i < 4u; i++) { scratch[a.start + i * params.threads + thread] = 0u; }
+}
+
+fn clear_output(a: ClearOutput) {
+    output[a.first + thread] = 0u;
+}
+
+fn store_records(a: StoreRecords) {
+    let plane = thread / a.count;
+    let entry = thread % a.count;
+    scratch[cell_of(a.planes, plane, a.first + entry)] = input[a.records + entry * a.planes.width + plane];
+}
+
+fn fetch_records(a: FetchRecords) {
+    output[a.to + thread] = scratch[cell_of(a.planes, thread % a.planes.width, a.first + thread / a.planes.width)];
+}
+
+fn fetch_words(a: FetchWords) {
+    output[thread] = scratch[input[a.offsets + thread]];
+}
+
+fn add_up(a: AddUp) {
+    var sum = scratch[a.sums + thread];
+    for (var record = 0u; record < a.count; record++) { sum ^= scratch[a.records + record * params.threads + thread]; }
+    scratch[a.sums + thread] = sum;
+}

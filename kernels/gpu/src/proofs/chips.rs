@@ -1,0 +1,101 @@
+//! A leaf's chips on the device. Their gates are run once, and every wire stays.
+
+use proofhouse_kernels::binary::Gf192;
+use proofhouse_kernels::keccak::ROUND_CONSTANTS;
+use proofhouse_proving_kernels::{ChipPasses, ChipWords, GatePasses, RowInputs, StatePasses, WireLists};
+
+use super::gates::GatesOnDevice;
+use super::launch::Queued;
+use super::layout::{ELEMENT, LINE, ScratchAllocator};
+use super::passes::{Committed, Planes, SetStates};
+use super::session::{PIECE, Session};
+use super::states::{LANES, StatesOnDevice};
+use super::wires::{self, Terms, Wires};
+
+const STEP: &str = "wires";
+
+/// The most scratch words for weighing some lists of a chip that has this many instances. The terms take a piece at most.
+pub(super) fn words(instances: usize) -> usize {
+    PIECE + PIECE.max(ELEMENT * instances) + wires::share_words(instances) + 4 * LINE
+}
+
+pub(super) struct ChipsOnDevice<'a, 'b> {
+    session: &'a Session<'b>,
+    chips: Vec<Wires<'a>>,
+}
+
+impl<'a, 'b> ChipsOnDevice<'a, 'b> {
+    pub fn new(session: &'a Session<'b>, words: Committed, chips: &[ChipWords<'a>]) -> Self {
+        Self { session, chips: chips.iter().map(|chip| Wires::new(session, words, chip)).collect() }
+    }
+
+    /// Sends the lists end to end, and some weights.
+    fn send_terms(&self, chip: Wires<'_>, lists: &WireLists, weights: &[Gf192], free: &mut ScratchAllocator) -> Terms {
+        let list = lists.lists.concat();
+        assert!(list.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
+        let (left, weights_at) = (free.take(list.len()), free.take(ELEMENT * weights.len()));
+        self.session.launch(STEP, 0, |launch| {
+            let (wires, elements) = (launch.words(&list), launch.elements(weights));
+            launch.keep(wires, list.len(), left);
+            launch.keep(elements, ELEMENT * weights.len(), weights_at);
+        });
+        Terms { left, right: left, weights: weights_at }
+    }
+}
+
+impl ChipPasses for ChipsOnDevice<'_, '_> {
+    fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>> {
+        let (chip, mut free) = (self.chips[chip], self.session.free.get());
+        let longest = lists.lists.iter().map(Vec::len).fold(0, usize::max);
+        let terms = self.send_terms(chip, lists, &weights[..longest], &mut free);
+        let runs = lists.lists.iter().scan(0, |end, list| {
+            let length = list.len() as u32;
+            Some([std::mem::replace(end, *end + length), 0, length])
+        });
+        let mut tables = Vec::new();
+        for runs in Vec::from_iter(runs).chunks((PIECE / ELEMENT / chip.instances()).max(1)) {
+            let to = { free }.take(ELEMENT * runs.len() * chip.instances());
+            self.session.launch(STEP, 0, |launch| chip.weigh_runs(launch, terms, runs, to));
+            let sums = self.session.fetch_elements(STEP, to, runs.len() * chip.instances());
+            tables.extend(sums.chunks(chip.instances()).map(<[Gf192]>::to_vec));
+        }
+        tables
+    }
+
+    fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192> {
+        let (chip, mut free) = (self.chips[chip], self.session.free.get());
+        let own = lists.lists.iter().zip(factors);
+        let weights = own.flat_map(|(list, &factor)| weights[..list.len()].iter().map(move |&weight| factor * weight));
+        let weights = Vec::from_iter(weights);
+        let (terms, sums) = (self.send_terms(chip, lists, &weights, &mut free), free.planes(ELEMENT, chip.instances()));
+        self.session.launch(STEP, 0, |launch| {
+            launch.clear(sums);
+            chip.add_terms(launch, terms, weights.len(), sums.start, free);
+        });
+        self.session.fetch_elements(STEP, sums.start, chip.instances())
+    }
+
+    fn permute(&mut self, inputs: &[RowInputs<'_>], rows: usize) -> Box<dyn StatePasses + '_> {
+        let set = |states: Planes| {
+            self.session.launch(STEP, 0, |launch| launch.clear(states));
+            for &RowInputs { chip, ref lists, first_row } in inputs {
+                let (chip, list, count) = (self.chips[chip], lists.concat(), lists.len());
+                let rows = count * chip.instances();
+                assert!(
+                    list.len() == 64 * LANES * count && first_row + rows <= states.stride,
+                    "each state has a place"
+                );
+                assert!(list.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
+                self.session.launch(STEP, 0, |launch| {
+                    SetStates { states, first_row, rows, wires: chip.planes, lists: launch.words(&list), count }
+                        .queue(states.width * rows, launch);
+                });
+            }
+        };
+        Box::new(StatesOnDevice::new(self.session, [rows, ROUND_CONSTANTS.len()], set))
+    }
+
+    fn gates(&mut self, sums: Vec<Gf192>) -> Box<dyn GatePasses + '_> {
+        Box::new(GatesOnDevice::new(self.session, &self.chips, &sums))
+    }
+}

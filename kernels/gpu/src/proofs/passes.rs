@@ -1,0 +1,101 @@
+//! Every proving pass, with its arguments. A pass's sentence says what one of its threads does.
+//!
+//! Most are written once, in `passes/`. Those that need tensor cores or shared memory are in `cuda/proofs/` and `wgsl/proofs/`.
+
+use super::arguments::Launching::{Bounded, CudaOnly, Phased, Plain};
+use super::arguments::{Argument, Entry, Offset, PassArguments, Sent, Structure, declare};
+
+declare! {
+    /// Records of `width` words, stored as a struct of arrays: plane `i` holds word `i` of every record.
+    Planes, { start: Offset, stride: usize, width: usize }
+    /// `eq(point, ·)`, as a count of low bits and a spare word, a table for those bits of an index, and a table for the rest.
+    /// As three arguments, it would make `sum_round` spill registers.
+    Eq, { start: Sent }
+
+    /// Zeroes four words.
+    Clear for clear as Plain, { start: Offset }
+    /// Zeroes a word of the output.
+    ClearOutput for clear_output as Plain, { first: usize }
+    /// Moves a word of one of `count` records into its plane.
+    StoreRecords for store_records as Plain, { planes: Planes, first: usize, count: usize, records: Sent }
+    /// Moves a word of a record from its plane to the output.
+    FetchRecords for fetch_records as Plain, { planes: Planes, first: usize, to: usize }
+    /// Moves the word at one of these offsets to the output.
+    FetchWords for fetch_words as Plain, { offsets: Sent }
+    /// Adds a word of each of `count` records to that of the sums. A record has a word for each thread.
+    AddUp for add_up as Plain, { records: Offset, count: usize, sums: Offset }
+
+    /// Applies the last rounds of Keccak-f to a row.
+    PermuteStates for permute_states as Plain, { states: Planes, rounds: usize }
+    /// Undoes ι and χ in the low or the high words of five lanes.
+    UndoChi for undo_chi as Plain, { states: Planes, round: usize }
+    /// Undoes π, ρ and θ in a row.
+    UndoLinear for undo_linear as Plain, { states: Planes }
+
+    /// Transposes 32 rows of one word, so that a word holds one bit of each.
+    Slice for slice as Plain, { weights: Planes, records: Planes, sliced: Offset }
+    /// Sliced rows, the columns of points to sum them at, and where each share's sums go.
+    ColumnSums, { sliced: Offset, planes: usize, blocks: usize, lanes: usize, columns: Sent, shares: Offset }
+    /// Does a quarter of the sums of one column of a lane's bits, over a share of the rows.
+    WeighBits for weigh_bits as Bounded("RESIDENT(2)"), { sums: ColumnSums }
+    /// Likewise on the grid, for the product of the next two lanes.
+    WeighGrid for weigh_grid as Plain, { sums: ColumnSums }
+    /// Makes an element of one point's sum in one lane, times the lane's factor.
+    Collect for collect as Plain, { sums: Offset, columns: usize, points: usize, slots: Sent, factors: Sent, elements: Offset }
+
+    /// Makes an entry of the table.
+    TabulateEq for tabulate_eq as Plain, { table: Planes, eq: Eq }
+    /// Makes an entry of one table: a weighted sum of the bits of some words of a record. Each such term has its plane and
+    /// its lookup tables.
+    MakeTables for make_tables as Plain, { tables: Planes, records: Planes, first_terms: Sent, planes: Sent, sums: Sent }
+    /// Makes a row's entry of every table. Each is a linear form in the state's lanes.
+    MakeForms for make_forms as CudaOnly("BOUND_BY_MEMORY"), {
+        tables: Planes, states: Planes, lane_sums: Sent, counts: Sent, parts: Sent,
+    }
+    /// Tables, a challenge to fold them at, and where the folded ones go.
+    Source, { tables: Planes, entries: usize, challenge: Sent, folded: Planes }
+    /// Binds the lowest variable in one pair of one table.
+    Fold for fold as Plain, { source: Source }
+    /// Adds one pair's share of a round to the output, over one strand of the tables. With `folds`, it first makes that pair.
+    SumRound for sum_round as Bounded("BOUND_BY_MEMORY"), { source: Source, folds: bool, pairs: usize, strands: usize, eq: Eq }
+
+    /// Committed words, in columns of `2^row_bits`.
+    Committed, { planes: Planes, row_bits: usize }
+    /// `count` sums, each `Σ_term weights[term]·item(first + sum·sum_stride + term·term_stride)`, in shares of `share` terms.
+    Sums, {
+        count: usize, terms: usize, first: usize, sum_stride: usize, term_stride: usize,
+        weights: Sent, share: usize, shares: Offset,
+    }
+    /// Makes one share of one sum of words, whose bits are weighed by the lookup tables.
+    WeighWords for weigh_words as Plain, { words: Committed, lane_sums: Sent, sums: Sums }
+    /// Makes one share of one sum of elements.
+    WeighElements for weigh_elements as Plain, { elements: Offset, sums: Sums }
+    /// Makes the weighted sum of a row's words.
+    FoldColumns for fold_columns as Plain, { words: Planes, columns: usize, weights: Sent, values: Offset }
+
+    /// Does up to three stages of the transform, down to `lowest`, on one set of the rows that they join, in three columns.
+    Butterflies for butterflies as Plain, {
+        source: Planes, source_mask: usize, codeword: Planes, sets: usize, lowest: usize, stages: usize, factors: Sent,
+    }
+    /// Hashes a row of `width` words, which are zero past those that are stored.
+    HashRows for hash_rows as Plain, { rows: Planes, row_stride: usize, width: usize, tag: Sent, hashes: Offset }
+
+    /// Sets one of a region's `count` wires, in one group of instances.
+    ReadInputs for read_inputs as Plain, {
+        wires: Planes, first_wire: usize, count: usize, groups: usize, words: Committed, first_word: usize,
+    }
+    /// Does some of a level's gates in 128 instances. A workgroup has a sheet of instances to itself.
+    RunLevel for run_level as Phased, { wires: Planes, gates: Sent, starts: Sent, phases: usize }
+    /// Makes one share of `Σ weight·left·right` in eight instances. `terms` has each share's first wire, first weight and length.
+    WeighWires for weigh_wires as Plain, {
+        wires: Planes, octets: usize, left: Offset, right: Offset, weights: Offset, terms: Sent, shares: Offset,
+    }
+    /// Sets 32 bits of a row's state from one of `count` lists of wires.
+    SetStates for set_states as Plain, { states: Planes, first_row: usize, rows: usize, wires: Planes, lists: Sent, count: usize }
+    /// One chip's ANDs in a stage. All the left operands come before the right ones.
+    Ands, { wires: Planes, groups: usize, count: usize, operands: Offset, weights: Offset }
+    /// Makes a weighted row of the grid's input, from one AND in one group. The operands are lanes 1 and 2.
+    GatherOperands for gather_operands as Plain, { ands: Ands, by_group: Planes, records: Planes, weights: Planes, first: usize }
+    /// Makes one group's entry of an AND's two tables. The left one carries the AND's weight.
+    TabulateOperands for tabulate_operands as Plain, { ands: Ands, lane_sums: Sent, tables: Planes }
+}

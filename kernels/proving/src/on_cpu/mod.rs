@@ -1,0 +1,10 @@
+//! A piece's [`Passes`](crate::Passes) on the CPU.
+
+mod chips;
+mod gates;
+mod oracle;
+mod piece;
+mod states;
+mod words;
+
+pub use self::piece::OnCpu;

@@ -1,0 +1,44 @@
+//! Where the CPU's passes start.
+
+use proofhouse_kernels::Backend;
+use proofhouse_kernels::binary::Gf192;
+
+use super::oracle::{Message, TreeOnCpu};
+use super::states::{Permute, permute};
+use super::words::WordsOnCpu;
+use crate::{Code, Oracle, Passes, StatePasses, States, WordPasses};
+
+/// The CPU, with the threads of the current pool.
+#[derive(Clone, Copy)]
+pub struct OnCpu<'a> {
+    /// Its instructions.
+    pub backend: Backend,
+    /// What stands behind [`Passes::permute`]. A test can put a plain oracle here.
+    pub permute: Permute<'a>,
+}
+
+impl OnCpu<'_> {
+    /// The tuned passes.
+    pub fn new(backend: Backend) -> Self {
+        Self { backend, permute: &permute }
+    }
+}
+
+impl Passes for OnCpu<'_> {
+    fn has_failed(&self) -> bool {
+        false
+    }
+
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a> {
+        let tree = TreeOnCpu::new(self.backend, Message::Words(words), code);
+        Box::new(WordsOnCpu { backend: self.backend, permute: self.permute, words, height: code.height, tree })
+    }
+
+    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_> {
+        Box::new(TreeOnCpu::new(self.backend, Message::Elements(table.to_vec()), code))
+    }
+
+    fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {
+        (self.permute)(inputs, rounds)
+    }
+}

@@ -1,0 +1,144 @@
+//! The heavy passes of one piece's proof, wherever they run. Each value holds its data where its passes are.
+//!
+//! ```text
+//! Passes ─► WordPasses ─► ChipPasses ─► StatePasses, then GatePasses
+//! ```
+//!
+//! No result of a device is to be believed but through the proof that it ends up in. After a fault, all are zeros.
+
+use std::ops::Range;
+
+use proofhouse_kernels::binary::{Gf192, Wire};
+
+use crate::{Circuit, Code, Hash, Opened, Respond, States, WireLists};
+
+/// The CPU, or a device that has been lent for one piece.
+pub trait Passes {
+    /// Whether there has been a fault.
+    fn has_failed(&self) -> bool;
+
+    /// Commits to words, column by column. They are a multiple of 8, and those past the end are zero.
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a>;
+
+    /// Commits to elements, row by row.
+    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_>;
+
+    /// Applies the last `rounds` of Keccak-f to every state.
+    fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_>;
+}
+
+/// A codeword with its Merkle tree.
+pub trait Oracle {
+    /// The commitment.
+    fn root(&self) -> Hash;
+
+    /// These rows of the codeword.
+    fn open(&self, rows: &[usize]) -> Vec<Opened>;
+}
+
+/// The passes over committed words. A word's **value** under `bits` is `Σ_z bits[z]·(bit z of the word)`.
+pub trait WordPasses: Oracle {
+    /// Cuts each region into its count of rows. Returns `Σ_row rows[row]·value` for each column of each region in turn.
+    fn weigh_regions(&self, regions: &[(Range<usize>, usize)], rows: &[Gf192], bits: &[Gf192]) -> Vec<Gf192>;
+
+    /// Cuts the words into blocks as long as `weights`. Returns `Σᵢ weights[i]·value` for each block.
+    fn weigh_blocks(&self, weights: &[Gf192], bits: &[Gf192]) -> Vec<Gf192>;
+
+    /// For each column of the code that has words, each bit's extension to a point over the rows.
+    fn column_sums(&self, point: &[Gf192]) -> Vec<[Gf192; 64]>;
+
+    /// For each row of the code, `Σ_column weights[column]·word`.
+    fn fold_columns(&self, weights: &[Gf192]) -> Vec<Gf192>;
+
+    /// The passes over chips whose committed bits are among these words.
+    fn chips<'a>(&'a self, chips: &'a [ChipWords<'a>]) -> Box<dyn ChipPasses + 'a>;
+}
+
+/// Where a chip's committed bits are. They are the wires from wire 1 on, and each region goes group by group.
+pub struct ChipWords<'a> {
+    /// Its gates.
+    pub circuit: &'a Circuit,
+    /// How many groups of 64 instances it has: at least one.
+    pub groups: usize,
+    /// In the order of their wires.
+    pub regions: Vec<Range<usize>>,
+}
+
+/// Some permutations of one chip. From `first_row` on, each group of instances takes 64 rows for each permutation.
+pub struct RowInputs<'a> {
+    /// The chip's index.
+    pub chip: usize,
+    /// The 1,600 wires of each permutation's input.
+    pub lists: Vec<&'a [Wire]>,
+    /// A multiple of 64.
+    pub first_row: usize,
+}
+
+/// The passes over every wire of some chips.
+pub trait ChipPasses {
+    /// For each list, each instance's `Σⱼ weights[j]·(wire j of the list)`.
+    fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>>;
+
+    /// The sum of those tables, each times its list's factor.
+    fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192>;
+
+    /// Applies Keccak-f to this many rows. Those that have no input start from zero.
+    fn permute(&mut self, inputs: &[RowInputs<'_>], rows: usize) -> Box<dyn StatePasses + '_>;
+
+    /// The passes that prove the ANDs, starting from each instance's weighted sum of wires.
+    fn gates(&mut self, sums: Vec<Gf192>) -> Box<dyn GatePasses + '_>;
+}
+
+/// For each chip, a weight for each of its ANDs in one stage. A chip that lacks the stage has none.
+pub type StageWeights<'a> = &'a [&'a [Gf192]];
+
+/// The passes over the ANDs, from the deepest stage up. Each stage calls these in order.
+///
+/// Instance `64·group + z` is bit `z` of a word.
+pub trait GatePasses {
+    /// Starts a stage, and adds its weighted ANDs to the sums. Returns the sums as they were, at `point` of the groups and
+    /// for each `z`, and the stage's [grid](crate::Gates::grid).
+    fn start(&mut self, depth: usize, weights: StageWeights<'_>, point: &[Gf192]) -> ([Gf192; 64], Vec<Gf192>);
+
+    /// For each group, `Σ_z bits[z]·sum`.
+    fn sums_by_group(&mut self, bits: &[Gf192]) -> Vec<Gf192>;
+
+    /// As [`GateRounds::run`](crate::GateRounds::run).
+    fn rounds(
+        &mut self,
+        weights: StageWeights<'_>,
+        z: &[Gf192],
+        point: &[Gf192],
+        respond: Respond<'_>,
+    ) -> [Vec<Gf192>; 2];
+
+    /// Adds the weighted left and right operands to the sums.
+    fn add_operands(&mut self, weights: [StageWeights<'_>; 2]);
+}
+
+/// A sum that χ's sumcheck proves: `Σ_{z,row} eq(point, (z, row)) Σ_l weights[l]·χ(b)(l, z, row)`.
+pub struct ChiSum<'a> {
+    /// The round's number in Keccak-f.
+    pub round: usize,
+    /// Each lane's weight.
+    pub weights: &'a [Gf192; 25],
+    /// The coordinates of `z`, then of the rows.
+    pub point: &'a [Gf192],
+    /// For each `z`, the sum over lanes and rows.
+    pub by_bit: [Gf192; 64],
+}
+
+/// The passes over permuted states, which go from the last round back.
+pub trait StatePasses {
+    /// As [`States::weigh_rows`].
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192>;
+
+    /// As [`States::columns`].
+    fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192>;
+
+    /// Undoes ι and χ, and runs χ's sumcheck. A round is given as its value at 1 and its leading coefficient.
+    fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>);
+
+    /// As [`States::undo_linear`].
+    fn undo_linear(&mut self, point: &[Gf192]) -> Vec<Gf192>;
+}
