@@ -141,11 +141,11 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
 
 #[test]
 fn four_million_rows() {
-    stays_within(&vec![Workload::new(1).typical_jump(512); 7600], 4, [6700, 2050, 280]);
+    stays_within(&vec![Workload::new(1).typical_jump(512); 7600], 4, [5100, 2100, 240]);
 }
 
 #[test]
 fn forty_eight_dual_signatures() {
     let mut workload = Workload::new(1);
-    stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [6100, 1100, 215]);
+    stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [4950, 1150, 195]);
 }

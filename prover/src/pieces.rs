@@ -152,6 +152,7 @@ fn prove_anywhere(
             Ok(_) => (on_device, DeviceOutcome::Right),
             Err(Interrupted::Stopped) => (on_device, DeviceOutcome::Unknown),
             Err(Interrupted::Failed(_)) => {
+                device.release();
                 let result = on(&cpu).and_then(checked);
                 let finding = if result.is_ok() { DeviceOutcome::Wrong } else { DeviceOutcome::Unknown };
                 (result, finding)

@@ -88,19 +88,17 @@ pub struct LocalWorker {
 /// This machine's workers, named `prefix/device`: as many as its threads and its memory have room for, and at least one for
 /// each GPU. They share both equally, and run at a low priority. They take the GPUs in turn, until all those slots are used.
 pub fn local_workers(prefix: &str, fleet: &Fleet, threads: usize, memory: u64) -> io::Result<Vec<LocalWorker>> {
-    let engines = fleet.proving_engines();
-    let count = (threads / THREADS_PER_WORKER).min((memory / LEAF_BYTES) as usize).max(engines.len());
+    let devices = fleet.proving_engines().len();
+    let mut engines = (0..PROOF_SLOTS).flat_map(|_| fleet.proving_engines());
+    let count = (threads / THREADS_PER_WORKER).min((memory / LEAF_BYTES) as usize).max(devices);
     let (threads, memory) = (threads.div_ceil(count), memory / count as u64);
     let worker = |index: usize| {
-        let (device, prover) = if index < PROOF_SLOTS * engines.len() {
-            let (device, engine) = engines[index % engines.len()].clone();
-            (device, Prover::new(engine, memory))
-        } else {
-            ("cpu".into(), Prover::new(fleet.engine().cpu(), memory))
+        let (device, prover) = match engines.next() {
+            Some((device, engine)) => (device, Prover::new(engine, memory)),
+            None => ("cpu".into(), Prover::new(fleet.engine().cpu(), memory)),
         };
         let name =
-            if index < engines.len() { format!("{prefix}/{device}") } else { format!("{prefix}/{device}:{index}") }
-                .into();
+            if index < devices { format!("{prefix}/{device}") } else { format!("{prefix}/{device}:{index}") }.into();
         let status = WorkerStatus { name, initial_costs: initial_costs(threads), backlog: 0.0 };
         Ok(LocalWorker {
             device,

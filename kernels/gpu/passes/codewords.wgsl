@@ -56,3 +56,17 @@ fn hash_rows(a: HashRows) {
     }
     for (var i = 0u; i < 8u; i++) { scratch[a.hashes + 8u * thread + i] = state[i]; }
 }
+
+fn hash_top(a: HashTop, level: u32) {
+    let children = 1u << (a.phases - level);
+    if (2u * thread >= children) { return; }
+    var parents = HashRows();
+    parents.rows.start = a.nodes + 16u * ((1u << a.phases) - children);
+    parents.rows.stride = 1u;
+    parents.rows.width = 16u;
+    parents.row_stride = 16u;
+    parents.width = 16u;
+    parents.tag = a.tag;
+    parents.hashes = parents.rows.start + 8u * children;
+    hash_rows(parents);
+}

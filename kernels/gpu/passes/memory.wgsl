@@ -38,8 +38,16 @@ fn fetch_words(a: FetchWords) {
     output[thread] = scratch[input[a.offsets + thread]];
 }
 
+fn sum_of(records: u32, count: u32) -> u32 {
+    var sum = 0u;
+    for (var record = 0u; record < count; record++) { sum ^= scratch[records + record * params.threads + thread]; }
+    return sum;
+}
+
+fn fetch_sum(a: FetchSum) {
+    output[a.to + thread] = sum_of(a.records, a.count);
+}
+
 fn add_up(a: AddUp) {
-    var sum = scratch[a.sums + thread];
-    for (var record = 0u; record < a.count; record++) { sum ^= scratch[a.records + record * params.threads + thread]; }
-    scratch[a.sums + thread] = sum;
+    scratch[a.sums + thread] ^= sum_of(a.records, a.count);
 }

@@ -39,9 +39,9 @@ fn fold(a: Fold) {
     write_entry(a.source.folded, thread / pairs, thread % pairs, between(pair.low, pair.high, input_element(a.source.challenge)));
 }
 
-fn read_pair(a: SumRound, table: u32, index: u32) -> Pair {
-    if (a.folds != 0u) { return folded_pair(a.source, table, index); }
-    return stored_pair(a.source, table, index);
+fn read_pair(source: Source, folds: u32, table: u32, index: u32) -> Pair {
+    if (folds != 0u) { return folded_pair(source, table, index); }
+    return stored_pair(source, table, index);
 }
 
 fn sum_round(a: SumRound) {
@@ -55,15 +55,15 @@ fn sum_round(a: SumRound) {
         var slopes = ProductSum();
         var table = 2u * (thread / padded);
         while (table + 1u < count) {
-            let left = read_pair(a, table, index);
-            let right = read_pair(a, table + 1u, index);
+            let left = read_pair(a.source, a.folds, table, index);
+            let right = read_pair(a.source, a.folds, table + 1u, index);
             highs = add_product(highs, left.high, right.high);
             slopes = add_product(slopes, add(left.low, left.high), add(right.low, right.high));
             table += 2u * a.strands;
         }
         at_one = reduced(highs);
         leading = reduced(slopes);
-        if (table < count) { at_one = add(at_one, read_pair(a, table, index).high); }
+        if (table < count) { at_one = add(at_one, read_pair(a.source, a.folds, table, index).high); }
         let weight = eq_at(a.eq, index);
         at_one = multiply(at_one, weight);
         leading = multiply(leading, weight);

@@ -34,11 +34,3 @@ fn weigh_elements(a: WeighElements) {
     }
     write_element(a.sums.shares + 6u * thread, 1u, reduced(sum));
 }
-
-fn fold_columns(a: FoldColumns) {
-    var sum = Element();
-    for (var column = 0u; column < a.columns; column++) {
-        sum = add(sum, scaled(input_element(a.weights + 6u * column), lane_at(a.words, column, thread)));
-    }
-    write_element(a.values + 6u * thread, 1u, sum);
-}

@@ -78,7 +78,7 @@ pub trait Device: Send + Sync {
 
 /// The buffers for one launch at a time. They are reused between launches, and grow as needed.
 pub trait Slot: Send {
-    /// Grows the buffers to at least this size. Scratch keeps its contents until the next call.
+    /// Grows the buffers to at least this size. Scratch and output keep their contents until the next call.
     ///
     /// If this fails for lack of memory, the device is still usable.
     fn reserve(&mut self, needed: Footprint) -> Result<(), Fault>;

@@ -7,10 +7,10 @@
 //! | Part of a proof | Passes |
 //! |---|---|
 //! | The witness | [`compute_words`] |
-//! | The commitment, and claims about committed bits | [`WordPasses`], [`Oracle`] |
+//! | The commitment, and claims about committed bits | [`WordPasses`], [`WhirTables`], [`Oracle`] |
 //! | A round of Keccak-f | [`StatePasses`], over [`States`] |
 //! | The chips | [`ChipPasses`] runs their [`Program`]s; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
-//! | Any other sumcheck | [`product_round`], [`eq_rounds`], [`fold`] |
+//! | Any other sumcheck | [`product_rounds`], [`eq_rounds`], [`fold`] |
 //!
 //! Points list their coordinates from the lowest bit of an index to the highest.
 
@@ -55,14 +55,15 @@ pub use grid::GRID_POINTS;
 pub use instances::{Instances, compute_words};
 pub use on_cpu::OnCpu;
 pub use passes::{
-    ChiSum, ChipPasses, ChipWords, GatePasses, Oracle, Passes, RowInputs, StageWeights, StatePasses, WordPasses,
+    ChiSum, ChipPasses, ChipWords, GatePasses, Oracle, Passes, RowInputs, StageWeights, StatePasses, WhirTables,
+    WordPasses,
 };
-pub use products::{add_both, eq_weights, product_round};
+pub use products::eq_weights;
 pub use program::Program;
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;
 pub use row_hashes::Hash;
 pub use states::{BLOCK_ROWS, States};
-pub use tables::{EqTerm, entry, eq_rounds, eq_terms_round, fold};
+pub use tables::{EqTerm, entry, eq_rounds, eq_terms_round, fold, product_rounds};
 pub use transform::BLOCK_FACTORS;
-pub use words::{QueryWeights, add_queries};
+pub use words::QueryWeights;

@@ -1,7 +1,8 @@
 //! The heavy passes of one piece's proof, wherever they run. Each value holds its data where its passes are.
 //!
 //! ```text
-//! Passes ─► WordPasses ─► ChipPasses ─► StatePasses, then GatePasses
+//! Passes ─► WordPasses ┬► ChipPasses ─► StatePasses, then GatePasses
+//!                      └► WhirTables
 //! ```
 //!
 //! No result of a device is to be believed but through the proof that it ends up in. After a fault, all are zeros.
@@ -10,18 +11,18 @@ use std::ops::Range;
 
 use proofhouse_kernels::binary::{Gf192, Wire};
 
-use crate::{Circuit, Code, Hash, Opened, Respond, States, WireLists};
+use crate::{Circuit, Code, Hash, Opened, QueryWeights, Respond, States, WireLists};
 
 /// The CPU, or a device that has been lent for one piece.
 pub trait Passes {
     /// Whether there has been a fault.
     fn has_failed(&self) -> bool;
 
-    /// Commits to words, column by column. They are a multiple of 8, and those past the end are zero.
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a>;
+    /// Lets another piece have the device. No pass may follow.
+    fn release(&self);
 
-    /// Commits to elements, row by row.
-    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_>;
+    /// Commits to words, column by column. They are a multiple of 8, and those past the end are zero.
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a>;
 
     /// Applies the last `rounds` of Keccak-f to every state.
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_>;
@@ -37,7 +38,7 @@ pub trait Oracle {
 }
 
 /// The passes over committed words. A word's **value** under `bits` is `Σ_z bits[z]·(bit z of the word)`.
-pub trait WordPasses: Oracle {
+pub trait WordPasses<'a>: Oracle {
     /// Cuts each region into its count of rows. Returns `Σ_row rows[row]·value` for each column of each region in turn.
     fn weigh_regions(&self, regions: &[(Range<usize>, usize)], rows: &[Gf192], bits: &[Gf192]) -> Vec<Gf192>;
 
@@ -47,11 +48,30 @@ pub trait WordPasses: Oracle {
     /// For each column of the code that has words, each bit's extension to a point over the rows.
     fn column_sums(&self, point: &[Gf192]) -> Vec<[Gf192; 64]>;
 
-    /// For each row of the code, `Σ_column weights[column]·word`.
-    fn fold_columns(&self, weights: &[Gf192]) -> Vec<Gf192>;
+    /// The tables that WHIR starts from, with an entry for each row of the code. Its value is `Σ_column columns[column]·word`.
+    /// Its weight is `eq(rows, ·)` under the GF(2)-linear map that takes each bit of an element to its image.
+    fn whir_tables(&self, rows: &[Gf192], images: &[Gf192; 192], columns: &[Gf192]) -> Box<dyn WhirTables<'a> + 'a>;
 
     /// The passes over chips whose committed bits are among these words.
-    fn chips<'a>(&'a self, chips: &'a [ChipWords<'a>]) -> Box<dyn ChipPasses + 'a>;
+    fn chips<'b>(&'b self, chips: &'b [ChipWords<'b>]) -> Box<dyn ChipPasses + 'b>;
+}
+
+/// A table of weights and one of values, whose inner product is claimed.
+pub trait WhirTables<'a> {
+    /// Commits to the values, row by row.
+    fn commit(&self, code: Code) -> Box<dyn Oracle + 'a>;
+
+    /// The values.
+    fn values(&self) -> Vec<Gf192>;
+
+    /// The values' extension at a point.
+    fn evaluate(&self, point: &[Gf192]) -> Gf192;
+
+    /// Scales the weights by `factor`, and adds the queries' weights and a multiple of `eq` at the sample's point.
+    fn mix(&mut self, factor: Gf192, sample: Option<(Gf192, &[Gf192])>, queries: &[QueryWeights]);
+
+    /// Binds the lowest variables. A round is given as its constant and its leading coefficient.
+    fn bind(&mut self, variables: usize, respond: Respond<'_>);
 }
 
 /// Where a chip's committed bits are. They are the wires from wire 1 on, and each region goes group by group.

@@ -22,7 +22,7 @@ pub fn eq_weights(backend: Backend, point: &[Gf192], count: usize) -> Vec<Gf192>
 }
 
 /// The constant and the leading coefficient of the round that binds the lowest variable of `Σₓ left(x)·right(x)`.
-pub fn product_round(backend: Backend, left: &[Gf192], right: &[Gf192]) -> [Gf192; 2] {
+pub(crate) fn product_round(backend: Backend, left: &[Gf192], right: &[Gf192]) -> [Gf192; 2] {
     let shares = left.par_chunks(RUN).zip(right.par_chunks(RUN)).map(|(left, right)| {
         dispatch_binary!(backend, |simd| {
             let (mut constant, mut leading) = (simd.empty_sum(), simd.empty_sum());
@@ -85,7 +85,7 @@ pub(crate) fn folded(backend: Backend, table: &[Gf192], challenge: Gf192) -> Vec
 }
 
 /// The sum of two shares of a round.
-pub fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
+pub(crate) fn add_both(a: [Gf192; 2], b: [Gf192; 2]) -> [Gf192; 2] {
     [a[0] + b[0], a[1] + b[1]]
 }
 

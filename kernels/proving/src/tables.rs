@@ -1,10 +1,10 @@
-//! Folding tables in memory, and their sumcheck with `eq`. Entries past a table's end are zero.
+//! Folding tables in memory, and their sumchecks. Entries past a table's end are zero.
 
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 
 use crate::Respond;
-use crate::products::{add_both, eq_round, eq_weights, folded};
+use crate::products::{add_both, eq_round, eq_weights, folded, product_round};
 
 /// A table of no more entries is not worth a call to a kernel.
 const SHORT: usize = 8;
@@ -61,5 +61,14 @@ pub fn eq_rounds(backend: Backend, terms: &mut [EqTerm], point: &[Gf192], respon
     for variable in 0..point.len() {
         let challenge = respond(eq_terms_round(backend, terms, &point[variable..]));
         terms.iter_mut().flat_map(|term| &mut term.tables).for_each(|table| fold(backend, table, challenge));
+    }
+}
+
+/// Binds the lowest variables of `Σ_pair Σₓ left(x)·right(x)`, and leaves the tables folded.
+pub fn product_rounds(backend: Backend, pairs: &mut [[Vec<Gf192>; 2]], variables: usize, respond: Respond<'_>) {
+    for _ in 0..variables {
+        let shares = pairs.iter().map(|[left, right]| product_round(backend, left, right));
+        let challenge = respond(shares.fold([Gf192::ZERO; 2], add_both));
+        pairs.as_flattened_mut().iter_mut().for_each(|table| fold(backend, table, challenge));
     }
 }

@@ -13,8 +13,10 @@ const RUN: usize = 256;
 
 /// A factor times `eq(point, ·)`, for a point over GF(2⁶⁴).
 pub struct QueryWeights {
-    low: Vec<u64>,
-    high: Vec<Gf192>,
+    /// The factor for the low bits of an index.
+    pub low: Vec<u64>,
+    /// The factor for the rest.
+    pub high: Vec<Gf192>,
 }
 
 impl QueryWeights {
@@ -27,7 +29,7 @@ impl QueryWeights {
 }
 
 /// Adds tables that are as long as `sums`.
-pub fn add_queries(backend: Backend, sums: &mut [Gf192], tables: &[QueryWeights]) {
+pub(crate) fn add_queries(backend: Backend, sums: &mut [Gf192], tables: &[QueryWeights]) {
     sums.par_chunks_mut(RUN).enumerate().for_each(|(run, sums)| {
         let first = run * RUN;
         let vectors =

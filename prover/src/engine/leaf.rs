@@ -51,6 +51,7 @@ pub(crate) fn prove(
     // The verifier mixes what was said of the matrix. The prover learns that claim by verifying.
     writer.challenge();
     committed.open(writer, &point);
+    passes.release();
 
     if role == Role::Leaf {
         let (_, claim) =

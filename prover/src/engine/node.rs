@@ -137,6 +137,7 @@ pub(crate) fn prove(
     let readings = [constraints, Reading::of_hashes(STEP_OUTPUT_ROWS, &outputs, 4), Reading::of_hashes(0, &inputs, 25)];
     let point = prove_readings(writer, step, &words, readings);
     committed.open(writer, &point);
+    passes.release();
     watch(0.7)?;
 
     let (_, _, claims) = node::verify_until_merge(&mut Reader::new(Native(&writer.proof), role), commitment)?;

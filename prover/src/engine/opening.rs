@@ -1,21 +1,20 @@
 //! Committing to words, and opening their bits at one point.
 
-use proofhouse_kernels::binary::{Gf192, add_scaled, dot, eq_table};
+use proofhouse_kernels::binary::{Gf192, add_scaled, eq_table};
 use proofhouse_protocol::algebra::{Number, powers};
 use proofhouse_protocol::commitment::{COLUMN_VARIABLES, Codeword, Commitment, sample_point};
 use proofhouse_protocol::hash::{NODE, ROW};
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::opening::{conjugates, query_words, twisted_words};
-use proofhouse_proving_kernels::{Code, Oracle, Passes, QueryWeights, Tags, WordPasses, add_queries, eq_weights};
+use proofhouse_proving_kernels::{Code, Oracle, Passes, QueryWeights, Tags, WhirTables, WordPasses};
 use rayon::prelude::*;
 
-use super::sumcheck::{Table, scaled};
+use super::sumcheck::scaled;
 use super::writer::Writer;
 
 /// Words whose root has been sent.
 pub(super) struct Committed<'a> {
-    passes: &'a dyn Passes,
-    pub words: Box<dyn WordPasses + 'a>,
+    pub words: Box<dyn WordPasses<'a> + 'a>,
     commitment: Commitment,
 }
 
@@ -53,36 +52,33 @@ impl<'a> Committed<'a> {
     pub fn new(writer: &mut Writer, passes: &'a dyn Passes, words: &'a [u64], commitment: Commitment) -> Self {
         let words = passes.commit_words(words, codes(commitment)[0]);
         writer.words(&words.root());
-        Self { passes, words, commitment }
+        Self { words, commitment }
     }
 
     /// Opens every bit of a word at this point of the words.
     pub fn open(self, writer: &mut Writer, point: &[Gf192]) {
-        let (backend, codewords, codes) = (writer.backend, self.commitment.codewords(), codes(self.commitment));
-        let mut pair = self.switch_ring(writer, point);
+        let (codewords, codes) = (self.commitment.codewords(), codes(self.commitment));
+        let mut tables = self.switch_ring(writer, point);
         let mut oracle: Box<dyn Oracle + '_> = self.words;
         for (index, codeword) in codewords.iter().enumerate() {
-            let ([weights, values], mut sample) = (&mut pair, None);
-            let next = codes.get(index + 1).map(|&code| self.passes.commit_table(values, code));
+            let (next, mut sample) = (codes.get(index + 1).map(|&code| tables.commit(code)), None);
             if let Some(next) = &next {
                 writer.words(&next.root());
-                let point = sample_point(writer.challenge(), codeword.row_variables);
-                let sample = sample.insert(eq_weights(backend, &point, values.len()));
-                writer.elements(&[dot(backend, sample, values)]);
+                let point = sample.insert(sample_point(writer.challenge(), codeword.row_variables));
+                writer.elements(&[tables.evaluate(point)]);
             } else {
-                writer.elements(values);
+                writer.elements(&tables.values());
             }
             let queries = answer(writer, &*oracle, *codeword);
 
             // The verifier mixes by Horner's rule, so the earliest claim has the highest power.
-            let mut mix = powers(writer.challenge(), 1 + sample.iter().len() + queries.len());
-            *weights = scaled(backend, mix.pop().expect("there is a power for each claim"), weights);
-            sample.iter().for_each(|sample| add_scaled(backend, weights, mix[queries.len()], sample));
-            let queries = queries.par_iter().rev().zip(mix).map(|(point, factor)| QueryWeights::new(factor, point));
-            add_queries(backend, weights, &Vec::from_par_iter(queries));
+            let mix = powers(writer.challenge(), 1 + sample.iter().len() + queries.len());
+            let sample = sample.as_deref().map(|point| (mix[queries.len()], point));
+            let queries = queries.par_iter().rev().zip(&mix).map(|(point, &factor)| QueryWeights::new(factor, point));
+            tables.mix(mix[mix.len() - 1], sample, &Vec::from_par_iter(queries));
 
             let variables = codewords.get(index + 1).map_or(codeword.row_variables, |next| next.fold_variables);
-            writer.bind(std::slice::from_mut(&mut pair), variables);
+            writer.sumcheck(|respond| tables.bind(variables, respond));
             let Some(next) = next else { break };
             oracle = next;
         }
@@ -92,7 +88,7 @@ impl<'a> Committed<'a> {
     ///
     /// `Φ(a·b)` is a sum of 64 products, each of a conjugate of `a` and one of `b`. So the rounds over the columns need only
     /// each column's own sums, and no table is stored until those variables are bound.
-    fn switch_ring(&self, writer: &mut Writer, point: &[Gf192]) -> [Table; 2] {
+    fn switch_ring(&self, writer: &mut Writer, point: &[Gf192]) -> Box<dyn WhirTables<'a> + 'a> {
         let (backend, (rows, columns)) = (writer.backend, point.split_at(point.len() - COLUMN_VARIABLES));
         let by_column = self.words.column_sums(rows);
         let mut by_bit = [Gf192::ZERO; 64];
@@ -109,26 +105,17 @@ impl<'a> Committed<'a> {
         let mut pairs = Vec::from_iter(conjugates(columns).zip(powers(writer.challenge(), 64)).enumerate().map(pair));
         let bound = writer.bind(&mut pairs, COLUMN_VARIABLES);
 
-        let mut weights = eq_weights(backend, rows, 1 << rows.len());
-        apply_linearized(&Vec::from_iter(pairs.iter().map(|[factor, _]| factor[0])), &mut weights);
-        [weights, self.words.fold_columns(&eq_table(&bound))]
+        let images = linearized(&Vec::from_iter(pairs.iter().map(|[factor, _]| factor[0])));
+        self.words.whir_tables(rows, &images, &eq_table(&bound))
     }
 }
 
-/// Takes each entry `a` to `Σₖ coefficients[k]·a^(2ᵏ)`. That is linear over GF(2), so a table for each byte gives it.
-fn apply_linearized(coefficients: &[Gf192], entries: &mut [Gf192]) {
-    let units = Vec::from_iter(
-        (0..192).map(|bit| Gf192(std::array::from_fn(|limb| u64::from(limb == bit / 64) << (bit % 64)))),
-    );
+/// The map `a ↦ Σₖ coefficients[k]·a^(2ᵏ)` is linear over GF(2). Returns the image of each bit.
+fn linearized(coefficients: &[Gf192]) -> [Gf192; 192] {
+    let unit = |bit: usize| Gf192(std::array::from_fn(|limb| u64::from(limb == bit / 64) << (bit % 64)));
     let mut images = [Gf192::ZERO; 192];
-    for (units, &coefficient) in conjugates(&units).zip(coefficients) {
+    for (units, &coefficient) in conjugates(&Vec::from_iter((0..192).map(unit))).zip(coefficients) {
         images.iter_mut().zip(units).for_each(|(image, unit)| *image += coefficient * unit);
     }
-    let mut by_byte = vec![[Gf192::ZERO; 256]; 24];
-    for (table, images) in by_byte.iter_mut().zip(images.chunks(8)) {
-        (1..256_usize).for_each(|byte| table[byte] = table[byte & (byte - 1)] + images[byte.trailing_zeros() as usize]);
-    }
-    entries.par_iter_mut().with_min_len(1 << 12).for_each(|entry| {
-        *entry = by_byte.iter().zip(entry.to_bytes()).map(|(table, byte)| table[usize::from(byte)]).sum();
-    });
+    images
 }

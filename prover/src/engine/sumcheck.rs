@@ -3,7 +3,7 @@
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::{Gf192, add_scaled};
 use proofhouse_protocol::transcript::Challenger;
-use proofhouse_proving_kernels::{add_both, entry, fold, product_round};
+use proofhouse_proving_kernels::{entry, fold, product_rounds};
 
 use super::writer::Writer;
 
@@ -25,13 +25,7 @@ impl Writer {
     /// Binds the lowest variables of `Σ_pair Σₓ left(x)·right(x)`, and leaves the tables folded. Returns the challenges.
     pub fn bind(&mut self, pairs: &mut [[Table; 2]], variables: usize) -> Vec<Gf192> {
         let backend = self.backend;
-        self.sumcheck(|respond| {
-            for _ in 0..variables {
-                let shares = pairs.iter().map(|[left, right]| product_round(backend, left, right));
-                let challenge = respond(shares.fold([Gf192::ZERO; 2], add_both));
-                pairs.as_flattened_mut().iter_mut().for_each(|table| fold(backend, table, challenge));
-            }
-        })
+        self.sumcheck(|respond| product_rounds(backend, pairs, variables, respond))
     }
 
     /// Runs the sumcheck of the product of three tables, and sends their values at its point. Returns the point and those.

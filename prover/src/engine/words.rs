@@ -104,7 +104,7 @@ impl<'a> LeafWords<'a> {
     pub(super) fn prove(
         &self,
         writer: &mut Writer,
-        passes: &dyn WordPasses,
+        passes: &dyn WordPasses<'_>,
         wires: &WireWeights<'_>,
         instances: &[Gf192],
     ) -> Vec<Gf192> {

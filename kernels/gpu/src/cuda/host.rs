@@ -72,6 +72,7 @@ struct HostSlot {
     host: Host,
     input: Aligned,
     scratch: Aligned,
+    output: Aligned,
 }
 
 /// The kernels read up to four words in one access.
@@ -95,7 +96,7 @@ impl Device for Host {
     }
 
     fn slot(&self, _: Program) -> Result<Box<dyn Slot>, Fault> {
-        Ok(Box::new(HostSlot { host: self.clone(), input: Vec::new(), scratch: Vec::new() }))
+        Ok(Box::new(HostSlot { host: self.clone(), input: Vec::new(), scratch: Vec::new(), output: Vec::new() }))
     }
 }
 
@@ -103,6 +104,7 @@ impl Slot for HostSlot {
     fn reserve(&mut self, needed: Footprint) -> Result<(), Fault> {
         self.input = poisoned(needed.input);
         self.scratch = poisoned(needed.scratch);
+        self.output = poisoned(needed.output);
         Ok(())
     }
 
@@ -118,10 +120,10 @@ impl Slot for HostSlot {
     fn run(&mut self, plan: &LaunchPlan) -> Result<Output, Fault> {
         type Entry = unsafe extern "C" fn(*const [u32; 4], *const u128, *mut u128, *mut u128);
         let Footprint { input: input_words, scratch: scratch_words, output: output_words, .. } = plan.footprint;
-        let mut output = poisoned(output_words);
+        bytemuck::cast_slice_mut(&mut self.output)[output_words..][..MARGIN].fill(POISON);
         for done in 0..=plan.passes.len() {
             let buffers =
-                [(&mut self.input, input_words), (&mut self.scratch, scratch_words), (&mut output, output_words)];
+                [(&mut self.input, input_words), (&mut self.scratch, scratch_words), (&mut self.output, output_words)];
             let buffers = buffers.map(|(buffer, words)| &mut bytemuck::cast_slice_mut(buffer)[..words]);
             let mut state = LaunchState { done, next: plan.passes.get(done).copied(), buffers };
             (self.host.inject)(&mut state);
@@ -130,11 +132,11 @@ impl Slot for HostSlot {
             unsafe {
                 let kernel =
                     self.host.kernels.get::<Entry>(pass.kernel).map_err(|error| Fault::new(error.to_string()))?;
-                kernel(&pass.params, self.input.as_ptr(), self.scratch.as_mut_ptr(), output.as_mut_ptr());
+                kernel(&pass.params, self.input.as_ptr(), self.scratch.as_mut_ptr(), self.output.as_mut_ptr());
             }
         }
-        let (output, margin) = bytemuck::cast_slice::<_, u32>(&output).split_at(output_words);
-        let mut margins = margin.iter().chain(&bytemuck::cast_slice(&self.scratch)[scratch_words..]);
+        let (output, margin) = bytemuck::cast_slice::<_, u32>(&self.output).split_at(output_words);
+        let mut margins = margin[..MARGIN].iter().chain(&bytemuck::cast_slice(&self.scratch)[scratch_words..]);
         assert!(margins.all(|&word| word == POISON), "a kernel wrote past its footprint");
         Ok(Output { words: output.to_vec(), secret: plan.secret })
     }

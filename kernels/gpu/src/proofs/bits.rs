@@ -16,7 +16,7 @@ use proofhouse_proving_kernels::{BLOCK_ROWS, GRID_POINTS};
 use super::arguments::Offset;
 use super::launch::{Launch, Queued};
 use super::layout::{BIT_COLUMNS, ELEMENT, GRID_COLUMNS, LINE, SHARE_BLOCKS, ScratchAllocator};
-use super::passes::{Collect, ColumnSums, Planes, Slice, TabulateEq, WeighBits, WeighGrid};
+use super::passes::{Collect, ColumnSums, FetchSum, Planes, Slice, TabulateEq, WeighBits, WeighGrid};
 use crate::Program;
 
 /// The words that a warp writes for a column.
@@ -93,8 +93,7 @@ impl WeightedSum {
     pub fn output_grid(self, launch: &mut Launch<'_>, factors: &[Gf192]) {
         let weigh = |sums, threads, launch: &mut Launch<'_>| WeighGrid { sums }.queue(threads, launch);
         let elements = self.sum(launch, &GRID, factors, weigh);
-        launch.add_up(elements, factors.len(), GRID_POINTS * ELEMENT);
-        launch.fetch(elements, GRID_POINTS * ELEMENT, 0);
+        FetchSum { records: elements, count: factors.len(), to: 0 }.queue(GRID_POINTS * ELEMENT, launch);
     }
 
     /// For each lane that has a factor, leaves the weighted sum over the rows at each point, times that factor.

@@ -5,7 +5,7 @@ use proofhouse_kernels::keccak::ROUND_CONSTANTS;
 use proofhouse_proving_kernels::{ChipPasses, ChipWords, GatePasses, RowInputs, StatePasses, WireLists};
 
 use super::gates::GatesOnDevice;
-use super::launch::Queued;
+use super::launch::{Queued, words_of};
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
 use super::passes::{Committed, Planes, SetStates};
 use super::session::{PIECE, Session};
@@ -31,15 +31,13 @@ impl<'a, 'b> ChipsOnDevice<'a, 'b> {
 
     /// Sends the lists end to end, and some weights.
     fn send_terms(&self, chip: Wires<'_>, lists: &WireLists, weights: &[Gf192], free: &mut ScratchAllocator) -> Terms {
-        let list = lists.lists.concat();
-        assert!(list.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
-        let (left, weights_at) = (free.take(list.len()), free.take(ELEMENT * weights.len()));
-        self.session.launch(STEP, 0, |launch| {
-            let (wires, elements) = (launch.words(&list), launch.elements(weights));
-            launch.keep(wires, list.len(), left);
-            launch.keep(elements, ELEMENT * weights.len(), weights_at);
-        });
-        Terms { left, right: left, weights: weights_at }
+        let mut words = lists.lists.concat();
+        assert!(words.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
+        let wires = words.len();
+        words.extend(weights.iter().copied().flat_map(words_of));
+        let left = free.take(words.len());
+        self.session.send_words(STEP, &words, left);
+        Terms { left, right: left, weights: left.after(wires) }
     }
 }
 

@@ -5,8 +5,9 @@ use proofhouse_proving_kernels::{BLOCK_FACTORS, Code, Hash, Opened, Oracle};
 use super::arguments::Offset;
 use super::launch::{Launch, Queued};
 use super::layout::LINE;
-use super::passes::{Butterflies, FetchWords, HashRows, Planes};
+use super::passes::{Butterflies, FetchWords, HashRows, HashTop, Planes};
 use super::session::Session;
+use crate::Program;
 
 pub(super) const STEP: &str = "commitment";
 /// The words of a hash.
@@ -79,12 +80,15 @@ impl<'a, 'b> TreeOnDevice<'a, 'b> {
             [self.code.tags.row, self.code.tags.node].map(|tag| launch.words(&bytemuck::cast::<_, [u32; 2]>(tag)));
         HashRows { rows: self.codeword, row_stride: 1, width: 2 * self.code.width, tag: row, hashes: self.hashes }
             .queue(self.rows(), launch);
-        for level in 1..=self.rows().ilog2() as usize {
+        let (depth, workgroup) = (self.rows().ilog2() as usize, Program::Proofs.workgroup() as usize);
+        let phases = depth.min(workgroup.ilog2() as usize + 1);
+        for level in 1..=depth - phases {
             let (rows, hashes) =
                 (Planes { start: self.node(level - 1, 0), stride: 1, width: 2 * HASH }, self.node(level, 0));
             HashRows { rows, row_stride: rows.width, width: rows.width, tag: node, hashes }
                 .queue(self.rows() >> level, launch);
         }
+        HashTop { nodes: self.node(depth - phases, 0), tag: node, phases }.queue(workgroup, launch);
     }
 }
 

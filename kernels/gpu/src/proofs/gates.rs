@@ -9,7 +9,7 @@ use proofhouse_proving_kernels::{BLOCK_ROWS, ChipWords, GRID_POINTS, GatePasses,
 
 use super::arguments::Offset;
 use super::bits::{self, WeightedSum};
-use super::launch::{Launch, Queued, elements_of};
+use super::launch::{Launch, Queued, elements_of, words_of};
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
 use super::passes::{Ands, ClearOutput, GatherOperands, TabulateEq, TabulateOperands, WeighElements};
 use super::session::{ROUND_WORDS, Session};
@@ -69,23 +69,21 @@ impl<'a, 'b> GatesOnDevice<'a, 'b> {
     }
 
     fn send_stage(&mut self, depth: usize, weights: StageWeights<'_>) {
+        let count: usize = weights.iter().map(|own| own.len()).sum();
         (self.stage, self.free) = (Vec::new(), self.after_sums);
+        let (start, mut words) = (self.free.take((2 + ELEMENT) * count), Vec::new());
         for (index, (chip, weights)) in
             self.chips.iter().zip(weights).enumerate().filter(|(_, (_, own))| !own.is_empty())
         {
-            let (gates, count) = (chip.circuit.ands(depth), weights.len());
-            let operands = Vec::from_iter((0..2).flat_map(|side| gates.iter().map(move |operands| operands[side])));
+            let (gates, count, operands) = (chip.circuit.ands(depth), weights.len(), start.after(words.len()));
             assert_eq!(gates.len(), count, "each AND has a weight");
-            let (operands_at, weights_at) = (self.free.take(2 * count), self.free.take(ELEMENT * count));
-            self.session.launch(GRID, 0, |launch| {
-                let (operands, weights) = (launch.words(&operands), launch.elements(weights));
-                launch.keep(operands, 2 * count, operands_at);
-                launch.keep(weights, ELEMENT * count, weights_at);
-            });
+            words.extend((0..2).flat_map(|side| gates.iter().map(move |operands| operands[side])));
+            words.extend(weights.iter().copied().flat_map(words_of));
             let ands =
-                Ands { wires: chip.planes, groups: chip.groups, count, operands: operands_at, weights: weights_at };
+                Ands { wires: chip.planes, groups: chip.groups, count, operands, weights: operands.after(2 * count) };
             self.stage.push((index, ands));
         }
+        self.session.send_words(GRID, &words, start);
     }
 
     fn output_sums(&self, launch: &mut Launch<'_>, set: Strided, weights: &[Gf192], to: usize) {
@@ -185,14 +183,17 @@ impl GatePasses for GatesOnDevice<'_, '_> {
     }
 
     fn add_operands(&mut self, [left, right]: [StageWeights<'_>; 2]) {
-        for &(chip, Ands { count, operands, .. }) in &self.stage {
-            let mut free = self.free;
-            let terms = Terms { left: operands, right: operands, weights: free.take(2 * ELEMENT * count) };
-            self.session.launch(GRID, 0, |launch| {
-                let weights = launch.elements(&[left[chip], right[chip]].concat());
-                launch.keep(weights, 2 * ELEMENT * count, terms.weights);
+        let weights =
+            Vec::from_iter(self.stage.iter().flat_map(|&(chip, _)| left[chip].iter().chain(right[chip])).copied());
+        let mut free = self.free;
+        let mut at = free.take(ELEMENT * weights.len());
+        self.session.send_elements(GRID, &weights, at);
+        self.session.launch(GRID, 0, |launch| {
+            for &(chip, Ands { count, operands, .. }) in &self.stage {
+                let terms = Terms { left: operands, right: operands, weights: at };
                 self.chips[chip].add_terms(launch, terms, 2 * count, self.sums, free);
-            });
-        }
+                at = at.after(2 * ELEMENT * count);
+            }
+        });
     }
 }

@@ -4,7 +4,7 @@ use proofhouse_kernels::binary::{Gf192, eq_table};
 
 use super::arguments::{Offset, PassArguments, Sent};
 use super::layout::{ELEMENT, LINE};
-use super::passes::{AddUp, Clear, Eq, FetchRecords, Planes, StoreRecords};
+use super::passes::{AddUp, Clear, Eq, FetchSum, Planes};
 use crate::Pass;
 use crate::kernels::layout::{RECORDS, TABLES};
 
@@ -27,10 +27,6 @@ pub(super) fn words_of(element: Gf192) -> [u32; ELEMENT] {
 
 pub(super) fn elements_of(words: &[u32]) -> Vec<Gf192> {
     words.as_chunks::<ELEMENT>().0.iter().map(|&words| Gf192(bytemuck::cast(words))).collect()
-}
-
-pub(super) fn write_elements(elements: &[Gf192], words: &mut [u32]) {
-    words.as_chunks_mut().0.iter_mut().zip(elements).for_each(|(words, &element)| *words = words_of(element));
 }
 
 /// Lets a pass's arguments queue it, so that making them can also write to the launch.
@@ -71,15 +67,19 @@ impl<'a> Launch<'a> {
     }
 
     pub fn elements(&mut self, elements: &[Gf192]) -> Sent {
-        self.append(ELEMENT * elements.len(), |to| write_elements(elements, to))
+        self.words(elements.iter().copied().map(words_of).collect::<Vec<_>>().as_flattened())
     }
 
     /// `eq(point, ·)`, for the indices below `count`.
     pub fn eq(&mut self, point: &[Gf192], count: usize) -> Eq {
+        self.scaled_eq(Gf192::ONE, point, count)
+    }
+
+    pub fn scaled_eq(&mut self, factor: Gf192, point: &[Gf192], count: usize) -> Eq {
         assert!(count <= 1 << point.len(), "the point has too few coordinates");
         let (used, unused) = point.split_at(count.next_power_of_two().ilog2() as usize);
         let (low, high) = used.split_at(used.len().div_ceil(2));
-        let scale: Gf192 = unused.iter().map(|&coordinate| Gf192::ONE + coordinate).product();
+        let scale = unused.iter().fold(factor, |scale, &coordinate| scale * (Gf192::ONE + coordinate));
         let tables = eq_table(low).into_iter().chain(eq_table(high).into_iter().map(|weight| scale * weight));
         Eq { start: self.words(&Vec::from_iter([low.len() as u32, 0].into_iter().chain(tables.flat_map(words_of)))) }
     }
@@ -89,14 +89,9 @@ impl<'a> Launch<'a> {
         Clear { start: planes.start }.queue(planes.width * planes.stride / 4, self);
     }
 
-    /// Copies this many words from the input to scratch, where later launches can read them.
-    pub fn keep(&mut self, records: Sent, count: usize, to: Offset) {
-        StoreRecords { planes: Planes::flat(to, count), first: 0, count, records }.queue(count, self);
-    }
-
     /// Copies words to the output, from its word `to` on.
     pub fn fetch(&mut self, start: Offset, words: usize, to: usize) {
-        FetchRecords { planes: Planes::flat(start, words), first: 0, to }.queue(words, self);
+        FetchSum { records: start, count: 1, to }.queue(words, self);
     }
 
     /// Adds up records of `width` words. The sum replaces the first.

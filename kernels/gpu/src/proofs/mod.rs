@@ -1,7 +1,7 @@
 //! The host's half of the proving kernels: a piece's [`Passes`](proofhouse_proving_kernels::Passes) on a device.
 //!
 //! ```text
-//! scratch  │ words │ their codeword and tree │ every wire │ one of: the states, a stage of ANDs, later codewords │
+//! scratch  │ words │ their codeword and tree │ every wire │ one of: the states, a stage of ANDs, WHIR's tables and codewords │
 //! ```
 //!
 //! The host sends the words, the netlists and short tables of weights. It keeps the transcript.
@@ -21,6 +21,7 @@ mod states;
 mod sums;
 mod tables;
 mod tabulate;
+mod whir;
 mod wires;
 mod words;
 mod workspace;

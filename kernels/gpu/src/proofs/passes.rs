@@ -22,7 +22,9 @@ declare! {
     FetchRecords for fetch_records as Plain, { planes: Planes, first: usize, to: usize }
     /// Moves the word at one of these offsets to the output.
     FetchWords for fetch_words as Plain, { offsets: Sent }
-    /// Adds a word of each of `count` records to that of the sums. A record has a word for each thread.
+    /// Outputs the sum of a word of each of `count` records. A record has a word for each thread.
+    FetchSum for fetch_sum as Plain, { records: Offset, count: usize, to: usize }
+    /// Adds a word of each of `count` records to that of the sums.
     AddUp for add_up as Plain, { records: Offset, count: usize, sums: Offset }
 
     /// Applies the last rounds of Keccak-f to a row.
@@ -70,8 +72,19 @@ declare! {
     WeighWords for weigh_words as Plain, { words: Committed, lane_sums: Sent, sums: Sums }
     /// Makes one share of one sum of elements.
     WeighElements for weigh_elements as Plain, { elements: Offset, sums: Sums }
-    /// Makes the weighted sum of a row's words.
-    FoldColumns for fold_columns as Plain, { words: Planes, columns: usize, weights: Sent, values: Offset }
+
+    /// Makes a value: the weighted sum of a row's words.
+    FoldColumns for fold_columns as Plain, { words: Planes, columns: usize, weights: Sent, tables: Planes }
+    /// Copies a value to its row and its three columns of a message.
+    SpreadValues for spread_values as Plain, { tables: Planes, message: Planes }
+    /// Adds a value, times its weight in `eq`, to the first sum of a round.
+    Evaluate for evaluate as Plain, { tables: Planes, entries: usize, eq: Eq }
+    /// Scales a weight, and adds those of the sample and the queries. A query has `lows` words, and then its elements.
+    MixWeights for mix_weights as Plain, {
+        tables: Planes, factor: Sent, sample: Eq, queries: Sent, count: usize, query_words: usize, lows: usize,
+    }
+    /// Adds one pair's share of a round of the two tables' product to the output. With `folds`, it first makes that pair.
+    ProductRound for product_round as Plain, { source: Source, folds: bool, pairs: usize }
 
     /// Does up to three stages of the transform, down to `lowest`, on one set of the rows that they join, in three columns.
     Butterflies for butterflies as Plain, {
@@ -79,6 +92,8 @@ declare! {
     }
     /// Hashes a row of `width` words, which are zero past those that are stored.
     HashRows for hash_rows as Plain, { rows: Planes, row_stride: usize, width: usize, tag: Sent, hashes: Offset }
+    /// Hashes a node of each of a tree's last levels, which one workgroup has to itself. `nodes` are the level below them.
+    HashTop for hash_top as Phased, { nodes: Offset, tag: Sent, phases: usize }
 
     /// Sets one of a region's `count` wires, in one group of instances.
     ReadInputs for read_inputs as Plain, {

@@ -8,7 +8,7 @@ use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 
 use super::arguments::Offset;
-use super::launch::{Launch, Queue, Queued, elements_of, write_elements};
+use super::launch::{Launch, Queue, Queued, elements_of, words_of};
 use super::layout::{BUCKETS, ELEMENT, ScratchAllocator};
 use super::passes::{ClearOutput, FetchRecords, Planes, StoreRecords};
 use crate::proof_slots::LentSlot;
@@ -39,8 +39,11 @@ pub(super) struct Session<'a> {
 }
 
 struct State<'a> {
-    slot: LentSlot<'a>,
+    /// Until it is released.
+    turn: Option<LentSlot<'a>>,
     queue: Queue,
+    /// What the output starts with, if the last launch was a round's. The next round then adds to it, which saves a pass.
+    buckets: Option<Vec<u32>>,
     /// The first fault. After it, launches do nothing and return zeros.
     fault: Option<Fault>,
     times: PassTimes,
@@ -48,7 +51,9 @@ struct State<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(gpu: &'a Gpu, cpu: Backend, slot: LentSlot<'a>, allocated: Footprint) -> Self {
-        let state = State { slot, queue: Queue::default(), fault: None, times: PassTimes::new() }.into();
+        let state =
+            State { turn: Some(slot), queue: Queue::default(), buckets: None, fault: None, times: PassTimes::new() }
+                .into();
         Self { gpu, cpu, allocated, free: ScratchAllocator::new(allocated.scratch).into(), state }
     }
 
@@ -58,6 +63,11 @@ impl<'a> Session<'a> {
 
     pub fn take_times(&self) -> PassTimes {
         std::mem::take(&mut self.state.borrow_mut().times)
+    }
+
+    /// Gives the slot back. Later launches do nothing.
+    pub fn release(&self) {
+        self.state.borrow_mut().turn = None;
     }
 
     /// Allocates scratch that stays until the piece ends.
@@ -73,7 +83,7 @@ impl<'a> Session<'a> {
     pub fn launch(&self, step: &'static str, output: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<u32> {
         assert!(output <= self.allocated.output, "{step} has too much output");
         let (started, state) = (Instant::now(), &mut *self.state.borrow_mut());
-        if let Some(slot) = &mut state.slot.slot {
+        if let Some(slot) = state.turn.as_mut().and_then(|turn| turn.slot.as_mut()) {
             write(&mut Launch::new(&mut slot.input()[..self.allocated.input], &mut state.queue));
         }
         let must_run = output > 0 || state.queue.length >= QUEUED_INPUT;
@@ -84,11 +94,13 @@ impl<'a> Session<'a> {
 
     fn run_queue(&self, state: &mut State<'_>, output: usize) -> Option<Vec<u32>> {
         let Queue { length, passes } = std::mem::take(&mut state.queue);
+        let turn = state.turn.as_mut()?;
+        state.buckets = None;
         // Drivers refuse an empty copy.
         let footprint = Footprint { input: length, output: output.max(2), ..self.allocated };
-        match self.gpu.run(Program::Proofs, state.slot.slot.take()?, LaunchPlan { footprint, passes, secret: false }) {
+        match self.gpu.run(Program::Proofs, turn.slot.take()?, LaunchPlan { footprint, passes, secret: false }) {
             Ok((mut result, slot)) => {
-                state.slot.slot = Some(slot);
+                turn.slot = Some(slot);
                 result.words.truncate(output);
                 Some(std::mem::take(&mut result.words))
             }
@@ -112,12 +124,14 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub fn send_words(&self, step: &'static str, words: &[u32], to: Offset) {
+        let fill = |first: usize, piece: &mut [u32]| piece.copy_from_slice(&words[first..][..piece.len()]);
+        self.send(step, Planes::flat(to, words.len()), words.len(), fill);
+    }
+
     /// Sends elements, which then lie one after another.
     pub fn send_elements(&self, step: &'static str, elements: &[Gf192], to: Offset) {
-        for (first, elements) in (0..).step_by(PIECE / ELEMENT).zip(elements.chunks(PIECE / ELEMENT)) {
-            let (words, to) = (ELEMENT * elements.len(), to.after(ELEMENT * first));
-            self.send(step, Planes::flat(to, words), words, |_, words| write_elements(elements, words));
-        }
+        self.send_words(step, elements.iter().copied().map(words_of).collect::<Vec<_>>().as_flattened(), to);
     }
 
     /// Fetches elements that lie one after another.
@@ -154,12 +168,18 @@ impl<'a> Session<'a> {
         more: usize,
         write: impl FnOnce(&mut Launch<'_>),
     ) -> ([Gf192; 2], Vec<Gf192>) {
+        let before = self.state.borrow_mut().buckets.take();
         let output = self.launch(step, ROUND_WORDS + ELEMENT * more, |launch| {
-            ClearOutput { first: 0 }.queue(ROUND_WORDS, launch);
+            if before.is_none() {
+                ClearOutput { first: 0 }.queue(ROUND_WORDS, launch);
+            }
             write(launch);
         });
         let (buckets, more) = output.split_at(ROUND_WORDS);
-        let words = Vec::from_iter(buckets.chunks(BUCKETS).map(|plane| plane.iter().fold(0, |sum, word| sum ^ word)));
+        self.state.borrow_mut().buckets = Some(buckets.to_vec());
+        let mut added = before.unwrap_or_else(|| vec![0; ROUND_WORDS]);
+        added.iter_mut().zip(buckets).for_each(|(word, after)| *word ^= after);
+        let words = Vec::from_iter(added.chunks(BUCKETS).map(|plane| plane.iter().fold(0, |sum, word| sum ^ word)));
         (elements_of(&words).try_into().expect("there are two"), elements_of(more))
     }
 }

@@ -1,9 +1,9 @@
 //! Many weighted sums at once. If they are too few to fill the device, each is cut into shares.
 
 use super::arguments::Sent;
-use super::launch::Launch;
+use super::launch::{Launch, Queued};
 use super::layout::{ELEMENT, LINE, ScratchAllocator, THREADS_TO_FILL_DEVICE};
-use super::passes::Sums;
+use super::passes::{FetchSum, Sums};
 
 /// A share has at least this many terms, so that adding up the shares stays the smaller task.
 const MIN_SHARE: usize = 32;
@@ -52,7 +52,6 @@ impl Strided {
         let threads = count * terms.div_ceil(share);
         let shares = free.take(ELEMENT * threads);
         queue(Sums { count, terms, first, sum_stride, term_stride, weights, share, shares }, threads, launch);
-        launch.add_up(shares, threads / count, ELEMENT * count);
-        launch.fetch(shares, ELEMENT * count, to);
+        FetchSum { records: shares, count: threads / count, to }.queue(ELEMENT * count, launch);
     }
 }

@@ -5,7 +5,7 @@ use proofhouse_kernels::binary::Gf192;
 use super::arguments::Offset;
 use super::launch::{Launch, Queued};
 use super::layout::{ELEMENT, LINE, ScratchAllocator, THREADS_TO_FILL_DEVICE, WARP, stride_for};
-use super::passes::{Eq, FetchRecords, Fold, Planes, Source, SumRound};
+use super::passes::{Eq, FetchRecords, Fold, Planes, ProductRound, Source, SumRound};
 
 /// The scratch words for this many tables, and for their folds.
 pub(super) fn words(count: usize, entries: usize) -> usize {
@@ -51,6 +51,18 @@ impl Tables {
         let strands = THREADS_TO_FILL_DEVICE.div_ceil(pairs).min(self.count().div_ceil(2));
         SumRound { source: self.source(launch), folds: self.pending.is_some(), pairs, strands, eq }
             .queue(strands * pairs.next_multiple_of(WARP), launch);
+    }
+
+    /// Adds the constant and the leading coefficient of a round of two tables' product to the output.
+    pub fn sum_product(self, launch: &mut Launch<'_>) {
+        let pairs = self.entries.div_ceil(2);
+        ProductRound { source: self.source(launch), folds: self.pending.is_some(), pairs }
+            .queue(pairs.next_multiple_of(WARP), launch);
+    }
+
+    /// The tables once a pass has made them.
+    pub fn made(self) -> Self {
+        Self { pending: None, ..self }
     }
 
     /// Only applies the pending fold.

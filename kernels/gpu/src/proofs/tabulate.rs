@@ -11,6 +11,11 @@ use super::passes::{MakeTables, Planes};
 pub(super) struct BitWeights(Vec<(usize, [Gf192; 32])>);
 
 impl BitWeights {
+    /// The sum of a record's first bits, with these weights.
+    pub fn of_record(bits: &[Gf192]) -> Self {
+        Self(bits.as_chunks().0.iter().copied().enumerate().collect())
+    }
+
     /// The sum of some lanes, each with a factor, whose bits have these weights.
     pub fn of_lanes(lanes: impl IntoIterator<Item = (usize, Gf192)>, bits: &[Gf192]) -> Self {
         let halves = |(lane, factor): (usize, Gf192)| {

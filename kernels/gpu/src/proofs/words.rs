@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use proofhouse_kernels::binary::Gf192;
-use proofhouse_proving_kernels::{BLOCK_ROWS, ChipPasses, ChipWords, Code, Hash, Opened, Oracle, WordPasses};
+use proofhouse_proving_kernels::{
+    BLOCK_ROWS, ChipPasses, ChipWords, Code, Hash, Opened, Oracle, WhirTables, WordPasses,
+};
 
 use super::bits::{self, WeightedSum};
 use super::chips::ChipsOnDevice;
 use super::codewords::{self, TreeOnDevice, planes_for};
 use super::launch::{Queued, elements_of};
 use super::layout::{ELEMENT, LINE};
-use super::passes::{Committed, FoldColumns, WeighWords};
+use super::passes::{Committed, WeighWords};
 use super::session::{PIECE, Session};
 use super::sums::{self, Strided};
+use super::whir::WhirOnDevice;
 
 const STEP: &str = "words";
 
@@ -77,7 +80,7 @@ impl Oracle for WordsOnDevice<'_, '_> {
     }
 }
 
-impl WordPasses for WordsOnDevice<'_, '_> {
+impl<'a> WordPasses<'a> for WordsOnDevice<'a, '_> {
     fn weigh_regions(&self, regions: &[(Range<usize>, usize)], rows: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
         let sets = regions.iter().map(|(range, count)| Strided::columns(range.start, *count, range.len() / count));
         self.weigh(&Vec::from_iter(sets), rows, bits)
@@ -98,14 +101,9 @@ impl WordPasses for WordsOnDevice<'_, '_> {
         elements_of(&sums).as_chunks().0.to_vec()
     }
 
-    fn fold_columns(&self, weights: &[Gf192]) -> Vec<Gf192> {
-        let (rows, columns) = (1 << self.words.row_bits, self.columns());
-        let values = self.session.free.get().take(ELEMENT * rows);
-        self.session.launch(STEP, 0, |launch| {
-            let weights = launch.elements(&weights[..columns]);
-            FoldColumns { words: self.words.planes, columns, weights, values }.queue(rows, launch);
-        });
-        self.session.fetch_elements(STEP, values, rows)
+    fn whir_tables(&self, rows: &[Gf192], images: &[Gf192; 192], columns: &[Gf192]) -> Box<dyn WhirTables<'a> + 'a> {
+        assert_eq!(rows.len(), self.words.row_bits, "the point is over the rows");
+        Box::new(WhirOnDevice::new(self.session, self.words.planes, rows, images, &columns[..self.columns()]))
     }
 
     fn chips<'c>(&'c self, chips: &'c [ChipWords<'c>]) -> Box<dyn ChipPasses + 'c> {

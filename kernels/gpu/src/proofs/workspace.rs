@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::Gf192;
-use proofhouse_proving_kernels::{Code, Oracle, Passes, PieceSize, StatePasses, States, WordPasses};
+use proofhouse_proving_kernels::{Code, Passes, PieceSize, StatePasses, States, WordPasses};
 
-use super::codewords::{self, TreeOnDevice};
-use super::launch::write_elements;
-use super::layout::{ELEMENT, LINE, stride_for};
 use super::limits::PeakRates;
 use super::session::{INPUT, PIECE, PassTimes, Session};
 use super::states::{self, LANES, StatesOnDevice};
 use super::words::{self, WordsOnDevice};
-use super::{chips, gates, wires};
+use super::{chips, gates, whir, wires};
 use crate::{Fault, Footprint, Gpu};
 
 /// A slot of a device, held for one piece.
@@ -25,9 +21,8 @@ pub struct Workspace<'a> {
 fn scratch_words(piece: &PieceSize<'_>) -> usize {
     let PieceSize { words: count, ref codes, chips, rows, .. } = *piece;
     let [committed, word_passes] = codes.first().map_or([0; 2], |&code| words::words(count, code));
-    let table = |&code: &Code| 2 * code.width * stride_for(code.height) + LINE + codewords::words(code, 2 * code.width);
     let lists = chips.iter().map(|chip| chips::words(64 * chip.groups));
-    let phases = [word_passes, states::words(rows), gates::words(chips), codes.iter().skip(1).map(table).sum()];
+    let phases = [word_passes, states::words(rows), gates::words(chips), whir::words(codes)];
     committed + chips.iter().map(wires::words).sum::<usize>() + lists.chain(phases).fold(0, usize::max)
 }
 
@@ -75,15 +70,12 @@ impl Passes for Workspace<'_> {
         self.session.fault().is_some()
     }
 
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a> {
-        Box::new(WordsOnDevice::new(&self.session, words, code))
+    fn release(&self) {
+        self.session.release();
     }
 
-    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_> {
-        let message = self.session.reserve(|free| free.planes(2 * code.width, code.height));
-        let fill = |row: usize, words: &mut [u32]| write_elements(&table[row * message.width / ELEMENT..], words);
-        self.session.send(codewords::STEP, message, code.height, fill);
-        Box::new(TreeOnDevice::new(&self.session, message, code))
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a> {
+        Box::new(WordsOnDevice::new(&self.session, words, code))
     }
 
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {

@@ -5,6 +5,7 @@ mod gates;
 mod oracle;
 mod piece;
 mod states;
+mod whir;
 mod words;
 
 pub use self::piece::OnCpu;

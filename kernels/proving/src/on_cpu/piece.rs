@@ -1,12 +1,11 @@
 //! Where the CPU's passes start.
 
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::Gf192;
 
 use super::oracle::{Message, TreeOnCpu};
 use super::states::{Permute, permute};
 use super::words::WordsOnCpu;
-use crate::{Code, Oracle, Passes, StatePasses, States, WordPasses};
+use crate::{Code, Passes, StatePasses, States, WordPasses};
 
 /// The CPU, with the threads of the current pool.
 #[derive(Clone, Copy)]
@@ -29,13 +28,11 @@ impl Passes for OnCpu<'_> {
         false
     }
 
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses + 'a> {
+    fn release(&self) {}
+
+    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a> {
         let tree = TreeOnCpu::new(self.backend, Message::Words(words), code);
         Box::new(WordsOnCpu { backend: self.backend, permute: self.permute, words, height: code.height, tree })
-    }
-
-    fn commit_table(&self, table: &[Gf192], code: Code) -> Box<dyn Oracle + '_> {
-        Box::new(TreeOnCpu::new(self.backend, Message::Elements(table.to_vec()), code))
     }
 
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {

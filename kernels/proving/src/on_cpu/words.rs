@@ -8,9 +8,12 @@ use proofhouse_kernels::binary::{Gf192, add_scaled, dot, eq_table};
 use super::chips::ChipsOnCpu;
 use super::oracle::TreeOnCpu;
 use super::states::Permute;
+use super::whir::{WhirOnCpu, apply_linear};
 use crate::instances::Instances;
 use crate::words::fold_columns;
-use crate::{ChipPasses, ChipWords, Hash, Opened, Oracle, WordPasses, sums_by_bit, weigh_words};
+use crate::{
+    ChipPasses, ChipWords, Hash, Opened, Oracle, WhirTables, WordPasses, eq_weights, sums_by_bit, weigh_words,
+};
 
 /// The variables of the words whose bits are summed as one run.
 const RUN_VARIABLES: usize = 12;
@@ -34,7 +37,7 @@ impl Oracle for WordsOnCpu<'_> {
     }
 }
 
-impl WordPasses for WordsOnCpu<'_> {
+impl<'a> WordPasses<'a> for WordsOnCpu<'a> {
     fn weigh_regions(&self, regions: &[(Range<usize>, usize)], rows: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
         let weigh = |(range, count): &(Range<usize>, usize)| {
             weigh_words(self.backend, &self.words[range.clone()], &rows[..*count], bits)
@@ -58,11 +61,13 @@ impl WordPasses for WordsOnCpu<'_> {
         runs.chunks(across.len()).map(column).collect()
     }
 
-    fn fold_columns(&self, weights: &[Gf192]) -> Vec<Gf192> {
-        fold_columns(self.backend, self.words, self.height, weights)
+    fn whir_tables(&self, rows: &[Gf192], images: &[Gf192; 192], columns: &[Gf192]) -> Box<dyn WhirTables<'a> + 'a> {
+        let (backend, mut weights) = (self.backend, eq_weights(self.backend, rows, self.height));
+        apply_linear(images, &mut weights);
+        Box::new(WhirOnCpu { backend, tables: [weights, fold_columns(backend, self.words, self.height, columns)] })
     }
 
-    fn chips<'a>(&'a self, chips: &'a [ChipWords<'a>]) -> Box<dyn ChipPasses + 'a> {
+    fn chips<'b>(&'b self, chips: &'b [ChipWords<'b>]) -> Box<dyn ChipPasses + 'b> {
         let chips = chips.iter().map(|chip| (chip.circuit, Instances::new(self.backend, self.words, chip)));
         Box::new(ChipsOnCpu { backend: self.backend, permute: self.permute, chips: chips.collect() })
     }
