@@ -1,6 +1,7 @@
 //! The interface that each GPU backend implements.
 
 use std::ops::Add;
+use std::time::Duration;
 
 use crate::{Fault, Program};
 
@@ -39,6 +40,8 @@ pub struct LaunchPlan {
     pub passes: Vec<Pass>,
     /// Whether every copy of its data, on the device and on the host, is to be wiped afterwards.
     pub secret: bool,
+    /// How long to busy-wait for it before sleeping.
+    pub polling: Duration,
 }
 
 /// The words that a launch returns.

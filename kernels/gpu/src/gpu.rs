@@ -118,8 +118,9 @@ impl Gpu {
             passes,
             footprint: Footprint { output: results + checksum.words, ..needed },
             secret: K::SECRET,
+            polling: Duration::ZERO,
         };
-        let (output, slot) = self.run(Program::Verdicts, slot, plan)?;
+        let (output, slot) = self.run(slot, plan)?;
         guard.slot = Some(slot);
         drop(guard);
         kernel.unpack(cpu, items, host_state, Results::new(checksum.verify(&output.words)?, nonce))
@@ -159,28 +160,23 @@ impl Gpu {
         let device = self.device().clone();
         let mut slot = match slot {
             Some(slot) => slot,
-            None => self.call(program, COMPILE_TIMEOUT_FACTOR * self.timeout, move || device.slot(program))?,
+            None => self.call(COMPILE_TIMEOUT_FACTOR * self.timeout, Duration::ZERO, move || device.slot(program))?,
         };
         if needed.fits(slot.allocated()) {
             return Ok(slot);
         }
-        self.call(program, self.timeout, move || slot.reserve(needed).map(|()| slot))
+        self.call(self.timeout, Duration::ZERO, move || slot.reserve(needed).map(|()| slot))
     }
 
     /// Runs a launch and returns the slot with the output. On failure the slot is lost.
-    pub(crate) fn run(
-        &self,
-        program: Program,
-        mut slot: Box<dyn Slot>,
-        plan: LaunchPlan,
-    ) -> Result<(Output, Box<dyn Slot>), Fault> {
-        self.call(program, self.timeout, move || Ok((slot.run(&plan)?, slot)))
+    pub(crate) fn run(&self, mut slot: Box<dyn Slot>, plan: LaunchPlan) -> Result<(Output, Box<dyn Slot>), Fault> {
+        self.call(self.timeout, plan.polling, move || Ok((slot.run(&plan)?, slot)))
     }
 
     fn call<T: Send + 'static>(
         &self,
-        program: Program,
         timeout: Duration,
+        polling: Duration,
         call: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let retired = self.slots.lock().retired.clone();
@@ -189,7 +185,7 @@ impl Gpu {
             close(call, Duration::ZERO);
             return Err(fault);
         }
-        self.watchdog.call(timeout, program.polling(), call).inspect_err(|fault| {
+        self.watchdog.call(timeout, polling, call).inspect_err(|fault| {
             if fault.kind != FaultKind::OutOfMemory {
                 self.retire(fault.clone());
             }

@@ -1,7 +1,5 @@
 //! The two sets of kernels, and their entry points.
 
-use std::time::Duration;
-
 use crate::proofs::arguments::{Entry, Launching};
 use crate::proofs::passes::ENTRIES;
 
@@ -23,15 +21,6 @@ impl Program {
         match self {
             Self::Verdicts => "verdicts",
             Self::Proofs => "proofs",
-        }
-    }
-
-    /// How long to busy-wait for a launch before sleeping. A proof is a series of short, dependent launches, so waking
-    /// up would dominate. Verdicts need the core for other work.
-    pub(crate) fn polling(self) -> Duration {
-        match self {
-            Self::Verdicts => Duration::ZERO,
-            Self::Proofs => Duration::from_millis(2),
         }
     }
 

@@ -67,6 +67,14 @@ impl ProofSlots {
     }
 }
 
+impl LentSlot<'_> {
+    /// How long to busy-wait for a launch. A piece is a series of short, dependent launches, so alone on the device it would
+    /// mostly be waking up. Beside other pieces that delay is hidden, and they need the cores.
+    pub fn polling(&self) -> Duration {
+        if self.slots.state.lock().lent.len() == 1 { Duration::from_millis(2) } else { Duration::ZERO }
+    }
+}
+
 impl Drop for LentSlot<'_> {
     fn drop(&mut self) {
         let mut state = self.slots.state.lock();

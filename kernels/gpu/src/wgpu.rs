@@ -351,7 +351,7 @@ mod tests {
             walks.pack(Backend::PORTABLE, &seeds, &mut packer);
             let (passes, checksum) = packer.finish(footprint.output);
             let footprint = Footprint { output: footprint.output + checksum.words, ..footprint };
-            slot.run(&LaunchPlan { footprint, passes, secret }).unwrap();
+            slot.run(&LaunchPlan { footprint, passes, secret, polling: Default::default() }).unwrap();
 
             let Buffers { upload, storage, download, .. } = slot.buffers.as_ref().unwrap();
             for buffer in [download, upload].into_iter().chain(storage) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, LaunchConfig, PushKernelArg, sys};
 
@@ -61,11 +62,10 @@ impl CudaSlot {
         Ok(())
     }
 
-    fn wait(&self) -> Result<(), Fault> {
+    fn wait(&self, polling: Duration) -> Result<(), Fault> {
         // SAFETY: the stream is alive, and queueing the launch made its context current on this thread.
         let status = || unsafe { sys::cuStreamQuery(self.stream.cu_stream()) };
-        let ended =
-            poll(self.program.polling(), || Some(status()).filter(|&it| it != sys::CUresult::CUDA_ERROR_NOT_READY));
+        let ended = poll(polling, || Some(status()).filter(|&it| it != sys::CUresult::CUDA_ERROR_NOT_READY));
         Ok(ended.map_or_else(|| self.stream.synchronize(), sys::CUresult::result)?)
     }
 }
@@ -111,7 +111,7 @@ impl Slot for CudaSlot {
         // The wipe and the wait happen even after an error, as part of the launch may be queued.
         let queued = self.enqueue(plan, &mut buffers);
         let wiped = if plan.secret { self.enqueue_wipe(need, &mut buffers) } else { Ok(()) };
-        queued.and(wiped).and(self.wait())?;
+        queued.and(wiped).and(self.wait(plan.polling))?;
 
         let output = Output { words: buffers.download.words()[..need.output].to_vec(), secret: plan.secret };
         if plan.secret {

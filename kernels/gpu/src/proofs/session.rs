@@ -12,7 +12,7 @@ use super::launch::{Launch, Queue, Queued, elements_of, words_of};
 use super::layout::{BUCKETS, ELEMENT, ScratchAllocator};
 use super::passes::{ClearOutput, FetchRecords, Planes, StoreRecords};
 use crate::proof_slots::LentSlot;
-use crate::{Fault, Footprint, Gpu, LaunchPlan, Program};
+use crate::{Fault, Footprint, Gpu, LaunchPlan};
 
 /// Large transfers are cut into pieces of this many words. Larger pieces go no faster, and take longer to pin.
 pub(super) const PIECE: usize = 1 << 21;
@@ -98,7 +98,8 @@ impl<'a> Session<'a> {
         state.buckets = None;
         // Drivers refuse an empty copy.
         let footprint = Footprint { input: length, output: output.max(2), ..self.allocated };
-        match self.gpu.run(Program::Proofs, turn.slot.take()?, LaunchPlan { footprint, passes, secret: false }) {
+        let plan = LaunchPlan { footprint, passes, secret: false, polling: turn.polling() };
+        match self.gpu.run(turn.slot.take()?, plan) {
             Ok((mut result, slot)) => {
                 turn.slot = Some(slot);
                 result.words.truncate(output);
