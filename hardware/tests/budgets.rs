@@ -1,4 +1,4 @@
-//! Budgets for a large job's launches, waits and transfers. These do not depend on the results, so the device here
+//! Budgets for a large job's launches, waits and transfers, and the size of its buffers. These do not depend on the results, so the device here
 //! only counts.
 
 use std::ops::ControlFlow;
@@ -14,7 +14,7 @@ use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{ParameterSet, Signed};
 use proofhouse_prover::{FIXED_BYTES, Input, ProveError, Prover};
 use proofhouse_proving_kernels::{DeviceOutcome, Passes, PieceSize, ProvingEngine};
-use proofhouse_verifier::{Backend, Check, Digest, Engine};
+use proofhouse_verifier::{Backend, Check, Digest, Engine, Scheme};
 
 #[derive(Debug, Default)]
 struct Trace {
@@ -107,7 +107,7 @@ impl Engine for LendingEngine {
 }
 
 /// Lends the counter for one piece. Its results are false, so the piece then starts again on the CPU, and is stopped.
-fn count(prover: &Prover, input: &Input<'_>) {
+fn run_until_refused(prover: &Prover, input: &Input<'_>) {
     let last = Mutex::new(-1.0);
     let watch = |done: f64| {
         let has_restarted = done < std::mem::replace(&mut *last.lock(), done) - 0.1;
@@ -129,7 +129,7 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
     let child =
         small.prove_piece(&Input::Leaf(&small_plan.leaves()[0], vec![&chain[0]]), &|_| ControlFlow::Continue(()));
     let children = vec![child.unwrap(); leaves];
-    plan.tree().pieces().for_each(|piece| count(&prover, &plan.input(piece, checks, &children)));
+    plan.tree().pieces().for_each(|piece| run_until_refused(&prover, &plan.input(piece, checks, &children)));
 
     let trace = trace.lock();
     assert!(
@@ -148,4 +148,25 @@ fn four_million_rows() {
 fn forty_eight_dual_signatures() {
     let mut workload = Workload::new(1);
     stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [4950, 1150, 195]);
+}
+
+/// A step that outgrew the buffers that the piece was lent would panic.
+#[test]
+fn a_full_leaf_of_any_kind_stays_within_its_buffers() {
+    let mut workload = Workload::new(1);
+    let prover = Prover::new(LendingEngine(Gpu::new(Box::<Counter>::default(), Duration::from_secs(60))), u64::MAX);
+    let lattice = Vec::from_iter((0..300).map(|_| {
+        let signer = workload.signer(Scheme::MlDsa44);
+        workload.signature(&signer)
+    }));
+    let paths =
+        vec![workload.cohort(1000), workload.state(30, true), workload.log(5, 1000), workload.inclusion(1000, 40)];
+    for (some, count) in
+        [(lattice, 300), (paths, 60_000), (vec![workload.typical_deal()], 4000), (vec![workload.chain(1)], 400_000)]
+    {
+        let checks = Vec::from_iter(some.iter().cycle().take(count));
+        let plan = prover.plan(&checks).unwrap();
+        assert!(plan.leaves().len() > 1, "{count} checks fill a leaf");
+        run_until_refused(&prover, &Input::Leaf(&plan.leaves()[0], checks[plan.leaves()[0].checks()].to_vec()));
+    }
 }

@@ -201,7 +201,8 @@ impl ProofWorkload {
             proof: Some(proof),
             ..Row::default()
         };
-        Ok(runner.row(template, time, devices.proving_seconds / seconds))
+        // Pieces overlap on a device, so their times can add up to more than the whole.
+        Ok(runner.row(template, time, (devices.proving_seconds / seconds).min(1.0)))
     }
 
     /// Times a validator's three options: verifying the proof, our verdicts, and the peer's verdicts.
