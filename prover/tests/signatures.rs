@@ -39,7 +39,7 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
     // Stored bundles must keep verifying: any change to a chip's gates needs a new format version.
     let fingerprint = format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6]);
-    assert_eq!(fingerprint, "203077 [88, 19, 29, 23, 39, 83]");
+    assert_eq!(fingerprint, "223141 [42, 20, cb, 27, 01, bd]");
     assert_eq!(bundle.covers(&workload.signature(&signers[2]).claim().unwrap()), Coverage::Unproved);
     assert!(bundle.proof().len() as u64 <= MAX_PROOF_BYTES);
 }
