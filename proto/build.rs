@@ -10,7 +10,7 @@ use prost_types::field_descriptor_proto::{Label, Type};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proofhouse");
-    let files = ["checks", "verify", "streams", "prove"].map(|name| format!("proofhouse/v1/{name}.proto"));
+    let files = ["checks", "verify", "data", "streams", "prove"].map(|name| format!("proofhouse/v1/{name}.proto"));
     let descriptors = protox::compile(&files, ["."])?;
     fs::write(Path::new(&env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
 

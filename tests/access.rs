@@ -40,10 +40,10 @@ async fn every_call_needs_a_known_token_with_its_right() {
     let services = files.iter().flat_map(|file| &file.service);
     let calls: Vec<_> =
         services.flat_map(|service| service.method.iter().map(|method| (service.name(), method.name()))).collect();
-    assert_eq!(calls.len(), 17);
+    assert_eq!(calls.len(), 18);
     for (service, method) in calls {
         let allowed: &[_] = match (service, method) {
-            ("VerifyService", _) => &["verify"],
+            ("VerifyService" | "DataService", _) => &["verify"],
             ("StreamService", _) => &["streams"],
             (_, "SubmitJob" | "UploadJob") => &["submit"],
             _ if method.contains("Job") => &["submit", "administer"],

@@ -15,11 +15,12 @@ use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
 use proofhouse_proto::v1::verify_service_client::VerifyServiceClient;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_proto::{Client, ClientOptions};
+use proofhouse_verifier::data::{DataSquare, MAX_BLOB_BYTES};
 use proofhouse_verifier::rules::chain::{ChainClaim, walk};
-use proofhouse_verifier::{Check, Coverage, RefusalKind, Verdict};
+use proofhouse_verifier::{Backend, Check, Coverage, RefusalKind, Verdict};
 use prost::Message;
-use support::Server;
 use support::jobs::{job, watch_until};
+use support::{Folder, Server};
 use tonic::Code;
 use tonic::codegen::http;
 use tonic::transport::Channel;
@@ -246,4 +247,22 @@ async fn an_upload_holds_room_as_it_arrives_and_a_broken_one_leaves_nothing() {
         let found = service.clone().get_job(v1::GetJobRequest { job_id: "broken".into(), ..Default::default() }).await;
         assert_eq!(found.unwrap_err().code(), Code::NotFound, "{reason}");
     }
+}
+
+#[test]
+fn a_data_root_is_the_same_here_and_on_a_server_within_its_limits() {
+    let (folder, server) = (Folder::new(), Server::start(&["--max-request-hashes", "100000"]));
+    let remote = |file: &str| folder.run(&format!("data-root {file} --json --server {}", server.address));
+    let blob = [7; 20_000];
+    folder.write("blob", blob);
+    let root = hex::encode(DataSquare::new(Backend::detect(), &blob).unwrap().data_root());
+    assert_eq!(folder.run("data-root blob").ok().trim(), root);
+    let answer = remote("blob").json();
+    assert_eq!(answer, folder.run("data-root blob --json").json());
+    assert_eq!((&answer[0]["data_root"], answer[0]["row_roots"].as_array().unwrap().len()), (&root.into(), 128));
+
+    folder.write("costly", [7; 30_000]);
+    remote("costly").fails(2, "max-request-hashes");
+    folder.write("long", vec![0; MAX_BLOB_BYTES + 1]);
+    folder.run("data-root long").fails(2, "the largest square holds");
 }

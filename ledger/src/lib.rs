@@ -15,6 +15,7 @@
 mod chain_walk;
 mod check;
 mod claim_list;
+pub mod data_square;
 pub mod hash;
 mod kind;
 mod merkle_path;

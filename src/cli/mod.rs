@@ -8,6 +8,7 @@ mod check;
 mod config;
 mod config_edit;
 mod context;
+mod data_root;
 mod deadline;
 mod demo;
 mod doctor;
@@ -79,6 +80,8 @@ enum Command {
     Prove(prove::Args),
     /// Check a bundle, and show what it claims or whether it covers your own claims
     Verify(verify::Args),
+    /// Compute a Pulse's data root
+    DataRoot(data_root::Args),
     /// Build payment streams, and reveal, audit and settle their payments
     #[command(subcommand)]
     Stream(stream::Command),
@@ -123,6 +126,7 @@ impl Cli {
             Command::Check(args) => check::run(args, context),
             Command::Prove(args) => prove::run(args, context),
             Command::Verify(args) => verify::run(args, context),
+            Command::DataRoot(args) => data_root::run(&args, context),
             Command::Stream(command) => stream::run(command, context),
             Command::Store(args) => store::run(args, context),
             Command::Doctor => doctor::run(context),

@@ -30,7 +30,7 @@ fn required_rights(path: &str) -> Option<&'static [Right]> {
     }
     Some(match path.rsplit_once('/').unwrap_or_default() {
         ("", "readyz") | ("/grpc.health.v1.Health", _) => return None,
-        ("/proofhouse.v1.VerifyService", _) => &[Verify],
+        ("/proofhouse.v1.VerifyService" | "/proofhouse.v1.DataService", _) => &[Verify],
         ("/proofhouse.v1.StreamService", _) => &[Streams],
         ("/proofhouse.v1.ProveService", "SubmitJob" | "UploadJob") => &[Submit],
         (

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofhouse_batch::Limits;
 use proofhouse_batch::jobs::{JobError, StoreError};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -28,4 +29,13 @@ pub fn status(error: JobError) -> Status {
 pub fn retry_later(reason: impl Into<String>) -> Status {
     let details = ErrorDetails::with_retry_info(Some(Duration::from_secs(1)));
     Status::with_error_details(Code::ResourceExhausted, reason, details)
+}
+
+/// Refuses a call that takes more hashes than one request may.
+pub fn allow_request_hashes(limits: &Limits, hashes: u64) -> Result<(), Status> {
+    let most = limits.request_hashes;
+    if hashes > most {
+        return Err(Status::invalid_argument(format!("it takes {hashes} hashes, and max-request-hashes is {most}")));
+    }
+    Ok(())
 }

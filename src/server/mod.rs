@@ -1,13 +1,14 @@
 //! The gRPC and HTTP server. It parses requests, calls `proofhouse-batch`, and answers.
 //!
 //! ```text
-//! listener ─► authorizer ─► receive_budget ─► verify, prove, streams (gRPC) or monitor (HTTP)
+//! listener ─► authorizer ─► receive_budget ─► verify, data, prove, streams (gRPC) or monitor (HTTP)
 //! ```
 //!
 //! To add an RPC, implement it in its service's file and list the rights that it needs in `authorizer`.
 
 mod access;
 mod authorizer;
+mod data;
 mod errors;
 mod listener;
 mod messages;
@@ -28,9 +29,11 @@ use futures_util::FutureExt;
 use proofhouse_batch::{Limits, Services, Settings, pool};
 use proofhouse_hardware::{Fleet, machine};
 use proofhouse_proto::DESCRIPTORS;
+use proofhouse_proto::v1::data_service_server::DataServiceServer;
 use proofhouse_proto::v1::prove_service_server::ProveServiceServer;
 use proofhouse_proto::v1::stream_service_server::StreamServiceServer;
 use proofhouse_proto::v1::verify_service_server::VerifyServiceServer;
+use proofhouse_verifier::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
@@ -87,6 +90,11 @@ impl Server {
             cluster: services.cluster.clone(),
             limits,
         };
+        let data = data::Service {
+            backend: services.fleet.engine().cpu(),
+            hashing: Offload::new(pool::foreground("data-roots", threads)?),
+            limits,
+        };
         let streams = streams::Service {
             engine: services.fleet.engine().confirming().into(),
             hashing: Offload::new(pool::background("streams", threads)?),
@@ -108,6 +116,7 @@ impl Server {
             .add_service(
                 VerifyServiceServer::new(verify).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
             )
+            .add_service(DataServiceServer::new(data).max_decoding_message_size(bytes).max_encoding_message_size(bytes))
             .add_service(
                 StreamServiceServer::new(streams).max_decoding_message_size(bytes).max_encoding_message_size(bytes),
             )

@@ -12,6 +12,7 @@ use proofhouse_proto::{digest, v1};
 use tonic::{Request, Response, Status};
 use zeroize::Zeroizing;
 
+use super::errors::allow_request_hashes;
 use super::offload::Offload;
 
 /// A 32-byte field on the wire, with its tag and length.
@@ -25,12 +26,8 @@ pub struct Service {
 
 impl Service {
     fn allow_request(&self, hashes: u64, response_bytes: u64) -> Result<(), Status> {
-        let Limits { request_hashes, message_bytes, .. } = self.limits;
-        if hashes > request_hashes {
-            return Err(Status::invalid_argument(format!(
-                "it takes {hashes} hashes, and max-request-hashes is {request_hashes}"
-            )));
-        }
+        allow_request_hashes(&self.limits, hashes)?;
+        let message_bytes = self.limits.message_bytes;
         if response_bytes > message_bytes {
             let reason =
                 format!("the answer would take {response_bytes} bytes, and max-message-bytes is {message_bytes}");

@@ -6,6 +6,7 @@
 //!   a service has refused a check or gone down.
 //! - With a proof in place of the evidence, [`VerifiedBundle::verify`] checks the proof once, and
 //!   [`VerifiedBundle::covers`] then answers for each claim that the validator builds **from its own state**.
+//! - [`data::DataSquare`] computes a Pulse's data root, and gives its shares.
 //!
 //! ```
 //! use proofhouse_verifier::rules::chain::{ChainClaim, walk};
@@ -18,6 +19,7 @@
 
 mod bundle;
 mod coverage;
+pub mod data;
 mod judge;
 pub mod proof;
 

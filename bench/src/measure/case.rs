@@ -7,7 +7,7 @@ use super::scheduler::SchedulerBenchmark;
 use super::server::TargetServer;
 use super::setup::BenchSetup;
 use super::size::RunSize;
-use super::{file, jobs, proofs, service, verdicts};
+use super::{data_root, file, jobs, proofs, service, verdicts};
 use crate::results::{Group, Results};
 
 /// Why the workloads that were asked for cannot be run.
@@ -28,6 +28,7 @@ pub struct Case(Kind);
 enum Kind {
     Verdicts(&'static verdicts::VerdictWorkload),
     File,
+    DataRoot(&'static data_root::DataWorkload),
     Proofs(&'static proofs::ProofWorkload),
     Service(&'static service::ServiceWorkload),
     Jobs,
@@ -61,6 +62,8 @@ impl Case {
     /// Every workload that a run of this size can have, in order.
     fn all(size: RunSize) -> impl Iterator<Item = Self> {
         let verdicts = verdicts::WORKLOADS.iter().map(Kind::Verdicts).chain([Kind::File]);
+        let blobs = data_root::WORKLOADS.iter().filter(move |workload| workload.is_quick || size != RunSize::Quick);
+        let verdicts = verdicts.chain(blobs.map(Kind::DataRoot));
         let proofs =
             proofs::WORKLOADS.iter().filter(move |workload| !workload.bundle_sizes(size).is_empty()).map(Kind::Proofs);
         let service = service::WORKLOADS.iter().map(Kind::Service).chain([Kind::Jobs]);
@@ -71,6 +74,7 @@ impl Case {
     pub fn name(self) -> String {
         let (group, workload) = match self.0 {
             Kind::Verdicts(workload) => (Group::Verdicts, workload.name),
+            Kind::DataRoot(workload) => (Group::Verdicts, workload.name),
             Kind::File => (Group::Verdicts, file::NAME),
             Kind::Proofs(workload) => (Group::Proofs, workload.name),
             Kind::Service(workload) => (Group::Service, workload.name),
@@ -104,6 +108,7 @@ impl Case {
     pub fn measure(self, setup: &BenchSetup, server: &TargetServer, results: &mut Results) -> Result<()> {
         let rows = match self.0 {
             Kind::Verdicts(workload) => workload.measure(setup),
+            Kind::DataRoot(workload) => workload.measure(setup),
             Kind::File => file::measure(setup),
             Kind::Proofs(workload) => workload.measure(setup),
             Kind::Service(workload) => Ok(vec![workload.measure(setup, server)?]),

@@ -3,6 +3,7 @@
 mod case;
 mod checks;
 mod cpu_test;
+mod data_root;
 mod error;
 mod file;
 mod gpu_profile;

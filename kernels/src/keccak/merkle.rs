@@ -1,9 +1,10 @@
 //! Merkle trees and paths whose nodes are `SHA3-256(prefix ‖ left ‖ right)`.
 
-use super::Sponge;
-use crate::{Backend, Digest};
+use rayon::prelude::*;
 
-const PREFIX: usize = 15;
+use super::short::{PREFIX, hash_words};
+use super::{PERMUTATIONS_PER_TASK, Sponge};
+use crate::{Backend, Digest};
 
 /// The hash of a tree's inner nodes.
 #[derive(Clone, Copy, Debug)]
@@ -35,10 +36,20 @@ impl Merkle {
     /// The level above. A last node with no sibling moves up unhashed, which gives the shape of RFC 9162.
     pub fn parents(self, backend: Backend, level: &[Digest]) -> Vec<Digest> {
         let (pairs, odd) = level.as_chunks();
-        let messages: Vec<_> = pairs.iter().map(|[left, right]| self.message(left, right)).collect();
-        let mut parents = Sponge::SHA3_256.hash_many(backend, &messages);
+        let (mut parents, task) = (vec![[0; 32]; pairs.len()], PERMUTATIONS_PER_TASK as usize);
+        parents.par_chunks_mut(task).zip(pairs.par_chunks(task)).for_each(|(parents, pairs)| {
+            self.hash_pairs(backend, parents, |index| pairs[index].each_ref());
+        });
         parents.extend(odd);
         parents
+    }
+
+    /// Sets each parent from its left and right children, on this thread.
+    pub fn hash_pairs<'a>(self, backend: Backend, parents: &mut [Digest], children: impl Fn(usize) -> [&'a Digest; 2]) {
+        hash_words(backend, self.prefix, parents, |index| -> [u64; 8] {
+            let halves = children(index).map(|child| child.as_chunks::<8>().0);
+            std::array::from_fn(|word| u64::from_le_bytes(halves[word / 4][word % 4]))
+        });
     }
 
     /// The root that each path leads to. All climb together, a level at a time.

@@ -6,12 +6,14 @@ mod chain;
 mod merkle;
 #[doc(hidden)]
 pub mod permutation;
+mod short;
 mod sponge;
 pub mod turbo;
 
 pub use chain::{Chain, Stretch, Walk};
 pub use merkle::{Merkle, Path};
 pub use permutation::{MOVES, ROUND_CONSTANTS, permute_many};
+pub use short::hash_words;
 pub use sponge::Sponge;
 
 /// Below this many permutations, waking another core costs more than it saves.

@@ -1,5 +1,6 @@
 //! Conversions between the protobuf types and the verifier's, which are valid by construction.
 
+mod data;
 pub(crate) mod signatures;
 mod streams;
 mod trees;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proofhouse_batch::Services;
-use proofhouse_proto::v1::{prove_service_server, stream_service_server, verify_service_server};
+use proofhouse_proto::v1::{data_service_server, prove_service_server, stream_service_server, verify_service_server};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
@@ -25,7 +25,7 @@ impl GrpcHealth {
         }
     }
 
-    /// The empty name stands for the whole server. Verdicts and streams need neither the disk nor workers.
+    /// The empty name stands for the whole server. Verdicts, data roots and streams need neither the disk nor workers.
     pub async fn report(&self) {
         let is_ready = self.services.health.unready_reasons().is_empty();
         let is_up = !self.services.health.is_stopping();
@@ -33,6 +33,7 @@ impl GrpcHealth {
             ("", is_ready),
             (prove_service_server::SERVICE_NAME, is_ready),
             (verify_service_server::SERVICE_NAME, is_up),
+            (data_service_server::SERVICE_NAME, is_up),
             (stream_service_server::SERVICE_NAME, is_up),
         ] {
             let status = if serves { ServingStatus::Serving } else { ServingStatus::NotServing };

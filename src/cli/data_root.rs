@@ -1,0 +1,50 @@
+//! `proofhouse data-root`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use proofhouse_proto::v1;
+use proofhouse_proto::v1::data_service_client::DataServiceClient;
+use proofhouse_verifier::data::{self, DataSquare};
+use serde_json::json;
+
+use super::remote::{Credentials, server_error};
+use super::report::{print, print_json};
+use super::{Context, Status, io};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The Pulse's published body, or - for standard input
+    file: PathBuf,
+    /// Ask this server for the root
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<Status> {
+    args.credentials.are_for(args.server.as_deref())?;
+    let blob = io::read(&args.file)?;
+    data::side(blob.len())?;
+    let v1::ComputeDataRootResponse { data_root, k, row_roots, column_roots } = match &args.server {
+        Some(url) => context.runtime()?.block_on(ask(url, &args.credentials, blob))?,
+        None => (&DataSquare::new(context.backend, &blob)?).into(),
+    };
+    if context.json {
+        let [row_roots, column_roots] =
+            [row_roots, column_roots].map(|roots| Vec::from_iter(roots.iter().map(hex::encode)));
+        print_json(
+            &json!({ "data_root": hex::encode(data_root), "k": k, "row_roots": row_roots, "column_roots": column_roots }),
+        )?;
+    } else {
+        print(hex::encode(data_root))?;
+    }
+    Ok(Status::Valid)
+}
+
+async fn ask(url: &str, credentials: &Credentials, blob: Vec<u8>) -> Result<v1::ComputeDataRootResponse> {
+    let (channel, token) = credentials.connect(url).await?;
+    let answer = DataServiceClient::new(token.on(channel)).compute_data_root(v1::ComputeDataRootRequest { blob }).await;
+    Ok(answer.map_err(server_error)?.into_inner())
+}
