@@ -50,10 +50,14 @@ impl ProvingTrials {
         let is_quicker = match known {
             Some(is_quicker) => is_quicker,
             None => {
-                let verdict = trial(&workspace, cpu, trial_rows);
+                let (was_alone, verdict) = (workspace.is_alone(), trial(&workspace, cpu, trial_rows));
                 workspace.take_times()?;
-                *self.0.lock().entry(trial_rows).or_default() |= verdict.clone()?;
-                verdict?
+                let is_quicker = verdict?;
+                // Losing while other pieces had the device says nothing of its speed.
+                if is_quicker || pinned || (was_alone && workspace.is_alone()) {
+                    self.0.lock().insert(trial_rows, is_quicker);
+                }
+                is_quicker
             }
         };
         if !is_quicker && !pinned {

@@ -29,6 +29,11 @@ impl Program {
         self.entry_points(|entry| !matches!(entry.launching, Launching::CudaOnly(_)))
     }
 
+    /// Whether this kernel's threads read what others of their workgroup wrote.
+    pub(crate) fn is_phased(kernel: &str) -> bool {
+        ENTRIES.iter().any(|entry| entry.kernel == kernel && matches!(entry.launching, Launching::Phased))
+    }
+
     /// The kernels of the CUDA source.
     pub fn cuda_entry_points(self) -> Vec<&'static str> {
         self.entry_points(|_| true)

@@ -68,10 +68,15 @@ impl ProofSlots {
 }
 
 impl LentSlot<'_> {
+    /// Whether no other piece has a turn now.
+    pub fn is_alone(&self) -> bool {
+        self.slots.state.lock().lent.len() == 1
+    }
+
     /// How long to busy-wait for a launch. A piece is a series of short, dependent launches, so alone on the device it would
     /// mostly be waking up. Beside other pieces that delay is hidden, and they need the cores.
     pub fn polling(&self) -> Duration {
-        if self.slots.state.lock().lent.len() == 1 { Duration::from_millis(2) } else { Duration::ZERO }
+        if self.is_alone() { Duration::from_millis(2) } else { Duration::ZERO }
     }
 }
 
@@ -82,5 +87,41 @@ impl Drop for LentSlot<'_> {
         state.lent.swap_remove(own);
         state.idle.extend(self.slot.take());
         self.slots.returned.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Fault, Footprint, LaunchPlan, Output};
+
+    struct Idle(usize);
+
+    impl Slot for Idle {
+        fn reserve(&mut self, _: Footprint) -> Result<(), Fault> {
+            unreachable!()
+        }
+
+        fn allocated(&self) -> Footprint {
+            Footprint { scratch: self.0, ..Footprint::default() }
+        }
+
+        fn input(&mut self) -> &mut [u32] {
+            unreachable!()
+        }
+
+        fn run(&mut self, _: &LaunchPlan) -> Result<Output, Fault> {
+            unreachable!()
+        }
+    }
+
+    #[test]
+    fn the_best_idle_slot_is_lent_and_the_others_are_closed_if_it_must_grow_past_them() {
+        for (words, lent, closed) in [(5, 10, 0), (11, 20, 0), (70, 40, 0), (71, 40, 2)] {
+            let slots = ProofSlots::default();
+            slots.state.lock().idle.extend([40, 10, 20].map(|words| Box::new(Idle(words)) as Box<dyn Slot>));
+            let (turn, surplus) = slots.lend(words, 100, Duration::ZERO).unwrap();
+            assert_eq!((turn.slot.as_deref().map(scratch_of), surplus.len()), (Some(lent), closed), "{words} words");
+        }
     }
 }

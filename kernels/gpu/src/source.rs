@@ -69,12 +69,26 @@ pub fn wgsl(program: Program) -> String {
     layout.collect::<String>() + joined!("wgsl": "platform.wgsl", "keccak.wgsl") + &kernels
 }
 
+/// The same, where one thread's writes to scratch reach the rest of its workgroup at a barrier. Vulkan promises that only of
+/// coherent memory, which may bypass a cache. So only the phased passes are compiled from this.
+pub fn coherent_wgsl(program: Program) -> String {
+    const SCRATCH: &str = "var<storage, read_write> scratch";
+    wgsl(program).replace(SCRATCH, &format!("@coherent {SCRATCH}"))
+}
+
 #[cfg(test)]
 mod tests {
     use wgpu::naga::front::wgsl::parse_str;
     use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
     use super::*;
+
+    #[test]
+    fn the_coherent_wgsl_has_coherent_scratch() {
+        let module = parse_str(&coherent_wgsl(Program::Proofs)).unwrap();
+        let validate = |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(&module);
+        assert!(validate(Capabilities::MEMORY_DECORATION_COHERENT).is_ok() && validate(Capabilities::empty()).is_err());
+    }
 
     #[test]
     fn the_wgsl_needs_no_optional_capability() {

@@ -1,5 +1,6 @@
 //! GPUs of any vendor, through wgpu on Vulkan or Metal.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, mpsc};
 
@@ -19,6 +20,8 @@ const PARAMS_STRIDE: usize = 256;
 const PARAMS_COUNT: usize = 64;
 /// The size of a verdict buffer. wgpu cannot report a device's memory, so this is half of what every device can bind.
 const BUFFER_BYTES: u64 = 64 << 20;
+/// Vulkan has this. Where it is missing, a barrier alone makes writes visible.
+const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;
 
 fn adapters() -> Vec<wgpu::Adapter> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
@@ -70,7 +73,9 @@ struct Wgpu {
 
 impl Wgpu {
     fn open(adapter: &wgpu::Adapter) -> Result<Self, Fault> {
-        let wanted = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let required_features = adapter.features() & COHERENT;
+        let wanted =
+            wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).map_err(fault)?;
         let failure = Arc::new(Mutex::new(None));
         let on_error = failure.clone();
@@ -99,13 +104,20 @@ impl Wgpu {
         let Self { device, bindings, .. } = self;
         let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(bindings)], ..Default::default() };
         let layout = device.create_pipeline_layout(&layout);
-        let source = wgpu::ShaderSource::Wgsl(source::wgsl(program).into());
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        let module = |source: String| {
+            device.create_shader_module(wgpu::ShaderModuleDescriptor {
+                label: None,
+                source: wgpu::ShaderSource::Wgsl(source.into()),
+            })
+        };
+        let (plain, coherent) =
+            (module(source::wgsl(program)), LazyCell::new(|| module(source::coherent_wgsl(program))));
         let compile = |name| {
+            let needs_coherence = Program::is_phased(name) && device.features().contains(COHERENT);
             let kernel = wgpu::ComputePipelineDescriptor {
                 label: Some(name),
                 layout: Some(&layout),
-                module: &module,
+                module: if needs_coherence { &coherent } else { &plain },
                 entry_point: Some(name),
                 compilation_options: Default::default(),
                 cache: None,

@@ -65,6 +65,10 @@ impl<'a> Session<'a> {
         std::mem::take(&mut self.state.borrow_mut().times)
     }
 
+    pub fn is_alone(&self) -> bool {
+        self.state.borrow().turn.as_ref().is_some_and(LentSlot::is_alone)
+    }
+
     /// Gives the slot back. Later launches do nothing.
     pub fn release(&self) {
         self.state.borrow_mut().turn = None;

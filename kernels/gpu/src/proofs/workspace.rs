@@ -53,6 +53,11 @@ impl<'a> Workspace<'a> {
         (footprint.fits(capacity) && u32::try_from(footprint.scratch).is_ok()).then_some(footprint)
     }
 
+    /// Whether no other piece is on the device now.
+    pub fn is_alone(&self) -> bool {
+        self.session.is_alone()
+    }
+
     /// Returns and resets the time spent in each step. Fails if the device has faulted.
     pub fn take_times(&self) -> Result<PassTimes, Fault> {
         self.session.fault().map_or_else(|| Ok(self.session.take_times()), Err)
