@@ -82,7 +82,10 @@ fn the_chips_agree_with_the_verdict_on_outside_cases() {
     let checks = proofhouse_proto::files::checks(checks.collect::<String>().as_bytes());
     let checks = checks.into_par_iter().flat_map(|entry| entry.value);
     let in_chips = checks.filter(|check| check.claim().is_ok() && check.hashes().is_ok_and(|hashes| hashes < 1 << 16));
-    let valid: Vec<_> = in_chips.map(|check| (check.judge_plainly() == Verdict::Valid, flaw(&check).is_ok())).collect();
+    // Evidence that does not fit its claim, such as a path of the wrong length, gives no records at all.
+    let prover = Prover::new(Backend::detect(), u64::MAX);
+    let satisfies = |check: &Check| prover.plan(&[check]).is_ok() && flaw(check).is_ok();
+    let valid: Vec<_> = in_chips.map(|check| (check.judge_plainly() == Verdict::Valid, satisfies(&check))).collect();
     let count = |outcome| valid.iter().filter(|&&found| found == outcome).count();
     println!(
         "{} valid cases satisfy the chips, and {} invalid ones do not",
