@@ -30,23 +30,26 @@ impl Statement {
             return Err(Failure::ClaimCount { found: count });
         }
         let (mut heads, mut encoded) = (Vec::new(), Vec::<Digest>::new());
+        // Reused, since a group's keys would make each grow many times.
+        let mut buffers = vec![Vec::new(); CLAIMS_AT_ONCE / GROUP_CLAIMS];
         for first in (0..count).step_by(CLAIMS_AT_ONCE) {
             let claims = Vec::from_iter((first..count).take(CLAIMS_AT_ONCE).map(|index| claims.claim(index)));
-            let (mut goals, mut groups) = (Vec::new(), vec![(0, Vec::new()); claims.len().div_ceil(GROUP_CLAIMS)]);
+            let bytes = &mut buffers[..claims.len().div_ceil(GROUP_CLAIMS)];
+            bytes.iter_mut().for_each(Vec::clear);
+            let (mut goals, mut counts) = (Vec::with_capacity(2 * claims.len()), vec![0; bytes.len()]);
             for (index, claim) in (first..).zip(&claims) {
                 claim.precheck().map_err(|rule| Failure::Claim { index, rule })?;
                 let own = goals_of(index, claim, &Signers::read(index, claim, &mut exceptions)?)?;
-                let (posts, bytes) = &mut groups[(index - first) / GROUP_CLAIMS];
-                *posts += own.iter().map(Goal::post_count).sum::<usize>();
-                encoding::append(claim, bytes);
+                let group = (index - first) / GROUP_CLAIMS;
+                counts[group] += own.iter().map(Goal::post_count).sum::<usize>();
+                encoding::append(claim, &mut bytes[group]);
                 goals.extend(own);
             }
-            let (posts, (counts, bytes)): (_, (Vec<_>, Vec<_>)) =
-                (posts_of(backend, &goals), groups.into_iter().unzip());
+            let posts = posts_of(backend, &goals);
             let mut rest = posts.as_slice();
             let lists = counts.into_iter().map(|count| (rest.split_off(..count).expect("they were counted"), None));
             heads.extend(link(backend, &Vec::from_iter(lists)).into_iter().map(|digests| digests[0]));
-            encoded.extend(Sponge::SHAKE128.hash_many::<32>(backend, &bytes));
+            encoded.extend(Sponge::SHAKE128.hash_many::<32>(backend, bytes));
         }
         if !exceptions.is_empty() {
             return Err(Failure::Signers);
