@@ -30,6 +30,7 @@ fn mixed() -> String {
 fn the_demo_covers_its_payments() {
     let report = &Folder::new().run("demo --json").json()[0];
     assert!(report["payments"].as_u64().unwrap() > 40 << 20 && report["security_bits"] == 128, "{report}");
+    assert_eq!(report["chunk_rejections"], 1);
 }
 
 #[test]

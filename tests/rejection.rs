@@ -45,6 +45,11 @@ impl Costly {
         Self { claims: vec![(claim, count)], proof: vec![1], reason: "empty or tiny entries" }
     }
 
+    /// A claim of a kind that only format 2 has, as often as fits.
+    fn encoded(claim: Vec<u8>, reason: &'static str) -> Self {
+        Self { reason, ..Self::to_decode(claim) }.in_format_2()
+    }
+
     /// Claims with their hints and counts, a right header, and then junk.
     fn behind_header(parts: &[(Claim, &[u8], usize)], reason: &'static str) -> Self {
         let all = Vec::from_iter(parts.iter().flat_map(|(claim, _, count)| std::iter::repeat_n(claim.clone(), *count)));
@@ -108,6 +113,12 @@ fn empty_keys(count: usize) -> Claim {
     authorization(std::iter::repeat_n((PolicyScheme::ML_DSA_44, Vec::new()), count))
 }
 
+/// A transaction whose policy has this many empty keys, as bytes that no conversion has shortened.
+fn transaction(keys: usize) -> Vec<u8> {
+    let policy = [&(keys as u32).to_le_bytes()[..], &[0; 5].repeat(keys), &[1, 2]].concat();
+    field(11, &[field(1, &[0; 32]), field(2, &[0; 32]), field(3, &[0; 32]), field(4, &policy)].concat())
+}
+
 /// A message is made only when its turn comes.
 type Recipe = fn() -> Costly;
 
@@ -141,6 +152,8 @@ const COSTLY: &[(&str, Recipe)] = &[
         let claim = authorization(hash_keys.chain([(PolicyScheme::ML_DSA_44, vec![0; 1312])]));
         Costly::filled_with(claim, &[&[0xff; 31][..], &[0x7f], &[0; 2 * 255]].concat(), "do not join up")
     }),
+    ("an encoded policy of empty keys", || Costly::encoded(transaction(ROOM / 5 - 100), "1 to 255 keys")),
+    ("the most encoded policies of empty keys", || Costly::encoded(transaction(256), "1 to 255 keys")),
 ];
 
 /// The most memory that a process has had resident, until it ends.

@@ -8,7 +8,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use proofhouse_verifier::{Check, Judge, Verdict};
+use proofhouse_verifier::{Judge, Verdict};
 
 type Counters<const LABELS: usize> = Family<[(&'static str, &'static str); LABELS], Counter>;
 
@@ -60,22 +60,6 @@ pub(crate) struct ProofStats {
 
 /// The `backend` label of a verdict that needed no hashing, and the `kind` label of a check that could not be decoded.
 pub(crate) const NONE: &str = "none";
-
-/// A check's name in the API.
-pub(crate) fn kind(check: &Check) -> &'static str {
-    match check {
-        Check::Chain(_) => "chain",
-        Check::Settlement(_) => "settlement",
-        Check::Signature(_) => "signature",
-        Check::Authorization(_) => "authorization",
-        Check::Batch(_) => "batch",
-        Check::Storage(_) => "storage",
-        Check::Inclusion(_) => "inclusion",
-        Check::Log(_) => "log",
-        Check::Cohort(_) => "cohort",
-        Check::State(_) => "state",
-    }
-}
 
 /// Runs `work`, which uses `judge`, and returns its `backend` label: `gpu` if a device took part, or else the CPU's name.
 pub(crate) fn with_backend<T>(judge: &Judge, work: impl FnOnce() -> T) -> (T, &'static str) {

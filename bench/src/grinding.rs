@@ -89,17 +89,18 @@ impl Tree {
 impl Workload {
     /// A valid signature in which each layer has the most steps that this many tries could find.
     pub fn ground_signature(&mut self, tries: u128) -> Check {
-        let (seed, randomizer, message): (Node, Node, [u8; 32]) = self.0.random();
+        let message: [u8; 32] = self.0.random();
+        Check::Signature(self.one_time_signature(tries, &[], &message))
+    }
+
+    /// The same for a given message, under a key that is made to fit it. With one try it is far quicker than signing.
+    pub fn one_time_signature(&mut self, tries: u128, context: &[u8], message: &[u8]) -> SignatureCheck {
+        let (seed, randomizer): (Node, Node) = self.0.random();
         let seeded = Sha256::new().chain_update(seed).chain_update([0; 48]);
         let top = Tree { seeded, layer: LAYERS - 1, index: 0 };
         let public_key = [seed, top.node(3, 0)].concat();
 
-        let digest = SlhDsa::message_digest(&Signed {
-            key: &public_key,
-            context: &[],
-            message: &message,
-            signature: &randomizer,
-        });
+        let digest = SlhDsa::message_digest(&Signed { key: &public_key, context, message, signature: &randomizer });
         let index = u64::from_be_bytes(digest[25..].as_chunks().0[0]) % (1 << 63);
         let (mut tree, mut leaf) = (Tree { seeded: top.seeded.clone(), layer: 0, index }, u32::from(digest[33] % 8));
 
@@ -117,8 +118,8 @@ impl Workload {
         }
         signature.extend(top.sign(leaf, &signed).chain((0..3).map(|height| top.node(height, leaf >> height ^ 1))));
 
-        let (scheme, context) = (Scheme::SlhDsa128f, Vec::new());
+        let (scheme, context) = (Scheme::SlhDsa128f, context.into());
         let claim = SignatureClaim { scheme, public_key, context, message: message.into() };
-        Check::Signature(SignatureCheck { claim, signature: signature.concat() })
+        SignatureCheck { claim, signature: signature.concat() }
     }
 }

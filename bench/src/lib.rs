@@ -14,6 +14,7 @@ pub mod measure;
 mod plain;
 #[cfg(feature = "measure")]
 pub mod plan;
+pub mod pulse;
 #[cfg(feature = "measure")]
 pub mod report;
 #[cfg(feature = "measure")]

@@ -11,10 +11,16 @@ pub trait PlainVerdict {
 
 impl PlainVerdict for Check {
     fn judge_plainly(&self) -> Verdict {
-        self.verdict(|SignatureEntry { scheme, key, signature, .. }, context, message| {
-            reference::verify(parameter_set(scheme), Signed { key, context, message, signature })
-        })
+        self.verdict(verifies)
     }
+}
+
+pub(crate) fn verifies(
+    SignatureEntry { scheme, key, signature, .. }: SignatureEntry<'_>,
+    context: &[u8],
+    message: &[u8],
+) -> bool {
+    reference::verify(parameter_set(scheme), Signed { key, context, message, signature })
 }
 
 /// By name, so that the oracle does not share the verifier's table.

@@ -21,6 +21,14 @@ pub struct Signer {
 }
 
 impl Signer {
+    /// Its key, as a policy or a committee holds it.
+    pub fn public_key(&self) -> PublicKey {
+        PublicKey {
+            scheme: self.scheme.try_into().expect("a scheme that policies allow"),
+            key: self.keys.public_key.clone(),
+        }
+    }
+
     /// This key's signature, as a check. The context has at most 255 bytes.
     pub fn sign(&self, context: &[u8], message: &[u8]) -> SignatureCheck {
         let Sample { key, context, message, signature } = self.keys.sign(context, message);

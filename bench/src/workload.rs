@@ -36,7 +36,7 @@ impl Workload {
         let bits = PathBits::new(index, length / spacing + 1).expect("the position is within the stream");
         let path: Vec<Digest> = (0..bits.depth()).map(|_| self.0.random()).collect();
         let leaf = checkpoint_leaf(index, &walk(claim.value, position % spacing));
-        claim.stream.checkpoints = bits.ancestors(leaf, &path).last().unwrap_or(leaf);
+        claim.stream.checkpoints = bits.root(leaf, &path);
         claim.checkpoint = Some(index);
         Check::Settlement(SettlementCheck::new(claim, path).expect("a jump may have a path"))
     }

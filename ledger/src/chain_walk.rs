@@ -73,10 +73,7 @@ impl ChainWalk {
         let element = walk(self.value, self.steps);
         self.conclude(match self.end {
             WalkEnd::Head(_) => element,
-            WalkEnd::Checkpoint { index, bits, .. } => {
-                let leaf = checkpoint_leaf(index, &element);
-                bits.ancestors(leaf, path).last().unwrap_or(leaf)
-            }
+            WalkEnd::Checkpoint { index, bits, .. } => bits.root(checkpoint_leaf(index, &element), path),
         })
     }
 

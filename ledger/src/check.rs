@@ -1,17 +1,21 @@
 //! Claims and checks of every kind.
 
 use crate::kind::{Kind, Work};
+use crate::rules::auth_root::{AuthRootCheck, AuthRootClaim};
 use crate::rules::authorization::{AuthorizationCheck, AuthorizationClaim};
 use crate::rules::batch::{BatchCheck, BatchClaim};
 use crate::rules::chain::ChainClaim;
 use crate::rules::cohort::{CohortCheck, CohortClaim};
 use crate::rules::inclusion::{InclusionCheck, InclusionClaim};
 use crate::rules::log::{LogCheck, LogClaim};
+use crate::rules::quorum::{QuorumCheck, QuorumClaim};
 use crate::rules::settlement::{SettlementCheck, SettlementClaim};
+use crate::rules::share::{ShareCheck, ShareClaim};
 use crate::rules::signature::{SignatureCheck, SignatureClaim};
 use crate::rules::state::{StateCheck, StateClaim};
 use crate::rules::storage::{StorageCheck, StorageClaim};
-use crate::{Refusal, Rejection, SignatureEntry, Verdict};
+use crate::rules::transaction::{TransactionCheck, TransactionClaim};
+use crate::{AuthEntry, Refusal, Rejection, SignatureEntry, TreeCheck, Verdict};
 
 /// Defines [`Claim`] and [`Check`] from the one list of kinds, with the methods that only forward to a [`Kind`].
 macro_rules! kinds {
@@ -49,6 +53,13 @@ macro_rules! kinds {
         impl Check {
             /// The kinds, by their names in the API.
             pub const KINDS: &[&str] = &[$(<$check as Kind>::NAME),*];
+
+            /// Its kind's name in the API.
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => <$check as Kind>::NAME,)*
+                }
+            }
 
             /// The check without its evidence, if that [fits a bundle](Claim::fits_a_bundle).
             pub fn claim(&self) -> Result<Claim, Refusal> {
@@ -88,6 +99,10 @@ kinds! {
     Log(LogClaim, LogCheck),
     Cohort(CohortClaim, CohortCheck),
     State(StateClaim, StateCheck),
+    Transaction(TransactionClaim, TransactionCheck),
+    Quorum(QuorumClaim, QuorumCheck),
+    Share(ShareClaim, ShareCheck),
+    AuthRoot(AuthRootClaim, AuthRootCheck),
 }
 
 impl Check {
@@ -98,6 +113,9 @@ impl Check {
             Work::ChainWalk { walk, .. } => walk.hashes(),
             Work::Signatures(signatures) => signatures.hashes(),
             Work::MerklePaths { hashes, .. } => hashes,
+            Work::Member { hashes, signatures, .. } => hashes + signatures.hashes(),
+            Work::Share(paths) => paths.hashes(),
+            Work::Outcomes { entries, .. } => entries.iter().map(AuthEntry::hashes).sum(),
         })
     }
 
@@ -105,12 +123,16 @@ impl Check {
     ///
     /// `verifies(entry, context, message)` is the verification of FIPS 204 or FIPS 205, in its pure form.
     pub fn verdict(&self, verifies: impl Fn(SignatureEntry<'_>, &[u8], &[u8]) -> bool) -> Verdict {
+        let climb = |check: &dyn TreeCheck| {
+            check.paths_with_evidence()?.iter().try_for_each(|(path, evidence)| path.judge(evidence))
+        };
         let ruling = self.work().and_then(|work| match work {
             Work::ChainWalk { walk, path } => walk.judge(path),
             Work::Signatures(signatures) => signatures.judge(verifies),
-            Work::MerklePaths { check, .. } => {
-                check.paths_with_evidence()?.iter().try_for_each(|(path, evidence)| path.judge(evidence))
-            }
+            Work::MerklePaths { check, .. } => climb(check),
+            Work::Member { check, signatures, .. } => climb(check).and_then(|()| signatures.judge(verifies)),
+            Work::Share(paths) => paths.judge(),
+            Work::Outcomes { entries, root } => AuthEntry::conclude(root, AuthEntry::root(entries, verifies)),
         });
         ruling.into()
     }

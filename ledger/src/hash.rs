@@ -13,6 +13,11 @@ pub fn sha3_256(message: &[u8]) -> Digest {
     Sha3_256::digest(message).into()
 }
 
+/// The Keccak-f that SHA3-256 takes for this many bytes.
+pub(crate) fn blocks(bytes: usize) -> u64 {
+    (bytes / BLOCK_BYTES + 1) as u64
+}
+
 /// The label that keeps one use of the hash apart from every other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Domain(pub &'static str);
@@ -34,12 +39,17 @@ impl Domain {
 
     /// `Hp(self, parts)`, in which each part follows its length.
     pub fn hash_parts(self, parts: &[&[u8]]) -> Digest {
+        sha3_256(&self.message_of_parts(parts))
+    }
+
+    /// The bytes that SHA3-256 gets for that.
+    pub fn message_of_parts(self, parts: &[&[u8]]) -> Vec<u8> {
         let mut message = self.message(&[]);
         for part in parts {
             message.extend((part.len() as u64).to_be_bytes());
             message.extend_from_slice(part);
         }
-        sha3_256(&message)
+        message
     }
 
     /// The bytes of a message that come before its data, of which there must be `N`.
@@ -58,6 +68,6 @@ impl Domain {
 
     /// The Keccak-f that this many bytes of data take.
     pub fn hashes(self, bytes: usize) -> u64 {
-        ((self.prefix_bytes() + bytes) / BLOCK_BYTES + 1) as u64
+        blocks(self.prefix_bytes() + bytes)
     }
 }

@@ -1,6 +1,6 @@
 //! What every kind of check must state.
 
-use crate::{ChainWalk, Digest, Refusal, Rejection, SignatureSet, TreeCheck};
+use crate::{AuthEntry, ChainWalk, Digest, Refusal, Rejection, SharePaths, SignatureSet, TreeCheck};
 
 /// A kind of check. No item has a default, so a new kind does not compile until it has stated them all.
 pub(crate) trait Kind {
@@ -42,5 +42,23 @@ pub enum Work<'a> {
         check: &'a dyn TreeCheck,
         /// The hashes that the verdict takes.
         hashes: u64,
+    },
+    /// A path into a batch, and then that batch's signatures.
+    Member {
+        /// What gives the path.
+        check: &'a dyn TreeCheck,
+        /// The hashes that the path takes.
+        hashes: u64,
+        /// The signatures.
+        signatures: SignatureSet<'a>,
+    },
+    /// A share's way to its data root.
+    Share(SharePaths<'a>),
+    /// Signatures whose outcomes, whatever they are, must give a root.
+    Outcomes {
+        /// The signatures.
+        entries: &'a [AuthEntry],
+        /// The root.
+        root: Digest,
     },
 }

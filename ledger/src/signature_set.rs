@@ -1,4 +1,4 @@
-//! What is left to verify of a signature, an authorization or a batch.
+//! What is left to verify of any check on signatures.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,9 @@ use crate::scheme::Scheme;
 use crate::tree::{self, LEAF};
 use crate::verdict::{Refusal, RefusalKind, Rejection, require};
 
+/// The domain of a transaction's digest, over its body.
+pub const TRANSACTION: Domain = Domain("sion/id/tx");
+
 /// The longest message of a signature in a bundle.
 pub const LONGEST_BUNDLED_MESSAGE: usize = 1024;
 
@@ -14,7 +17,7 @@ pub const LONGEST_BUNDLED_MESSAGE: usize = 1024;
 #[derive(Clone, Debug)]
 pub struct SignatureSet<'a> {
     /// At most 255 bytes.
-    pub context: &'a [u8],
+    pub context: Cow<'a, [u8]>,
     /// What they sign.
     pub message: SignedMessage<'a>,
     /// In the order of their schemes, so that a forgery is found as cheaply as it can be.
@@ -33,6 +36,17 @@ pub enum SignedMessage<'a> {
         /// The members' digests, in order.
         digests: &'a [Digest],
     },
+    /// The same, for whoever knows only the batch's root.
+    BatchRoot {
+        /// The account that signed.
+        signer: &'a Digest,
+        /// How many members the batch has.
+        size: u64,
+        /// The root of the tree of their digests.
+        root: &'a Digest,
+    },
+    /// The digest of the transaction that has this body.
+    Transaction(&'a [u8]),
 }
 
 /// One key's signature. Both have the lengths of their scheme.
@@ -40,8 +54,8 @@ pub enum SignedMessage<'a> {
 #[expect(missing_docs, reason = "the type's sentence defines them")]
 pub struct SignatureEntry<'a> {
     pub scheme: Scheme,
-    /// The key's place in its policy.
-    pub key_index: u8,
+    /// The key's place in its policy, or among all of its committee's keys.
+    pub key_index: usize,
     pub key: &'a [u8],
     pub signature: &'a [u8],
 }
@@ -54,18 +68,21 @@ impl<'a> SignedMessage<'a> {
 
     /// Its bytes, with a faster way to find the root of the tree whose leaves hold a batch's digests.
     pub fn bytes_with(self, root_of: impl FnOnce(&[Digest]) -> Digest) -> Cow<'a, [u8]> {
-        match self {
-            Self::Given(message) => message.into(),
-            Self::Batch { signer, digests } => {
-                let count = (digests.len() as u64).to_le_bytes();
-                Domain("sion/tx/batch").hash(&[signer, &count, &root_of(digests)]).to_vec().into()
-            }
-        }
+        let of_batch = |signer: &Digest, size: u64, root: &Digest| {
+            Domain("sion/tx/batch").hash(&[signer, &size.to_le_bytes(), root])
+        };
+        let digest = match self {
+            Self::Given(message) => return message.into(),
+            Self::Batch { signer, digests } => of_batch(signer, digests.len() as u64, &root_of(digests)),
+            Self::BatchRoot { signer, size, root } => of_batch(signer, size, root),
+            Self::Transaction(body) => TRANSACTION.hash(&[body]),
+        };
+        digest.to_vec().into()
     }
 }
 
 impl<'a> SignatureEntry<'a> {
-    pub(crate) fn new(scheme: Scheme, key_index: u8, key: &'a [u8], signature: &'a [u8]) -> Result<Self, Rejection> {
+    pub(crate) fn new(scheme: Scheme, key_index: usize, key: &'a [u8], signature: &'a [u8]) -> Result<Self, Rejection> {
         check_key_length(scheme, key)?;
         check_length(scheme, "signature", signature, scheme.lengths().1)?;
         Ok(Self { scheme, key_index, key, signature })
@@ -74,11 +91,12 @@ impl<'a> SignatureEntry<'a> {
 
 impl<'a> SignatureSet<'a> {
     pub(crate) fn new(
-        context: &'a [u8],
+        context: impl Into<Cow<'a, [u8]>>,
         message: SignedMessage<'a>,
         mut entries: Vec<SignatureEntry<'a>>,
     ) -> Result<Self, Rejection> {
-        check_context_length(context)?;
+        let context = context.into();
+        check_context_length(&context)?;
         entries.sort_by_key(|entry| entry.scheme);
         Ok(Self { context, message, entries })
     }
@@ -88,6 +106,8 @@ impl<'a> SignatureSet<'a> {
         let to_find_message = match self.message {
             SignedMessage::Given(_) => 0,
             SignedMessage::Batch { digests, .. } => 2 * digests.len() as u64,
+            SignedMessage::BatchRoot { .. } => 1,
+            SignedMessage::Transaction(body) => TRANSACTION.hashes(body.len()),
         };
         to_find_message + self.entries.iter().map(|entry| self.hashes_of(entry)).sum::<u64>()
     }
@@ -96,7 +116,7 @@ impl<'a> SignatureSet<'a> {
     pub fn hashes_of(&self, entry: &SignatureEntry<'_>) -> u64 {
         let message_bytes = match self.message {
             SignedMessage::Given(message) => message.len(),
-            SignedMessage::Batch { .. } => size_of::<Digest>(),
+            _ => size_of::<Digest>(),
         };
         entry.scheme.hashes(self.context.len() + message_bytes)
     }
@@ -108,7 +128,7 @@ impl<'a> SignatureSet<'a> {
 
     pub(crate) fn judge(&self, verifies: impl Fn(SignatureEntry<'_>, &[u8], &[u8]) -> bool) -> Result<(), Rejection> {
         let message = self.message.bytes();
-        let failed = self.entries.iter().find(|&&entry| !verifies(entry, self.context, &message));
+        let failed = self.entries.iter().find(|&&entry| !verifies(entry, &self.context, &message));
         Self::conclude(failed.map(|entry| entry.scheme))
     }
 }

@@ -86,6 +86,11 @@ impl PathBits {
             Some(*node)
         })
     }
+
+    /// The last of those nodes, or else the leaf itself.
+    pub fn root(self, leaf: Digest, path: &[Digest]) -> Digest {
+        self.ancestors(leaf, path).last().unwrap_or(leaf)
+    }
 }
 
 /// The root of the tree over leaves that are already hashed, by the definition of RFC 9162.

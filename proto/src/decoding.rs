@@ -197,6 +197,10 @@ mod tests {
             size_of::<v1::LogCheck>(),
             size_of::<v1::CohortCheck>(),
             size_of::<v1::StateCheck>(),
+            size_of::<v1::TransactionCheck>(),
+            size_of::<v1::QuorumCheck>(),
+            size_of::<v1::ShareCheck>(),
+            size_of::<v1::AuthRootCheck>(),
         ];
         assert_eq!(sizes.len(), proofhouse_verifier::Check::KINDS.len(), "the list has every kind of check");
         for (kind, size) in (1..).zip(sizes) {

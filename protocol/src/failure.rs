@@ -13,8 +13,10 @@ pub enum Failure {
     Claim { index: usize, rule: Rejection },
     #[error("claim {index}, counting from 0, is of a kind that no proof can hold")]
     Unprovable { index: usize },
-    #[error("the proof's list of which keys signed is malformed")]
-    Signers,
+    #[error("the proof's list of batches' members is malformed")]
+    Members,
+    #[error("a proof holds fewer than 2^31 keys and entries, and these claims have more")]
+    SignatureCount,
     #[error("the proof is for other claims")]
     OtherClaims,
     #[error("the proof is cut short")]

@@ -1,8 +1,8 @@
 //! A whole proof, and the pieces that it is made from.
 //!
 //! ```text
-//! le32 version ‖ le32 length ‖ which keys signed ‖ le64 0 ‖ the seal
-//! le32 version ‖ le32 length ‖ which keys signed ‖ le64 with a bit for each chip that is used ‖ a lone leaf
+//! le32 version ‖ le32 length ‖ batches' members ‖ le64 0 ‖ the seal
+//! le32 version ‖ le32 length ‖ batches' members ‖ le64 with a bit for each chip that is used ‖ a lone leaf
 //! ```
 
 use proofhouse_kernels::binary::Gf192;
@@ -26,16 +26,16 @@ pub fn verify(claims: &dyn ClaimList, proof: &[u8]) -> Result<(), Failure> {
     if header as u32 != VERSION {
         return Err(Failure::Range);
     }
-    let (signers, rest) = rest.0.split_at_checked((header >> 32) as usize).ok_or(Failure::Truncated)?;
-    let statement = Statement::of(claims, signers)?;
+    let (members, rest) = rest.0.split_at_checked((header >> 32) as usize).ok_or(Failure::Truncated)?;
+    let statement = Statement::of(claims, members)?;
     let span = verify_top(rest)?;
     let [start, end] = [statement.list(0), statement.claims].map(|digest| words_of(&digest).map(Gf192::from));
     if span == (Span { start, end }) { Ok(()) } else { Err(Failure::OtherClaims) }
 }
 
 /// The proof that has this top.
-pub fn assemble(signers: &[u8], top: &[u8]) -> Vec<u8> {
-    [&VERSION.to_le_bytes()[..], &(signers.len() as u32).to_le_bytes(), signers, top].concat()
+pub fn assemble(members: &[u8], top: &[u8]) -> Vec<u8> {
+    [&VERSION.to_le_bytes()[..], &(members.len() as u32).to_le_bytes(), members, top].concat()
 }
 
 /// Checks a proof's **top**: its bytes from the word that says whether they are a seal or a lone leaf.

@@ -108,7 +108,7 @@ mod tests {
     fn the_chips_are_within_their_bounds() {
         let circuit = LeafCircuit::full();
         assert!(circuit.interaction_variables() <= INTERACTION_VARIABLES);
-        assert_eq!(circuit.dimensions(), [688_640, 450_816]);
+        assert_eq!(circuit.dimensions(), [786_944, 475_392]);
         assert_eq!(circuit.stages.len(), 21, "the protocol's page argues from this depth");
         let mut interactions = circuit.members.iter().flat_map(|member| &member.chip.interactions);
         assert!(interactions.all(|interaction| interaction.wires.len() <= 64 * PRESENCE_WORD));

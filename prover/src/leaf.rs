@@ -3,14 +3,21 @@
 use std::ops::Range;
 
 use proofhouse_ledger::Digest;
-use proofhouse_protocol::statement::{Entry, WalkGoal, list_post};
+use proofhouse_protocol::statement::{Entry, Post, WalkGoal, list_post};
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Bytes};
 
 /// The part of a job that one leaf proves. With the [checks](Self::checks) that it names, it is all that a worker needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Leaf {
     pub(crate) start: Carry,
     pub(crate) end: Carry,
+    /// From the check of its first task to that of its last.
+    pub(crate) checks: Range<usize>,
+    /// The number of the first of those checks' signatures.
+    pub(crate) first_number: u32,
+    /// Those of their goals that the statement leaves out.
+    pub(crate) repeats: Vec<u32>,
     /// Whether it is its job's only leaf.
     pub(crate) is_lone: bool,
     /// About what it takes to prove.
@@ -36,13 +43,16 @@ impl Cost {
 }
 
 /// A place between two leaves, and all that is unfinished there.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Carry {
-    /// The next goal to open: the index of its check, and its own among that check's.
+    /// No earlier task is left: the index of a check, and of a task among that check's.
     pub next: (usize, usize),
-    /// What is left of the goal before it.
+    /// What is left of the walk before it.
     pub walk: Option<Remainder>,
-    /// The rest of the next goal's group, unless that goal is the group's first.
+    /// What is left of a threshold or an `auth_root` that is under way.
+    #[serde(with = "As::<Vec<Bytes>>")]
+    pub unfinished: Vec<Post>,
+    /// The goals that are left of the group under way.
     pub group_rest: Option<Digest>,
     /// The list of the groups that have not been opened.
     pub later_groups: Digest,
@@ -66,7 +76,7 @@ impl Carry {
     /// The entries that its list has ahead of the later groups, the last first.
     pub fn entries(&self) -> Vec<Entry> {
         let posts = self.group_rest.iter().map(list_post).chain(self.walk.map(|walk| WalkGoal::from(walk).post()));
-        posts.fold(Vec::new(), |mut entries, post| {
+        posts.chain(self.unfinished.iter().copied()).fold(Vec::new(), |mut entries, post| {
             entries.push(Entry { post, rest: Some(entries.last().map_or(self.later_groups, Entry::digest)) });
             entries
         })
@@ -81,8 +91,7 @@ impl Carry {
 impl Leaf {
     /// The checks whose evidence it needs, by their places in the job.
     pub fn checks(&self) -> Range<usize> {
-        let (end, goals_opened) = self.end.next;
-        self.start.next.0..end + usize::from(goals_opened > 0)
+        self.checks.clone()
     }
 
     pub(crate) fn span(&self) -> [Digest; 2] {

@@ -26,7 +26,8 @@ mod pieces;
 mod plan;
 mod prove;
 mod records;
-mod task;
+mod sponge;
+mod tasks;
 mod tree;
 
 pub use assembly::Assembly;
@@ -36,5 +37,6 @@ pub use load::{FIXED_BYTES, node_cost};
 pub use pieces::{Input, Node, Progress};
 pub use plan::{LEAF_BYTES, MAX_PROOF_BYTES, Plan, piece_bytes};
 pub use proofhouse_protocol::dimensions::CHILDREN;
+pub use proofhouse_protocol::statement::MEMBER_BYTES;
 pub use prove::Prover;
 pub use tree::{Piece, Tree};

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::sha256::blocks;
 use proofhouse_ledger::tree::LEAF;
+use proofhouse_protocol::chips::padding::BEFORE_MESSAGE;
 use proofhouse_protocol::chips::slh_dsa::{CHAINS, digest_parts};
 use proofhouse_protocol::chips::{ChipKind, data_leaves, walks};
 use proofhouse_protocol::leaf::Shape;
@@ -13,7 +14,7 @@ use proofhouse_protocol::statement::{Goal, PathEnd, PathGoal};
 
 use crate::engine::circuit_of;
 use crate::leaf::Cost;
-use crate::task::{Evidence, Task};
+use crate::tasks::{EntryEvidence, Evidence, Task, Verification};
 
 const KINDS: usize = ChipKind::ALL.len();
 
@@ -53,20 +54,47 @@ impl Load {
         self.with([(ChipKind::WalkStride, strides), (ChipKind::WalkStep, singles), (ChipKind::WalkEnd, 1)])
     }
 
-    /// Adds all of a task but its walk. `chain_steps` are an SLH-DSA signature's, and `shares_key` is for ML-DSA.
-    pub fn with_task(self, task: &Task<'_>, chain_steps: usize, shares_key: bool) -> Self {
-        let load = self.with([(ChipKind::OpenEntry, task.goal.post_count())]);
-        match (&task.goal, &task.evidence) {
+    /// Adds all of a task but its walk, and the steps of its WOTS⁺ chains. `shares_key` is for ML-DSA.
+    pub fn with_task(self, task: &Task<'_>, shares_key: impl Fn(&[u8]) -> bool) -> Self {
+        let load = self.with([(ChipKind::OpenEntry, if task.opens_goal() { task.goal.post_count() } else { 0 })]);
+        let load = match (&task.goal, &task.evidence) {
             (Goal::Path(goal), Evidence::Path(evidence)) => load.with_path(goal, evidence.start.len()),
             (_, Evidence::State(check)) => {
                 load.with([(ChipKind::StateNode, check.siblings.len()), (ChipKind::StateEnd, 1)])
             }
             (_, Evidence::Cohort(path)) => load.with([(ChipKind::CohortNode, path.len()), (ChipKind::CohortEnd, 1)]),
-            (Goal::Signature(goal), _) => match goal.scheme {
-                ProvedScheme::SlhDsa(set) => load.with_slh_dsa(set, task.goal.post_count(), chain_steps),
-                ProvedScheme::MlDsa44 => load.with_ml_dsa(shares_key),
-            },
+            (_, Evidence::Share(paths)) => {
+                let nodes = paths.bits[0].depth() + paths.bits[1].depth();
+                load.with([(ChipKind::Share, 1), (ChipKind::PathNode, nodes), (ChipKind::PathEnd, 2)])
+            }
+            (_, Evidence::Seat(seat)) => {
+                let posts = if seat.signatures.is_empty() { 0 } else { seat.entry.posts.len() };
+                load.with([(ChipKind::Seat, 1), (ChipKind::OpenEntry, posts)])
+            }
+            (_, Evidence::Entry(entry)) => load.with_entry(entry),
+            (_, Evidence::Blocks(own)) => load.with([(ChipKind::SpongeBlock, own.blocks.len())]),
             _ => load,
+        };
+        task.verifications().into_iter().fold(load, |load, Verification { goal, .. }| match goal.scheme {
+            ProvedScheme::SlhDsa(set) => load.with_slh_dsa(set, blocks(BEFORE_MESSAGE + goal.message.len())),
+            ProvedScheme::MlDsa44 => load.with_ml_dsa(shares_key(goal.key)),
+        })
+    }
+
+    fn with_entry(self, EntryEvidence { entry, goal, splits, .. }: &EntryEvidence<'_>) -> Self {
+        let [key, message, signature] = entry.strings().map(<[u8]>::len);
+        let hashing = |lengths: &[usize]| {
+            (ChipKind::SpongeBlock, lengths.iter().map(|length| length / Sponge::SHA3_256.rate + 1).sum())
+        };
+        let load = self.with([(ChipKind::AuthEntry, 1), (ChipKind::Split, splits.len()), hashing(&[message])]);
+        match goal.as_ref().map(|goal| goal.scheme) {
+            Some(ProvedScheme::MlDsa44) => {
+                load.with([hashing(&[key, signature, key, 64 + message]), (ChipKind::Unpack, 4)])
+            }
+            Some(_) => {
+                load.with([hashing(&[key, signature]), (ChipKind::PaddedBlock, blocks(BEFORE_MESSAGE + message))])
+            }
+            None => load,
         }
     }
 
@@ -84,7 +112,7 @@ impl Load {
         }
     }
 
-    pub fn with_slh_dsa(self, set: SlhDsaSet, message_blocks: usize, chain_steps: usize) -> Self {
+    fn with_slh_dsa(self, set: SlhDsaSet, message_blocks: usize) -> Self {
         let ([signature, fors_tree, layer], set) = (ChipKind::of_set(set), set.parameters());
         let tweaked = |nodes: usize| blocks(22 + 16 * nodes);
         let digest = message_blocks + 1 + digest_parts(set).iter().sum::<usize>().div_ceil(32);
@@ -92,14 +120,13 @@ impl Load {
         self.with([
             (ChipKind::Compression, 1 + digest + trees),
             (ChipKind::MessageBlock, message_blocks - 1),
-            (ChipKind::ChainStep, chain_steps),
             (signature, 1),
             (fors_tree, set.k),
             (layer, set.d),
         ])
     }
 
-    pub fn with_ml_dsa(self, shares_key: bool) -> Self {
+    fn with_ml_dsa(self, shares_key: bool) -> Self {
         let keys = usize::from(!shares_key);
         let columns = 16 * (9 + 4 * keys);
         self.with([

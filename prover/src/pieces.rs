@@ -18,7 +18,7 @@ use crate::engine::node::{NodeWitness, replay};
 use crate::engine::{self, Interrupted, Watch};
 use crate::load::{Load, node_cost};
 use crate::records::{Records, leaf_records};
-use crate::task::{claim_of, tasks_of};
+use crate::tasks::{NumberedCheck, claim_of};
 use crate::{Leaf, ProveError};
 
 /// All that proving one piece takes.
@@ -46,15 +46,14 @@ fn report(progress: Progress<'_>, done: f64) -> Result<(), Interrupted> {
 
 /// The records of a leaf, given just the checks that it names.
 pub(crate) fn records_of(backend: Backend, leaf: &Leaf, checks: &[&Check]) -> Result<Records, ProveError> {
-    let numbered = || leaf.checks().zip(checks.iter().copied());
-    let claims = numbered().map(|(index, check)| claim_of(index, check)).collect::<Result<Vec<_>, _>>()?;
+    let claims =
+        leaf.checks().zip(checks).map(|(index, check)| claim_of(index, check)).collect::<Result<Vec<_>, _>>()?;
     let mut tasks = Vec::new();
-    for ((index, check), claim) in numbered().zip(&claims) {
-        let own = tasks_of(index, check, claim)?.into_iter().enumerate();
-        tasks.extend(
-            own.filter(|&(goal, _)| (leaf.start.next..leaf.end.next).contains(&(index, goal)))
-                .map(|(_, task)| (index, task)),
-        );
+    for check in NumberedCheck::all(leaf.checks.start, leaf.first_number, checks, &claims) {
+        let bound = |(index, task): (usize, usize)| Some(task).filter(|_| index == check.index);
+        let wanted = bound(leaf.start.next).unwrap_or(0)..bound(leaf.end.next).unwrap_or(usize::MAX);
+        let own = check.tasks(backend, &leaf.repeats, wanted, &leaf.end.unfinished)?;
+        tasks.extend(own.into_iter().map(|(_, task)| (check.index, task)));
     }
     Ok(leaf_records(backend, leaf, &tasks))
 }

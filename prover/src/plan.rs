@@ -6,7 +6,7 @@ use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_ledger::{Check, Claim};
 use proofhouse_protocol::hash::words_of;
-use proofhouse_protocol::statement::{Signers, Statement};
+use proofhouse_protocol::statement::{Statement, list_members, place_of};
 use proofhouse_protocol::transcript::Role;
 use proofhouse_protocol::verify::{Span, Verified};
 use proofhouse_protocol::{Failure, proof};
@@ -16,39 +16,39 @@ use rayon::prelude::*;
 use crate::cutting::cut;
 use crate::leaf::{Cost, Leaf};
 use crate::load::node_cost;
-use crate::task::claim_of;
+use crate::tasks::{NumberedCheck, claim_of};
 use crate::{Input, Node, Piece, ProveError, Tree};
 
 /// The most memory that a leaf takes. With at least this much, a job's leaves and its proof do not depend on the limit.
 pub const LEAF_BYTES: u64 = 1 << 30;
 
-/// The most bytes of a proof, apart from its list of which keys signed. Only a lone leaf comes near.
+/// The most bytes of a proof, apart from its list of batches' members. Only a lone leaf comes near.
 pub const MAX_PROOF_BYTES: u64 = 320 << 10;
 
 /// The leaves of a job, and what its proof needs besides.
 pub struct Plan {
     claims: Vec<Claim>,
-    signers: Vec<u8>,
+    members: Vec<u8>,
     leaves: Vec<Leaf>,
 }
 
 /// The length of a piece below the top.
 pub fn piece_bytes(piece: Piece) -> u64 {
-    if piece.level == 0 { 331_760 } else { 190_064 }
+    if piece.level == 0 { 333_448 } else { 190_064 }
 }
 
 impl Plan {
     /// Cuts checks, which must all be valid, into leaves that each take at most `memory` bytes.
     pub fn new(backend: Backend, checks: &[&Check], memory: u64) -> Result<Self, ProveError> {
         let claims = Vec::from_par_iter(checks.par_iter().enumerate().map(|(index, check)| claim_of(index, check)));
-        let (claims, mut signers) = (claims.into_iter().collect::<Result<Vec<_>, _>>()?, Vec::new());
-        for (index, (check, claim)) in checks.iter().zip(&claims).enumerate() {
+        let claims = claims.into_iter().collect::<Result<Vec<_>, _>>()?;
+        for (index, check) in checks.iter().enumerate() {
             check.work().map_err(|rule| ProveError::Invalid { index, rule })?;
-            Signers::of(check).write(index, claim, &mut signers);
         }
-        let statement = Statement::of(&claims.as_slice(), &signers)?;
-        let leaves = cut(backend, (checks, &claims), &statement, memory.min(LEAF_BYTES))?;
-        Ok(Self { claims, signers, leaves })
+        let members = list_members(checks.iter().copied().map(place_of));
+        let statement = Statement::of(&claims.as_slice(), &members)?;
+        let leaves = cut(backend, &NumberedCheck::all(0, 0, checks, &claims), &statement, memory.min(LEAF_BYTES))?;
+        Ok(Self { claims, members, leaves })
     }
 
     /// Its leaves.
@@ -93,12 +93,12 @@ impl Plan {
         }
         let leaves = &self.leaves[tree.under(piece, 0)];
         let [start, end] =
-            [leaves[0].start, leaves[leaves.len() - 1].end].map(|carry| words_of(&carry.digest()).map(Gf192::from));
+            [&leaves[0].start, &leaves[leaves.len() - 1].end].map(|carry| words_of(&carry.digest()).map(Gf192::from));
         if span == (Span { start, end }) { Ok(()) } else { Err(Failure::OtherClaims.into()) }
     }
 
     /// The job's proof, from that of its top piece.
     pub fn bundle(&self, top: &[u8]) -> Result<VerifiedBundle, ProveError> {
-        Ok(VerifiedBundle::verify(self.claims.clone(), proof::assemble(&self.signers, top))?)
+        Ok(VerifiedBundle::verify(self.claims.clone(), proof::assemble(&self.members, top))?)
     }
 }

@@ -39,7 +39,7 @@ fn every_kind_of_signature_is_proved_beside_other_kinds() {
     assert!(checks.iter().all(|check| bundle.covers(&check.claim().unwrap()) == Coverage::Proved));
     // Stored bundles must keep verifying: any change to a chip's gates needs a new format version.
     let fingerprint = format!("{} {:02x?}", bundle.proof().len(), &Domain("").hash(&[bundle.proof()])[..6]);
-    assert_eq!(fingerprint, "223141 [42, 20, cb, 27, 01, bd]");
+    assert_eq!(fingerprint, "224488 [c2, 40, 10, ec, 80, f6]");
     assert_eq!(bundle.covers(&workload.signature(&signers[2]).claim().unwrap()), Coverage::Unproved);
     assert!(bundle.proof().len() as u64 <= MAX_PROOF_BYTES);
 }
@@ -53,7 +53,7 @@ fn messages_of_every_length_about_a_blocks_end() {
 #[test]
 fn signatures_ground_for_more_steps_are_proved_in_more_leaves() {
     let mut workload = Workload::new(8);
-    let [ordinary, ground] = [1, 1 << 14].map(|tries| vec![workload.ground_signature(tries); 3]);
+    let [ordinary, ground] = [1, 1 << 14].map(|tries| [0; 3].map(|_| workload.ground_signature(tries)));
     let just_enough = prover().plan(&Vec::from_iter(&ordinary)).unwrap().leaves()[0].cost.bytes + (1 << 20);
     let prover = Prover::new(Backend::detect(), just_enough);
     assert_eq!([&ordinary, &ground].map(|checks| prover.plan(&Vec::from_iter(checks)).unwrap().leaves().len()), [1, 2]);
@@ -77,7 +77,7 @@ fn leaves_keep_signatures_whole_and_may_part_those_of_one_claim() {
 fn a_key_is_expanded_again_after_its_last_turn() {
     let mut workload = Workload::new(7);
     let signer = workload.signer(Scheme::MlDsa44);
-    prover().prove(&vec![workload.signature(&signer); 257]).unwrap();
+    prover().prove(&Vec::from_iter((0..257).map(|_| workload.signature(&signer)))).unwrap();
 }
 
 #[test]

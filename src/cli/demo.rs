@@ -18,7 +18,7 @@ use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::security::LEVEL;
 use proofhouse_verifier::rules::chain::walk;
 use proofhouse_verifier::rules::settlement::{SettlementCheck, SettlementClaim, Stream};
-use proofhouse_verifier::{Backend, Check, Coverage, Digest, Verdict};
+use proofhouse_verifier::{Backend, Check, Coverage, Digest, Judge, Verdict};
 use prost::Message;
 use rayon::prelude::*;
 use serde_json::json;
@@ -34,6 +34,8 @@ const LENGTH: u64 = 1 << 20;
 const SPACING: u64 = 1024;
 /// The settlements that are also proved together with their signatures.
 const SIGNED: usize = 4;
+/// The dual signatures under one `auth_root`.
+const CHUNK: usize = 3;
 /// The two jobs whose proofs are compared have this many settlements.
 const COMPARED: [usize; 2] = [100, 1000];
 /// A full leaf takes several seconds, so the demo gives those jobs room only for small ones.
@@ -115,6 +117,23 @@ async fn demo(context: &Context) -> Result<Status> {
     say(format!("validator  verified a proof of {whole_bytes}, and needed no signature"))?;
 
     let started = Instant::now();
+    let (chunk, outcomes) =
+        block_in_place(|| Judge::new(backend).auth_root(Workload::new(0).dual_entries(CHUNK, CHUNK)));
+    let rejected = outcomes.iter().filter(|&&is_valid| !is_valid).count();
+    ensure!(rejected == 1, "the chunk got the wrong outcomes");
+    let (root, chunk_bytes) =
+        (chunk.claim.root, prove_and_cover(channel.clone(), "chunk", &[Check::AuthRoot(chunk)]).await?);
+    say(format!(
+        "operator   proved the outcomes of {} signatures, one of them forged, in {:.2?}",
+        outcomes.len(),
+        started.elapsed()
+    ))?;
+    say(format!(
+        "validator  verified a proof of {chunk_bytes}, and needed only the root {}…",
+        hex::encode(&root[..8])
+    ))?;
+
+    let started = Instant::now();
     let answers = answer_round(backend, folder.path())?;
     let raw_bytes: usize = answers.iter().map(|check| v1::Check::from(check).encoded_len()).sum();
     let storage_bytes = prove_and_cover(channel, "storage", &answers).await?;
@@ -141,6 +160,7 @@ async fn demo(context: &Context) -> Result<Status> {
             "prove_seconds": proving.as_secs_f64(),
             "verify_seconds": verifying.as_secs_f64(), "proof_bytes": proof_bytes, "security_bits": LEVEL,
             "signed_settlements": SIGNED, "signed_seconds": signing.as_secs_f64(), "signed_proof_bytes": whole_bytes.0,
+            "chunk_signatures": outcomes.len(), "chunk_rejections": rejected, "chunk_proof_bytes": chunk_bytes.0,
             "sealed_settlements": COMPARED, "sealed_proof_bytes": sealed_bytes,
             "deals": DEALS, "storage_seconds": storing.as_secs_f64(), "storage_proof_bytes": storage_bytes.0,
         }))?;

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
+mod auth_root;
 mod backup;
 mod bench;
 mod build_kernels;
@@ -82,6 +83,8 @@ enum Command {
     Verify(verify::Args),
     /// Compute a Pulse's data root
     DataRoot(data_root::Args),
+    /// Put signature checks and their true outcomes, failures too, under one root
+    AuthRoot(auth_root::Args),
     /// Build payment streams, and reveal, audit and settle their payments
     #[command(subcommand)]
     Stream(stream::Command),
@@ -127,6 +130,7 @@ impl Cli {
             Command::Prove(args) => prove::run(args, context),
             Command::Verify(args) => verify::run(args, context),
             Command::DataRoot(args) => data_root::run(&args, context),
+            Command::AuthRoot(args) => auth_root::run(&args, context),
             Command::Stream(command) => stream::run(command, context),
             Command::Store(args) => store::run(args, context),
             Command::Doctor => doctor::run(context),

@@ -107,6 +107,16 @@ fn describe(claim: &Claim) -> String {
             let found = if claim.value.is_some() { "present" } else { "absent" };
             format!("state: key {} is {found} under {}", hex::encode(claim.key), hex::encode(claim.root))
         }
+        Claim::Transaction(claim) => {
+            format!("transaction: {} of {}", hex::encode(claim.body.digest()), hex::encode(claim.body.sender()))
+        }
+        Claim::Quorum(claim) => {
+            format!("quorum: of {} seats on {}", claim.committee.seats().len(), hex::encode(claim.message))
+        }
+        Claim::Share(claim) => {
+            format!("share: row {}, column {} under {}", claim.row, claim.column, hex::encode(claim.data_root))
+        }
+        Claim::AuthRoot(claim) => format!("auth_root: {} outcomes under {}", claim.count, hex::encode(claim.root)),
     }
 }
 

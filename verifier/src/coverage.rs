@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use proofhouse_ledger::rules::log::LogClaim;
+use proofhouse_ledger::rules::quorum::QuorumClaim;
 use proofhouse_ledger::{ChainWalk, Claim, Rejection};
 
 /// What a bundle says about a validator's own claim.
@@ -52,6 +53,9 @@ impl Fact {
             &Claim::Log(claim) if claim.old_size == 0 => {
                 Self::Whole(Claim::Log(LogClaim { old_root: [0; 32], ..claim }))
             }
+            Claim::Quorum(QuorumClaim { committee, message }) => {
+                Self::Whole(Claim::Quorum(QuorumClaim { committee: committee.clone().sorted(), message: *message }))
+            }
             Claim::Storage(_)
             | Claim::Signature(_)
             | Claim::Authorization(_)
@@ -59,7 +63,10 @@ impl Fact {
             | Claim::Inclusion(_)
             | Claim::Log(_)
             | Claim::Cohort(_)
-            | Claim::State(_) => Self::Whole(claim.clone()),
+            | Claim::State(_)
+            | Claim::Transaction(_)
+            | Claim::Share(_)
+            | Claim::AuthRoot(_) => Self::Whole(claim.clone()),
         })
     }
 }

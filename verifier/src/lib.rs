@@ -7,6 +7,7 @@
 //! - With a proof in place of the evidence, [`VerifiedBundle::verify`] checks the proof once, and
 //!   [`VerifiedBundle::covers`] then answers for each claim that the validator builds **from its own state**.
 //! - [`data::DataSquare`] computes a Pulse's data root, and gives its shares.
+//! - [`pulse`] has the messages that validators sign, and turns lane certificates into checks.
 //!
 //! ```
 //! use proofhouse_verifier::rules::chain::{ChainClaim, walk};
@@ -25,8 +26,9 @@ pub mod proof;
 
 pub use bundle::VerifiedBundle;
 pub use coverage::Coverage;
-pub use judge::{Judge, Pending};
+pub use judge::{Judge, Outcome, Pending};
 pub use proofhouse_kernels::{Backend, Bulk, Engine};
 pub use proofhouse_ledger::{
-    Amount, Check, Claim, Digest, LEDGER_VERSION, Refusal, RefusalKind, Rejection, Scheme, Verdict, hash, rules, tree,
+    Amount, Check, Claim, Digest, LEDGER_VERSION, Refusal, RefusalKind, Rejection, Scheme, Verdict, hash, pulse, rules,
+    tree,
 };

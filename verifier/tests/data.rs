@@ -1,9 +1,10 @@
 //! Data roots and shares against the ledger's definition, written plainly.
 
+use proofhouse_bench::PlainVerdict;
 use proofhouse_ledger::data_square::{self, Axis, GENERATOR, MODULUS, SHARE, axis_leaf};
 use proofhouse_verifier::data::{BlobTooLong, DataSquare, MAX_BLOB_BYTES, side};
-use proofhouse_verifier::tree::{self, PathBits};
-use proofhouse_verifier::{Backend, Digest};
+use proofhouse_verifier::tree;
+use proofhouse_verifier::{Backend, Check, Digest, Verdict};
 use rand::prelude::*;
 
 fn times(a: u64, b: u64) -> u64 {
@@ -45,12 +46,6 @@ fn roots(lines: &[Vec<u64>]) -> Vec<Digest> {
     lines.iter().map(|line| tree::root(&Vec::from_iter(line.iter().copied().map(share_leaf)))).collect()
 }
 
-fn climb(leaf: Digest, index: usize, size: usize, path: &[Digest]) -> Digest {
-    let bits = PathBits::new(index as u64, size as u64).unwrap();
-    assert_eq!(path.len(), bits.depth());
-    bits.ancestors(leaf, path).last().unwrap()
-}
-
 #[test]
 fn the_specifications_example() {
     let digest = hex::decode("0b91712df24f0487bd65a570d2d12e7b5c4c8670527b4cf394e8c4807714fe5f").unwrap();
@@ -82,9 +77,8 @@ fn every_backend_gives_the_plain_roots_and_shares_that_lead_to_them() {
             assert_eq!((square.k(), square.data_root()), (k, data_square::data_root(k, &axis_root)));
             for (row, column) in [(0, 0), (k - 1, k), (k, k - 1), (2 * k - 1, 2 * k - 1)] {
                 let share = square.share(row, column).unwrap();
-                assert_eq!(share.symbol, rows[row][column]);
-                let row_root = climb(share_leaf(share.symbol), column, 2 * k, &share.path);
-                assert_eq!(climb(axis_leaf(Axis::Row, row, &row_root), row, 4 * k, &share.axis_path), axis_root);
+                assert_eq!((share.claim.symbol, share.claim.data_root), (rows[row][column], square.data_root()));
+                assert_eq!(Check::Share(share).judge_plainly(), Verdict::Valid);
             }
             assert_eq!((square.share(2 * k, 0), square.share(0, 2 * k)), (None, None));
         }

@@ -4,11 +4,23 @@ use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
 #[derive(Arbitrary, Debug)]
 pub enum Edit {
-    Flip { at: u32, bits: u8 },
+    Flip {
+        at: u32,
+        bits: u8,
+    },
     /// Counted from the end, where a signature's hints are.
-    FlipBack { at: u8, bits: u8 },
-    Insert { at: u32, bytes: Vec<u8> },
-    Remove { at: u32, count: u16 },
+    FlipBack {
+        at: u8,
+        bits: u8,
+    },
+    Insert {
+        at: u32,
+        bytes: Vec<u8>,
+    },
+    Remove {
+        at: u32,
+        count: u16,
+    },
 }
 
 impl Edit {

@@ -1,14 +1,15 @@
 //! The thread that gives each check of a new job its verdict.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use proofhouse_verifier::{Digest, Judge, Verdict};
+use proofhouse_verifier::{Check, Digest, Judge, Verdict};
 
 use super::active::ActiveJobs;
 use super::record::{Attempt, EvidenceId, JobSize};
 use super::runtime::JobRuntime;
 use super::worker::{WorkerError, catch_panic};
-use crate::metrics::{NONE, kind, with_backend};
+use crate::metrics::{NONE, with_backend};
 use crate::verdicts::{for_proof, judge_watched, valid};
 
 /// Judges jobs in order of arrival, until the service stops.
@@ -42,10 +43,10 @@ fn judge_job(
 ) -> Result<(Arc<[Verdict]>, JobSize), WorkerError> {
     let manager = &runtime.manager;
     let mut all_verdicts = Vec::new();
-    let mut size = JobSize::default();
+    let (mut size, mut batches) = (JobSize::default(), HashSet::new());
     for part in manager.store.parts(evidence, fingerprint) {
         let checks = manager.codec.decode(&part?);
-        let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, kind)));
+        let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, Check::kind)));
         let prechecked = Vec::from_iter(checks.into_iter().map(|check| manager.limits.precheck(check)));
         let (verdicts, backend) =
             with_backend(judge, || judge_watched(judge, &prechecked, &mut |_| runtime.should_continue(&[attempt])));
@@ -55,7 +56,7 @@ fn judge_job(
             let of_backend = all.filter(|(_, check)| check.is_ok() == was_hashed);
             manager.metrics.judged(backend, of_backend.map(|(judged, _)| judged));
         }
-        size = valid(&prechecked, &verdicts).fold(size, |size, check| size + manager.size(check));
+        size = valid(&prechecked, &verdicts).fold(size, |size, check| size + manager.size(check, &mut batches));
         all_verdicts.extend(verdicts);
     }
     Ok((all_verdicts.into(), size))

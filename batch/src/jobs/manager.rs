@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use proofhouse_verifier::{Check, Verdict};
+use proofhouse_prover::MEMBER_BYTES;
+use proofhouse_verifier::{Check, Digest, Verdict};
 use tokio::sync::watch;
 
 use super::active::ActiveJobs;
@@ -96,13 +97,12 @@ impl JobManager {
         result
     }
 
-    /// What a check that passed the precheck adds to a job's size, apart from its bytes.
-    pub fn size(&self, (check, hashes): &(Check, u64)) -> JobSize {
+    /// What a check that passed the precheck adds to a job's size, apart from its bytes. `batches` is as for [`work`].
+    pub fn size(&self, (check, hashes): &(Check, u64), batches: &mut HashSet<Digest>) -> JobSize {
         let claim_bytes = check.claim().map_or(0, |claim| self.codec.claim_bytes(&claim));
-        // The proof may say which of a policy's keys signed: the claim's index, and a bit for each key.
-        let claim_bytes =
-            claim_bytes + if matches!(check, Check::Authorization(_) | Check::Batch(_)) { 4 + 32 } else { 0 };
-        JobSize { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes) }
+        // The proof lists each member of a batch.
+        let claim_bytes = claim_bytes + if matches!(check, Check::Transaction(_)) { MEMBER_BYTES } else { 0 };
+        JobSize { bytes: 0, claims: 1, claim_bytes, hashes: *hashes, work: work(check, *hashes, batches) }
     }
 
     /// Stores a job and queues it. The caller must have checked the quotas while holding the same lock.

@@ -1,10 +1,13 @@
 //! A job's metadata: everything that is known of it except its checks.
 
+use std::collections::HashSet;
 use std::ops::Add;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use proofhouse_ledger::AuthEntry;
 use proofhouse_ledger::Work as LedgerWork;
+use proofhouse_ledger::rules::transaction::TransactionCheck;
 use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
 
 use super::types::{JobSpec, Name};
@@ -87,20 +90,34 @@ impl Add for JobSize {
     }
 }
 
-/// The work that a check adds to a bundle, given its hashes.
-pub(super) fn work(check: &Check, hashes: u64) -> Work {
+/// The work that a check adds to a bundle, given its hashes. `batches` has the roots of the batches whose signatures are counted.
+pub(super) fn work(check: &Check, hashes: u64, batches: &mut HashSet<Digest>) -> Work {
     /// ML-DSA is mostly arithmetic, which its hashes do not count. It takes about as long to prove as this many.
     const LATTICE_HASHES: u64 = 1000;
     let (kind, hashes) = match check {
         Check::Chain(_) | Check::Settlement(_) => (Kind::Chains, hashes),
-        Check::Signature(_) | Check::Authorization(_) | Check::Batch(_) => {
-            let entries = if let Ok(LedgerWork::Signatures(set)) = check.work() { set.entries } else { Vec::new() };
+        Check::Transaction(TransactionCheck { member: Some(member), .. }) if !batches.insert(member.place.root) => {
+            (Kind::Trees, member.path.len() as u64)
+        }
+        Check::Signature(_)
+        | Check::Authorization(_)
+        | Check::Batch(_)
+        | Check::Transaction(_)
+        | Check::Quorum(_)
+        | Check::AuthRoot(_) => {
+            let entries = match check.work() {
+                Ok(LedgerWork::Signatures(signatures) | LedgerWork::Member { signatures, .. }) => signatures.entries,
+                Ok(LedgerWork::Outcomes { entries, .. }) => entries.iter().filter_map(AuthEntry::to_verify).collect(),
+                _ => Vec::new(),
+            };
             let lattice = entries.iter().filter(|entry| entry.scheme == Scheme::MlDsa44).count();
             (Kind::Signatures, hashes + LATTICE_HASHES * lattice as u64)
         }
         // Its leaf is public, so only its path is proved.
         Check::Inclusion(check) => (Kind::Trees, check.path.len() as u64),
-        Check::Storage(_) | Check::Log(_) | Check::Cohort(_) | Check::State(_) => (Kind::Trees, hashes),
+        Check::Storage(_) | Check::Log(_) | Check::Cohort(_) | Check::State(_) | Check::Share(_) => {
+            (Kind::Trees, hashes)
+        }
     };
     // Even a check with no hashes needs a proof, and so the fixed cost of its kind.
     Work::of(kind, hashes.max(1))
@@ -129,8 +146,16 @@ mod tests {
         let [lattice, hash_based] = [Scheme::MlDsa44, Scheme::SlhDsa128f].map(|scheme| {
             let signer = workload.signer(scheme);
             let check = workload.signature(&signer);
-            work(&check, check.hashes().unwrap()).hashes(Kind::Signatures)
+            work(&check, check.hashes().unwrap(), &mut HashSet::new()).hashes(Kind::Signatures)
         });
         assert!((5..20).contains(&(hash_based / lattice)), "{lattice} and {hash_based}");
+    }
+
+    #[test]
+    fn a_batchs_signatures_are_forecast_once() {
+        let (members, batches) = (Workload::new(1).batch(3), &mut HashSet::new());
+        let forecast =
+            members.iter().map(|check| work(check, check.hashes().unwrap(), batches).hashes(Kind::Signatures) > 0);
+        assert_eq!(Vec::from_iter(forecast), [true, false, false]);
     }
 }

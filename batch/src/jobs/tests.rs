@@ -123,7 +123,8 @@ impl Fixture {
                 prechecked.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly())
             };
             let verdicts: Vec<_> = prechecked.iter().cloned().map(judge).collect();
-            let size = valid(&prechecked, &verdicts).fold(JobSize::default(), |size, check| size + manager.size(check));
+            let size = valid(&prechecked, &verdicts)
+                .fold(JobSize::default(), |size, check| size + manager.size(check, &mut Default::default()));
             manager.judged(attempt, &verdicts.into(), size, at(now)).unwrap();
         }
         let worker = |name: &str| WorkerStatus { name: name.into(), initial_costs: Costs::CORE, backlog: 0.0 };

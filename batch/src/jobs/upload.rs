@@ -58,10 +58,9 @@ impl Upload {
             size_of_val(prechecked) as u64 + prechecked.as_ref().map_or(0, |(check, _)| check.bytes())
         };
         let bytes = prechecked.iter().map(in_memory).sum::<u64>().max(part.len() as u64);
-        let more = prechecked
-            .iter()
-            .flatten()
-            .fold(JobSize { bytes, ..JobSize::default() }, |size, check| size + self.manager.size(check));
+        let more = prechecked.iter().flatten().fold(JobSize { bytes, ..JobSize::default() }, |size, check| {
+            size + self.manager.size(check, &mut Default::default())
+        });
         active.lock().quotas.try_reserve(&self.spec.client, self.quota, self.size, more)?;
         self.size = self.size + more;
 

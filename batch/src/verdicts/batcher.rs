@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError};
 use tokio::sync::oneshot;
 
 use super::queue::{BatchSize, CostedCheck, Queue, SLICE_STEPS, outcomes};
-use crate::metrics::{Metrics, NONE, kind, with_backend};
+use crate::metrics::{Metrics, NONE, with_backend};
 use crate::{Limits, pool};
 
 /// Judges callers' checks in shared batches.
@@ -71,7 +71,7 @@ impl Batcher {
         let started = Instant::now();
         let shared = self.shared.clone();
         let precheck = |check: Result<Check, Refusal>| {
-            let kind = check.as_ref().map_or(NONE, kind);
+            let kind = check.as_ref().map_or(NONE, Check::kind);
             let unhashed = |verdict: &Verdict| shared.metrics.judged(NONE, [(kind, verdict)].into_iter());
             self.limits.precheck(check).map(CostedCheck::new).inspect_err(unhashed)
         };

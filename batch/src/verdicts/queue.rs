@@ -7,7 +7,6 @@ use proofhouse_verifier::{Bulk, Check, Pending, RefusalKind, Verdict};
 use tokio::sync::oneshot;
 
 use crate::Limits;
-use crate::metrics::kind;
 
 /// The most steps of one chain that are hashed in one batch: about a millisecond.
 pub(super) const SLICE_STEPS: u64 = 4096;
@@ -83,7 +82,7 @@ pub(super) struct CostedCheck {
 impl CostedCheck {
     pub fn new((check, hashes): (Check, u64)) -> Self {
         let bytes = check.bytes();
-        let kind = kind(&check);
+        let kind = check.kind();
         let pending = Pending::new(check);
         Self {
             kind,

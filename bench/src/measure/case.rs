@@ -7,7 +7,7 @@ use super::scheduler::SchedulerBenchmark;
 use super::server::TargetServer;
 use super::setup::BenchSetup;
 use super::size::RunSize;
-use super::{data_root, file, jobs, proofs, service, verdicts};
+use super::{data_root, file, jobs, proofs, pulse, service, verdicts};
 use crate::results::{Group, Results};
 
 /// Why the workloads that were asked for cannot be run.
@@ -28,6 +28,8 @@ pub struct Case(Kind);
 enum Kind {
     Verdicts(&'static verdicts::VerdictWorkload),
     File,
+    Round,
+    Transfers,
     DataRoot(&'static data_root::DataWorkload),
     Proofs(&'static proofs::ProofWorkload),
     Service(&'static service::ServiceWorkload),
@@ -63,7 +65,8 @@ impl Case {
     fn all(size: RunSize) -> impl Iterator<Item = Self> {
         let verdicts = verdicts::WORKLOADS.iter().map(Kind::Verdicts).chain([Kind::File]);
         let blobs = data_root::WORKLOADS.iter().filter(move |workload| workload.is_quick || size != RunSize::Quick);
-        let verdicts = verdicts.chain(blobs.map(Kind::DataRoot));
+        let pulses = [Kind::Round, Kind::Transfers].into_iter().filter(move |_| size != RunSize::Quick);
+        let verdicts = verdicts.chain(blobs.map(Kind::DataRoot)).chain(pulses);
         let proofs =
             proofs::WORKLOADS.iter().filter(move |workload| !workload.bundle_sizes(size).is_empty()).map(Kind::Proofs);
         let service = service::WORKLOADS.iter().map(Kind::Service).chain([Kind::Jobs]);
@@ -76,6 +79,8 @@ impl Case {
             Kind::Verdicts(workload) => (Group::Verdicts, workload.name),
             Kind::DataRoot(workload) => (Group::Verdicts, workload.name),
             Kind::File => (Group::Verdicts, file::NAME),
+            Kind::Round => (Group::Verdicts, pulse::ROUND),
+            Kind::Transfers => (Group::Verdicts, pulse::TRANSFERS),
             Kind::Proofs(workload) => (Group::Proofs, workload.name),
             Kind::Service(workload) => (Group::Service, workload.name),
             Kind::Jobs => (Group::Service, jobs::NAME),
@@ -110,6 +115,8 @@ impl Case {
             Kind::Verdicts(workload) => workload.measure(setup),
             Kind::DataRoot(workload) => workload.measure(setup),
             Kind::File => file::measure(setup),
+            Kind::Round => pulse::round(setup),
+            Kind::Transfers => pulse::transfers(setup),
             Kind::Proofs(workload) => workload.measure(setup),
             Kind::Service(workload) => Ok(vec![workload.measure(setup, server)?]),
             Kind::Jobs => Ok(vec![jobs::measure(setup, server)?]),

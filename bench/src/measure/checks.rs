@@ -8,6 +8,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use crate::Workload;
+use crate::pulse::auth_root;
 
 /// A function that makes a valid check from a seed.
 pub type MakeCheck = fn(u64) -> Check;
@@ -45,6 +46,16 @@ pub fn dual(seed: u64) -> Check {
     Workload::new(seed).dual_signature()
 }
 
+/// A share of a 2 MiB blob.
+pub fn share(seed: u64) -> Check {
+    Check::Share(Workload::new(seed).share(1024))
+}
+
+/// The outcomes of this many dual signatures, a tenth of which are forged.
+pub fn chunk(duals: usize, seed: u64) -> Check {
+    Check::AuthRoot(auth_root(Workload::new(seed).dual_entries(duals, 10)))
+}
+
 pub fn new_key(scheme: Scheme, seed: u64) -> Check {
     let mut workload = Workload::new(seed);
     let signer = workload.signer(scheme);
@@ -73,6 +84,9 @@ pub fn forge(check: &mut Check) {
         Check::Signature(check) => check.claim.message[0] ^= 1,
         Check::Authorization(check) => check.signatures.last_mut().expect("it is signed").signature[99] ^= 1,
         Check::Storage(check) => check.leaves.last_mut().expect("it was challenged").data[0] ^= 1,
+        Check::Transaction(check) => check.signatures.last_mut().expect("it is signed").signature[99] ^= 1,
+        Check::Share(check) => check.claim.symbol ^= 1,
+        Check::AuthRoot(check) => check.claim.root[0] ^= 1,
         _ => unreachable!("no workload of verdicts has this kind"),
     }
 }

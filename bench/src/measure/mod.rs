@@ -10,6 +10,7 @@ mod gpu_profile;
 mod jobs;
 mod peers;
 mod proofs;
+mod pulse;
 mod runner;
 mod scheduler;
 mod server;

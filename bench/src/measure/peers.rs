@@ -6,6 +6,7 @@ use fips205::traits::{SerDes as _, Verifier as _};
 use p3_keccak::{KeccakF, VECTOR_LEN};
 use p3_symmetric::Permutation;
 use proofhouse_kernels::Signed;
+use proofhouse_ledger::SignatureEntry;
 use proofhouse_verifier::rules::chain::{ChainClaim, STEP};
 use proofhouse_verifier::rules::signature::SignatureClaim;
 use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
@@ -121,9 +122,14 @@ fn signatures(checks: &[Check], verify: fn(Scheme, Signed<'_>) -> Option<bool>) 
                 Signed { key, context: &claim.context, message: &claim.message, signature: &entry.signature },
             )
         }),
-        // A signed settlement is a settlement and an authorization, and the ledger's libraries do only the second.
-        Check::Settlement(_) => plainly(check),
-        _ => unreachable!("no workload gives this kind to a signature library"),
+        // Any other kind is the plain rules, with this library for their signatures.
+        _ => {
+            let verifies =
+                |SignatureEntry { scheme, key, signature, .. }: SignatureEntry<'_>, context: &[u8], message: &[u8]| {
+                    holds(scheme, Signed { key, context, message, signature })
+                };
+            check.verdict(verifies) == Verdict::Valid
+        }
     };
     checks.iter().map(judge).collect()
 }

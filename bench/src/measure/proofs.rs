@@ -37,7 +37,7 @@ struct Baseline {
     name: &'static str,
     peer: Peer,
     sample: MakeCheck,
-    /// Whether it is one hash for each hash of the checks. Otherwise it is one verification for each unit.
+    /// Whether it is scaled to the hashes of the checks. Otherwise it is one verification for each unit.
     for_each_hash: bool,
 }
 
@@ -68,8 +68,17 @@ const PATHS: ProofWorkload = ProofWorkload {
     ..SETTLEMENTS
 };
 const SIGNATURES: ProofWorkload = ProofWorkload { unit: "signature", peer: peers::FIPS205, ..PATHS };
+const CHUNKS: ProofWorkload = ProofWorkload {
+    name: "auth-root",
+    unit: "root of 256 duals",
+    parts: &[|seed| checks::chunk(256, seed)],
+    bundle_sizes: [&[], &[], &[1]],
+    baseline: Baseline { for_each_hash: true, ..verification(peers::SLH_DSA, SLH_DSA_F) },
+    peer: peers::LEDGER,
+    ..PATHS
+};
 
-pub static WORKLOADS: [ProofWorkload; 12] = [
+pub static WORKLOADS: [ProofWorkload; 15] = [
     SETTLEMENTS,
     ProofWorkload {
         name: "storage",
@@ -128,6 +137,14 @@ pub static WORKLOADS: [ProofWorkload; 12] = [
     ProofWorkload { name: "log", parts: &[|seed| Workload::new(seed).log(700_001 + 2 * seed, 1 << 20)], ..PATHS },
     ProofWorkload { name: "cohort", parts: &[|seed| Workload::new(seed).cohort(1 << 16)], ..PATHS },
     ProofWorkload { name: "state", parts: &[|seed| Workload::new(seed).state(30, true)], ..PATHS },
+    ProofWorkload { name: "share", unit: "share", parts: &[checks::share], ..PATHS },
+    ProofWorkload {
+        name: "certificate",
+        unit: "quorum of 67",
+        parts: &[|seed| Check::Quorum(Workload::new(seed).validators(100).quorum([7; 32]))],
+        ..CHUNKS
+    },
+    CHUNKS,
 ];
 
 impl ProofWorkload {

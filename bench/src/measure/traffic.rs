@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use proofhouse_verifier::rules::authorization::{KeySignature, PolicyScheme, PublicKey};
 use proofhouse_verifier::{Check, Scheme};
 
 use super::checks::{self, MakeCheck};
@@ -9,14 +10,15 @@ use crate::{Signer, TRANSACTION, Workload};
 
 /// The sequence repeats after this many checks, which is more keys than a server caches.
 const MAX_DISTINCT: usize = 1 << 16;
-/// The number of SLH-DSA keys. It is prime, so each is paired with every ML-DSA key before a pair repeats.
-const HASH_KEYS: usize = 61;
+/// The most SLH-DSA signatures. That is more than are ever in flight, so no two equal ones meet in a batch and share their work. It is
+/// prime, so each is paired with every ML-DSA key before a pair repeats.
+const HASH_KEYS: usize = 8209;
+const MESSAGE: [u8; 32] = [7; 32];
 
 #[derive(Clone, Copy)]
 pub enum Source {
     Each(MakeCheck),
-    /// Dual signatures. Each pairs a new ML-DSA key's signature with one of a few SLH-DSA signatures on the same message.
-    /// SLH-DSA is slow to sign with, and a server caches nothing of it, so reusing those does not affect the result.
+    /// Dual signatures, all on one message.
     Duals,
 }
 
@@ -25,8 +27,12 @@ pub struct Traffic {
     hash_halves: Vec<Check>,
 }
 
-fn half(scheme: Scheme, seed: u64) -> Check {
-    Check::Authorization(Signer::authorize(&[Workload::new(seed).signer(scheme)], TRANSACTION, &[7; 32]))
+fn lattice_half(seed: u64) -> Check {
+    Check::Authorization(Signer::authorize(&[Workload::new(seed).signer(Scheme::MlDsa44)], TRANSACTION, &MESSAGE))
+}
+
+fn hash_half(seed: u64) -> Check {
+    Check::Signature(Workload::new(seed).one_time_signature(1, TRANSACTION, &MESSAGE))
 }
 
 impl Traffic {
@@ -34,24 +40,24 @@ impl Traffic {
         let seed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let (make, hash_keys): (MakeCheck, _) = match source {
             Source::Each(make) => (make, 0),
-            Source::Duals => (|seed| half(Scheme::MlDsa44, seed), HASH_KEYS),
+            Source::Duals => (lattice_half, count.min(HASH_KEYS)),
         };
         Self {
             checks: checks::make(make, seed, count.min(MAX_DISTINCT)),
-            hash_halves: checks::make(|seed| half(Scheme::SlhDsa128f, seed), seed, hash_keys),
+            hash_halves: checks::make(hash_half, seed, hash_keys),
         }
     }
 
     /// Check number `index`, which is valid unless [`checks::is_forged`] says otherwise.
     pub fn check(&self, index: usize) -> Check {
         let mut check = self.checks[index % self.checks.len()].clone();
-        if let (Check::Authorization(check), Some(Check::Authorization(mut half))) =
+        if let (Check::Authorization(check), Some(Check::Signature(half))) =
             (&mut check, self.hash_halves.get(index % HASH_KEYS).cloned())
         {
-            half.signatures[0].key_index = 1;
-            check.claim.policy.keys.append(&mut half.claim.policy.keys);
+            let scheme = PolicyScheme::SLH_DSA_128F;
+            check.claim.policy.keys.push(PublicKey { scheme, key: half.claim.public_key });
             check.claim.policy.min_signatures = 2;
-            check.signatures.append(&mut half.signatures);
+            check.signatures.push(KeySignature { key_index: 1, scheme, signature: half.signature });
         }
         if checks::is_forged(index) {
             checks::forge(&mut check);

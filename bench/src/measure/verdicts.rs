@@ -91,7 +91,7 @@ const SLH_DSA: VerdictWorkload = VerdictWorkload {
 };
 const DUAL: VerdictWorkload = VerdictWorkload { name: "dual", make: checks::dual, peers: &[peers::LEDGER], ..SLH_DSA };
 
-pub static WORKLOADS: [VerdictWorkload; 13] = [
+pub static WORKLOADS: [VerdictWorkload; 16] = [
     CHAINS,
     VerdictWorkload {
         name: "chain-alone",
@@ -143,6 +143,28 @@ pub static WORKLOADS: [VerdictWorkload; 13] = [
     },
     DUAL,
     VerdictWorkload { name: "dual-alone", counts: [4, 16], arrival: Arrival::Alone, ..DUAL },
+    VerdictWorkload {
+        name: "transaction",
+        unit: "transaction",
+        make: |seed| Check::Transaction(Workload::new(seed).transaction()),
+        ..DUAL
+    },
+    VerdictWorkload {
+        name: "share",
+        unit: "share",
+        make: checks::share,
+        peers: &[peers::SHA3],
+        kernel: MainKernel("paths", 2),
+        ..CHAINS
+    },
+    VerdictWorkload {
+        name: "auth-root",
+        unit: "root of 10 duals",
+        make: |seed| checks::chunk(10, seed),
+        counts: [2, 6],
+        kernel: MainKernel(HASH_BASED.0, 10),
+        ..DUAL
+    },
 ];
 
 impl VerdictWorkload {

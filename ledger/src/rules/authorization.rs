@@ -2,49 +2,19 @@
 
 use std::collections::HashSet;
 
+use crate::encoding::{Reader, count, decode};
 use crate::kind::{Kind, Work};
+pub use crate::policy_scheme::PolicyScheme;
 use crate::signature_set::{check_context_length, check_key_length, message_fits_a_bundle};
 use crate::verdict::require;
-use crate::{Refusal, RefusalKind, Rejection, Scheme, SignatureEntry, SignatureSet, SignedMessage};
-
-/// A scheme that the ledger allows in a policy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PolicyScheme(Scheme);
-
-impl PolicyScheme {
-    /// The lattice half of the dual signature.
-    pub const ML_DSA_44: Self = Self(Scheme::MlDsa44);
-    /// A hash-based scheme with shorter signatures, which is slower to sign.
-    pub const SLH_DSA_128S: Self = Self(Scheme::SlhDsa128s);
-    /// The hash-based half of the dual signature.
-    pub const SLH_DSA_128F: Self = Self(Scheme::SlhDsa128f);
-}
-
-impl TryFrom<Scheme> for PolicyScheme {
-    type Error = Refusal;
-
-    fn try_from(scheme: Scheme) -> Result<Self, Refusal> {
-        match scheme {
-            Scheme::MlDsa44 | Scheme::SlhDsa128s | Scheme::SlhDsa128f => Ok(Self(scheme)),
-            Scheme::MlDsa65 | Scheme::MlDsa87 => {
-                Err(RefusalKind::Malformed.because(format!("a policy cannot hold {scheme}")))
-            }
-        }
-    }
-}
-
-impl From<PolicyScheme> for Scheme {
-    fn from(PolicyScheme(scheme): PolicyScheme) -> Self {
-        scheme
-    }
-}
+use crate::{Refusal, Rejection, Scheme, SignatureEntry, SignatureSet, SignedMessage};
 
 /// A key in a policy. It is never parsed unless a signature names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PublicKey {
     /// Its scheme.
     pub scheme: PolicyScheme,
-    /// The key, encoded.
+    /// The key, as its standard encodes it.
     pub key: Vec<u8>,
 }
 
@@ -67,7 +37,7 @@ pub struct KeySignature {
     pub key_index: u8,
     /// That key's scheme.
     pub scheme: PolicyScheme,
-    /// The signature, encoded.
+    /// The signature, as its standard encodes it.
     pub signature: Vec<u8>,
 }
 
@@ -92,7 +62,52 @@ pub struct AuthorizationCheck {
     pub signatures: Vec<KeySignature>,
 }
 
+impl PublicKey {
+    pub(crate) fn read(reader: &mut Reader<'_>) -> Result<Self, Refusal> {
+        PolicyScheme::read(reader).map(|(scheme, key)| Self { scheme, key: key.into() })
+    }
+
+    /// The key with its scheme, in the ledger's encoding.
+    pub fn encode(&self) -> Vec<u8> {
+        self.scheme.encode(&self.key)
+    }
+}
+
+impl KeySignature {
+    /// Reads an authorization in the ledger's encoding.
+    pub fn decode_list(bytes: &[u8]) -> Result<Vec<Self>, Refusal> {
+        let read = |reader: &mut Reader<'_>| {
+            let (key_index, (scheme, signature)) = (reader.u8()?, PolicyScheme::read(reader)?);
+            Ok(Self { key_index, scheme, signature: signature.into() })
+        };
+        decode("authorization", bytes, |reader| reader.list(read))
+    }
+
+    /// The inverse of [`Self::decode_list`].
+    pub fn encode_list(signatures: &[Self]) -> Vec<u8> {
+        let mut bytes = count(signatures).to_vec();
+        for Self { key_index, scheme, signature } in signatures {
+            bytes.push(*key_index);
+            bytes.extend(scheme.encode(signature));
+        }
+        bytes
+    }
+}
+
 impl Policy {
+    /// Reads a policy in the ledger's encoding. One of over 255 keys is invalid, and keeps only 256.
+    pub fn decode(bytes: &[u8]) -> Result<Self, Refusal> {
+        decode("policy", bytes, |reader| {
+            Ok(Self { keys: reader.list(PublicKey::read)?, min_signatures: reader.u8()?, min_families: reader.u8()? })
+        })
+    }
+
+    /// The inverse of [`Self::decode`].
+    pub fn encode(&self) -> Vec<u8> {
+        let keys = Vec::from_iter(self.keys.iter().map(PublicKey::encode)).concat();
+        [&count(&self.keys)[..], &keys, &[self.min_signatures, self.min_families]].concat()
+    }
+
     /// Applies every rule about the policy alone.
     pub(crate) fn precheck(&self) -> Result<(), Rejection> {
         require((1..=255).contains(&self.keys.len()), "a policy must have 1 to 255 keys")?;
@@ -122,7 +137,7 @@ impl Policy {
             require(!named[index], "two signatures name the same key")?;
             require(*scheme == self.keys[index].scheme, "a signature's scheme is not its key's")?;
             named[index] = true;
-            entries.push(SignatureEntry::new(scheme.0, *key_index, &self.keys[index].key, signature)?);
+            entries.push(SignatureEntry::new((*scheme).into(), index, &self.keys[index].key, signature)?);
         }
         self.is_met_by(&Vec::from_iter(entries.iter().map(|entry| (entry.scheme, entry.key))))?;
         Ok(entries)
@@ -156,7 +171,7 @@ impl Kind for AuthorizationCheck {
     fn work(&self) -> Result<Work<'_>, Rejection> {
         let AuthorizationClaim { policy, context, message } = &self.claim;
         let entries = policy.entries(&self.signatures)?;
-        SignatureSet::new(context, SignedMessage::Given(message), entries).map(Work::Signatures)
+        SignatureSet::new(context.as_slice(), SignedMessage::Given(message), entries).map(Work::Signatures)
     }
 
     fn heap_bytes(&self) -> usize {

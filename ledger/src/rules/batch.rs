@@ -1,4 +1,4 @@
-//! A batch: up to 256 transactions under one authorization.
+//! A whole batch: up to 256 transactions under one authorization. One member is a [`transaction`](super::transaction).
 
 use super::authorization::{KeySignature, Policy};
 use crate::kind::{Kind, Work};
@@ -30,14 +30,18 @@ pub struct BatchCheck {
 }
 
 impl BatchClaim {
-    /// What the batch's signatures sign. A member that arrives alone is an authorization of this.
+    /// What the batch's signatures sign.
     pub fn message(&self) -> SignedMessage<'_> {
         SignedMessage::Batch { signer: &self.signer, digests: &self.digests }
     }
 
     fn check_member_count(&self) -> Result<(), Rejection> {
-        require((1..=256).contains(&self.digests.len()), "a batch must have 1 to 256 members")
+        check_size(self.digests.len() as u64)
     }
+}
+
+pub(super) fn check_size(members: u64) -> Result<(), Rejection> {
+    require((1..=256).contains(&members), "a batch must have 1 to 256 members")
 }
 
 impl Kind for BatchCheck {
@@ -62,7 +66,7 @@ impl Kind for BatchCheck {
     fn work(&self) -> Result<Work<'_>, Rejection> {
         self.claim.check_member_count()?;
         let entries = self.claim.policy.entries(&self.signatures)?;
-        SignatureSet::new(&self.claim.context, self.claim.message(), entries).map(Work::Signatures)
+        SignatureSet::new(self.claim.context.as_slice(), self.claim.message(), entries).map(Work::Signatures)
     }
 
     fn heap_bytes(&self) -> usize {

@@ -1,4 +1,4 @@
-//! A leaf of a tree: a lone batch member, a memory atom, a sampled task output.
+//! A leaf of a tree: a lane's approval, a memory atom, a sampled task output.
 
 use crate::kind::{Kind, Work};
 use crate::merkle_path::{MerklePath, PathEvidence, PathStart, TreeCheck, TreeKind};

@@ -52,7 +52,7 @@ impl Kind for SignatureCheck {
     fn work(&self) -> Result<Work<'_>, Rejection> {
         let SignatureClaim { scheme, public_key, context, message } = &self.claim;
         let entry = SignatureEntry::new(*scheme, 0, public_key, &self.signature)?;
-        SignatureSet::new(context, SignedMessage::Given(message), vec![entry]).map(Work::Signatures)
+        SignatureSet::new(context.as_slice(), SignedMessage::Given(message), vec![entry]).map(Work::Signatures)
     }
 
     fn heap_bytes(&self) -> usize {

@@ -17,6 +17,7 @@ macro_rules! spoilt {
     ($kind:ident, $valid:expr, $check:ident: $($change:expr => $reason:literal),* $(,)?) => {{
         let valid = $valid;
         let changed = [$({
+            #[allow(unused_assignments, reason = "a change may replace the whole check")]
             let Check::$kind(mut $check) = valid.clone() else { panic!("another kind") };
             $change;
             (Check::$kind($check), $reason)
@@ -29,6 +30,10 @@ pub(crate) use spoilt;
 
 /// An empty reason stands for a valid check. One that starts with `claim: ` must show without the evidence too.
 pub fn assert_reasons(cases: &[(Check, &str)]) {
+    assert_reasons_by(verdict, cases);
+}
+
+pub fn assert_reasons_by(verdict: fn(&Check) -> Verdict, cases: &[(Check, &str)]) {
     for (check, reason) in cases {
         let (verdict, in_claim) = (verdict(check), reason.strip_prefix("claim: "));
         let outcome = if reason.is_empty() { "valid" } else { "invalid" };

@@ -3,6 +3,7 @@
 mod error;
 mod token;
 
+use std::borrow::Borrow;
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
@@ -92,14 +93,31 @@ impl Client {
 
     /// The service's verdict. Dropping the future withdraws the check.
     pub async fn verify(&self, check: &Check) -> Verdict {
-        let (reply, verdict) = oneshot::channel();
-        let waiting = PendingCheck { check: check.into(), hashes: check.hashes().unwrap_or(0), reply };
+        self.verify_all(&[check]).await.remove(0)
+    }
+
+    /// A verdict for each check, in order. They are sent in as many requests as it takes, and all have one timeout.
+    pub async fn verify_all(&self, checks: &[impl Borrow<Check>]) -> Vec<Verdict> {
+        let (mut replies, mut verdicts) = (Vec::new(), Vec::new());
+        let late = || Verdict::Refused(RefusalKind::Busy.because("the service gave no verdict in time"));
         let exchange = async {
-            self.queue.send(waiting).await.ok()?;
-            verdict.await.ok()
+            for check in checks.iter().map(Borrow::borrow) {
+                let (reply, verdict) = oneshot::channel();
+                replies.push(verdict);
+                _ = self
+                    .queue
+                    .send(PendingCheck { check: check.into(), hashes: check.hashes().unwrap_or(0), reply })
+                    .await;
+            }
+            for reply in &mut replies {
+                verdicts.push(reply.await.unwrap_or_else(|_| late()));
+            }
         };
-        let verdict = tokio::time::timeout(self.timeout, exchange).await.ok().flatten();
-        verdict.unwrap_or_else(|| Verdict::Refused(RefusalKind::Busy.because("the service gave no verdict in time")))
+        _ = tokio::time::timeout(self.timeout, exchange).await;
+        let answered = replies.iter_mut().skip(verdicts.len()).map(|reply| reply.try_recv().unwrap_or_else(|_| late()));
+        verdicts.extend(answered);
+        verdicts.resize_with(checks.len(), late);
+        verdicts
     }
 }
 

@@ -7,7 +7,7 @@ use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_verifier::{Refusal, RefusalKind, Scheme};
 
-use super::{digest, digests, malformed, required};
+use super::{digest, digests, malformed, required, shrunk};
 use crate::v1;
 
 pub(crate) fn scheme_number(scheme: impl Into<Scheme>) -> i32 {
@@ -26,13 +26,6 @@ pub(crate) fn scheme(number: i32) -> Result<Scheme, Refusal> {
         0 => malformed("scheme is missing".into()),
         _ => RefusalKind::Unsupported.because(format!("scheme {number} is not one that this version knows")),
     })
-}
-
-/// Frees spare capacity. If a message has the same field twice, the last value keeps the buffer of the longest, and no
-/// limit would count that memory.
-fn shrunk(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.shrink_to_fit();
-    bytes
 }
 
 fn byte(field: &str, number: u32) -> Result<u8, Refusal> {

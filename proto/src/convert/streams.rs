@@ -78,3 +78,17 @@ impl From<&SettlementCheck> for v1::SettlementCheck {
         Self { claim: Some(check.claim().into()), path: check.path().iter().map(Vec::from).collect() }
     }
 }
+
+impl TryFrom<v1::ChainCheck> for ChainClaim {
+    type Error = Refusal;
+
+    fn try_from(check: v1::ChainCheck) -> Result<Self, Refusal> {
+        required("claim", check.claim)?.try_into()
+    }
+}
+
+impl From<&ChainClaim> for v1::ChainCheck {
+    fn from(claim: &ChainClaim) -> Self {
+        Self { claim: Some(claim.into()) }
+    }
+}

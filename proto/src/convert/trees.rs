@@ -1,29 +1,14 @@
 //! Storage deals, and the other checks on trees.
 
-use std::fmt::Display;
-
+use proofhouse_verifier::Refusal;
 use proofhouse_verifier::rules::cohort::{CohortCheck, CohortClaim, Member, SumNode, Sums};
 use proofhouse_verifier::rules::inclusion::{InclusionCheck, InclusionClaim};
 use proofhouse_verifier::rules::log::{LogCheck, LogClaim};
 use proofhouse_verifier::rules::state::{Entry, StateCheck, StateClaim};
 use proofhouse_verifier::rules::storage::{Leaf, StorageCheck, StorageClaim};
-use proofhouse_verifier::{Digest, Refusal};
 
-use super::{amount, digest, digests, malformed, required};
+use super::{amount, digest, digests, each, inside, malformed, required, wire};
 use crate::v1;
-
-/// Prefixes a refusal's reason with the name of the enclosing field.
-fn inside<T>(field: impl Display, parsed: Result<T, Refusal>) -> Result<T, Refusal> {
-    parsed.map_err(|Refusal { kind, reason }| kind.because(format!("{field}.{reason}")))
-}
-
-fn each<W, T>(field: &str, list: Vec<W>, parse: impl Fn(W) -> Result<T, Refusal>) -> Result<Vec<T>, Refusal> {
-    list.into_iter().enumerate().map(|(index, item)| inside(format_args!("{field}[{index}]"), parse(item))).collect()
-}
-
-fn wire(digests: &[Digest]) -> Vec<Vec<u8>> {
-    digests.iter().map(Vec::from).collect()
-}
 
 fn sums(burst: &str, rate: &str) -> Result<Sums, Refusal> {
     Ok(Sums { burst: amount("burst", burst)?, rate: amount("rate", rate)? })

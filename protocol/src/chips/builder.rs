@@ -1,5 +1,6 @@
 //! What a chip is written with. A gadget that is not handed the [`Builder`] can neither commit a bit nor constrain one.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::wires::{Bit, Bits, Graph, Node, NodeId};
@@ -35,6 +36,8 @@ pub(super) struct Builder {
     draft: Draft,
     /// A verifier needs none.
     wants_advice: bool,
+    /// Each bit of a message under each condition. Messages share many.
+    masked: HashMap<[NodeId; 2], Bit>,
 }
 
 /// A message for the bus.
@@ -43,7 +46,7 @@ pub(super) struct Message(pub Bits);
 impl Builder {
     pub fn draft(describe: impl FnOnce(&mut Self), wants_advice: bool) -> Draft {
         let draft = Draft { advice: vec![Bit::ONE.node], ..Draft::default() };
-        let mut builder = Self { graph: Graph::new(), draft, wants_advice };
+        let mut builder = Self { graph: Graph::new(), draft, wants_advice, masked: HashMap::new() };
         describe(&mut builder);
         Draft { nodes: builder.graph.take(), ..builder.draft }
     }
@@ -73,6 +76,13 @@ impl Builder {
         let first = self.draft.advice.len();
         self.draft.computed.push(first..first + width);
         self.commit(advice)
+    }
+
+    /// Commits a wire, so that the gates which read it start again from the first stage.
+    pub fn committed(&mut self, bit: Bit) -> Bit {
+        let committed = self.advised(1, || vec![bit])[0];
+        self.forbid(committed ^ bit);
+        committed
     }
 
     /// Says that the bits which `describe` commits are fixed only by all of its zeros together.
@@ -127,8 +137,12 @@ impl Builder {
     fn send(&mut self, direction: Direction, condition: Option<Bit>, Message(bits): Message) {
         // `&` would leave this gate out. In padding the wire of one is zero, and the condition is the prover's choice.
         let presence = condition.map_or(Bit::ONE, |condition| self.graph.and(condition, Bit::ONE));
-        let masked = bits.iter().map(|&bit| condition.map_or(bit, |condition| bit & condition).node);
-        self.draft.messages.push((direction, presence.node, masked.collect()));
+        let mask = |bit: Bit| match condition {
+            Some(condition) => self.masked.entry([bit.node, condition.node]).or_insert_with(|| bit & condition).node,
+            None => bit.node,
+        };
+        let masked = bits.into_iter().map(mask).collect();
+        self.draft.messages.push((direction, presence.node, masked));
     }
 
     fn commit(&mut self, advice: Bits) -> Bits {

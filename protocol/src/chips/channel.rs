@@ -1,6 +1,6 @@
 //! The messages on the bus.
 
-/// The bits of a signature's number.
+/// The bits of a signature's number. The highest is set for an entry of an `auth_root`, whose bytes are on the bus.
 pub(crate) const NUMBER_BITS: usize = 32;
 
 /// The longest message that a list can hold.
@@ -31,6 +31,16 @@ pub(crate) enum Channel {
     Column,
     Halfway,
     Spectrum,
+    Share,
+    Threshold,
+    Subtree,
+    Sponge,
+    Hashed,
+    Lane,
+    Padding,
+    Packed,
+    Encoded,
+    Bounded,
 }
 
 /// Onto the bus, or off it.

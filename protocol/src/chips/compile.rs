@@ -8,17 +8,17 @@ use super::{Advice, BusInteraction, Chip, Permutation};
 use crate::dimensions::BLOCK_VARIABLES;
 
 /// Each binary digit of a chip's slots costs a step some 150 constraints. So they are rounded up to a power of two where that
-/// wastes one slot, or where the chip is so large that a leaf has few instances of it.
-fn slots_for(bits: usize) -> usize {
+/// wastes one slot, or where the chip's bits are little of a leaf's work, or it is so large that a leaf has few instances of it.
+fn slots_for(bits: usize, is_light: bool) -> usize {
     let slots = bits.div_ceil(1 << BLOCK_VARIABLES);
-    if slots > 32 || (slots + 1).is_power_of_two() { slots.next_power_of_two() } else { slots }
+    if is_light || slots > 32 || (slots + 1).is_power_of_two() { slots.next_power_of_two() } else { slots }
 }
 
 impl Draft {
-    pub(super) fn chip(&self) -> Chip {
+    pub(super) fn chip(&self, is_light: bool) -> Chip {
         let messages = self.messages.iter().flat_map(|(_, presence, bits)| bits.iter().chain([presence]));
         let permutations = self.permutations.iter().flat_map(|(input, _, output)| input.iter().chain(output));
-        let slots = slots_for(self.advice.len());
+        let slots = slots_for(self.advice.len(), is_light);
         let roots = messages.chain(permutations).chain(&self.zeros).copied();
         // Committed bit 0 is wire 1, which a netlist does not count among its inputs.
         let (netlist, wires) = self.netlist((slots << BLOCK_VARIABLES) - 1, roots, |node| match node {

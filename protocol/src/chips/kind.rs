@@ -3,7 +3,10 @@
 use std::sync::OnceLock;
 
 use super::builder::Builder;
-use super::{Advice, Chip, cohorts, data_leaves, lists, ml_dsa, paths, sha256, slh_dsa, states, walks};
+use super::{
+    Advice, Chip, auth_roots, cohorts, data_leaves, lists, ml_dsa, padding, paths, sha256, slh_dsa, sponges, states,
+    thresholds, walks,
+};
 use crate::scheme::SlhDsaSet;
 
 /// Defines [`ChipKind`] from one list of names, each with the call that describes its chip.
@@ -64,6 +67,13 @@ chips! { |chip|
     EarlyTransform => ml_dsa::transform::early(chip),
     LateTransform => ml_dsa::transform::late(chip),
     Product => ml_dsa::transform::product(chip),
+    Share => paths::share(chip),
+    Seat => thresholds::seat(chip),
+    Split => auth_roots::split(chip),
+    AuthEntry => auth_roots::entry(chip),
+    SpongeBlock => sponges::block(chip),
+    PaddedBlock => padding::block(chip),
+    Unpack => ml_dsa::signature::unpack(chip),
 }
 
 const KINDS: usize = ChipKind::ALL.len();
@@ -77,10 +87,31 @@ impl ChipKind {
         }
     }
 
+    /// Whether its committed bits are a small part of any leaf's work, so that room wasted in each instance costs little.
+    fn is_light(self) -> bool {
+        use ChipKind::*;
+        matches!(
+            self,
+            CloseEntry
+                | LogNode
+                | StateEnd
+                | CohortNode
+                | StateNode
+                | MessageBlock
+                | FastForsTree
+                | SmallSignature
+                | SmallForsTree
+                | Share
+                | Seat
+                | AuthEntry
+                | Unpack
+        )
+    }
+
     /// Its constraints, which are compiled on first use.
     pub fn chip(self) -> &'static Chip {
         static CHIPS: [OnceLock<Chip>; KINDS] = [const { OnceLock::new() }; KINDS];
-        CHIPS[self as usize].get_or_init(|| Builder::draft(|chip| self.describe(chip), false).chip())
+        CHIPS[self as usize].get_or_init(|| Builder::draft(|chip| self.describe(chip), false).chip(self.is_light()))
     }
 
     /// Its advice, likewise.

@@ -13,7 +13,7 @@ use super::{Channel, POST_BYTES};
 pub const ENTRY_TAG: u8 = 0xF0;
 
 /// The zeros put the digest in whole words, which is how the verifier has it.
-fn list(digest: &[Bit]) -> Message {
+pub(super) fn list(digest: &[Bit]) -> Message {
     Channel::List.with(&[&constant(0, 56), digest])
 }
 

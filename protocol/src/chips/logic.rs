@@ -46,8 +46,13 @@ pub(super) fn equals(number: &[Bit], value: usize) -> Bit {
     let half = number.len() / 2;
     match number {
         &[bit] => bit ^ Bit::from(value.is_multiple_of(2)),
-        _ => equals(&number[..half], value) & equals(&number[half..], value >> half),
+        _ => equals(&number[..half], value) & equals(&number[half..], value.unbounded_shr(half as u32)),
     }
+}
+
+/// Whether two strings of bits are equal, likewise.
+pub(super) fn same(a: &[Bit], b: &[Bit]) -> Bit {
+    equals(&xor(a, b), 0)
 }
 
 /// Whether `a < b`, in a depth that is the logarithm of their width.
@@ -77,6 +82,14 @@ pub(super) fn one_hot(number: &[Bit]) -> Bits {
     let (low, high) = number.split_at(number.len() / 2);
     let low = one_hot(low);
     one_hot(high).into_iter().flat_map(|high| low.iter().map(move |&low| high & low)).collect()
+}
+
+/// For each place of a [`one_hot`] choice, whether the choice is past it.
+pub(super) fn is_before(choice: &[Bit]) -> Bits {
+    let later = |sum: &mut Bit, &bit: &Bit| Some(std::mem::replace(sum, *sum ^ bit));
+    let mut before = Bits::from_iter(choice.iter().rev().scan(Bit::ZERO, later));
+    before.reverse();
+    before
 }
 
 /// The entry that the one set bit of `choice` picks.

@@ -7,6 +7,7 @@
 //! A chip is written once, as a function of a builder, and both its constraints and its witness come from that. The prover
 //! adds only a **record** of the named fields that the function reads, in that order.
 
+mod auth_roots;
 mod builder;
 mod channel;
 mod chip;
@@ -14,15 +15,19 @@ pub mod cohorts;
 mod compile;
 pub mod data_leaves;
 mod kind;
+pub mod lanes;
 pub mod lists;
 mod logic;
 pub mod ml_dsa;
+pub mod padding;
 pub mod paths;
 pub mod sha256;
 mod sha3;
 pub mod slh_dsa;
+pub mod sponges;
 mod states;
 mod sum;
+pub mod thresholds;
 pub mod walks;
 mod wires;
 

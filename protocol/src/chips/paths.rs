@@ -1,12 +1,13 @@
 //! Paths in trees of RFC 9162, from the root down.
 
 use proofhouse_ledger::checkpoint_message;
+use proofhouse_ledger::data_square::{AXIS_ROOT, Axis, DATA_ROOT};
 use proofhouse_ledger::tree::NODE;
 
 use super::Channel;
 use super::builder::{Builder, Message, inputs};
 use super::logic::{constant, constant_bytes, equals, select, to_big_endian, widen};
-use super::sha3::{hash, sha3_256};
+use super::sha3::{hash, hash_parts, sha3_256};
 use super::walks::walk;
 use super::wires::Bit;
 
@@ -68,4 +69,15 @@ pub(super) fn checkpoint(chip: &mut Builder) {
     let leaf = sha3_256(chip, &[&constant_bytes(&message[..message.len() - 40]), &to_big_endian(&index, 8), &element]);
     chip.pull(path_end(&leaf, EndKind::Checkpoint, &[&value[..], &steps, &index].concat()));
     chip.push(walk(&value, &element, &steps));
+}
+
+/// Opens a share's data root and its row's leaf, and leaves the path down to each of the two leaves.
+pub(super) fn share(chip: &mut Builder) {
+    inputs!(chip, leaf = 256, k = 12, row = 12, in_row = 13, among_lines = 14, row_root = 256, axis_root = 256);
+    let line = hash_parts(chip, AXIS_ROOT, &[&constant(Axis::Row as usize, 8), &to_big_endian(&row, 4), &row_root]);
+    let data_root = hash_parts(chip, DATA_ROOT, &[&to_big_endian(&k, 4), &axis_root]);
+    chip.pull(Channel::Share.with(&[&data_root, &leaf, &k, &row, &in_row, &among_lines]));
+    let kind = constant(EndKind::Node as usize, 2);
+    chip.push(path(&axis_root, &among_lines, &kind, &line));
+    chip.push(path(&row_root, &in_row, &kind, &leaf));
 }

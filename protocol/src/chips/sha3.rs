@@ -26,6 +26,12 @@ pub(super) fn sha3_256(chip: &mut Builder, parts: &[&[Bit]]) -> Bits {
     absorb(chip, Sponge::SHA3_256, &parts.concat(), Output::Digest)
 }
 
+/// The ledger's hash of parts that each follow their length.
+pub(super) fn hash_parts(chip: &mut Builder, domain: Domain, parts: &[&[Bit]]) -> Bits {
+    let framed = |part: &&[Bit]| [&constant_bytes(&(part.len() as u64 / 8).to_be_bytes())[..], part].concat();
+    hash(chip, domain, &[&Bits::from_iter(parts.iter().flat_map(framed))])
+}
+
 /// The ledger's hash.
 pub(super) fn hash(chip: &mut Builder, domain: Domain, parts: &[&[Bit]]) -> Bits {
     sha3_256(chip, &[&constant_bytes(&domain.message(&[])), &parts.concat()])

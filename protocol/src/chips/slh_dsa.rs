@@ -1,7 +1,7 @@
 //! SLH-DSA-SHA2-128 verification (FIPS 205).
 //!
 //! ```text
-//! posts ─► signature ─► layer 0 ─► … ─► layer d − 1 ─► signature: the key's root
+//! posts ─► signature ─► layer 0 ─► … ─► layer d − 1 ─► signature: is it the key's root?
 //!     │     ↕     ▲        ↕
 //!     └► message  FORS   chain steps, from each digit up to 15
 //!        blocks   trees
@@ -13,7 +13,8 @@
 use proofhouse_kernels::slh_dsa::SlhDsa;
 
 use super::builder::{Builder, Message, inputs};
-use super::logic::{constant, constant_bytes, from_big_endian, select, to_big_endian, widen, xor};
+use super::lanes::{self, is_entry};
+use super::logic::{constant, constant_bytes, from_big_endian, one_hot, same, select, to_big_endian, widen, xor};
 use super::sha256::{ROUNDS, after_one_block, delegate, feed_forward, initial_state, padding, rounds};
 use super::sum::Sum;
 use super::wires::{Bit, Bits};
@@ -80,7 +81,7 @@ impl Place<'_> {
         state[..NODE_BITS].to_vec()
     }
 
-    /// The node `height` above the one at `index`, by siblings from the record.
+    /// The node `height` above the one at `index`, and the siblings on the way, which are from the record.
     fn climb(
         &self,
         chip: &mut Builder,
@@ -89,13 +90,16 @@ impl Place<'_> {
         index: &[Bit],
         height: usize,
         leaf: Bits,
-    ) -> Bits {
-        (0..height).fold(leaf, |node, level| {
+    ) -> (Bits, Bits) {
+        let mut siblings = Bits::new();
+        let root = (0..height).fold(leaf, |node, level| {
             inputs!(chip, sibling = NODE_BITS);
+            siblings.extend(&sibling);
             let left = select(index[level], &sibling, &node);
             let right = xor(&left, &xor(&sibling, &node));
             self.hash(chip, kind, [key_pair, &constant(level + 1, 8), &index[level + 1..]], &[left, right].concat())
-        })
+        });
+        (root, siblings)
     }
 }
 
@@ -117,16 +121,15 @@ impl Chains<'_> {
     }
 }
 
-/// Algorithm 20 but for the hypertree, which it gives the FORS public key and asks for the key's root.
+/// Algorithm 20 but for the hypertree, which it gives the FORS public key. It fails just if the root reached is not the key's.
 pub(super) fn signature(chip: &mut Builder, set: SlhDsa) {
-    inputs!(chip, id = NUMBER_BITS, opening = 384, blocks = 8, randomizer = NODE_BITS);
-    chip.pull(Channel::HashSignature.with(&[&name(set), &id, &opening, &blocks]));
+    inputs!(chip, id = NUMBER_BITS, opening = 384, blocks = 8, fails = 1, randomizer = NODE_BITS);
+    chip.pull(Channel::HashSignature.with(&[&name(set), &id, &opening, &blocks, &fails]));
+    lanes::require_bytes(chip, &id, 0, &randomizer);
 
     // The opening starts with the key: its seed, and then its root.
     let initial = constant_bytes(&initial_state());
     let seeded = delegate(chip, &initial, &widen(&opening[..NODE_BITS], 512));
-    let (top, root) = (constant(set.d, 8), &opening[NODE_BITS..][..NODE_BITS]);
-    chip.pull(Channel::Node.with(&[&name(set), &id, &seeded, &top, &constant(0, POSITION_BITS), root]));
 
     let opened = delegate(chip, &initial, &[&randomizer[..], &opening].concat());
     chip.push(Channel::Absorbed.with(&[&id, &blocks, &opened]));
@@ -144,16 +147,27 @@ pub(super) fn signature(chip: &mut Builder, set: SlhDsa) {
 
     let root = |(number, index): (usize, &[Bit])| {
         inputs!(chip, root = NODE_BITS);
-        chip.pull(Channel::ForsRoot.with(&[&name(set), &seeded, tree, leaf, &constant(number, 6), index, &root]));
+        chip.pull(Channel::ForsRoot.with(&[&name(set), &id, &seeded, tree, leaf, &constant(number, 6), index, &root]));
         root
     };
     let roots: Bits = indices.rchunks(set.a).take(set.k).enumerate().flat_map(root).collect();
     let key = Place { seeded: &seeded, layer: &[], tree }.hash(chip, AddressType::ForsRoots, [leaf, &[], &[]], &roots);
     let position = widen(&[leaf, tree].concat(), POSITION_BITS);
     chip.push(Channel::Node.with(&[&name(set), &id, &seeded, &constant(0, 8), &position, &key]));
+
+    inputs!(chip, reached = NODE_BITS);
+    chip.pull(Channel::Node.with(&[
+        &name(set),
+        &id,
+        &seeded,
+        &constant(set.d, 8),
+        &constant(0, POSITION_BITS),
+        &reached,
+    ]));
+    chip.forbid(fails[0] ^ !same(&reached, &opening[NODE_BITS..][..NODE_BITS]));
 }
 
-/// One of the message's public blocks, which count down to zero.
+/// One of the message's blocks, which count down to zero.
 pub(super) fn message_block(chip: &mut Builder) {
     inputs!(chip, id = NUMBER_BITS, left = 8, after = 8, block = 512, state = 256);
     chip.pull(Channel::MessageBlock.with(&[&id, &left, &after, &block]));
@@ -164,12 +178,14 @@ pub(super) fn message_block(chip: &mut Builder) {
 
 /// The root that some secret and path give for one leaf of one FORS tree: algorithm 17's loop.
 pub(super) fn fors_tree(chip: &mut Builder, set: SlhDsa) {
-    inputs!(chip, seeded = 256, tree = (set.d - 1) * set.h_prime, key_pair = set.h_prime);
+    inputs!(chip, id = NUMBER_BITS, seeded = 256, tree = (set.d - 1) * set.h_prime, key_pair = set.h_prime);
     inputs!(chip, number = 6, index = set.a, secret = NODE_BITS);
     let (place, among_all) = (Place { seeded: &seeded, layer: &[], tree: &tree }, [&index[..], &number].concat());
     let leaf = place.hash(chip, AddressType::ForsTree, [&key_pair, &[], &among_all], &secret);
-    let root = place.climb(chip, AddressType::ForsTree, &key_pair, &among_all, set.a, leaf);
-    chip.push(Channel::ForsRoot.with(&[&name(set), &seeded, &tree, &key_pair, &number, &index, &root]));
+    let (root, siblings) = place.climb(chip, AddressType::ForsTree, &key_pair, &among_all, set.a, leaf);
+    let own = lanes::of_part(&id, NODE_BITS / 8, &one_hot(&number)[..set.k], &[secret, siblings].concat());
+    own.into_iter().for_each(|lane| chip.pull_if(is_entry(&id), lane));
+    chip.push(Channel::ForsRoot.with(&[&name(set), &id, &seeded, &tree, &key_pair, &number, &index, &root]));
 }
 
 /// From the node that a layer signs to its tree's root: algorithms 8 and 11.
@@ -185,8 +201,10 @@ pub(super) fn layer(chip: &mut Builder, set: SlhDsa) {
 
     let number = from_big_endian(&signed);
     let checksum = widen(&number.chunks(4).fold(Sum::default().plus_constant(32 * 15), Sum::minus).exact(chip, 9), 12);
+    let mut starts = Bits::new();
     let end = |(chain, digit): (usize, &[Bit])| {
         inputs!(chip, start = NODE_BITS, end = NODE_BITS);
+        starts.extend(&start);
         let chain = constant(chain, 6);
         chip.push(chains.at(&chain, digit, &start));
         chip.pull(chains.at(&chain, &constant(15, 4), &end));
@@ -195,7 +213,10 @@ pub(super) fn layer(chip: &mut Builder, set: SlhDsa) {
     let ends: Bits = number.rchunks(4).chain(checksum.rchunks(4)).enumerate().flat_map(end).collect();
 
     let key = place.hash(chip, AddressType::WotsPk, [leaf, &[], &[]], &ends);
-    let root = place.climb(chip, AddressType::Tree, &[], leaf, set.h_prime, key);
+    let (root, siblings) = place.climb(chip, AddressType::Tree, &[], leaf, set.h_prime, key);
+    let before_layers = (1 + set.k * (1 + set.a)) * NODE_BITS / 8;
+    let own = lanes::of_part(&id, before_layers, &one_hot(&layer)[..set.d], &[starts, siblings].concat());
+    own.into_iter().for_each(|lane| chip.pull_if(is_entry(&id), lane));
     let above = Sum::of(&layer).plus_constant(1).exact(chip, 5);
     chip.push(Channel::Node.with(&[&name(set), &id, &seeded, &above, &widen(tree, POSITION_BITS), &root]));
 }

@@ -118,8 +118,7 @@ impl Sum {
         let mut carry = Bit::ZERO;
         let add = |(column, (a, b)): (usize, (Bit, Bit))| {
             if column > 0 && column.is_multiple_of(RIPPLE) {
-                let committed = chip.advised(1, || vec![carry])[0];
-                chip.forbid(committed ^ std::mem::replace(&mut carry, committed));
+                carry = chip.committed(carry);
             }
             let a_or_carry = a ^ carry;
             carry = a_or_carry & (a ^ b) ^ a;

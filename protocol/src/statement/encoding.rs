@@ -1,15 +1,19 @@
 //! A claim as bytes, for the claims' digest. Each claim's own bytes say where it ends.
 
+use proofhouse_ledger::rules::auth_root::AuthRootClaim;
 use proofhouse_ledger::rules::authorization::{AuthorizationClaim, Policy, PublicKey};
 use proofhouse_ledger::rules::batch::BatchClaim;
 use proofhouse_ledger::rules::chain::ChainClaim;
 use proofhouse_ledger::rules::cohort::{CohortClaim, Member, SumNode};
 use proofhouse_ledger::rules::inclusion::InclusionClaim;
 use proofhouse_ledger::rules::log::LogClaim;
+use proofhouse_ledger::rules::quorum::{QuorumClaim, Validator};
 use proofhouse_ledger::rules::settlement::{SettlementClaim, Stream};
+use proofhouse_ledger::rules::share::ShareClaim;
 use proofhouse_ledger::rules::signature::SignatureClaim;
 use proofhouse_ledger::rules::state::StateClaim;
 use proofhouse_ledger::rules::storage::StorageClaim;
+use proofhouse_ledger::rules::transaction::TransactionClaim;
 use proofhouse_ledger::{Claim, Scheme};
 
 /// Appends every field of a claim.
@@ -63,11 +67,38 @@ fn encode(claim: &Claim, put: &mut impl FnMut(&[&[u8]])) {
         Claim::State(StateClaim { root, key, value }) => {
             put(&[&[10], root, key, &[value.is_some().into()], &value.unwrap_or_default()]);
         }
+        Claim::Transaction(TransactionClaim { config, body, signer, policy, charter }) => {
+            put(&[&[11], config, &length(body.bytes()), body.bytes(), signer]);
+            encode_policy(policy, put);
+            put(&[&[charter.is_some().into()], &charter.unwrap_or_default()]);
+        }
+        Claim::Quorum(QuorumClaim { committee, message }) => {
+            put(&[&[12], message, &length(committee.seats())]);
+            for Validator { id, keys, weight } in committee.seats() {
+                put(&[id, &weight.to_le_bytes()]);
+                encode_keys(keys, put);
+            }
+        }
+        Claim::Share(ShareClaim { data_root, k, row, column, symbol }) => {
+            put(&[
+                &[13],
+                data_root,
+                &k.to_le_bytes(),
+                &row.to_le_bytes(),
+                &column.to_le_bytes(),
+                &symbol.to_le_bytes(),
+            ]);
+        }
+        Claim::AuthRoot(AuthRootClaim { root, count }) => put(&[&[14], root, &count.to_le_bytes()]),
     }
 }
 
 fn encode_policy(Policy { keys, min_signatures, min_families }: &Policy, put: &mut impl FnMut(&[&[u8]])) {
     put(&[&[*min_signatures, *min_families], &length(keys)]);
+    encode_keys(keys, put);
+}
+
+fn encode_keys(keys: &[PublicKey], put: &mut impl FnMut(&[&[u8]])) {
     for PublicKey { scheme, key } in keys {
         put(&[&[Scheme::from(*scheme) as u8], &length(key), key]);
     }

@@ -1,19 +1,20 @@
 //! What is left of a claim when the verifier has applied every rule that needs no evidence.
 
-use std::sync::Arc;
-
 use proofhouse_kernels::keccak::Merkle;
 use proofhouse_kernels::{Backend, Engine};
+use proofhouse_ledger::data_square::share_message;
 use proofhouse_ledger::hash::sha3_256;
-use proofhouse_ledger::rules::authorization::Policy;
+use proofhouse_ledger::rules::auth_root::AuthRootClaim;
+use proofhouse_ledger::rules::authorization::AuthorizationClaim;
+use proofhouse_ledger::rules::batch::BatchClaim;
 use proofhouse_ledger::rules::cohort::SumNode;
 use proofhouse_ledger::rules::state::StateClaim;
-use proofhouse_ledger::tree::{LEAF, NODE, PathBits};
-use proofhouse_ledger::{ChainWalk, Claim, Digest, MerklePath, PathStart, Rejection, Scheme, TreeKind, WalkEnd};
+use proofhouse_ledger::rules::transaction::{BatchPlace, TransactionClaim};
+use proofhouse_ledger::tree::{EMPTY_ROOT, LEAF, NODE, PathBits};
+use proofhouse_ledger::{ChainWalk, Claim, Digest, MerklePath, PathStart, Rejection, TreeKind, WalkEnd};
 
-use super::Signers;
+use super::signing::{ENTRY_NUMBER, Needed, Seat, SignatureGoal, Signing, ThresholdGoal};
 use crate::Failure;
-use crate::scheme::ProvedScheme;
 
 /// Something that the prover must know evidence for.
 #[derive(Clone, Debug)]
@@ -23,7 +24,10 @@ pub enum Goal<'a> {
     Path(PathGoal),
     State(StateClaim),
     Cohort(CohortGoal),
+    Share(ShareGoal),
     Signature(SignatureGoal<'a>),
+    Threshold(ThresholdGoal<'a>),
+    Subtree(SubtreeGoal),
 }
 
 /// `value` hashes down to `head` in `steps` steps.
@@ -68,27 +72,68 @@ pub struct CohortGoal {
     pub member: SumNode,
 }
 
-/// A key signed a message.
-#[derive(Clone, Debug)]
-pub struct SignatureGoal<'a> {
-    /// 256 times the claim's index, plus the key's in its policy. No two signatures of a proof have the same.
-    pub number: u32,
-    /// Its scheme.
-    pub scheme: ProvedScheme,
-    /// The key, of the scheme's length.
-    pub key: &'a [u8],
-    /// `0 ‖ u8 length of the context ‖ context ‖ message`, which is what both standards sign.
-    pub message: Arc<[u8]>,
+/// `leaf` is at (`row`, some column) of the square of this `k` under `data_root`, by paths of these shapes.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct ShareGoal {
+    pub data_root: Digest,
+    pub leaf: Digest,
+    pub k: u16,
+    pub row: u16,
+    pub bits: [PathBits; 2],
+}
+
+/// `root` is that of `count` entries of an `auth_root`, with their true outcomes. Their numbers start at `first`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct SubtreeGoal {
+    pub root: Digest,
+    pub first: u32,
+    pub count: u32,
+}
+
+impl Goal<'_> {
+    /// The number of its first signature, if it is a signature or a threshold.
+    pub fn number(&self) -> Option<u32> {
+        match self {
+            Self::Signature(goal) => Some(goal.number),
+            Self::Threshold(goal) => Some(goal.seats[0].signatures[0].number),
+            _ => None,
+        }
+    }
+}
+
+/// How many signatures' numbers a claim takes: one for each of its keys or entries.
+pub fn numbers_taken(claim: &Claim) -> u64 {
+    match claim {
+        Claim::Signature(_) => 1,
+        Claim::Authorization(AuthorizationClaim { policy, .. })
+        | Claim::Batch(BatchClaim { policy, .. })
+        | Claim::Transaction(TransactionClaim { policy, .. }) => policy.keys.len() as u64,
+        Claim::Quorum(claim) => 2 * claim.committee.seats().len() as u64,
+        Claim::AuthRoot(claim) => claim.count,
+        Claim::Chain(_)
+        | Claim::Settlement(_)
+        | Claim::Storage(_)
+        | Claim::Inclusion(_)
+        | Claim::Log(_)
+        | Claim::Cohort(_)
+        | Claim::State(_)
+        | Claim::Share(_) => 0,
+    }
 }
 
 /// Applies every further rule that needs no evidence to claim `index`, which has passed its precheck. Returns its goals, of which
-/// there is at least one.
-pub fn goals_of<'a>(index: usize, claim: &'a Claim, signers: &Signers) -> Result<Vec<Goal<'a>>, Failure> {
+/// there is at least one. Its numbers start at `first`, and `place` is a transaction's in its batch.
+pub fn goals_of(index: usize, claim: &Claim, first: u32, place: Option<BatchPlace>) -> Result<Vec<Goal<'_>>, Failure> {
+    if numbers_taken(claim).saturating_add(first.into()) >= ENTRY_NUMBER.into() {
+        return Err(Failure::SignatureCount);
+    }
     claim.fits_a_bundle().map_err(|_| Failure::Unprovable { index })?;
-    goals(index, claim, signers).map_err(|rule| Failure::Claim { index, rule })
+    goals(claim, first, place).map_err(|rule| Failure::Claim { index, rule })
 }
 
-fn goals<'a>(index: usize, claim: &'a Claim, signers: &Signers) -> Result<Vec<Goal<'a>>, Rejection> {
+fn goals(claim: &Claim, first: u32, place: Option<BatchPlace>) -> Result<Vec<Goal<'_>>, Rejection> {
     Ok(match claim {
         Claim::Chain(claim) => vec![claim.chain_walk().into()],
         Claim::Settlement(claim) => vec![claim.chain_walk()?.into()],
@@ -105,16 +150,40 @@ fn goals<'a>(index: usize, claim: &'a Claim, signers: &Signers) -> Result<Vec<Go
             claim.challenged()?.map(goal).collect()
         }
         Claim::Signature(claim) => {
-            signatures(index, [(0, (claim.scheme, &claim.public_key[..]))], &claim.context, &claim.message)
+            let goal = Signing::new(first, &claim.context, &claim.message).by(0, claim.scheme, &claim.public_key);
+            vec![Goal::Signature(goal.expect("the key has its length, and its scheme fits a bundle"))]
         }
         Claim::Authorization(claim) => {
-            signatures(index, signing_keys(&claim.policy, signers)?, &claim.context, &claim.message)
+            signed_by(Signing::new(first, &claim.context, &claim.message).by_policy(&claim.policy)?)
         }
         Claim::Batch(claim) => {
             let root = |digests: &[Digest]| {
                 Backend::detect().root(Merkle { prefix: NODE.prefix() }, &LEAF.message(&[]), digests)
             };
-            signatures(index, signing_keys(&claim.policy, signers)?, &claim.context, &claim.message().bytes_with(root))
+            signed_by(Signing::new(first, &claim.context, &claim.message().bytes_with(root)).by_policy(&claim.policy)?)
+        }
+        Claim::Transaction(claim) => {
+            let (context, message) = claim.signed(place.as_ref())?;
+            let mut goals = signed_by(Signing::new(first, &context, &message.bytes()).by_policy(&claim.policy)?);
+            goals.extend(place.map(|place| claim.inclusion(&place).merkle_path()).transpose()?.map(list_path));
+            goals
+        }
+        Claim::Quorum(claim) => signed_by(Signing::by_committee(first, claim)?),
+        Claim::Share(claim) => {
+            let (bits, leaf) = (claim.path_bits()?, sha3_256(&share_message(claim.symbol)));
+            vec![Goal::Share(ShareGoal {
+                data_root: claim.data_root,
+                leaf,
+                k: claim.k as u16,
+                row: claim.row as u16,
+                bits,
+            })]
+        }
+        &Claim::AuthRoot(AuthRootClaim { root, count: 0 }) => {
+            vec![Goal::Path(PathGoal { root, bits: PathBits::NONE, end: PathEnd::Node(*EMPTY_ROOT) })]
+        }
+        &Claim::AuthRoot(AuthRootClaim { root, count }) => {
+            vec![Goal::Subtree(SubtreeGoal { root, first, count: count as u32 })]
         }
     })
 }
@@ -142,30 +211,11 @@ fn list_path(MerklePath { start, tree, root }: MerklePath) -> Goal<'static> {
     Goal::Path(PathGoal { root, bits, end })
 }
 
-/// A key's place in its policy, its scheme and its bytes.
-type Key<'a> = (u8, (Scheme, &'a [u8]));
-
-fn signing_keys<'a>(policy: &'a Policy, Signers(signers): &Signers) -> Result<Vec<Key<'a>>, Rejection> {
-    let keys = signers.iter().map(|&key| &policy.keys[usize::from(key)]).map(|key| (key.scheme.into(), &key.key[..]));
-    policy.is_met_by(&Vec::from_iter(keys.clone()))?;
-    Ok(signers.iter().copied().zip(keys).collect())
-}
-
-fn signatures<'a>(
-    index: usize,
-    keys: impl IntoIterator<Item = Key<'a>>,
-    context: &[u8],
-    message: &[u8],
-) -> Vec<Goal<'a>> {
-    let message: Arc<[u8]> = [&[0, context.len() as u8], context, message].concat().into();
-    let goal = |(place, (scheme, key)): Key<'a>| {
-        let scheme = ProvedScheme::new(scheme).expect("every scheme that fits a bundle has chips");
-        Goal::Signature(SignatureGoal {
-            number: (index as u32) << 8 | u32::from(place),
-            scheme,
-            key,
-            message: message.clone(),
-        })
-    };
-    keys.into_iter().map(goal).collect()
+/// If no seat can be spared, there is nothing to hide, and each signature is a goal.
+fn signed_by((needed, seats): (Needed, Vec<Seat<'_>>)) -> Vec<Goal<'_>> {
+    let spare = seats.iter().map(|seat| u128::from(seat.weight)).sum::<u128>() - needed.weight;
+    if seats.iter().all(|seat| u128::from(seat.weight) > spare) {
+        return seats.into_iter().flat_map(|seat| seat.signatures).map(Goal::Signature).collect();
+    }
+    vec![Goal::Threshold(ThresholdGoal { needed, seats: seats.into() })]
 }

@@ -5,9 +5,21 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_ledger::Digest;
 use proofhouse_ledger::hash::sha3_256;
 
-use super::Post;
-use crate::chips::POST_BYTES;
 use crate::chips::lists::ENTRY_TAG;
+use crate::chips::{Channel, POST_BYTES};
+
+/// A message that a list pushes, with zeros after it.
+pub type Post = [u8; POST_BYTES];
+
+pub(super) fn post(channel: Channel, fields: &[&[u8]]) -> Post {
+    let (mut post, mut length) = ([0; POST_BYTES], 1);
+    post[0] = channel.byte();
+    for field in fields {
+        post[length..][..field.len()].copy_from_slice(field);
+        length += field.len();
+    }
+    post
+}
 
 /// A post, and the list that follows it if there is one.
 #[derive(Clone, Copy, Debug)]

@@ -9,15 +9,20 @@
 //!               …           …
 //! ```
 
+mod batches;
 mod digests;
 mod encoding;
 mod goals;
 mod lists;
 mod posts;
-mod signers;
+mod repeats;
+mod signing;
+mod strings;
 
+pub use batches::{MEMBER_BYTES, list_members, place_of};
 pub use digests::{GROUP_CLAIMS, MAX_CLAIMS, Statement};
-pub use goals::{CohortGoal, Goal, PathEnd, PathGoal, SignatureGoal, WalkGoal, goals_of};
-pub use lists::{Entry, link};
-pub use posts::{Post, list_post, posts_of};
-pub use signers::Signers;
+pub use goals::{CohortGoal, Goal, PathEnd, PathGoal, ShareGoal, SubtreeGoal, WalkGoal, goals_of, numbers_taken};
+pub use lists::{Entry, Post, link};
+pub use posts::{SeatEntry, list_post, posts_of};
+pub use signing::{ENTRY_NUMBER, Needed, Seat, SignatureGoal, ThresholdGoal};
+pub use strings::Label;

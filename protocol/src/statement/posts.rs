@@ -5,23 +5,14 @@ use proofhouse_kernels::sha256::blocks;
 use proofhouse_ledger::Digest;
 use proofhouse_ledger::hash::sha3_256;
 
-use super::{CohortGoal, Goal, PathEnd, PathGoal, SignatureGoal, WalkGoal};
+use super::lists::{Post, link, post};
+use super::{
+    CohortGoal, Goal, Needed, PathEnd, PathGoal, ShareGoal, SignatureGoal, SubtreeGoal, ThresholdGoal, WalkGoal,
+};
 use crate::chips::paths::EndKind;
-use crate::chips::{Channel, POST_BYTES, cohorts, ml_dsa, slh_dsa};
+use crate::chips::thresholds::{SEAT_TAG, WEIGHT_BYTES};
+use crate::chips::{Channel, cohorts, ml_dsa, slh_dsa};
 use crate::scheme::ProvedScheme;
-
-/// A message that a list pushes, with zeros after it.
-pub type Post = [u8; POST_BYTES];
-
-fn post(channel: Channel, fields: &[&[u8]]) -> Post {
-    let (mut post, mut length) = ([0; POST_BYTES], 1);
-    post[0] = channel.byte();
-    for field in fields {
-        post[length..][..field.len()].copy_from_slice(field);
-        length += field.len();
-    }
-    post
-}
 
 /// The post that stands for a whole list.
 pub fn list_post(digest: &Digest) -> Post {
@@ -75,6 +66,75 @@ impl CohortGoal {
     }
 }
 
+impl ShareGoal {
+    /// The way down the row, and the way down to the row, each with a one after its last turn.
+    pub fn turns(&self) -> [u16; 2] {
+        self.bits.map(|bits| turns(bits.rights(), bits.depth()) as u16)
+    }
+}
+
+impl SubtreeGoal {
+    /// Its post.
+    pub fn post(&self) -> Post {
+        post(Channel::Subtree, &[&self.root, &self.first.to_le_bytes(), &self.count.to_le_bytes()])
+    }
+
+    /// The goal that a post is, if it is one of these.
+    pub fn of_post(post: &Post) -> Option<Self> {
+        let [first, count] = [0, 1].map(|field| u32::from_le_bytes(post[33..].as_chunks().0[field]));
+        (post[0] == Channel::Subtree.byte()).then(|| Self { root: post[1..].as_chunks().0[0], first, count })
+    }
+}
+
+/// A seat, as an entry of its threshold's hashed list.
+#[derive(Clone, Debug)]
+pub struct SeatEntry {
+    /// The posts of its ballot.
+    pub posts: Vec<Post>,
+    /// The digest of that list from each post on.
+    pub ballot: Vec<Digest>,
+    /// The digest of the later seats, or zeros after the last.
+    pub rest: Digest,
+    /// The digest of the seats from this one on.
+    pub digest: Digest,
+}
+
+impl SeatEntry {
+    /// The goal that seats from this one on have what is needed.
+    pub fn post(&self, needed: Needed) -> Post {
+        post(Channel::Threshold, &[&self.digest, &needed.weight.to_le_bytes()[..WEIGHT_BYTES], &[needed.families]])
+    }
+}
+
+impl ThresholdGoal<'_> {
+    /// An entry for each seat.
+    pub fn entries(&self, backend: Backend) -> Vec<SeatEntry> {
+        let goals = Vec::from_iter(
+            self.seats.iter().map(|seat| Vec::from_iter(seat.signatures.iter().cloned().map(Goal::Signature))),
+        );
+        let posts = posts_of(backend, &goals.concat());
+        let mut unlisted = posts.as_slice();
+        let ballot = |goals: &Vec<Goal<'_>>| {
+            unlisted.split_off(..goals.iter().map(Goal::post_count).sum()).expect("they were counted")
+        };
+        let ballots = Vec::from_iter(goals.iter().map(ballot).map(|posts| (posts, None)));
+
+        let (mut entries, mut rest) = (Vec::new(), Digest::default());
+        for ((seat, (posts, _)), ballot) in self.seats.iter().zip(&ballots).zip(link(backend, &ballots)).rev() {
+            let digest =
+                sha3_256(&[&[SEAT_TAG][..], &rest, &ballot[0], &seat.weight.to_le_bytes(), &[seat.families]].concat());
+            entries.push(SeatEntry {
+                posts: posts.to_vec(),
+                ballot,
+                rest: std::mem::replace(&mut rest, digest),
+                digest,
+            });
+        }
+        entries.reverse();
+        entries
+    }
+}
+
 impl Goal<'_> {
     /// How many posts it has.
     pub fn post_count(&self) -> usize {
@@ -112,6 +172,12 @@ pub fn posts_of(backend: Backend, goals: &[Goal<'_>]) -> Vec<Post> {
                 let (sums, turns) = (goal.root.sums.to_bytes(), goal.turns().to_le_bytes());
                 posts.push(post(Channel::Cohort, &[&goal.root.hash, &sums, &goal.target(), &turns[..3]]));
             }
+            Goal::Share(goal) => {
+                let numbers = [[goal.k, goal.row], goal.turns()].map(|pair| pair.map(u16::to_le_bytes));
+                posts.push(post(Channel::Share, &[&goal.data_root, &goal.leaf, numbers.as_flattened().as_flattened()]));
+            }
+            Goal::Threshold(goal) => posts.push(goal.entries(backend)[0].post(goal.needed)),
+            Goal::Subtree(goal) => posts.push(goal.post()),
             Goal::Signature(SignatureGoal { number, scheme: ProvedScheme::MlDsa44, .. }) => {
                 let (key_hash, representative) = representatives.next().expect("there is one for each");
                 posts.push(post(Channel::LatticeSignature, &[&number.to_le_bytes(), &key_hash, &representative]));

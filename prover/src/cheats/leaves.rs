@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofhouse_bench::Workload;
+use proofhouse_bench::pulse::auth_root;
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_ledger::rules::chain::ChainClaim;
@@ -19,12 +20,13 @@ use rand::prelude::*;
 use rayon::prelude::*;
 
 use super::forgery::{Forgery, bits_of, drop_first_zero};
+use super::outcomes::mixed_entries;
 use super::simulator::{self, Bus, Flaw, Group, for_each_group};
 use crate::engine::plain::PlainPasses;
-use crate::leaf::Carry;
+use crate::leaf::{Carry, Leaf};
 use crate::load::Load;
 use crate::pieces::records_of;
-use crate::task::{Task, claim_of, tasks_of};
+use crate::tasks::{NumberedCheck, Task, claim_of};
 use crate::{FIXED_BYTES, Plan};
 
 const STEP: ChipKind = ChipKind::WalkStep;
@@ -150,7 +152,7 @@ fn a_count_past_its_capacity() {
         assert_eq!(verdict(&|index, bits| count(index, bits) / 2), Failure::Truncated);
     }
     for (chips, count, failure) in
-        [(1_u64 << 34, 1_u64, Failure::Chips), (1, 0, Failure::Chips), (1, 1 << 14, Failure::Capacity)]
+        [(1_u64 << ChipKind::ALL.len(), 1_u64, Failure::Chips), (1, 0, Failure::Chips), (1, 1 << 14, Failure::Capacity)]
     {
         assert_eq!(proof::verify_top([chips, count].map(u64::to_le_bytes).as_flattened()), Err(failure));
     }
@@ -198,6 +200,11 @@ fn every_committed_bit_is_bound_but_those_that_are_listed() {
     for scheme in [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s] {
         checks.push(Check::Signature(workload.signer(scheme).sign(b"context", &[7; 100])));
     }
+    checks.extend([
+        Check::Share(workload.share(2)),
+        Check::Quorum(workload.validators_of(4, [Scheme::MlDsa44; 2]).quorum([1; 32])),
+    ]);
+    checks.push(Check::AuthRoot(auth_root(workload.dual_entries(1, 9))));
     let mut firsts = Vec::new();
     let is_new = |firsts: &[(ChipKind, _)], kind| firsts.last().is_none_or(|(last, _)| *last != kind);
     for_each_group::<()>(&Forgery::of(&checks).records, |kind, words| {
@@ -239,14 +246,18 @@ fn a_load_bounds_its_records() {
     for scheme in [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s] {
         checks.push(Check::Signature(workload.signer(scheme).sign(&[1; 255], &[7; 1024])));
     }
+    checks.extend([Check::Share(workload.share(2048)), Check::Quorum(workload.validators(4).quorum([1; 32]))]);
+    checks.extend([Check::AuthRoot(auth_root(mixed_entries(&mut workload))), workload.batch(3).remove(2)]);
     for check in checks {
-        let (claim, records) = (claim_of(0, &check).unwrap(), Forgery::of(std::slice::from_ref(&check)).records);
-        let with_task = |load: Load, task: &Task<'_>| {
-            let load = load.with_task(task, records.count(ChipKind::ChainStep), false);
+        let (claim, records) = (check.claim().unwrap(), Forgery::of(std::slice::from_ref(&check)).records);
+        let with_task = |load: Load, (_, task): &(usize, Task<'_>)| {
+            let load = load.with_task(task, |_| false);
             task.walk().map_or(load, |(_, steps)| load.with_walk(steps))
         };
-        let load =
-            tasks_of(0, &check, &claim).unwrap().iter().fold(Load::NONE.with([(ChipKind::OpenEntry, 1)]), with_task);
+        let numbered = NumberedCheck { index: 0, first_number: 0, check: &check, claim: &claim };
+        let counted =
+            Load::NONE.with([(ChipKind::OpenEntry, 1), (ChipKind::ChainStep, records.count(ChipKind::ChainStep))]);
+        let load = numbered.tasks(Backend::detect(), &[], 0..usize::MAX, &[]).unwrap().iter().fold(counted, with_task);
         assert!(ChipKind::ALL.into_iter().all(|kind| records.count(kind) <= load.count(kind)), "{check:?}");
     }
 }
@@ -272,9 +283,34 @@ fn every_leaf_of_any_cut_satisfies_the_chips() {
     assert!(has(|carry| carry.walk.is_some()));
     assert!(has(|carry| carry.next.1 > 0));
     assert!(has(|carry| carry.group_rest.is_none() && carry.next.0 > 0));
+    assert_all_satisfy_the_chips(&leaves, &checks);
+}
+
+fn assert_all_satisfy_the_chips(leaves: &[Leaf], checks: &[&Check]) {
     leaves.par_iter().for_each(|leaf| {
-        let records = records_of(backend, leaf, &checks[leaf.checks()]).unwrap();
+        let records = records_of(Backend::detect(), leaf, &checks[leaf.checks()]).unwrap();
         let [start, end] = leaf.span().map(|digest| list_post(&digest));
         assert_eq!(simulator::check(&records, &[start], &[end]), Ok(()), "{leaf:?}");
     });
+}
+
+/// A cut can also fall between two seats, two entries or two parts of a string, or among claims that are all repeats.
+#[test]
+fn every_leaf_of_any_cut_of_a_pulse_satisfies_the_chips() {
+    let mut workload = Workload::new(7);
+    let (validators, signer) = (workload.validators_of(10, [Scheme::MlDsa44; 2]), workload.signer(Scheme::MlDsa44));
+    let mut signed = Vec::from_iter((0..11).map(|message| signer.sign(b"", &[message])));
+    signed[4].claim.public_key = vec![4; 300_000];
+    signed[4].signature = vec![5; 1024 * 136 * 20];
+    let root = Check::AuthRoot(auth_root(signed.into_iter().map(|check| check.try_into().unwrap()).collect()));
+    let mut checks = vec![workload.signature(&signer); 35];
+    checks.extend([Check::Quorum(validators.quorum([1; 32])), root, Check::Quorum(validators.quorum([1; 32]))]);
+    checks.extend([workload.chain(3000), checks[0].clone()]);
+
+    let checks = Vec::from_iter(&checks);
+    let plans = (0..12).flat_map(|more| Plan::new(Backend::detect(), &checks, FIXED_BYTES + (more << 20)));
+    let leaves = Vec::from_iter(plans.take(4).flat_map(|plan| plan.leaves().to_vec()));
+    let carried = BTreeSet::from_iter(leaves.iter().flat_map(|leaf| &leaf.start.unfinished).map(|post| post[0]));
+    assert_eq!(carried.len(), 4, "a threshold, a subtree, a digest and a state");
+    assert_all_satisfy_the_chips(&leaves, &checks);
 }

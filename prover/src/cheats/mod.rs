@@ -3,7 +3,9 @@
 mod forgery;
 mod leaves;
 mod nodes;
+mod outcomes;
 mod paths;
 mod signatures;
 mod simulator;
 mod steps;
+mod thresholds;

@@ -4,6 +4,7 @@ use proofhouse_bench::{PlainVerdict, Workload};
 use proofhouse_kernels::Backend;
 use proofhouse_ledger::hash::sha3_256;
 use proofhouse_ledger::rules::cohort::{SumNode, Sums};
+use proofhouse_ledger::rules::share::ShareCheck;
 use proofhouse_ledger::rules::state::{Entry, StateCheck, StateClaim};
 use proofhouse_ledger::tree::{LEAF, NODE, PathBits, Side};
 use proofhouse_ledger::{COHORT_NODE, Check, Digest, PathEvidence, STATE_NODE, Verdict, key_bit};
@@ -14,7 +15,7 @@ use rand::prelude::*;
 use super::forgery::{Forgery, bits_of};
 use super::simulator::{self, Flaw};
 use crate::records::{Records, task_records};
-use crate::task::{Evidence, Task};
+use crate::tasks::{Evidence, Task};
 
 /// What the chips make of one goal, from the records of a task once they are changed.
 fn flaw_with(goal: Goal<'_>, task: &Task<'_>, change: impl FnOnce(&mut Records)) -> Result<(), Flaw> {
@@ -136,6 +137,42 @@ fn a_checkpoint_at_another_index_or_element() {
             forgery.with(|records| records.set(ChipKind::Checkpoint, 0, field, bits_of(&[0xEE; 8]))).flaw().is_err()
         );
     }
+}
+
+#[test]
+fn a_share_in_another_row_column_or_square() {
+    let honest = Workload::new(1).share(8);
+    let flaw = |change: fn(&mut ShareCheck)| {
+        let mut check = honest.clone();
+        change(&mut check);
+        Forgery::of(&[Check::Share(check)]).flaw()
+    };
+    assert_eq!(flaw(|_| ()), Ok(()));
+    let changes: [fn(&mut ShareCheck); 5] = [
+        |check| check.claim.row ^= 1,
+        |check| check.claim.column ^= 8,
+        |check| check.claim.symbol ^= 1,
+        |check| check.path[3][0] ^= 1,
+        |check| check.axis_path[0][0] ^= 1,
+    ];
+    assert_eq!(changes.map(flaw), [Err(Flaw::Unbalanced); 5]);
+    // The honest hashes, under another square's or another row's name.
+    for field in ["k", "row"] {
+        let other = |records: &mut Records| {
+            records.set(ChipKind::Share, 0, field, [1 ^ records.get(ChipKind::Share, 0, field)[0]])
+        };
+        assert_eq!(
+            Forgery::of(&[Check::Share(honest.clone())]).with(other).flaw(),
+            Err(Flaw::Permutation(ChipKind::Share))
+        );
+    }
+}
+
+#[test]
+fn a_member_whose_path_is_of_another_batch() {
+    let mut members = Workload::new(1).members(3);
+    members[1].member.as_mut().unwrap().path[0][0] ^= 1;
+    assert_eq!(Forgery::of(&Vec::from_iter(members.into_iter().map(Check::Transaction))).flaw(), Err(Flaw::Unbalanced));
 }
 
 #[test]

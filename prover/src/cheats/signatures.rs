@@ -1,12 +1,13 @@
 //! Signatures that do not verify, and verifications that cut a corner.
 
-use proofhouse_bench::{PlainVerdict, Signer, Workload};
+use proofhouse_bench::{PlainVerdict, Workload};
 use proofhouse_kernels::ml_dsa::{MlDsa, Q};
 use proofhouse_kernels::reference::Sample;
+use proofhouse_ledger::Work;
+use proofhouse_protocol::Failure;
 use proofhouse_protocol::chips::ChipKind;
-use proofhouse_protocol::{Failure, proof};
 use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
-use proofhouse_verifier::{Backend, Check, Claim, Scheme, Verdict};
+use proofhouse_verifier::{Backend, Check, Scheme, Verdict};
 use rand::prelude::*;
 use rayon::prelude::*;
 
@@ -14,14 +15,15 @@ use super::forgery::{Forgery, bits_of};
 use super::simulator::Flaw;
 use crate::Prover;
 use crate::records::Records;
+use crate::tasks::NumberedCheck;
 
-const PROVABLE: [Scheme; 3] = [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s];
+pub(super) const PROVABLE: [Scheme; 3] = [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s];
 
-fn signed(scheme: Scheme, message: &[u8]) -> SignatureCheck {
+pub(super) fn signed(scheme: Scheme, message: &[u8]) -> SignatureCheck {
     Workload::new(1).signer(scheme).sign(b"context", message)
 }
 
-fn lattice(Sample { key, context, message, signature }: Sample) -> Check {
+pub(super) fn lattice(Sample { key, context, message, signature }: Sample) -> Check {
     let claim = SignatureClaim { scheme: Scheme::MlDsa44, public_key: key, context, message };
     Check::Signature(SignatureCheck { claim, signature })
 }
@@ -72,19 +74,36 @@ fn a_change_anywhere_in_a_signature_its_key_or_its_message() {
 }
 
 /// `PROOFHOUSE_CASES` lists files whose lines each hold a `check`.
-#[test]
-#[ignore = "needs files of cases"]
-fn the_chips_agree_with_the_verdict_on_outside_cases() {
+pub(super) fn outside_cases() -> Vec<Check> {
     let files = std::env::var("PROOFHOUSE_CASES").unwrap();
     let text: String = files.split_whitespace().map(|file| std::fs::read_to_string(file).unwrap()).collect();
     let checks =
         text.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["check"].to_string() + "\n");
     let checks = proofhouse_proto::files::checks(checks.collect::<String>().as_bytes());
-    let checks = checks.into_par_iter().flat_map(|entry| entry.value);
-    let in_chips = checks.filter(|check| check.claim().is_ok() && check.hashes().is_ok_and(|hashes| hashes < 1 << 16));
+    checks.into_iter().flat_map(|entry| entry.value).collect()
+}
+
+fn has_a_spare(check: &Check) -> bool {
+    let (Ok(Work::Signatures(set) | Work::Member { signatures: set, .. }), Ok(claim)) = (check.work(), check.claim())
+    else {
+        return false;
+    };
+    let numbered = NumberedCheck { index: 0, first_number: 0, check, claim: &claim };
+    let tasks = numbered.tasks(Backend::detect(), &[], 0..usize::MAX, &[]);
+    tasks.is_ok_and(|tasks| tasks.iter().map(|(_, task)| task.verifications().len()).sum::<usize>() < set.entries.len())
+}
+
+#[test]
+#[ignore = "needs files of cases"]
+fn the_chips_agree_with_the_verdict_on_outside_cases() {
+    let in_chips = outside_cases()
+        .into_par_iter()
+        .filter(|check| check.claim().is_ok() && check.hashes().is_ok_and(|hashes| hashes < 1 << 16));
     // Evidence that does not fit its claim, such as a path of the wrong length, gives no records at all.
     let prover = Prover::new(Backend::detect(), u64::MAX);
     let satisfies = |check: &Check| prover.plan(&[check]).is_ok() && flaw(check).is_ok();
+    // A proof needs no spare signature, so one that is bad spoils the check and not its claim.
+    let in_chips = in_chips.filter(|check| !has_a_spare(check) || check.judge_plainly() == Verdict::Valid);
     let valid: Vec<_> = in_chips.map(|check| (check.judge_plainly() == Verdict::Valid, satisfies(&check))).collect();
     let count = |outcome| valid.iter().filter(|&&found| found == outcome).count();
     println!(
@@ -193,23 +212,6 @@ fn a_wrong_image_under_keccak() {
         records.set(ChipKind::MatrixBlock, 4, "image", after);
     };
     assert_eq!(tampered(&check, in_the_capacity), Err(Flaw::Permutation(ChipKind::MatrixBlock)));
-}
-
-#[test]
-fn signers_that_are_too_few_or_in_another_encoding() {
-    let mut workload = Workload::new(2);
-    let signers = [Scheme::MlDsa44, Scheme::MlDsa44, Scheme::SlhDsa128s].map(|scheme| workload.signer(scheme));
-    let mut check = Signer::authorize(&signers, b"", b"");
-    let claims = [Claim::Authorization(check.claim.clone())];
-    let failure = |exceptions: &[u8]| proof::verify(&claims.as_slice(), &proof::assemble(exceptions, &[])).unwrap_err();
-    assert_eq!(failure(&[]), Failure::Truncated);
-    assert!(failure(&[0, 0, 0, 0, 0b101]).to_string().contains("too few signatures"));
-    for malformed in [&[0, 0, 0, 0, 0b111][..], &[0, 0, 0, 0, 0b1001], &[0, 0, 0, 0], &[1, 0, 0, 0, 0b101], &[0]] {
-        assert_eq!(failure(malformed), Failure::Signers);
-    }
-
-    check.signatures[1].signature = check.signatures[0].signature.clone();
-    assert_eq!(flaw(&Check::Authorization(check)), Err(Flaw::Permutation(ChipKind::LatticeSignature)));
 }
 
 /// Two signatures with one id could swap the parts of their verifications.

@@ -6,7 +6,8 @@ use proofhouse_ledger::tree::LEAF;
 use proofhouse_protocol::chips::data_leaves::STRIDE;
 use proofhouse_protocol::chips::{ChipKind, Output};
 
-use super::record::{Record, Records, State, permuted};
+use super::record::{Record, Records};
+use crate::sponge::{State, permuted};
 
 const RATE: usize = Sponge::SHA3_256.rate;
 

@@ -5,11 +5,13 @@ use std::ops::Range;
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::keccak::Sponge;
 use proofhouse_kernels::ml_dsa::{self, ZETAS};
-use proofhouse_protocol::chips::ml_dsa::{C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, representatives};
+use proofhouse_protocol::chips::ml_dsa::{BETA, C, GAMMA1, GAMMA2, OMEGA, T, TAU, W, Z, representatives};
 use proofhouse_protocol::chips::{ChipKind, Output};
-use proofhouse_protocol::statement::SignatureGoal;
+use proofhouse_protocol::statement::ENTRY_NUMBER;
 
-use super::record::{Record, Records, State, permuted};
+use super::record::{Record, Records};
+use crate::sponge::{State, permuted};
+use crate::tasks::Verification;
 
 const Q: usize = ml_dsa::Q as usize;
 
@@ -33,7 +35,12 @@ struct Recorder<'a> {
     records: &'a mut Records,
 }
 
-pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8], turn: Turn, records: &mut Records) {
+pub(super) fn record(
+    backend: Backend,
+    Verification { goal, signature, fails }: Verification<'_, '_>,
+    turn: Turn,
+    records: &mut Records,
+) {
     let (id, number) = ((turn.first as usize) << 8 | turn.turn, goal.number as usize);
     let mut recorder = Recorder { id, shares_key: turn.turn > 0, records };
     let (seed, rest) = signature.split_at(32);
@@ -46,8 +53,17 @@ pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8
     let squeezed = permuted(&Sponge::SHAKE256.pad(seed), &[]);
     let ball = recorder.sample_ball(&squeezed);
     let c = recorder.transform(C, ball.challenge);
+    let encoded: [Poly; 4] = std::array::from_fn(|at| std::array::from_fn(|i| unpack(packed_z, 18, 256 * at + i)));
+    let is_bounded =
+        |at: usize, x: usize| column(&encoded[at], x).all(|encoded| GAMMA1.abs_diff(encoded) < GAMMA1 - BETA);
+    let are_bounded: [[usize; 16]; 4] = std::array::from_fn(|at| std::array::from_fn(|x| is_bounded(at, x).into()));
+    let is_entry = goal.number & ENTRY_NUMBER != 0;
+    for (polynomial, packed) in packed_z.chunks(packed_z.len() / 4).enumerate().filter(|_| is_entry) {
+        let record = recorder.start(ChipKind::Unpack).number("number", number).number("polynomial", polynomial);
+        recorder.records.add(record.bytes("packed", packed));
+    }
     let z: [_; 4] = std::array::from_fn(|at| {
-        let z = recorder.response(at, std::array::from_fn(|i| unpack(packed_z, 18, 256 * at + i)));
+        let z = recorder.response(at, is_entry, encoded[at]);
         recorder.transform(Z + at, z)
     });
     let t: [_; 4] = std::array::from_fn(|row| {
@@ -56,12 +72,12 @@ pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8
     });
     let a: [_; 16] = std::array::from_fn(|entry| recorder.with_key(|recorder| recorder.sample_entry(goal.key, entry)));
 
-    let mut high_parts = Vec::new();
+    let (mut high_parts, hinted) = (Vec::new(), hinted(hints).unwrap_or([[0; 256]; 4]));
     let w: [_; 4] = std::array::from_fn(|row| {
         let products =
             |n: usize| (0..4).map(|at| a[4 * row + at][n] * z[at][n]).sum::<usize>() + c[n] * (Q - t[row][n]);
         let w = inverse(std::array::from_fn(|n| products(n) % Q));
-        high_parts.extend(recorder.commitment(row, &w, &hinted(hints, row)));
+        high_parts.extend(recorder.commitment(row, &w, &hinted[row], are_bounded[row]));
         recorder.transform(W + row, w)
     });
     for n in 0..256 {
@@ -77,9 +93,10 @@ pub(super) fn record(backend: Backend, goal: &SignatureGoal<'_>, signature: &[u8
         .number("number", number)
         .bytes("key_hash", &key_hash)
         .bytes("representative", &representative);
-    let record = record.number("hands_on", turn.hands_on.into()).bytes("high_parts", &high_parts);
+    let record = record.number("fails", fails.into()).number("hands_on", turn.hands_on.into());
+    let record = record.bytes("high_parts", &high_parts).bytes("are_bounded", &pack(1, are_bounded.concat()));
     let (record, _) = record.absorb(Sponge::SHAKE256, &[&representative[..], &high_parts].concat(), Output::Digest);
-    let record = record.bytes("image", &squeezed).number("read", ball.read);
+    let record = record.bytes("seed", seed).bytes("image", &squeezed).number("read", ball.read);
     recorder.records.add(ball.rest(record, &squeezed).bytes("hints", hints));
 }
 
@@ -145,19 +162,19 @@ impl Recorder<'_> {
         std::array::from_fn(|at| found[at])
     }
 
-    fn response(&mut self, number: usize, encoded: Poly) -> Poly {
+    fn response(&mut self, number: usize, is_entry: bool, encoded: Poly) -> Poly {
         for x in 0..16 {
             let record = self.start(ChipKind::Response).number("polynomial", number).number("x", x);
-            self.records.add(record.numbers("encoded", column(&encoded, x)));
+            self.records.add(record.number("is_entry", is_entry.into()).numbers("encoded", column(&encoded, x)));
         }
         encoded.map(|encoded| (Q + GAMMA1 - encoded) % Q)
     }
 
     /// Returns the high parts.
-    fn commitment(&mut self, row: usize, w: &Poly, hinted: &Poly) -> Poly {
-        for x in 0..16 {
+    fn commitment(&mut self, row: usize, w: &Poly, hinted: &Poly, are_bounded: [usize; 16]) -> Poly {
+        for (x, is_bounded) in are_bounded.into_iter().enumerate() {
             let record = self.start(ChipKind::Commitment).number("row", row).number("x", x).numbers("w", column(w, x));
-            self.records.add(record.bytes("hinted", &pack(1, column(hinted, x))));
+            self.records.add(record.bytes("hinted", &pack(1, column(hinted, x))).number("is_bounded", is_bounded));
         }
         std::array::from_fn(|at| {
             let (high, low) = ((w[at] + GAMMA2 - 1) / (2 * GAMMA2), (w[at] + GAMMA2 - 1) % (2 * GAMMA2));
@@ -211,13 +228,15 @@ fn inverse(mut values: Poly) -> Poly {
     values.map(|value| value * ONE_256TH % Q)
 }
 
-/// Ones where a row has hints, however badly they are encoded.
-fn hinted(hints: &[u8], row: usize) -> Poly {
-    let ((positions, ends), mut hinted) = (hints.split_at(OMEGA), [0; 256]);
-    for (at, &position) in positions.iter().enumerate() {
-        hinted[usize::from(position)] |= usize::from(ends.iter().filter(|&&end| usize::from(end) <= at).count() == row);
+/// Algorithm 21: for each row, ones where it has hints. There are none if they are malformed.
+fn hinted(hints: &[u8]) -> Option<[Poly; 4]> {
+    let ((positions, ends), mut hinted, mut start) = (hints.split_at(OMEGA), [[0; 256]; 4], 0);
+    for (row, end) in hinted.iter_mut().zip(ends.iter().copied().map(usize::from)) {
+        let own =
+            positions.get(std::mem::replace(&mut start, end)..end).filter(|own| own.is_sorted_by(|a, b| a < b))?;
+        own.iter().for_each(|&position| row[usize::from(position)] = 1);
     }
-    hinted
+    positions[start..].iter().all(|&unused| unused == 0).then_some(hinted)
 }
 
 fn unpack(bytes: &[u8], width: usize, index: usize) -> usize {

@@ -2,12 +2,15 @@
 //!
 //! Nothing here checks anything. False evidence gives records too, which the chips then reject.
 
+mod auth_roots;
 mod data_leaves;
 mod leaf;
+mod lists;
 mod ml_dsa;
 mod record;
 mod sha256;
 mod slh_dsa;
+mod sponges;
 mod trees;
 mod walks;
 

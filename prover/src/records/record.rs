@@ -3,21 +3,11 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
-use proofhouse_kernels::Backend;
-use proofhouse_kernels::keccak::{Sponge, permute_many};
+use proofhouse_kernels::keccak::Sponge;
 use proofhouse_ledger::Digest;
 use proofhouse_protocol::chips::{ChipKind, Field, Output};
 
-/// A state of Keccak-f.
-pub(super) type State = [u8; 200];
-
-/// `Keccak-f(state + block)`.
-pub(super) fn permuted(state: &State, block: &[u8]) -> State {
-    let mut lanes = [std::array::from_fn(|lane| u64::from_le_bytes(state.as_chunks().0[lane]))];
-    lanes[0].iter_mut().zip(block.as_chunks().0).for_each(|(lane, &bytes)| *lane ^= u64::from_le_bytes(bytes));
-    permute_many(Backend::PORTABLE, &mut lanes);
-    lanes[0].map(u64::to_le_bytes).as_flattened().as_chunks().0[0]
-}
+use crate::sponge::{State, permuted};
 
 /// The fields that one instance reads, packed in the order that its chip reads them.
 #[derive(Clone)]
@@ -102,7 +92,7 @@ impl Records {
     }
 
     /// These records, and then the others.
-    pub(super) fn joined(mut self, Self(others): Self) -> Self {
+    pub fn joined(mut self, Self(others): Self) -> Self {
         others.into_iter().for_each(|(kind, words)| self.0.entry(kind).or_default().extend(words));
         self
     }

@@ -5,10 +5,10 @@ use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::chips::sha256::{initial_state, padding};
 use proofhouse_protocol::chips::slh_dsa::{AddressType, SHARED_ROUNDS, after_randomizer, digest_parts};
 use proofhouse_protocol::scheme::SlhDsaSet;
-use proofhouse_protocol::statement::SignatureGoal;
 
 use super::record::{Record, Records};
 use super::sha256::{State, Trace};
+use crate::tasks::Verification;
 
 type Node = [u8; 16];
 
@@ -30,12 +30,17 @@ struct Walker<'a> {
     records: &'a mut Records,
 }
 
-pub(super) fn record(set: SlhDsaSet, goal: &SignatureGoal<'_>, signature: &[u8], records: &mut Records) {
+pub(super) fn record(
+    set: SlhDsaSet,
+    Verification { goal, signature, fails }: Verification<'_, '_>,
+    records: &mut Records,
+) {
     let (id, seeded, nodes) = (goal.number as usize, State::default(), signature.as_chunks().0.iter());
     let (chips, set) = (ChipKind::of_set(set), set.parameters());
     let mut walker = Walker { set, chips, id, seeded, nodes, layer: 0, tree: 0, leaf: 0, records };
-    let fors_key = walker.signature(&after_randomizer(goal.key, &goal.message));
-    (0..set.d).fold(fors_key, |signed, _| walker.layer(signed));
+    let (record, fors_key) = walker.signature(&after_randomizer(goal.key, &goal.message), fails);
+    let reached = (0..set.d).fold(fors_key, |signed, _| walker.layer(signed));
+    records.add(record.bytes("reached", &reached));
 }
 
 fn big_endian(bytes: &[u8], bits: std::ops::Range<usize>) -> usize {
@@ -84,10 +89,12 @@ impl Walker<'_> {
         root
     }
 
-    fn signature(&mut self, hashed: &[u8]) -> Node {
+    /// Returns the signature's record but for the root that is reached, and the FORS key.
+    fn signature(&mut self, hashed: &[u8], fails: bool) -> (Record, Node) {
         let (set, randomizer, (opening, blocks)) = (self.set, self.next_node(), hashed.split_at(48));
         let record = Record::new(self.chips[0]).number("id", self.id).bytes("opening", opening);
-        let mut record = record.number("blocks", blocks.len() / 64).bytes("randomizer", &randomizer);
+        let mut record =
+            record.number("blocks", blocks.len() / 64).number("fails", fails.into()).bytes("randomizer", &randomizer);
         (record, self.seeded) = self.delegate(record, &initial_state(), &[&opening[..16], &[0; 48]].concat());
 
         let (record, mut inner) = self.delegate(record, &initial_state(), &[&randomizer, opening].concat());
@@ -118,14 +125,13 @@ impl Walker<'_> {
         let index = |number: usize| big_endian(&digest, set.a * number..set.a * (number + 1));
         let roots: Vec<_> = (0..set.k).map(|number| self.fors_tree(number, index(number))).collect();
         let record = roots.iter().fold(record, |record, root| record.bytes("root", root));
-        let (record, key) = self.hash(record, AddressType::ForsRoots, [self.leaf, 0, 0], roots.as_flattened());
-        self.records.add(record);
-        key
+        self.hash(record, AddressType::ForsRoots, [self.leaf, 0, 0], roots.as_flattened())
     }
 
     fn fors_tree(&mut self, number: usize, index: usize) -> Node {
         let (secret, among_all) = (self.next_node(), number << self.set.a | index);
         let record = Record::new(self.chips[1])
+            .number("id", self.id)
             .bytes("seeded", &self.seeded)
             .number("tree", self.tree)
             .number("key_pair", self.leaf)

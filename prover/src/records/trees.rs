@@ -1,12 +1,13 @@
 //! The records of paths in trees. The chips go down a path, but its hashes are found from the bottom up.
 
+use proofhouse_ledger::data_square::{Axis, axis_message, data_root_message};
 use proofhouse_ledger::rules::cohort::{SumNode, Sums};
 use proofhouse_ledger::rules::state::{Entry, StateCheck};
 use proofhouse_ledger::tree::{NODE, Side};
-use proofhouse_ledger::{COHORT_NODE, Digest, PathEvidence, STATE_NODE, checkpoint_message, key_bit};
+use proofhouse_ledger::{COHORT_NODE, Digest, PathEvidence, STATE_NODE, SharePaths, checkpoint_message, key_bit};
 use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::chips::cohorts::TARGET_TAG;
-use proofhouse_protocol::statement::{CohortGoal, PathEnd, PathGoal};
+use proofhouse_protocol::statement::{CohortGoal, PathEnd, PathGoal, ShareGoal};
 
 use super::data_leaves;
 use super::record::{Record, Records};
@@ -58,6 +59,23 @@ pub(super) fn list(goal: &PathGoal, evidence: &PathEvidence<'_>, element: Digest
                 .bytes("payload", &payload);
             node = records.add_hashed(record.bytes("left", &left).bytes("right", &right), &message);
         }
+    }
+}
+
+pub(super) fn share(goal: &ShareGoal, paths: &SharePaths<'_>, records: &mut Records) {
+    let ([in_row, among_lines], roots) = (goal.turns(), paths.roots());
+    let record = Record::new(ChipKind::Share)
+        .bytes("leaf", &goal.leaf)
+        .number("k", paths.k)
+        .number("row", paths.row)
+        .number("in_row", in_row.into())
+        .number("among_lines", among_lines.into());
+    let record = record.bytes("row_root", &roots[0]).bytes("axis_root", &roots[1]);
+    let (record, line) = record.hash(&axis_message(Axis::Row, paths.row, &roots[0]));
+    records.add_hashed(record, &data_root_message(paths.k, &roots[1]));
+    for (tree, leaf) in [goal.leaf, line].into_iter().enumerate() {
+        let goal = PathGoal { root: roots[tree], bits: goal.bits[tree], end: PathEnd::Node(leaf) };
+        list(&goal, &PathEvidence { start: &[], siblings: paths.siblings[tree].into() }, Digest::default(), records);
     }
 }
 

@@ -5,4 +5,4 @@ mod square;
 
 pub use proofhouse_ledger::data_square::{BlobTooLong, MAX_BLOB_BYTES, hashes, side};
 
-pub use self::square::{DataSquare, Share};
+pub use self::square::DataSquare;

@@ -4,6 +4,7 @@ use proofhouse_kernels::keccak::{Merkle, hash_words};
 use proofhouse_kernels::{Backend, Engine};
 use proofhouse_ledger::Digest;
 use proofhouse_ledger::data_square::{self, Axis, BlobTooLong, SHARE, axis_leaf};
+use proofhouse_ledger::rules::share::{ShareCheck, ShareClaim};
 use proofhouse_ledger::tree::NODE;
 
 use super::extension::Extension;
@@ -20,7 +21,7 @@ const BAND_ROWS: usize = 16;
 ///
 /// let square = DataSquare::new(Backend::detect(), b"a Pulse's published body")?;
 /// assert_eq!((square.k(), square.row_roots().len()), (4, 8));
-/// assert_eq!(square.share(0, 0).unwrap().symbol, 24);
+/// assert_eq!(square.share(0, 0).unwrap().claim.symbol, 24);
 /// # Ok::<(), proofhouse_verifier::data::BlobTooLong>(())
 /// ```
 pub struct DataSquare<'a> {
@@ -30,17 +31,6 @@ pub struct DataSquare<'a> {
     column_roots: Vec<Digest>,
     /// Every level of the tree over those roots, from its leaves' hashes up.
     axis_tree: Vec<Vec<Digest>>,
-}
-
-/// One symbol of the extended square, with its way to the data root.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Share {
-    /// Below the field's prime.
-    pub symbol: u64,
-    /// Its path in its row's tree.
-    pub path: Vec<Digest>,
-    /// That row's path in the tree over all the lines' roots.
-    pub axis_path: Vec<Digest>,
 }
 
 struct Symbols<'a> {
@@ -149,10 +139,16 @@ impl<'a> DataSquare<'a> {
         &self.column_roots
     }
 
-    /// A share, if the square has that place. This hashes its row again.
-    pub fn share(&self, row: usize, column: usize) -> Option<Share> {
-        (row.max(column) < 2 * self.k()).then(|| Share {
-            symbol: self.symbols.get(row, column),
+    /// A share with its paths, if the square has that place. This hashes its row again.
+    pub fn share(&self, row: usize, column: usize) -> Option<ShareCheck> {
+        (row.max(column) < 2 * self.k()).then(|| ShareCheck {
+            claim: ShareClaim {
+                data_root: self.data_root(),
+                k: self.k() as u32,
+                row: row as u32,
+                column: column as u32,
+                symbol: self.symbols.get(row, column),
+            },
             path: path(&tree(self.backend, self.symbols.leaves(self.backend, row, 1)), column),
             axis_path: path(&self.axis_tree, row),
         })

@@ -3,9 +3,7 @@
 use proofhouse_kernels::Engine;
 use proofhouse_kernels::keccak::{Merkle, Path};
 use proofhouse_ledger::tree::{LEAF, Side};
-use proofhouse_ledger::{
-    Digest, MerklePath, PathEvidence, PathStart, Rejection, STATE_NODE, TreeCheck, TreeKind, Verdict,
-};
+use proofhouse_ledger::{Digest, MerklePath, PathEvidence, PathStart, Rejection, STATE_NODE, TreeCheck, TreeKind};
 use rayon::prelude::*;
 
 use super::hashing::{LIST_MERKLE, hash_all};
@@ -15,36 +13,9 @@ const STATE_MERKLE: Merkle = Merkle { prefix: STATE_NODE.prefix() };
 /// The most siblings in a [`Path`].
 const STAGE: usize = 64;
 
-pub(super) struct Task<'a> {
-    pub check: &'a dyn TreeCheck,
-    pub verdict: &'a mut Option<Verdict>,
-}
-
 type WithEvidence<'a> = (MerklePath, PathEvidence<'a>);
 
-/// Gives every task its verdict.
-pub(super) fn judge(engine: &dyn Engine, tasks: Vec<Task<'_>>) {
-    let from_devices = engine.results_from_devices();
-    let checks: Vec<_> = tasks.iter().map(|task| task.check).collect();
-    let mut rulings = rule(engine, &checks);
-    // A device cannot hit the right root by accident, but it can miss it.
-    if engine.results_from_devices() != from_devices {
-        let rejected = checks.iter().zip(&mut rulings).filter(|(_, ruling)| ruling.is_err());
-        let (checks, doubted): (Vec<_>, Vec<_>) = rejected.unzip();
-        for (doubted, ruling) in doubted.into_iter().zip(rule(&engine.cpu(), &checks)) {
-            if ruling.is_ok() {
-                engine.report_contradiction();
-            }
-            *doubted = ruling;
-        }
-    }
-    tasks.into_iter().zip(rulings).for_each(|(task, ruling)| *task.verdict = Some(ruling.into()));
-}
-
-fn rule(engine: &dyn Engine, checks: &[&dyn TreeCheck]) -> Vec<Result<(), Rejection>> {
-    if checks.is_empty() {
-        return Vec::new();
-    }
+pub(super) fn rule(engine: &dyn Engine, checks: &[&dyn TreeCheck]) -> Vec<Result<(), Rejection>> {
     let by_check: Vec<_> = checks.par_iter().with_min_len(256).map(|check| check.paths_with_evidence()).collect();
     let paths: Vec<_> = by_check.iter().flatten().flatten().collect();
     let mut nodes = bottoms(engine, &paths);

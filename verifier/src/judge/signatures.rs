@@ -1,4 +1,4 @@
-//! The batched form of signatures, authorizations and batches.
+//! The batched form of the checks on signatures.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -24,20 +24,33 @@ const FINGERPRINTS_PER_TASK: usize = 16;
 /// The scheme of the first entry that does not verify, if there is one.
 type Failure = Option<Scheme>;
 
-/// What earlier checks leave for later ones.
-pub(super) struct Caches {
+/// Verifies signatures, with what earlier checks left for later ones.
+pub(super) struct Verifier {
     pub keys: KeyCache,
     /// Each member of a batch may arrive alone, bringing the whole batch's authorization again.
     authorizations: Cache<Digest, Failure>,
     faults: AtomicU64,
+    pub verified: AtomicU64,
 }
 
 pub(super) struct Task<'a> {
-    pub signatures: SignatureSet<'a>,
+    signatures: SignatureSet<'a>,
     /// Whether the check has further entries, for a later turn.
-    pub more_follow: bool,
-    pub entries_done: &'a mut usize,
+    more_follow: bool,
+    entries_done: &'a mut usize,
     pub verdict: &'a mut Option<Verdict>,
+}
+
+impl<'a> Task<'a> {
+    /// The entries that are not done, as far as they fit in `hashes`.
+    pub fn new(
+        mut signatures: SignatureSet<'a>,
+        hashes: u64,
+        entries_done: &'a mut usize,
+        verdict: &'a mut Option<Verdict>,
+    ) -> Self {
+        Self { more_follow: narrow(&mut signatures, *entries_done, hashes), signatures, entries_done, verdict }
+    }
 }
 
 enum Source {
@@ -46,13 +59,38 @@ enum Source {
     Verified(usize),
 }
 
-impl Caches {
+impl Verifier {
     pub fn new() -> Self {
-        Self { keys: KeyCache::new(KEY_BYTES), authorizations: Cache::new(AUTHORIZATIONS), faults: AtomicU64::new(0) }
+        let (keys, authorizations) = (KeyCache::new(KEY_BYTES), Cache::new(AUTHORIZATIONS));
+        Self { keys, authorizations, faults: 0.into(), verified: 0.into() }
     }
 
-    /// Verifies each task's entries, and returns how many signatures that took.
-    pub fn judge(&self, engine: &dyn Engine, tasks: Vec<Task<'_>>) -> u64 {
+    /// Whether each signature verifies. Those that are equal in every byte are verified once.
+    pub fn verify(&self, engine: &dyn Engine, scheme: Scheme, batch: &[Signed<'_>]) -> Vec<bool> {
+        if batch.is_empty() {
+            return Vec::new();
+        }
+        // Signatures that differ nearly always do so at once, so sorting reads far less of them than hashing would.
+        let bytes =
+            |index: &usize| (batch[*index].signature, batch[*index].message, batch[*index].context, batch[*index].key);
+        let (mut order, mut firsts) = (Vec::from_iter(0..batch.len()), vec![0; batch.len()]);
+        order.sort_by_key(bytes);
+        for equal in order.chunk_by(|a, b| bytes(a) == bytes(b)) {
+            equal.iter().for_each(|&index| firsts[index] = equal[0]);
+        }
+        let distinct = Vec::from_iter((0..batch.len()).filter(|&index| firsts[index] == index));
+        self.verified.fetch_add(distinct.len() as u64, Ordering::Relaxed);
+        let signed = Vec::from_iter(distinct.iter().map(|&index| batch[index]));
+        let mut holds = vec![false; batch.len()];
+        distinct
+            .into_iter()
+            .zip(engine.verify(parameter_set(scheme), &self.keys, &signed))
+            .for_each(|(index, verifies)| holds[index] = verifies);
+        firsts.into_iter().map(|first| holds[first]).collect()
+    }
+
+    /// Verifies each task's entries.
+    pub fn judge(&self, engine: &dyn Engine, tasks: Vec<Task<'_>>) {
         // What a device accepted before it was caught out is not to be repeated.
         let faults = engine.faults();
         if self.faults.fetch_max(faults, Ordering::Relaxed) < faults {
@@ -83,7 +121,7 @@ impl Caches {
         };
         let sources: Vec<_> = fingerprints.into_iter().enumerate().map(source).collect();
 
-        let (mut failures, mut verified) = (vec![None; tasks.len()], 0);
+        let mut failures = vec![None; tasks.len()];
         for scheme in Scheme::ALL {
             let (mut owners, mut batch) = (Vec::new(), Vec::new());
             for &index in fresh.iter().filter(|&&index| failures[index].is_none()) {
@@ -98,11 +136,7 @@ impl Caches {
                     });
                 }
             }
-            verified += batch.len() as u64;
-            if batch.is_empty() {
-                continue;
-            }
-            let holds = engine.verify(parameter_set(scheme), &self.keys, &batch);
+            let holds = self.verify(engine, scheme, &batch);
             owners
                 .into_iter()
                 .zip(holds)
@@ -124,29 +158,31 @@ impl Caches {
                 *task.verdict = Some(SignatureSet::conclude(failure).into());
             }
         }
-        verified
     }
 }
 
 /// Keeps the entries after the first `done`, as far as they fit in `hashes` but at least one. Returns whether more follow.
 pub(super) fn narrow(set: &mut SignatureSet<'_>, done: usize, hashes: u64) -> bool {
     set.entries.drain(..done);
-    let totals = set.entries.iter().scan(0, |total, entry| {
-        *total += set.hashes_of(entry);
-        Some(*total)
-    });
-    let kept = totals.take_while(|&total| total <= hashes).count().max(1);
+    let kept = fitting(set.entries.iter().map(|entry| set.hashes_of(entry)), hashes);
     let more_follow = kept < set.entries.len();
     set.entries.truncate(kept);
     more_follow
+}
+
+/// How many of some costs fit in `hashes`, from the first on. The first always does.
+pub(super) fn fitting(costs: impl Iterator<Item = u64>, hashes: u64) -> usize {
+    let totals = costs.scan(0, |total, cost| Some(*total + cost).inspect(|&sum| *total = sum));
+    totals.enumerate().take_while(|&(index, total)| index == 0 || total <= hashes).count()
 }
 
 /// A hash of every byte that verifying reads. The rules about the policy are applied anew to each check.
 fn fingerprint(SignatureSet { context, entries, .. }: &SignatureSet<'_>, message: &[u8]) -> Digest {
     // One buffer, since BLAKE3 is fastest on long inputs. An entry's scheme fixes the lengths of its key and signature.
     let entries_bytes: usize = entries.iter().map(|entry| 1 + entry.key.len() + entry.signature.len()).sum();
-    let mut bytes = Vec::with_capacity(2 + context.len() + entries_bytes + message.len());
-    bytes.extend([entries.len() as u8, context.len() as u8]);
+    let mut bytes = Vec::with_capacity(9 + context.len() + entries_bytes + message.len());
+    bytes.extend((entries.len() as u64).to_le_bytes());
+    bytes.push(context.len() as u8);
     bytes.extend_from_slice(context);
     for entry in entries {
         bytes.push(entry.scheme as u8);

@@ -25,5 +25,5 @@ pub(super) mod sampling;
 pub(super) mod signature;
 pub(super) mod transform;
 
-pub use self::parameters::{A, C, GAMMA1, GAMMA2, OMEGA, SIGNATURES_PER_KEY, T, TAU, W, Z};
+pub use self::parameters::{A, BETA, C, GAMMA1, GAMMA2, OMEGA, SIGNATURES_PER_KEY, T, TAU, W, Z};
 pub use self::public::representatives;

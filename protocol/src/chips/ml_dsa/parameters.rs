@@ -25,7 +25,8 @@ pub const GAMMA1: usize = 1 << 17;
 pub const GAMMA2: usize = 95_232;
 /// The most hints.
 pub const OMEGA: usize = 80;
-pub(super) const BETA: usize = 78;
+/// How far `z` must stay within [`GAMMA1`].
+pub const BETA: usize = 78;
 
 /// The bits in a residue.
 pub(super) const RESIDUE_BITS: usize = 23;
