@@ -126,8 +126,10 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
 
     let (small, chain) = (Prover::new(Backend::detect(), FIXED_BYTES + (1 << 20)), [Workload::new(1).chain(2500)]);
     let small_plan = small.plan(&[&chain[0]]).unwrap();
-    let child =
-        small.prove_piece(&Input::Leaf(&small_plan.leaves()[0], vec![&chain[0]]), &|_| ControlFlow::Continue(()));
+    let child = small
+        .prove_piece(&Input::Leaf(&small_plan.leaves()[0], small_plan.leaves()[0].excerpt(&chain)), &|_| {
+            ControlFlow::Continue(())
+        });
     let children = vec![child.unwrap(); leaves];
     plan.tree().pieces().for_each(|piece| run_until_refused(&prover, &plan.input(piece, checks, &children)));
 
@@ -147,7 +149,7 @@ fn four_million_rows() {
 #[test]
 fn forty_eight_dual_signatures() {
     let mut workload = Workload::new(1);
-    stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [4950, 1150, 195]);
+    stays_within(&Vec::from_iter((0..48).map(|_| workload.dual_signature())), 2, [5200, 1150, 196]);
 }
 
 /// A step that outgrew the buffers that the piece was lent would panic.
@@ -167,6 +169,6 @@ fn a_full_leaf_of_any_kind_stays_within_its_buffers() {
         let checks = Vec::from_iter(some.iter().cycle().take(count));
         let plan = prover.plan(&checks).unwrap();
         assert!(plan.leaves().len() > 1, "{count} checks fill a leaf");
-        run_until_refused(&prover, &Input::Leaf(&plan.leaves()[0], checks[plan.leaves()[0].checks()].to_vec()));
+        run_until_refused(&prover, &Input::Leaf(&plan.leaves()[0], plan.leaves()[0].excerpt(&checks)));
     }
 }

@@ -86,6 +86,6 @@ mod tests {
     #[test]
     fn the_steps_have_their_stated_sizes() {
         let sizes = Step::ALL.map(Step::tape).map(|tape| [tape.constraints.len(), tape.hashes.len(), tape.words]);
-        assert_eq!(sizes, [[65_143, 7026, 247_790], [27_542, 3870, 111_526]]);
+        assert_eq!(sizes, [[65_143, 7027, 247_794], [27_542, 3870, 111_526]]);
     }
 }

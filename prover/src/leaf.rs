@@ -1,13 +1,17 @@
 //! A leaf's share of a job.
 
+use std::borrow::{Borrow, Cow};
 use std::ops::Range;
 
-use proofhouse_ledger::Digest;
+use proofhouse_ledger::rules::auth_root::AuthRootCheck;
+use proofhouse_ledger::{Check, Digest};
 use proofhouse_protocol::statement::{Entry, Post, WalkGoal, list_post};
 use serde::{Deserialize, Serialize};
 use serde_with::{As, Bytes};
 
-/// The part of a job that one leaf proves. With the [checks](Self::checks) that it names, it is all that a worker needs.
+use crate::tasks::entries_of;
+
+/// The part of a job that one leaf proves. With its [excerpt](Self::excerpt) of the checks, it is all that a worker needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Leaf {
     pub(crate) start: Carry,
@@ -92,6 +96,25 @@ impl Leaf {
     /// The checks whose evidence it needs, by their places in the job.
     pub fn checks(&self) -> Range<usize> {
         self.checks.clone()
+    }
+
+    /// Its own checks, out of all of its job's. Of an `auth_root` it needs only some entries.
+    pub fn excerpt<'a>(&self, job: &'a [impl Borrow<Check>]) -> Vec<Cow<'a, Check>> {
+        let own = |index: usize| match job[index].borrow() {
+            Check::AuthRoot(AuthRootCheck { claim, entries }) => {
+                let wanted = entries_of(&self.tasks(index));
+                let entries = entries[wanted.start..wanted.end.min(entries.len())].to_vec();
+                Cow::Owned(Check::AuthRoot(AuthRootCheck { claim: *claim, entries }))
+            }
+            check => Cow::Borrowed(check),
+        };
+        self.checks().map(own).collect()
+    }
+
+    /// The indices of its tasks among those of one of its checks.
+    pub(crate) fn tasks(&self, check: usize) -> Range<usize> {
+        let bound = |(index, task): (usize, usize)| Some(task).filter(|_| index == check);
+        bound(self.start.next).unwrap_or(0)..bound(self.end.next).unwrap_or(usize::MAX)
     }
 
     pub(crate) fn span(&self) -> [Digest; 2] {

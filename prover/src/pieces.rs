@@ -1,5 +1,6 @@
 //! Proving one piece, from nothing but what its worker is given.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use proofhouse_kernels::Backend;
@@ -24,8 +25,8 @@ use crate::{Leaf, ProveError};
 /// All that proving one piece takes.
 #[derive(Clone, Debug)]
 pub enum Input<'a> {
-    /// A leaf, and the checks that it [names](Leaf::checks).
-    Leaf(&'a Leaf, Vec<&'a Check>),
+    /// A leaf, and its [excerpt](Leaf::excerpt) of the job's checks.
+    Leaf(&'a Leaf, Vec<Cow<'a, Check>>),
     /// A node, and its children's proofs.
     Node(Node, Vec<&'a [u8]>),
 }
@@ -44,15 +45,14 @@ fn report(progress: Progress<'_>, done: f64) -> Result<(), Interrupted> {
     progress(done).continue_value().ok_or(Interrupted::Stopped)
 }
 
-/// The records of a leaf, given just the checks that it names.
-pub(crate) fn records_of(backend: Backend, leaf: &Leaf, checks: &[&Check]) -> Result<Records, ProveError> {
+/// The records of a leaf, given its excerpt.
+pub(crate) fn records_of(backend: Backend, leaf: &Leaf, checks: &[Cow<'_, Check>]) -> Result<Records, ProveError> {
+    let checks = &Vec::from_iter(checks.iter().map(Cow::as_ref));
     let claims =
         leaf.checks().zip(checks).map(|(index, check)| claim_of(index, check)).collect::<Result<Vec<_>, _>>()?;
     let mut tasks = Vec::new();
     for check in NumberedCheck::all(leaf.checks.start, leaf.first_number, checks, &claims) {
-        let bound = |(index, task): (usize, usize)| Some(task).filter(|_| index == check.index);
-        let wanted = bound(leaf.start.next).unwrap_or(0)..bound(leaf.end.next).unwrap_or(usize::MAX);
-        let own = check.tasks(backend, &leaf.repeats, wanted, &leaf.end.unfinished)?;
+        let own = check.tasks(backend, &leaf.repeats, leaf.tasks(check.index), &leaf.end.unfinished)?;
         tasks.extend(own.into_iter().map(|(_, task)| (check.index, task)));
     }
     Ok(leaf_records(backend, leaf, &tasks))
@@ -78,7 +78,7 @@ pub(crate) fn framed(role: Role, proof: Vec<u8>) -> Vec<u8> {
 pub(crate) fn prove_leaf(
     engine: &dyn ProvingEngine,
     leaf: &Leaf,
-    checks: &[&Check],
+    checks: &[Cow<'_, Check>],
     progress: Progress<'_>,
 ) -> Result<Vec<u8>, ProveError> {
     let records = records_of(engine.cpu(), leaf, checks)?;

@@ -72,7 +72,7 @@ impl Plan {
         C: Borrow<Check>,
     {
         match self.leaves.get(piece.index).filter(|_| piece.level == 0) {
-            Some(leaf) => Input::Leaf(leaf, checks[leaf.checks()].iter().map(Borrow::borrow).collect()),
+            Some(leaf) => Input::Leaf(leaf, leaf.excerpt(checks)),
             None => {
                 let node = Node { has_leaves: piece.level == 1, is_seal: piece == self.tree().top() };
                 Input::Node(node, children.iter().map(AsRef::as_ref).collect())

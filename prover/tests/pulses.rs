@@ -24,7 +24,7 @@ fn every_kind_is_proved_in_small_leaves_and_the_seal_grows_only_by_its_members()
         Check::AuthRoot(auth_root(workload.dual_entries(2, 1))),
     ]);
     checks.extend([Check::AuthRoot(auth_root(Vec::new())), checks[0].clone()]);
-    let prover = Prover::new(Backend::detect(), FIXED_BYTES + (50 << 20));
+    let prover = Prover::new(Backend::detect(), FIXED_BYTES + (30 << 20));
     assert!(prover.plan(&Vec::from_iter(&checks)).unwrap().leaves().len() > 2);
     let bundle = prover.prove(&checks).unwrap();
     assert_eq!(bundle.proof().len(), 130_912 + 7 * 8 + 2 * 33);
@@ -60,4 +60,12 @@ fn a_worker_is_not_sent_the_members_of_a_whole_job() {
     let plan = prover().plan(&checks).unwrap();
     let bytes = Vec::from_iter(plan.leaves().iter().map(|leaf| leaf.checks().len() as u64 * members[0].bytes()));
     assert!(bytes.len() == 2 && bytes[0] <= 256 << 20, "{bytes:?}");
+}
+
+#[test]
+fn a_worker_is_sent_only_its_own_entries() {
+    let checks = [Check::AuthRoot(auth_root(Workload::new(5).dual_entries(40, 4)))];
+    let plan = Prover::new(Backend::detect(), FIXED_BYTES + (100 << 20)).plan(&[&checks[0]]).unwrap();
+    let sent: u64 = plan.leaves().iter().map(|leaf| leaf.excerpt(&checks)[0].bytes()).sum();
+    assert!(plan.leaves().len() > 3 && sent < checks[0].bytes() * 101 / 100, "{sent}");
 }

@@ -198,7 +198,10 @@ impl ProofWorker for RemoteWorker {
         let Shared { nats, runtime, codec, prefix, .. } = &*self.shared;
         let task = format!("{prefix}-{}", Name::random());
         let encoded = match input {
-            Input::Leaf(leaf, checks) => [encode(&TaskHeader::Leaf(Box::new((*leaf).clone()))), codec.encode(checks)],
+            Input::Leaf(leaf, checks) => [
+                encode(&TaskHeader::Leaf(Box::new((*leaf).clone()))),
+                codec.encode(&Vec::from_iter(checks.iter().map(AsRef::as_ref))),
+            ],
             Input::Node(node, children) => [
                 encode(&TaskHeader::Node(*node, children.iter().map(|child| child.len()).collect())),
                 children.concat(),

@@ -1,5 +1,6 @@
 //! The worker's side of the cluster. It stores nothing, so it may stop at any moment.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
@@ -149,7 +150,7 @@ fn prove(
     match header {
         TaskHeader::Leaf(leaf) => {
             let checks = codec.decode(evidence).into_iter().collect::<Result<Vec<_>, _>>().map_err(|_| unreadable())?;
-            worker.prove(&Input::Leaf(&leaf, checks.iter().collect()), on_progress)
+            worker.prove(&Input::Leaf(&leaf, checks.into_iter().map(Cow::Owned).collect()), on_progress)
         }
         TaskHeader::Node(node, lengths) => {
             let children = lengths.into_iter().map(|length| evidence.split_off(..length)).collect::<Option<_>>();

@@ -35,9 +35,18 @@ impl MlDsa {
             sample.signature[positions + self.omega..].fill(count);
             cases.push((sample, holds));
         }
-        for end in [1, omega + 1] {
-            let mut sample = hinted.clone();
-            *sample.signature.last_mut().expect("it ends with the last row's end") = end;
+        // Whoever reads no hints from a malformed encoding would accept those that had none.
+        let (unhinted, full) = (self.craft(|at| at as i32, &[]), self.craft(|_| 0, &Vec::from_iter(0..omega)));
+        let (first_end, last_end) = (positions + self.omega, self.signature_bytes() - 1);
+        for (sample, at, byte) in [
+            (&hinted, last_end, 1),
+            (&hinted, last_end, omega + 1),
+            (&full, last_end, omega + 1),
+            (&unhinted, positions, 1),
+            (&unhinted, first_end, 1),
+        ] {
+            let mut sample = sample.clone();
+            sample.signature[at] = byte;
             cases.push((sample, false));
         }
         cases

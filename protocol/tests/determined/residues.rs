@@ -3,7 +3,7 @@
 //! The zeros of each reduction are [rewritten](crate::rewriting) as an equation over the integers. Each congruence, written here
 //! from the standard and not from the chip, must be a linear combination of those equations modulo q.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use proofhouse_kernels::binary::Wire;
 use proofhouse_protocol::chips::ml_dsa::{A, C, T, W, Z};
@@ -199,11 +199,15 @@ fn the_algebra_finds_a_wrong_coefficient() {
 
 #[test]
 fn the_algebra_finds_a_miswired_gate() {
-    for kind in KINDS {
-        let mut chip = kind.chip().clone();
-        let stage = chip.netlist.stages.len() / 2;
-        let gate = chip.netlist.stages[stage].ands.last_mut().unwrap();
-        gate[0] = gate[1];
-        assert!(!is_proved(kind, &chip), "{kind:?}");
-    }
+    assert_refused(|chip, zeros| {
+        let (gates, mut wires) = (Gates::of(chip), VecDeque::from([zeros[12]]));
+        let mut cone = std::iter::from_fn(|| {
+            let gate = gates.by_wire[wires.pop_front()? as usize];
+            wires.extend(gate.iter().flat_map(|gate| gate.operands));
+            Some(gate)
+        });
+        let operands = cone.find_map(|gate| gate.filter(|gate| gate.is_and)).unwrap().operands;
+        let mut ands = chip.netlist.stages.iter_mut().flat_map(|stage| &mut stage.ands);
+        *ands.find(|gate| **gate == operands).unwrap() = [operands[1]; 2];
+    });
 }

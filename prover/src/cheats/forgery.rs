@@ -31,7 +31,10 @@ impl Forgery {
     pub fn of(checks: &[Check]) -> Self {
         let checks = Vec::from_iter(checks);
         let plan = Plan::new(Backend::detect(), &checks, LEAF_BYTES).unwrap();
-        Self { records: records_of(Backend::detect(), &plan.leaves()[0], &checks).unwrap(), plan }
+        Self {
+            records: records_of(Backend::detect(), &plan.leaves()[0], &plan.leaves()[0].excerpt(&checks)).unwrap(),
+            plan,
+        }
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut Records)) -> Self {

@@ -288,7 +288,7 @@ fn every_leaf_of_any_cut_satisfies_the_chips() {
 
 fn assert_all_satisfy_the_chips(leaves: &[Leaf], checks: &[&Check]) {
     leaves.par_iter().for_each(|leaf| {
-        let records = records_of(Backend::detect(), leaf, &checks[leaf.checks()]).unwrap();
+        let records = records_of(Backend::detect(), leaf, &leaf.excerpt(checks)).unwrap();
         let [start, end] = leaf.span().map(|digest| list_post(&digest));
         assert_eq!(simulator::check(&records, &[start], &[end]), Ok(()), "{leaf:?}");
     });

@@ -139,7 +139,7 @@ fn with_merge_forced(piece: &[u8], role: Role) -> Vec<u8> {
 fn false_leaf(index: usize) -> Vec<u8> {
     let (leaf, mut circuit) = (&JOB.plan.leaves()[index], LeafCircuit::new(ChipKind::ALL.into_iter()));
     drop_first_zero(&mut circuit, ChipKind::WalkStride);
-    let records = records_of(Backend::detect(), leaf, &[&JOB.checks[0]]).unwrap();
+    let records = records_of(Backend::detect(), leaf, &leaf.excerpt(&JOB.checks)).unwrap();
     let words = LeafWords::new(Backend::detect(), &circuit, Shape::FULL, records);
     engine::leaf::prove(&words, &leaf.span(), Role::Leaf, (&OnCpu::new(Backend::detect()), 0.5), &|_| Ok(())).unwrap()
 }

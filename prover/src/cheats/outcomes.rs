@@ -249,9 +249,11 @@ fn a_length_misstated() {
     {
         assert_eq!(unverified(field, length).flaw(), Err(Flaw::Unbalanced), "{field} of {length}");
     }
-    // The key's last block counts bytes that it does not hash, and has its padding as data.
-    let past_the_block =
-        unverified("key_length", 9 * 136 + 200).with(|records| records.set(SPONGE, 9, "count", bits_of(&[200])));
+    // The key's last block counts more bytes than a block has. None of them is then data.
+    let past_the_block = unverified("key_length", 9 * 136 + 200).with(|records| {
+        records.set(SPONGE, 9, "count", bits_of(&[200]));
+        records.set(SPONGE, 9, "data", bits_of(&[0; 136]));
+    });
     assert_eq!(past_the_block.flaw(), Err(Flaw::Zero(SPONGE)));
     // It counts fewer, and its data holds the rest and cancels the false padding.
     let short = unverified("key_length", 1311).with(|records| {
@@ -267,6 +269,28 @@ fn a_length_misstated() {
         (0..9).for_each(|block| records.set(SPONGE, block, "offset", bits_of(&(136 * block as u32).to_le_bytes())));
     });
     assert_eq!(from_a_state.flaw(), Err(Flaw::Zero(SPONGE)));
+}
+
+#[test]
+fn bytes_that_are_verified_and_were_not_hashed() {
+    let honest = |scheme| Claimed::new(&signed(scheme, b""), true);
+    let with_byte = |kind: ChipKind, instance: usize, field: &'static str, at: usize| {
+        move |records: &mut Records| {
+            let mut bits = records.get(kind, instance, field);
+            bits[8 * at] ^= 1;
+            records.set(kind, instance, field, bits);
+        }
+    };
+    // In the randomizer's place, and past the message's end.
+    for (block, at) in [(0, 0), (1, 8)] {
+        let cheat = honest(Scheme::SlhDsa128f).with(with_byte(ChipKind::PaddedBlock, block, "data", at));
+        assert_eq!(cheat.flaw(), Err(Flaw::Zero(ChipKind::PaddedBlock)));
+    }
+    let unread = |records: &mut Records| records.set(ChipKind::Response, 0, "is_entry", [0]);
+    assert_eq!(honest(Scheme::MlDsa44).with(unread).flaw(), Err(Flaw::Unbalanced));
+    // A block's input is the same, but part of it is moved from its data to the state before it.
+    let moved = honest(Scheme::MlDsa44).with(with_byte(SPONGE, 1, "data", 0)).with(with_byte(SPONGE, 1, "before", 0));
+    assert_eq!(moved.flaw(), Err(Flaw::Unbalanced));
 }
 
 #[test]
@@ -367,7 +391,7 @@ fn an_entry_skipped_or_repeated_between_two_leaves() {
     let plan = plans.next().unwrap();
     let [first, second, third, ..] = plan.leaves() else { panic!("the least memory makes many leaves") };
     let flaw = |works_as: &Leaf, start: &Leaf| {
-        let records = records_of(Backend::detect(), works_as, &[&check]).unwrap();
+        let records = records_of(Backend::detect(), works_as, &works_as.excerpt(&[&check])).unwrap();
         simulator::check(&records, &[list_post(&start.end.digest())], &[list_post(&works_as.end.digest())])
     };
     assert_eq!(flaw(second, first), Ok(()));

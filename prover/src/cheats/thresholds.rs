@@ -90,18 +90,37 @@ fn signatures_of_one_family() {
     let (backend, claim) = (Backend::detect(), check.claim().unwrap());
     let goal = goals_of(0, &claim, 0, None).unwrap().remove(0);
     let Goal::Threshold(threshold) = &goal else { unreachable!() };
-    let seats =
-        threshold.seats.iter().cloned().zip(threshold.entries(backend)).zip([(2, 0b11), (2, 0b01), (1, 0)]).enumerate();
-    let records = seats.map(|(index, ((seat, entry), (weight, families)))| {
-        let signatures = Vec::from_iter((index > 0).then_some(&own.signatures[index].signature[..]));
-        let evidence = SeatEvidence { index, seat, entry, needed: Needed { weight, families }, signatures };
-        task_records(&Task { goal: goal.clone(), evidence: Evidence::Seat(evidence.into()) })
-    });
-    let records = records.fold(Records::default(), Records::joined);
-    let needing =
-        |families| Goal::Threshold(ThresholdGoal { needed: Needed { weight: 2, families }, ..threshold.clone() });
-    let mut lattice_alone = records.clone();
-    lattice_alone.set(SEAT, 0, "families_needed", [1, 0]);
-    assert_eq!(simulator::check(&lattice_alone, &posts_of(backend, &[needing(0b01)]), &[]), Ok(()));
-    assert_eq!(simulator::check(&records, &posts_of(backend, &[needing(0b11)]), &[]), Err(Flaw::Unbalanced));
+    let flaw = |needed_at_seats: [(u128, u8); 3]| {
+        let needs = needed_at_seats.map(|(weight, families)| Needed { weight, families });
+        let seats = threshold.seats.iter().cloned().zip(threshold.entries(backend)).zip(needs).enumerate();
+        let records = seats.map(|(index, ((seat, entry), needed))| {
+            let signatures = Vec::from_iter((index > 0).then_some(&own.signatures[index].signature[..]));
+            let evidence = SeatEvidence { index, seat, entry, needed, signatures };
+            task_records(&Task { goal: goal.clone(), evidence: Evidence::Seat(evidence.into()) })
+        });
+        let goal = Goal::Threshold(ThresholdGoal { needed: needs[0], ..threshold.clone() });
+        simulator::check(&records.fold(Records::default(), Records::joined), &posts_of(backend, &[goal]), &[])
+    };
+    assert_eq!(flaw([(2, 0b01), (2, 0b01), (1, 0)]), Ok(()));
+    assert_eq!(flaw([(2, 0b11), (2, 0b01), (1, 0)]), Err(Flaw::Unbalanced));
+    // Or the last seat ends the list, as the weight is there.
+    assert_eq!(flaw([(2, 0b11), (2, 0b11), (1, 0b10)]), Err(Flaw::Unbalanced));
+}
+
+#[test]
+fn a_family_that_is_met_after_the_weight() {
+    let mut workload = Workload::new(3);
+    let signers = [Scheme::MlDsa44, Scheme::MlDsa44, Scheme::SlhDsa128f].map(|scheme| workload.signer(scheme));
+    let mut check = Signer::authorize(&signers, b"", b"");
+    check.claim.policy.min_signatures = 2;
+    assert_eq!(flaw(&Check::Authorization(check), 0, |_| (), |_| ()), Ok(()));
+}
+
+/// The weight that is left, and what the last seat counts, add up to what is needed only modulo the sum's range.
+#[test]
+fn a_sum_of_weights_that_wraps() {
+    let wrapping = |records: &mut Records| {
+        records.set(SEAT, 3, "weight_left", bits_of(&[255; 12]));
+    };
+    assert_eq!(flaw(&three_of_four(), 0, |_| (), wrapping), Err(Flaw::Zero(SEAT)));
 }

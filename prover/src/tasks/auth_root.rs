@@ -21,6 +21,9 @@ use crate::sponge::{State, permuted};
 /// The most bytes of a string that one task hashes.
 const TASK_BYTES: usize = 1024 * RATE;
 
+/// Each entry has this many indices for its tasks, which is enough for two strings of the greatest length.
+const ENTRY_TASKS: usize = (2 * (u32::MAX as usize / TASK_BYTES + 1) + 1).next_power_of_two();
+
 /// Which of an entry's strings are the key and the signature.
 const UNBOUNDED: [usize; 2] = [0, 2];
 
@@ -134,13 +137,12 @@ fn label(entry: &AuthEntry, number: u32, string: usize) -> Label {
     }
 }
 
-/// How many tasks an entry has.
-fn task_count(entry: &AuthEntry) -> usize {
-    let hashing = UNBOUNDED.iter().map(|&string| entry.strings()[string].len() / TASK_BYTES + 1);
-    1 + entry.to_verify().map_or_else(|| hashing.sum(), |_| 0)
+/// The entries that have tasks with these indices, if there are so many.
+pub(crate) fn entries_of(tasks: &Range<usize>) -> Range<usize> {
+    tasks.start / ENTRY_TASKS..tasks.end.div_ceil(ENTRY_TASKS)
 }
 
-/// The tasks that have these indices. Only their own entries are verified, so `later` must have the subtrees that are left after them.
+/// The tasks that have these indices, given just [their entries](entries_of). So `later` must have the subtrees that are left after them.
 pub(super) fn parts<'a>(
     backend: Backend,
     whole: SubtreeGoal,
@@ -148,23 +150,26 @@ pub(super) fn parts<'a>(
     wanted: &Range<usize>,
     later: &[Post],
 ) -> Vec<(usize, Part<'a>)> {
-    let spans = entries.iter().scan(0, |next, entry| Some(std::mem::replace(next, *next + task_count(entry))..*next));
-    let own = Vec::from_iter((0..).zip(spans).filter(|(_, span)| span.start < wanted.end && wanted.start < span.end));
-    let first = own.first().map_or(0, |&(index, _)| index);
-    let outcomes = Judge::new(backend).outcomes(&entries[first..first + own.len()]);
+    let first = entries_of(wanted).start;
+    let span = |(index, entry): (usize, &AuthEntry)| {
+        let hashing = UNBOUNDED.iter().map(|&string| entry.strings()[string].len() / TASK_BYTES + 1);
+        index * ENTRY_TASKS..index * ENTRY_TASKS + 1 + entry.to_verify().map_or_else(|| hashing.sum(), |_| 0)
+    };
+    let spans = Vec::from_iter((first..).zip(entries).map(span));
+    let outcomes = Judge::new(backend).outcomes(entries);
 
-    let numbers = whole.first + first as u32..whole.first + (first + own.len()) as u32;
+    let numbers = whole.first + first as u32..whole.first + (first + entries.len()) as u32;
     let known = later.iter().filter_map(SubtreeGoal::of_post).map(|goal| ((goal.first, goal.count), goal.root));
     let leaves = numbers.clone().zip(&outcomes).map(|(number, outcome)| ((number, 1), outcome.leaf));
     let mut tree = Nodes { whole, roots: known.chain(leaves).collect() };
     // An entry whose own task is not wanted has had none of its subtrees split.
-    let split = own.iter().filter(|(_, span)| span.end <= wanted.end).count();
+    let split = spans.iter().filter(|span| span.end <= wanted.end).count();
     tree.fill(whole.first, whole.count, &(numbers.start..numbers.start + split as u32));
     let tree = Arc::new(tree);
 
     let mut parts = Vec::new();
-    for ((number, (index, span)), outcome) in numbers.zip(own).zip(outcomes) {
-        let (entry, mut before) = (&entries[index], Before { tree: tree.clone(), entry: number, facts: Vec::new() });
+    for (((number, entry), span), outcome) in numbers.zip(entries).zip(spans).zip(outcomes) {
+        let mut before = Before { tree: tree.clone(), entry: number, facts: Vec::new() };
         let goal = entry.to_verify().and_then(|fitting| {
             let (scheme, message) = (ProvedScheme::new(fitting.scheme)?, entry.strings()[1].into());
             Some(SignatureGoal { number: ENTRY_NUMBER | number, scheme, key: fitting.key, message })

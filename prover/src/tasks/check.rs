@@ -38,6 +38,7 @@ impl<'a> NumberedCheck<'a> {
     }
 
     /// Its tasks that have these indices, but for the goals whose numbers are `repeats`. `later` is what is unfinished after them.
+    /// An `auth_root` must hold just the entries of those tasks.
     ///
     /// Fails if the check breaks a rule that needs no cryptography.
     pub fn tasks(
@@ -56,29 +57,29 @@ impl<'a> NumberedCheck<'a> {
         let by_number = |set: SignatureSet<'a>| {
             HashMap::from_iter(set.entries.iter().map(|entry| (first_number + entry.key_index as u32, entry.signature)))
         };
-        let (work, goals) = (check.work().map_err(invalid)?, goals_of(index, claim, first_number, place_of(check))?);
+        let goals = goals_of(index, claim, first_number, place_of(check))?;
+        if let (Check::AuthRoot(check), &Goal::Subtree(goal)) = (check, &goals[0]) {
+            let evidence = |part| match part {
+                Part::Entry(entry) => Evidence::Entry(entry.into()),
+                Part::Blocks(blocks) => Evidence::Blocks(blocks.into()),
+            };
+            let parts = auth_root::parts(backend, goal, &check.entries, &wanted, later).into_iter();
+            return Ok(parts
+                .map(|(index, part)| (index, Task { goal: Goal::Subtree(goal), evidence: evidence(part) }))
+                .collect());
+        }
         // The evidence for its signatures, and for each other goal in turn.
-        let (signatures, others): (HashMap<_, _>, _) = match (check, work, &goals[0]) {
-            (_, Work::Outcomes { entries, .. }, &Goal::Subtree(goal)) => {
-                let evidence = |part| match part {
-                    Part::Entry(entry) => Evidence::Entry(entry.into()),
-                    Part::Blocks(blocks) => Evidence::Blocks(blocks.into()),
-                };
-                let parts = auth_root::parts(backend, goal, entries, &wanted, later).into_iter();
-                return Ok(parts
-                    .map(|(index, part)| (index, Task { goal: Goal::Subtree(goal), evidence: evidence(part) }))
-                    .collect());
-            }
-            (_, Work::Outcomes { .. }, _) => (HashMap::new(), vec![Evidence::Path(PathEvidence::default())]),
-            (Check::State(check), ..) => (HashMap::new(), vec![Evidence::State(check)]),
-            (Check::Cohort(check), ..) => (HashMap::new(), vec![Evidence::Cohort(&check.path)]),
-            (_, Work::ChainWalk { path, .. }, _) => {
+        let (signatures, others): (HashMap<_, _>, _) = match (check, check.work().map_err(invalid)?) {
+            (_, Work::Outcomes { .. }) => (HashMap::new(), vec![Evidence::Path(PathEvidence::default())]),
+            (Check::State(check), _) => (HashMap::new(), vec![Evidence::State(check)]),
+            (Check::Cohort(check), _) => (HashMap::new(), vec![Evidence::Cohort(&check.path)]),
+            (_, Work::ChainWalk { path, .. }) => {
                 (HashMap::new(), vec![Evidence::Path(PathEvidence { start: &[], siblings: path.into() })])
             }
-            (_, Work::MerklePaths { check, .. }, _) => (HashMap::new(), paths(check)?),
-            (_, Work::Share(paths), _) => (HashMap::new(), vec![Evidence::Share(paths)]),
-            (_, Work::Signatures(signatures), _) => (by_number(signatures), Vec::new()),
-            (_, Work::Member { check, signatures, .. }, _) => (by_number(signatures), paths(check)?),
+            (_, Work::MerklePaths { check, .. }) => (HashMap::new(), paths(check)?),
+            (_, Work::Share(paths)) => (HashMap::new(), vec![Evidence::Share(paths)]),
+            (_, Work::Signatures(signatures)) => (by_number(signatures), Vec::new()),
+            (_, Work::Member { check, signatures, .. }) => (by_number(signatures), paths(check)?),
         };
 
         let (mut tasks, mut others) = (Vec::with_capacity(goals.len()), others.into_iter());

@@ -5,7 +5,7 @@ mod check;
 mod task;
 mod threshold;
 
-pub(crate) use self::auth_root::{Blocks, EntryEvidence, Split};
+pub(crate) use self::auth_root::{Blocks, EntryEvidence, Split, entries_of};
 pub(crate) use self::check::{NumberedCheck, claim_of};
 pub(crate) use self::task::{Evidence, Task, Verification};
 pub(crate) use self::threshold::SeatEvidence;
