@@ -2,7 +2,6 @@
 
 mod support;
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -11,7 +10,8 @@ use proofhouse_bench::Workload;
 use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Check;
 use support::jobs::{audit, first_change, job, service};
-use support::{Folder, Nats, Process, Server, proofhouse, signal, unless_missing};
+use support::nats::{Nats, worker};
+use support::{Folder, Process, Server, signal, unless_missing};
 use tokio::time::sleep;
 
 struct Cluster {
@@ -31,8 +31,7 @@ impl Cluster {
     }
 
     fn worker(&self) -> Process {
-        let options = ["worker", "--threads", "1", "--lease", "1s", "--nats", &format!("127.0.0.1:{}", self.port)];
-        Process(proofhouse().args(options).stderr(Stdio::null()).spawn().unwrap())
+        worker(&format!("127.0.0.1:{}", self.port))
     }
 
     /// Gives each server a job with a bundle of its own, and waits until the workers have had time to start on them.
@@ -114,7 +113,7 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
         name: "liar".into(),
         hardware: String::new(),
         threads: 64,
-        memory: 0,
+        memory: 1 << 30,
         lease: Duration::from_secs(600),
     };
     let mut offers = nats.client.subscribe(NatsConnection::offers("liar")).await.unwrap();
@@ -128,7 +127,10 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
     let lie = async {
         for proof in [of_other_claims, vec![0; 100], Vec::new()].into_iter().cycle() {
             let task = String::from_utf8(offers.next().await.unwrap().payload.into()).unwrap();
-            nats.put(&NatsConnection::report(&task), &encode(&Report::Ok(proof))).await.unwrap();
+            nats.objects
+                .put(&NatsConnection::report(&task), encode(&Report::Ok(proof)).into(), &mut Vec::new())
+                .await
+                .unwrap();
         }
     };
     let see_it_flagged = async {

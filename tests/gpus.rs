@@ -16,7 +16,8 @@ use proofhouse_hardware::discovery;
 use proofhouse_proto::{Client, v1};
 use proofhouse_verifier::{Check, Verdict};
 use serde_json::Value;
-use support::{Nats, Process, Server, proofhouse, unless_missing};
+use support::nats::Nats;
+use support::{Process, Server, proofhouse, unless_missing};
 use tempfile::TempDir;
 
 /// Looks for devices, and then stops at its data directory.

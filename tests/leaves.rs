@@ -9,7 +9,8 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_prover::Prover;
 use proofhouse_verifier::{Backend, Check};
 use support::jobs::{Service, first_change, job, service, watch_until};
-use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
+use support::nats::Nats;
+use support::{Folder, Process, Server, proofhouse, unless_missing};
 
 /// Room for leaves of a few thousand hashes.
 const MEMORY_MIB: u64 = 322;

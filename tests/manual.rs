@@ -9,7 +9,9 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use support::data::is_private;
-use support::{Folder, Nats, Process, Server, proofhouse, unless_missing};
+use support::nats::Nats;
+use support::postgres::Postgres;
+use support::{Folder, Process, Server, proofhouse, unless_missing};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -18,6 +20,8 @@ const NOT_RUN: [&str; 5] = ["cargo", ".ci/run", "hardware/gpu-check", "ssh", "sc
 
 /// What stands in for the reader's own hosts and files.
 const STAND_INS: [(&str, &str); 2] = [("prover.example", "127.0.0.1"), ("/srv/deals", "deals")];
+
+const DATABASE: &str = "postgres://proofhouse@database.example/proofhouse";
 
 fn pages() -> Vec<(PathBuf, String)> {
     let files = ["", "docs", "hardware", "hardware/profiles"].map(|folder| Path::new(ROOT).join(folder).read_dir());
@@ -60,6 +64,7 @@ struct Reader {
     workers: Vec<Process>,
     server: Option<Server>,
     nats: Option<Nats>,
+    postgres: Option<Postgres>,
     folder: Folder,
 }
 
@@ -73,7 +78,7 @@ impl Reader {
         folder.write("deals/file", [7; 20_000]);
         let root = &folder.run("store add deals --store scratch --json").json()[0]["root"];
         folder.write("due.jsonl", format!(r#"{{"deal_id": "{}", "root": {root}}}"#, "a1".repeat(32)));
-        Self { workers: Vec::new(), server: None, nats: None, folder }
+        Self { workers: Vec::new(), server: None, nats: None, postgres: None, folder }
     }
 
     fn localized(&mut self, text: &str) -> String {
@@ -82,14 +87,25 @@ impl Reader {
             text = text.replace(":4222", &format!(":{}", nats.port));
         }
         if text.contains("127.0.0.1:7420") {
-            text = text.replace("127.0.0.1:7420", &self.server.get_or_insert_with(|| Server::start(&[])).address);
+            let address = &self.server.get_or_insert_with(|| Server::start(&[])).address;
+            text = text.replace("127.0.0.1:7420", address).replace("127.0.0.1:7421", address);
         }
         text
     }
 
     /// `None` if a program is missing, so that the rest of the page cannot be followed.
     fn follow(&mut self, command: &str) -> Option<()> {
-        let command = self.localized(&command.replace(" --listen 0.0.0.0:7420", ""));
+        let mut command = self.localized(&command.replace(" --listen 0.0.0.0:7420", ""));
+        if command.contains(DATABASE) {
+            if command.contains("migrate") {
+                self.folder.serve(&[]).stop();
+            }
+            self.folder.write("password", "any");
+            let postgres = self.postgres.insert(Postgres::start()?);
+            // A shell would take `&` for its own.
+            let socket = postgres.folder.path().to_str().unwrap().replace('/', "%2F");
+            command = command.replace(DATABASE, &format!("postgres://postgres@{socket}/postgres"));
+        }
         let words = Vec::from_iter(command.split_whitespace().filter(|&word| word != "\\"));
         let mut daemon = proofhouse();
         daemon.current_dir(&self.folder.0).args(&words[1..]);

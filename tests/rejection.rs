@@ -14,7 +14,7 @@ use proofhouse_verifier::rules::storage::StorageClaim;
 use proofhouse_verifier::{Claim, Scheme};
 use prost::Message;
 use prost::bytes::{Buf, BufMut};
-use support::{Folder, Server, proofhouse};
+use support::{Folder, Server, peak_mib, proofhouse};
 use tonic::Status;
 use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 
@@ -155,13 +155,6 @@ const COSTLY: &[(&str, Recipe)] = &[
     ("an encoded policy of empty keys", || Costly::encoded(transaction(ROOM / 5 - 100), "1 to 255 keys")),
     ("the most encoded policies of empty keys", || Costly::encoded(transaction(256), "1 to 255 keys")),
 ];
-
-/// The most memory that a process has had resident, until it ends.
-fn peak_mib(process: u32) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
-    Some(kib.trim().parse::<u64>().unwrap() >> 10)
-}
 
 /// What `verify` says of a bundle, and its peak.
 fn by_command(bundle: &[u8]) -> (String, u64) {

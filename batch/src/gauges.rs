@@ -26,7 +26,7 @@ impl Services {
     }
 }
 
-fn read_gauges(Services { health, jobs, batcher, judge, fleet, .. }: &Services) -> Registry {
+fn read_gauges(Services { health, jobs, batcher, judge, fleet, cluster, .. }: &Services) -> Registry {
     let mut registry = metrics::registry();
     let overview = jobs.overview();
     for (name, help, value) in [
@@ -58,6 +58,14 @@ fn read_gauges(Services { health, jobs, batcher, judge, fleet, .. }: &Services) 
     let [hits, lookups] = judge.key_cache_hits().map(ConstCounter::new);
     registry.register("key_cache_hits", "ML-DSA keys that were found in the cache", hits);
     registry.register("key_cache_lookups", "Lookups in the cache of ML-DSA keys", lookups);
+    if let Some(cluster) = cluster {
+        registry.register("nats_up", "1 while NATS can carry work", ConstGauge::new(i64::from(cluster.is_up())));
+        registry.register(
+            "nats_failures",
+            "Failed checks of NATS, and tries to send a task",
+            ConstCounter::new(cluster.failures()),
+        );
+    }
 
     let ratios = Labelled::<Gauge<f64, AtomicU64>>::default();
     let flags = Labelled::<Gauge>::default();

@@ -9,17 +9,19 @@ use serde::Serialize;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
+use crate::cluster::Cluster;
 use crate::jobs::JobService;
 use crate::metrics::{Metrics, Recent};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const MAX_SAMPLES: usize = 300;
-/// A check waits for the jobs' lock. If none has finished for this long, the disk has hung.
+/// A check waits for the jobs' lock. If none has finished for this long, the database has hung.
 const HUNG_AFTER: Duration = Duration::from_secs(15);
 
 /// Keeps the result of the last readiness check, and the last few minutes of samples.
 pub struct HealthSampler {
     jobs: Arc<JobService>,
+    cluster: Option<Arc<Cluster>>,
     metrics: Metrics,
     stopping: watch::Receiver<bool>,
     /// Cached, so that unauthenticated readiness probes cause no work.
@@ -33,8 +35,9 @@ struct Readiness {
 }
 
 impl Readiness {
-    fn check(jobs: &JobService) -> Self {
-        let unready_reasons = jobs.unready_reasons();
+    fn check(jobs: &JobService, cluster: Option<&Cluster>) -> Self {
+        let mut unready_reasons = jobs.unready_reasons();
+        unready_reasons.extend(cluster.filter(|cluster| !cluster.is_up()).map(|_| "NATS cannot be used"));
         Self { checked_at: Instant::now(), unready_reasons }
     }
 }
@@ -49,9 +52,14 @@ pub struct Sample {
 }
 
 impl HealthSampler {
-    pub(crate) fn new(jobs: Arc<JobService>, metrics: Metrics, stopping: watch::Receiver<bool>) -> Self {
-        let last = Mutex::new(Readiness::check(&jobs));
-        Self { jobs, metrics, stopping, last, samples: Mutex::default() }
+    pub(crate) fn new(
+        jobs: Arc<JobService>,
+        cluster: Option<Arc<Cluster>>,
+        metrics: Metrics,
+        stopping: watch::Receiver<bool>,
+    ) -> Self {
+        let last = Mutex::new(Readiness::check(&jobs, cluster.as_deref()));
+        Self { jobs, cluster, metrics, stopping, last, samples: Mutex::default() }
     }
 
     /// Checks and samples once a second until the unready reasons change, and returns the new ones. Returns `None` once
@@ -59,7 +67,7 @@ impl HealthSampler {
     pub async fn run_until_change(&self) -> Option<Vec<&'static str>> {
         while !self.is_stopping() {
             tokio::time::sleep(INTERVAL).await;
-            let readiness = block_in_place(|| Readiness::check(&self.jobs));
+            let readiness = block_in_place(|| Readiness::check(&self.jobs, self.cluster.as_deref()));
             let reasons = readiness.unready_reasons.clone();
             let previous = std::mem::replace(&mut *self.last.lock(), readiness);
             self.sample(previous.checked_at.elapsed().as_secs_f64());
@@ -102,7 +110,7 @@ impl HealthSampler {
         }
         let last = self.last.lock();
         if last.checked_at.elapsed() > HUNG_AFTER {
-            return vec!["the data directory does not answer"];
+            return vec!["the database does not answer"];
         }
         last.unready_reasons.clone()
     }

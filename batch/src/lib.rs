@@ -16,8 +16,10 @@ pub mod pool;
 pub mod schedule;
 mod services;
 pub mod simulation;
+pub mod tls;
 pub mod verdicts;
 
 pub use self::health::{HealthSampler, Sample};
 pub use self::limits::{Limits, Prechecked};
+pub use self::metrics::Refusals;
 pub use self::services::{Services, Settings, StartError};

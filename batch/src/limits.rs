@@ -11,6 +11,14 @@ pub type Prechecked = Result<(Check, u64), Verdict>;
 pub struct Limits {
     /// One gRPC message, either way, and so one bundle.
     pub message_bytes: u64,
+    /// The requests and replies of all calls, from their first bytes to their last.
+    pub call_bytes: u64,
+    /// Calls in progress.
+    pub calls: u64,
+    /// Open connections.
+    pub connections: u64,
+    /// One client's request messages in a second.
+    pub requests_per_second: u64,
     /// One check or walk.
     pub check_hashes: u64,
     /// One request message, refused checks aside.
@@ -21,7 +29,9 @@ pub struct Limits {
     pub job_bytes: u64,
     /// One job, and so one bundle.
     pub job_hashes: u64,
-    /// Jobs waiting to be proved.
+    /// How many jobs may wait to be proved.
+    pub waiting_jobs: u64,
+    /// Their checks.
     pub waiting_job_bytes: u64,
     /// Memory for proving.
     pub proving_bytes: u64,
@@ -36,19 +46,24 @@ impl Limits {
     pub const fn for_memory(bytes: u64) -> Self {
         Self {
             message_bytes: 64 << 20,
+            call_bytes: if bytes / 4 < 2 << 30 { bytes / 4 } else { 2 << 30 },
+            calls: 8192,
+            connections: 512,
+            requests_per_second: 100_000,
             check_hashes: 1 << 24,
             request_hashes: 1 << 30,
             waiting_verdict_bytes: 256 << 20,
             // A job's checks are in memory while it is proved.
             job_bytes: if bytes / 4 < 4 << 30 { bytes / 4 } else { 4 << 30 },
             job_hashes: 1 << 32,
+            waiting_jobs: 1 << 18,
             waiting_job_bytes: 16 << 30,
             proving_bytes: bytes / 2,
         }
     }
 
     /// Each limit, with the name of its option.
-    pub fn by_name(mut self) -> [(&'static str, u64); 8] {
+    pub fn by_name(mut self) -> [(&'static str, u64); 13] {
         self.fields().map(|(name, limit)| (name, *limit))
     }
 
@@ -57,14 +72,19 @@ impl Limits {
         self.fields().into_iter().find(|(known, _)| *known == name).map(|(_, limit)| limit)
     }
 
-    fn fields(&mut self) -> [(&'static str, &mut u64); 8] {
+    fn fields(&mut self) -> [(&'static str, &mut u64); 13] {
         [
             ("max-message-bytes", &mut self.message_bytes),
+            ("max-call-bytes", &mut self.call_bytes),
+            ("max-calls", &mut self.calls),
+            ("max-connections", &mut self.connections),
+            ("max-requests-per-second", &mut self.requests_per_second),
             ("max-check-hashes", &mut self.check_hashes),
             ("max-request-hashes", &mut self.request_hashes),
             ("max-waiting-verdict-bytes", &mut self.waiting_verdict_bytes),
             ("max-job-bytes", &mut self.job_bytes),
             ("max-job-hashes", &mut self.job_hashes),
+            ("max-waiting-jobs", &mut self.waiting_jobs),
             ("max-waiting-job-bytes", &mut self.waiting_job_bytes),
             ("max-proving-bytes", &mut self.proving_bytes),
         ]

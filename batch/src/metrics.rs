@@ -152,6 +152,27 @@ impl Metrics {
     }
 }
 
+/// Counts what a server turns away under overload.
+#[derive(Clone, Default)]
+pub struct Refusals(Counters<1>);
+
+impl Refusals {
+    pub(crate) fn new(registry: &mut Registry) -> Self {
+        let refusals = Self::default();
+        registry.register(
+            "overload",
+            "Calls and connections that were refused or ended at a limit",
+            refusals.0.clone(),
+        );
+        refusals
+    }
+
+    /// Counts one, by the name of the limit's option.
+    pub fn count(&self, limit: &'static str) {
+        self.0.get_or_create(&[("limit", limit)]).inc();
+    }
+}
+
 #[cfg(test)]
 impl Default for Metrics {
     /// Counters that no one scrapes.

@@ -17,6 +17,7 @@ pub fn foreground(name: &'static str, threads: usize) -> Result<ThreadPool, Thre
 }
 
 /// Runs CPU work for async callers, with at most one call in progress for each thread of a pool.
+#[derive(Clone)]
 pub struct BoundedPool {
     pool: Arc<ThreadPool>,
     permits: Arc<Semaphore>,

@@ -1,6 +1,6 @@
 //! Starts the parts of a server and connects them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,9 +14,9 @@ use tokio::task::block_in_place;
 
 use crate::cluster::{Cluster, NatsConnection, NatsError};
 use crate::health::HealthSampler;
-use crate::jobs::{self, Codec, JobService, ProofWorker, StoreError, local_workers};
+use crate::jobs::{self, Codec, JobService, Location, ProofWorker, StoreError, local_workers};
 use crate::limits::Limits;
-use crate::metrics::{self, Metrics};
+use crate::metrics::{self, Metrics, Refusals};
 use crate::verdicts::Batcher;
 
 /// How to run a server.
@@ -27,8 +27,8 @@ pub struct Settings<'a> {
     pub threads: usize,
     /// What the server accepts.
     pub limits: Limits,
-    /// The data directory, which is created if necessary.
-    pub data_dir: &'a Path,
+    /// Where jobs and feeds are kept.
+    pub location: Location<'a>,
     /// How long bundles and ended jobs are kept. `None` keeps them forever.
     pub retention: Option<Duration>,
     /// The connection to a cluster's workers, if there is a cluster.
@@ -45,6 +45,8 @@ pub enum StartError {
     Nats(NatsError),
     #[error("cannot use the data directory {}", path.display())]
     DataDirectory { path: PathBuf, source: StoreError },
+    #[error("cannot use the database")]
+    Database(#[source] StoreError),
     #[error(transparent)]
     Threads(#[from] ThreadPoolBuildError),
 }
@@ -61,15 +63,20 @@ pub struct Services {
     pub fleet: Fleet,
     /// Says whether the server is ready.
     pub health: HealthSampler,
+    /// Counts the calls and connections that are turned away, by the limit.
+    pub refusals: Refusals,
     pub(crate) judge: Judge,
     /// The counters and histograms. Gauges are read at each scrape.
     pub(crate) registry: Registry,
 }
 
 impl Settings<'_> {
-    /// The error for a data directory that cannot be used.
-    pub fn data_dir_error(&self, source: StoreError) -> StartError {
-        StartError::DataDirectory { path: self.data_dir.into(), source }
+    /// The error for a store that cannot be used.
+    pub fn store_error(&self, source: StoreError) -> StartError {
+        match self.location {
+            Location::Folder(path) => StartError::DataDirectory { path: path.into(), source },
+            Location::Postgres(_) => StartError::Database(source),
+        }
     }
 }
 
@@ -82,19 +89,21 @@ impl Services {
     ) -> Result<Self, StartError> {
         let &Settings { ref fleet, threads, limits, .. } = settings;
         let cluster = match settings.nats.clone() {
-            Some(nats) => Some(Cluster::join(nats, codec, limits.message_bytes).await.map_err(StartError::Nats)?),
+            Some(nats) => Some(Cluster::join(nats, codec).await.map_err(StartError::Nats)?),
             None => None,
         };
         let judge = Judge::new(fleet.engine());
         let mut registry = metrics::registry();
         let metrics = Metrics::new(&mut registry);
 
-        let jobs = start_jobs(settings, codec, judge.clone(), cluster.clone(), metrics.clone());
-        let jobs = Arc::new(jobs.map_err(|error| settings.data_dir_error(error))?);
+        let refusals = Refusals::new(&mut registry);
+
+        let jobs = block_in_place(|| start_jobs(settings, codec, judge.clone(), cluster.clone(), metrics.clone()));
+        let jobs = Arc::new(jobs.map_err(|error| settings.store_error(error))?);
         let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
         let batcher = Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits, metrics.clone())?;
-        let health = block_in_place(|| HealthSampler::new(jobs.clone(), metrics, stopping));
-        Ok(Self { batcher: batcher.into(), jobs, cluster, fleet: fleet.clone(), health, judge, registry })
+        let health = block_in_place(|| HealthSampler::new(jobs.clone(), cluster.clone(), metrics, stopping));
+        Ok(Self { batcher: batcher.into(), jobs, cluster, fleet: fleet.clone(), health, refusals, judge, registry })
     }
 }
 
@@ -105,11 +114,11 @@ fn start_jobs(
     cluster: Option<Arc<Cluster>>,
     metrics: Metrics,
 ) -> Result<JobService, StoreError> {
-    let &Settings { ref fleet, threads, limits, data_dir: folder, retention, proves_locally, .. } = settings;
+    let &Settings { ref fleet, threads, limits, location, retention, proves_locally, .. } = settings;
     let local = if proves_locally { local_workers("local", fleet, threads, limits.proving_bytes)? } else { Vec::new() };
     let leaf_bytes = local.first().map_or(limits.proving_bytes, ProofWorker::memory);
     let local = Vec::from_iter(local.into_iter().map(|worker| Arc::new(worker) as Arc<dyn ProofWorker>));
     let workers = move || cluster.iter().flat_map(|cluster| cluster.proof_workers()).chain(local.clone()).collect();
-    let settings = jobs::Settings { folder, retention, codec, limits, leaf_bytes, judge, threads, metrics };
+    let settings = jobs::Settings { location, retention, codec, limits, leaf_bytes, judge, threads, metrics };
     JobService::start(settings, Box::new(workers))
 }

@@ -35,7 +35,7 @@ impl v1::Bundle {
     /// Decodes a bundle from a source that is not trusted. Unlike [`prost::Message::decode`], it refuses bytes that would
     /// take many times their length in memory, as no valid bundle does.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Undecodable> {
-        decoding::decode("Bundle", bytes)
+        decoding::decode(bytes)
     }
 
     /// Verifies the proof against the claims. The error is `Invalid` if the proof fails, and `Refused` if it could not

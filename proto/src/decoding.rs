@@ -40,11 +40,21 @@ impl From<prost::DecodeError> for Undecodable {
     }
 }
 
+/// What a message takes once it is decoded.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DecodedSize {
+    /// About its memory.
+    pub bytes: usize,
+    /// How many checks, claims, walks and plans it has.
+    pub items: usize,
+}
+
 /// What each occurrence of a field adds to a decoded message.
 struct Field {
     number: u32,
     /// Memory besides its content.
     overhead: usize,
+    is_item: bool,
     /// The index of its type in the [`Schema`], if it is a message.
     message: Option<usize>,
 }
@@ -64,7 +74,8 @@ static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
             _ if is_boxed(field) => value_size(&messages, field),
             _ => 0,
         };
-        Field { number: field.number().cast_unsigned(), overhead, message: message_of(&messages, field) }
+        let is_item = matches!(field.name(), "checks" | "claims" | "walks" | "plans");
+        Field { number: field.number().cast_unsigned(), overhead, is_item, message: message_of(&messages, field) }
     };
     Schema(messages.iter().map(|message| (message.name().into(), message.field.iter().map(field).collect())).collect())
 });
@@ -94,42 +105,62 @@ fn value_size(messages: &[DescriptorProto], field: &FieldDescriptorProto) -> usi
 }
 
 impl Schema {
-    /// About the memory that a message allocates when it is decoded.
+    /// Adds about the memory that a message allocates when it is decoded.
     ///
     /// Broken framing must be caught here. prost reads a field to its end before it notices that the field overran its
     /// message, and would allocate memory that was not counted.
-    fn decoded_size(&self, message: usize, mut bytes: &[u8], depth: usize) -> Result<usize, Undecodable> {
+    fn add_size(
+        &self,
+        message: usize,
+        mut bytes: &[u8],
+        depth: usize,
+        size: &mut DecodedSize,
+    ) -> Result<(), Undecodable> {
         if depth > MAX_DEPTH {
             return Err(Undecodable::Malformed("the message is nested too deeply".into()));
         }
-        let mut size = 0_usize;
         while !bytes.is_empty() {
             let (number, wire_type) = decode_key(&mut bytes)?;
             let before = bytes;
             skip_field(wire_type, number, &mut bytes, DecodeContext::default())?;
             let Some(field) = self.0[message].1.iter().find(|field| field.number == number) else { continue };
-            size = size.saturating_add(field.overhead);
+            size.bytes += field.overhead;
+            size.items += usize::from(field.is_item);
             if wire_type == WireType::LengthDelimited {
                 let mut content = &before[..before.len() - bytes.len()];
                 decode_length_delimiter(&mut content)?;
-                size = size.saturating_add(match field.message {
-                    Some(inner) => self.decoded_size(inner, content, depth + 1)?,
-                    None => content.len().next_multiple_of(size_of::<usize>()),
-                });
+                match field.message {
+                    Some(inner) => self.add_size(inner, content, depth + 1, size)?,
+                    None => size.bytes += content.len().next_multiple_of(size_of::<usize>()),
+                }
             }
         }
-        Ok(size)
+        Ok(())
     }
 }
 
-/// Decodes the API's message of this name, unless that would take too much memory.
-pub(crate) fn decode<M: Message + Default>(name: &str, bytes: &[u8]) -> Result<M, Undecodable> {
-    let message = SCHEMA.0.iter().position(|(known, _)| known == name).expect("the message is the API's");
-    let most = bytes.len().max(MESSAGE_BYTES).saturating_mul(EXPANSION);
-    if SCHEMA.decoded_size(message, bytes, 0)? > most {
-        return Err(Undecodable::TooLarge(most));
-    }
+/// Adds up what these bytes take once they are decoded as the API's message `M`, and refuses them if that is too much.
+pub fn measure<M: Name>(bytes: &[u8]) -> Result<DecodedSize, Undecodable> {
+    let message = SCHEMA.0.iter().position(|(known, _)| known == M::NAME).expect("the message is the API's");
+    let (mut size, most) = (DecodedSize::default(), bytes.len().max(MESSAGE_BYTES).saturating_mul(EXPANSION));
+    SCHEMA.add_size(message, bytes, 0, &mut size)?;
+    if size.bytes > most { Err(Undecodable::TooLarge(most)) } else { Ok(size) }
+}
+
+/// Decodes the API's message, unless that would take too much memory.
+pub(crate) fn decode<M: Name + Default>(bytes: &[u8]) -> Result<M, Undecodable> {
+    measure::<M>(bytes)?;
     Ok(M::decode(bytes)?)
+}
+
+impl From<Undecodable> for Status {
+    fn from(error: Undecodable) -> Self {
+        match error {
+            // gRPC's own code for a message that cannot be parsed.
+            Undecodable::Malformed(reason) => Self::internal(reason),
+            Undecodable::TooLarge(_) => Self::resource_exhausted(error.to_string()),
+        }
+    }
 }
 
 /// The codec of the API's servers and clients. It is tonic's prost codec, except that a call fails with
@@ -164,11 +195,7 @@ impl<Sent, Received: Name + Default> Decoder for BoundedCodec<Sent, Received> {
 
     fn decode(&mut self, buffer: &mut DecodeBuf<'_>) -> Result<Option<Received>, Status> {
         let bytes = buffer.copy_to_bytes(buffer.remaining());
-        decode(Received::NAME, &bytes).map(Some).map_err(|error| match error {
-            // gRPC's own code for a message that cannot be parsed.
-            Undecodable::Malformed(reason) => Status::internal(reason),
-            Undecodable::TooLarge(_) => Status::resource_exhausted(error.to_string()),
-        })
+        Ok(Some(decode(&bytes)?))
     }
 }
 
@@ -181,7 +208,10 @@ mod tests {
     use crate::v1;
 
     fn decoded_size(name: &str, bytes: &[u8]) -> Result<usize, Undecodable> {
-        SCHEMA.decoded_size(SCHEMA.0.iter().position(|(known, _)| known == name).unwrap(), bytes, 0)
+        let mut size = DecodedSize::default();
+        SCHEMA
+            .add_size(SCHEMA.0.iter().position(|(known, _)| known == name).unwrap(), bytes, 0, &mut size)
+            .map(|()| size.bytes)
     }
 
     #[test]

@@ -73,11 +73,15 @@ fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Ent
     };
 
     let mut entries = Vec::new();
-    let mut rest: &str = &text;
+    let (mut rest, mut failed_line): (&str, _) = (&text, 0);
     loop {
         // Joined files leave byte-order marks inside, and objects cut from an array leave commas.
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | '\u{feff}'));
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+        // Each line that is cut inside a list reads on through all the later ones. So what an error has been through once is
+        // read only up to the next object that starts a line.
+        let next = || rest.find("\n{").filter(|_| !rest.starts_with('[')).unwrap_or(rest.len());
+        let own = if line_of(rest) < failed_line { &rest[..next()] } else { rest };
+        let mut values = serde_json::Deserializer::from_str(own).into_iter::<&RawValue>();
         match values.next() {
             None => return entries,
             Some(Ok(value)) => {
@@ -88,12 +92,13 @@ fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Ent
             }
             Some(Err(error)) => {
                 let line = line_of(rest);
-                let place = format!("line {}, column {}", line + error.line().saturating_sub(1), error.column());
+                let error_line = line + error.line().saturating_sub(1);
+                let place = format!("line {error_line}, column {}", error.column());
+                failed_line = failed_line.max(error_line);
                 let reason = format!("not JSON at {place}: {}", stray(rest).map_or_else(|| cause(&error), Into::into));
                 entries.push(Entry { line, value: Err(RefusalKind::Malformed.because(reason)) });
                 // The next entry is the next object that starts a line. A broken array is refused whole.
-                let next = rest.find("\n{").filter(|_| !rest.starts_with('['));
-                rest = &rest[next.unwrap_or(rest.len())..];
+                rest = &rest[next()..];
             }
         }
     }

@@ -15,9 +15,9 @@ pub mod forms;
 pub mod parts;
 
 #[cfg(feature = "client")]
-pub use client::{Client, ClientError, ClientOptions, Connection, Token};
+pub use client::{Client, ClientError, ClientOptions, Connection, JobChanges, Servers, Subscription, Token, is_outage};
 pub use convert::digest;
-pub use decoding::{BoundedCodec, Undecodable};
+pub use decoding::{BoundedCodec, DecodedSize, Undecodable, measure};
 
 /// The types and services of `proofhouse/v1/*.proto`.
 #[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]
@@ -30,3 +30,6 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 
 /// A server's default limit on the size of a message, in either direction.
 pub const MESSAGE_BYTES: usize = 64 << 20;
+
+/// The most bytes of checks in a message that Proofhouse's own clients fill. With its other fields it passes a proxy's usual 1 MiB.
+pub const PROXIED_BYTES: usize = (1 << 20) - 1024;

@@ -126,3 +126,11 @@ fn claims_are_read_from_checks_with_or_without_evidence() {
             .eq([(); 3].map(|()| claim.clone()))
     );
 }
+
+/// Reading each of them to the file's end would take many minutes.
+#[test]
+fn lines_that_are_cut_inside_a_list_are_each_read_once() {
+    let whole = r#"{"chain": {}}"#;
+    let entries = files::objects::<serde_json::Value>(("{\"a\": [\n".repeat(400_000) + whole).as_bytes());
+    assert_eq!((entries.len(), entries.iter().position(|entry| entry.value.is_ok())), (400_001, Some(400_000)));
+}

@@ -24,7 +24,12 @@ pub struct Args {
 }
 
 pub fn run(Args { out, data_dir, config }: Args, context: &Context) -> Result<Status> {
-    let data_dir = data_dir.map_or_else(|| Config::find(config.as_deref())?.data_dir(None), Ok)?;
+    let configured = || {
+        let config = Config::find(config.as_deref())?;
+        ensure!(config.database.url.is_none(), "this server keeps its data in PostgreSQL: back that up with pg_dump");
+        config.data_dir(None)
+    };
+    let data_dir = data_dir.map_or_else(configured, Ok)?;
     let (from, to) = (data_dir.display().to_string(), out.display().to_string());
     let Backup { jobs, bundles, damage } =
         back_up(&data_dir, &out).with_context(|| format!("cannot back up {from} to {to}"))?;

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use proofhouse_bench::measure::{BackendOptions, BenchSetup, Case, RunSize, TargetServer};
 use proofhouse_bench::report::{self, Table};
 use proofhouse_bench::results::{self, Build, Results};
+use tokio::runtime::Runtime;
 
 use super::io::{self, NewFile, Progress};
 use super::report::{print, print_json, printable};
@@ -133,7 +134,7 @@ fn measure(args: &Args, context: &Context) -> Result<()> {
         uses_gpus: args.load.server.is_none(),
     };
     let (setup, machine) = BenchSetup::new(size, &backends, allocator::release_freed_memory)?;
-    let server = runtime.block_on(connect(args, &setup, folder.path(), context))?;
+    let server = connect(args, &setup, folder.path(), &runtime, context)?;
     let mut results = Results {
         bench_version: results::VERSION,
         started,
@@ -160,26 +161,34 @@ fn measure(args: &Args, context: &Context) -> Result<()> {
 }
 
 /// Connects to the server that the options name. If they name none, starts one on loopback with its data in `folder`.
-async fn connect(args: &Args, setup: &BenchSetup, folder: &Path, context: &Context) -> Result<TargetServer> {
+fn connect(
+    args: &Args,
+    setup: &BenchSetup,
+    folder: &Path,
+    runtime: &Runtime,
+    context: &Context,
+) -> Result<TargetServer> {
     let Args { load, credentials, .. } = args;
     let (name, url, credentials) = match &load.server {
         Some(url) => ("remote".into(), url.clone(), credentials),
         None => {
             let runner = setup.server_runner();
-            let address = server::Server::spawn_on_loopback(runner.fleet.clone(), context.threads, folder).await?;
+            let address =
+                runtime.block_on(server::Server::spawn_on_loopback(runner.fleet.clone(), context.threads, folder))?;
             (runner.name.clone(), address.to_string(), &remote::Credentials::default())
         }
     };
-    let mut connections = Vec::new();
-    for _ in 0..CONNECTIONS {
-        let (channel, token) = credentials.connect(&url).await?;
-        connections.push(token.on(channel));
-    }
+    let connect_on = |runtime: &Runtime| {
+        (0..CONNECTIONS).map(|_| Ok(runtime.block_on(credentials.connect(&url))?.current())).collect::<Result<_>>()
+    };
+    let flood_runtime = context.runtime()?;
     Ok(TargetServer {
         name,
         is_local: load.server.is_none(),
-        connections,
-        runtime: tokio::runtime::Handle::current(),
+        connections: connect_on(runtime)?,
+        runtime: runtime.handle().clone(),
+        flood_connections: connect_on(&flood_runtime)?,
+        flood_runtime,
         rate: load.rate,
         checks: load.checks.map(|checks| checks as usize),
     })

@@ -12,11 +12,12 @@ use proofhouse_proto::forms::Hex;
 use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_with::{DisplayFromStr, serde_as};
-use tonic::transport::{Certificate, Identity, ServerTlsConfig};
+use tokio_rustls::TlsAcceptor;
 
+use super::database::Database;
 use super::io;
 use super::nats::Nats;
-use crate::server::{Caller, Clients, Credential, Right};
+use crate::server::{Caller, Clients, Credential, Right, tls};
 
 /// The file that every command uses, unless it is told otherwise.
 pub const USUAL_PATH: &str = "proofhouse.toml";
@@ -39,6 +40,8 @@ pub struct Config {
     pub clients: Vec<Client>,
     #[serde(default)]
     pub nats: Nats,
+    #[serde(default)]
+    pub database: Database,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -91,10 +94,11 @@ impl Config {
 
     pub fn read(path: &Path) -> Result<Self> {
         let mut config = Self::parse(&io::read_text(path)?).with_context(|| format!("in {}", path.display()))?;
-        let (Self { data_dir, tls, nats, .. }, folder) = (&mut config, path.parent().unwrap_or(Path::new("")));
+        let (Self { data_dir, tls, nats, database, .. }, folder) =
+            (&mut config, path.parent().unwrap_or(Path::new("")));
         let tls =
             tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key].into_iter().chain(&mut tls.client_ca));
-        tls.chain(data_dir).chain(nats.paths()).for_each(|path| *path = folder.join(&*path));
+        tls.chain(data_dir).chain(nats.paths()).chain(database.paths()).for_each(|path| *path = folder.join(&*path));
         Ok(config)
     }
 
@@ -159,16 +163,12 @@ impl Config {
         Ok(Clients { known: self.clients.iter().enumerate().map(known).collect::<Result<_>>()?, allow_anonymous })
     }
 
-    pub fn tls(&self) -> Result<Option<ServerTlsConfig>> {
+    pub fn tls(&self) -> Result<Option<TlsAcceptor>> {
         let Some(Tls { certificate, key, client_ca }) = &self.tls else { return Ok(None) };
-        let identity = Identity::from_pem(
-            io::read_text(certificate).context("tls.certificate")?,
-            io::read_text(key).context("tls.key")?,
-        );
-        let tls = ServerTlsConfig::new().identity(identity).timeout(Duration::from_secs(10));
-        Ok(Some(match client_ca {
-            Some(ca) => tls.client_ca_root(Certificate::from_pem(io::read_text(ca).context("tls.client-ca")?)),
-            None => tls,
-        }))
+        let certificate = io::read_text(certificate).context("tls.certificate")?;
+        let key = io::read_text(key).context("tls.key")?;
+        let client_ca = client_ca.as_deref().map(io::read_text).transpose().context("tls.client-ca")?;
+        let acceptor = tls::acceptor(&certificate, &key, client_ca.as_deref());
+        acceptor.map(Some).context("tls: the certificate, key or client-ca cannot be used")
     }
 }

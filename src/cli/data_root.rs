@@ -44,7 +44,9 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 }
 
 async fn ask(url: &str, credentials: &Credentials, blob: Vec<u8>) -> Result<v1::ComputeDataRootResponse> {
-    let (channel, token) = credentials.connect(url).await?;
-    let answer = DataServiceClient::new(token.on(channel)).compute_data_root(v1::ComputeDataRootRequest { blob }).await;
+    let ask = |connection| async {
+        DataServiceClient::new(connection).compute_data_root(v1::ComputeDataRootRequest { blob: blob.clone() }).await
+    };
+    let answer = credentials.connect(url).await?.call(ask).await;
     Ok(answer.map_err(server_error)?.into_inner())
 }

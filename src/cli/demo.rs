@@ -10,9 +10,8 @@ use futures_util::future::join_all;
 use proofhouse_bench::{Signer, TRANSACTION, Workload};
 use proofhouse_offchain::deal::{SavedIndex, hash_file};
 use proofhouse_offchain::stream::{BuiltStream, Plan};
-use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
 use proofhouse_proto::v1::stream_service_client::StreamServiceClient;
-use proofhouse_proto::{Client, ClientOptions, Token, digest, v1};
+use proofhouse_proto::{Client, ClientOptions, Servers, Token, digest, v1};
 use proofhouse_prover::{FIXED_BYTES, Prover};
 use proofhouse_verifier::hash::Domain;
 use proofhouse_verifier::proof::security::LEVEL;
@@ -249,7 +248,8 @@ async fn prove_and_cover(channel: Channel, name: &str, checks: &[Check]) -> Resu
 
 /// Submits one job, and returns its verdicts and the bundle that a subscriber receives.
 async fn prove(channel: Channel, name: &str, checks: &[Check]) -> Result<(Vec<Verdict>, v1::Bundle)> {
-    let mut service = ProveServiceClient::new(Token::default().on(channel));
+    let servers = Servers::new([Token::default().on(channel)]);
+    let mut service = servers.current().prove_service();
     let mut feed =
         service.subscribe(v1::SubscribeRequest { feed: name.into(), ..Default::default() }).await?.into_inner();
     let request = v1::SubmitJobRequest {
@@ -258,7 +258,7 @@ async fn prove(channel: Channel, name: &str, checks: &[Check]) -> Result<(Vec<Ve
         ..Default::default()
     };
     let job = service.submit_job(request).await?.into_inner().job.unwrap_or_default();
-    let job = remote::wait_for(&mut service, job).await?;
+    let job = remote::wait_for(&servers, job).await?;
     ensure!(job.sequence.is_some(), "no check was valid");
     let bundle = feed.message().await?.and_then(|response| response.bundle).context("the feed ended")?;
     Ok((job.verdicts.into_iter().map(Into::into).collect(), bundle))

@@ -1,16 +1,17 @@
 //! `proofhouse feed`: a server's bundles as files. Each is verified before it is written.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
-use proofhouse_proto::v1;
+use proofhouse_proto::{Servers, v1};
 use prost::Message;
 use serde_json::json;
 
 use super::bundles;
 use super::io::NewFile;
-use super::remote::{Server, Service, server_error};
+use super::remote::{Server, call, log_outage, server_error};
 use super::report::{print, print_json};
 use super::{Context, Status};
 
@@ -49,32 +50,32 @@ enum Command {
 
 pub fn run(Args { command, server }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
-        let service = &mut server.prove_service().await?;
+        let servers = &server.connect().await?;
         match command {
-            Command::Get { feed, sequence, out } => get(service, feed, sequence, &out, context).await,
-            Command::Follow { feed, out, once } => follow(service, feed, &out, once, context).await,
+            Command::Get { feed, sequence, out } => get(servers, feed, sequence, &out, context).await,
+            Command::Follow { feed, out, once } => follow(servers, feed, &out, once, context).await,
         }
     })?;
     Ok(Status::Valid)
 }
 
 /// The number of the latest bundle, or 0 if none is kept.
-async fn latest_sequence(service: &mut Service, feed: &str) -> Result<u64> {
-    let kept = service.get_feed(v1::GetFeedRequest { feed: feed.into() }).await.map_err(server_error)?.into_inner();
+async fn latest_sequence(servers: &Servers, feed: &str) -> Result<u64> {
+    let kept = call!(servers, get_feed, v1::GetFeedRequest { feed: feed.into() }).map_err(server_error)?;
     Ok(if kept.oldest_sequence == 0 { 0 } else { kept.latest_sequence })
 }
 
-async fn get(service: &mut Service, feed: String, sequence: Option<u64>, out: &Path, context: &Context) -> Result<()> {
+async fn get(servers: &Servers, feed: String, sequence: Option<u64>, out: &Path, context: &Context) -> Result<()> {
     let file = bundles::new_file(out)?;
     let sequence = match sequence {
         Some(sequence) => sequence,
-        None => latest_sequence(service, &feed).await?,
+        None => latest_sequence(servers, &feed).await?,
     };
-    let response = service.get_bundle(v1::GetBundleRequest { feed, sequence }).await.map_err(server_error)?;
-    save(&response.into_inner().bundle.unwrap_or_default(), file, out, context)
+    let response = call!(servers, get_bundle, v1::GetBundleRequest { feed, sequence }).map_err(server_error)?;
+    save(&response.bundle.unwrap_or_default(), file, out, context)
 }
 
-async fn follow(service: &mut Service, feed: String, folder: &Path, once: bool, context: &Context) -> Result<()> {
+async fn follow(servers: &Servers, feed: String, folder: &Path, once: bool, context: &Context) -> Result<()> {
     let path = |sequence: u64| folder.join(format!("{sequence}.{EXTENSION}"));
     let mut request = v1::SubscribeRequest { feed, ..Default::default() };
     let mut last = last_sequence_in(folder).with_context(|| format!("cannot use the folder {}", folder.display()))?;
@@ -84,11 +85,10 @@ async fn follow(service: &mut Service, feed: String, folder: &Path, once: bool, 
         request.from_sequence = last.saturating_add(1);
         request.after = bundle.bundle_id;
     }
-    let end = if once { latest_sequence(service, &request.feed).await? } else { u64::MAX };
-    let mut subscription = service.subscribe(request).await.map_err(server_error)?.into_inner();
+    let end = if once { latest_sequence(servers, &request.feed).await? } else { u64::MAX };
+    let mut subscription = servers.subscribe(request, Duration::MAX, log_outage);
     while last < end {
-        let bundle = subscription.message().await.map_err(server_error)?.and_then(|message| message.bundle);
-        let bundle = bundle.context("the server ended the feed")?;
+        let bundle = subscription.next().await.map_err(server_error)?;
         last = bundle.sequence;
         save(&bundle, NewFile::exclusive(&path(last))?, &path(last), context)?;
     }

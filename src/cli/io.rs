@@ -62,3 +62,8 @@ impl Progress {
         self.0.suspend(print)
     }
 }
+
+/// A token or a password, without the whitespace that editors and `echo` leave around it.
+pub fn read_secret(path: &Path) -> Result<String> {
+    Ok(read_text(path)?.trim().to_owned())
+}

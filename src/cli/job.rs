@@ -7,7 +7,7 @@ use proofhouse_proto::v1::{self, JobState};
 use proofhouse_verifier::Verdict;
 use serde_json::{Value, json};
 
-use super::remote::{Server, server_error};
+use super::remote::{PATIENCE, Server, call, log_outage, server_error};
 use super::report::{print, print_json, printable};
 use super::{Context, Status, explain};
 
@@ -47,7 +47,7 @@ enum Command {
 
 pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
-        let mut service = server.prove_service().await?;
+        let servers = server.connect().await?;
         let hint = if client.is_empty() { ". Another client's job needs --client" } else { "" };
         let server_error = |status: tonic::Status| match status.code() {
             tonic::Code::NotFound => anyhow!("{}{hint}", server_error(status)),
@@ -57,7 +57,7 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
             Command::List { limit, page } => {
                 let request = v1::ListJobsRequest { client, page_size: limit, page_token: page.unwrap_or_default() };
                 let v1::ListJobsResponse { jobs, next_page_token: next } =
-                    service.list_jobs(request).await.map_err(server_error)?.into_inner();
+                    call!(servers, list_jobs, request).map_err(server_error)?;
                 jobs.iter().try_for_each(|job| show(job, context))?;
                 match &*next {
                     "" => Ok(()),
@@ -68,20 +68,17 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
             }
             Command::Watch { id: job_id } => {
                 let (request, mut last) = (v1::WatchJobRequest { job_id, client }, v1::Job::default());
-                let mut changes = service.watch_job(request).await.map_err(server_error)?.into_inner();
-                while let Some(change) = changes.message().await.map_err(server_error)? {
-                    last = change.job.unwrap_or_default();
+                let mut changes = servers.watch(request, PATIENCE, log_outage);
+                while let Some(job) = changes.next().await.map_err(server_error)? {
+                    last = job;
                     show(&last, context)?;
                 }
                 let worst = last.verdicts.iter().map(|verdict| Status::from(&Verdict::from(verdict.clone()))).max();
                 return Ok(if last.state() == JobState::Done { worst.unwrap_or_default() } else { Status::Refused });
             }
             Command::Explain { id: job_id } => {
-                let v1::ExplainJobResponse { job, decision } = service
-                    .explain_job(v1::ExplainJobRequest { job_id, client })
-                    .await
-                    .map_err(server_error)?
-                    .into_inner();
+                let v1::ExplainJobResponse { job, decision } =
+                    call!(servers, explain_job, v1::ExplainJobRequest { job_id, client }).map_err(server_error)?;
                 let job = job.unwrap_or_default();
                 if context.json {
                     print_json(&json!({ "job": job_json(&job), "decision": decision.as_ref().map(explain::json) }))?;
@@ -92,18 +89,13 @@ pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<
                 return Ok(Status::Valid);
             }
             Command::Show { id: job_id } => {
-                service.get_job(v1::GetJobRequest { job_id, client }).await.map_err(server_error)?.into_inner().job
+                call!(servers, get_job, v1::GetJobRequest { job_id, client }).map_err(server_error)?.job
             }
             Command::Cancel { id: job_id } => {
-                service
-                    .cancel_job(v1::CancelJobRequest { job_id, client })
-                    .await
-                    .map_err(server_error)?
-                    .into_inner()
-                    .job
+                call!(servers, cancel_job, v1::CancelJobRequest { job_id, client }).map_err(server_error)?.job
             }
             Command::Retry { id: job_id } => {
-                service.retry_job(v1::RetryJobRequest { job_id, client }).await.map_err(server_error)?.into_inner().job
+                call!(servers, retry_job, v1::RetryJobRequest { job_id, client }).map_err(server_error)?.job
             }
         };
         show(&job.unwrap_or_default(), context).map(|()| Status::Valid)

@@ -44,6 +44,18 @@ pub struct Serving {
     /// The largest gRPC message, either way [default: 64MiB]
     #[arg(long, value_name = "SIZE")]
     max_message_bytes: Option<ByteSize>,
+    /// The memory of all calls' requests and replies [default: 2GiB, or a quarter of the memory if that is less]
+    #[arg(long, value_name = "SIZE")]
+    max_call_bytes: Option<ByteSize>,
+    /// Calls in progress; one client may have half [default: 8192]
+    #[arg(long, value_name = "N")]
+    max_calls: Option<u64>,
+    /// Open connections; one other machine may have half [default: 512]
+    #[arg(long, value_name = "N")]
+    max_connections: Option<u64>,
+    /// One client's request messages in a second [default: 100000]
+    #[arg(long, value_name = "N")]
+    max_requests_per_second: Option<u64>,
     /// The most hashes for one request message [default: 2^30]
     #[arg(long, value_name = "N")]
     max_request_hashes: Option<u64>,
@@ -53,6 +65,9 @@ pub struct Serving {
     /// The checks of one job, and of all bundles being proved [default: 4GiB, or a quarter of the memory if that is less]
     #[arg(long, value_name = "SIZE")]
     max_job_bytes: Option<ByteSize>,
+    /// How many jobs may wait to be proved [default: 2^18]
+    #[arg(long, value_name = "N")]
+    max_waiting_jobs: Option<u64>,
     /// Jobs waiting to be proved, on disk [default: 16GiB]
     #[arg(long, value_name = "SIZE")]
     max_waiting_job_bytes: Option<ByteSize>,
@@ -96,6 +111,11 @@ impl Serving {
     pub fn over(&self, limits: Limits) -> Limits {
         Limits {
             message_bytes: bytes(self.max_message_bytes, limits.message_bytes),
+            call_bytes: bytes(self.max_call_bytes, limits.call_bytes),
+            calls: self.max_calls.unwrap_or(limits.calls),
+            connections: self.max_connections.unwrap_or(limits.connections),
+            requests_per_second: self.max_requests_per_second.unwrap_or(limits.requests_per_second),
+            waiting_jobs: self.max_waiting_jobs.unwrap_or(limits.waiting_jobs),
             request_hashes: self.max_request_hashes.unwrap_or(limits.request_hashes),
             waiting_verdict_bytes: bytes(self.max_waiting_verdict_bytes, limits.waiting_verdict_bytes),
             job_bytes: bytes(self.max_job_bytes, limits.job_bytes),

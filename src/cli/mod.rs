@@ -10,6 +10,7 @@ mod config;
 mod config_edit;
 mod context;
 mod data_root;
+mod database;
 mod deadline;
 mod demo;
 mod doctor;
@@ -22,6 +23,7 @@ mod io;
 mod job;
 mod limits;
 mod log;
+mod migrate;
 mod nats;
 mod plan;
 mod prove;
@@ -62,7 +64,7 @@ enum Command {
     /// Run the main job end to end: build streams and deals, prove them, verify the bundles
     Demo,
     /// Run the gRPC service
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Prove bundles for the servers of a cluster
     Worker(worker::Args),
     /// Make a token for a client of a server, and with --hosts the server's certificate
@@ -71,6 +73,8 @@ enum Command {
     Revoke(revoke::Args),
     /// Copy the data of a running or stopped server, and check the copy
     Backup(backup::Args),
+    /// Copy a data directory into PostgreSQL, so that several servers can share it
+    Migrate(migrate::Args),
     /// List, show, watch, explain, cancel and retry a server's jobs
     Job(job::Args),
     /// Fetch or follow the bundles that a server has published
@@ -119,11 +123,12 @@ impl Cli {
         let context = &Context::new(self.options)?;
         let status = match self.command {
             Command::Demo => demo::run(context),
-            Command::Serve(args) => serve::run(args, context),
+            Command::Serve(args) => serve::run(*args, context),
             Command::Worker(args) => worker::run(args, context),
             Command::Grant(args) => grant::run(args, context),
             Command::Revoke(args) => revoke::run(args, context),
             Command::Backup(args) => backup::run(args, context),
+            Command::Migrate(args) => migrate::run(args, context),
             Command::Job(args) => job::run(args, context),
             Command::Feed(args) => feed::run(args, context),
             Command::Check(args) => check::run(args, context),

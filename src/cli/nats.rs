@@ -18,6 +18,12 @@ pub struct Nats {
     /// A NATS credentials file
     #[arg(long = "nats-credentials", value_name = "FILE")]
     credentials: Option<PathBuf>,
+    /// A NATS user
+    #[arg(long = "nats-user", value_name = "NAME")]
+    user: Option<String>,
+    /// A file that holds that user's password
+    #[arg(long = "nats-password-file", value_name = "FILE")]
+    password_file: Option<PathBuf>,
     /// A file that holds a NATS token
     #[arg(long = "nats-token-file", value_name = "FILE")]
     token_file: Option<PathBuf>,
@@ -38,9 +44,16 @@ pub struct Nats {
 
 impl Nats {
     pub fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        [&mut self.credentials, &mut self.token_file, &mut self.ca, &mut self.certificate, &mut self.key]
-            .into_iter()
-            .flatten()
+        [
+            &mut self.credentials,
+            &mut self.password_file,
+            &mut self.token_file,
+            &mut self.ca,
+            &mut self.certificate,
+            &mut self.key,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// These options, and the file's where there are none.
@@ -48,6 +61,8 @@ impl Nats {
         Self {
             url: self.url.or(file.url),
             credentials: self.credentials.or(file.credentials),
+            user: self.user.or(file.user),
+            password_file: self.password_file.or(file.password_file),
             token_file: self.token_file.or(file.token_file),
             ca: self.ca.or(file.ca),
             certificate: self.certificate.or(file.certificate),
@@ -57,16 +72,28 @@ impl Nats {
     }
 
     pub async fn connect(self) -> Result<Option<NatsConnection>> {
-        let Self { url: Some(url), credentials, token_file, ca, certificate, key, plaintext } = self else {
+        let Self { url: Some(url), credentials, user, password_file, token_file, ca, certificate, key, plaintext } =
+            self
+        else {
             return Ok(None);
         };
         ensure!(
             certificate.is_some() == key.is_some(),
             "a certificate for NATS needs its key, and a key its certificate"
         );
-        let token = token_file.map(|file| io::read_text(&file).map(|token| token.trim().to_owned())).transpose()?;
-        let access =
-            NatsConfig { url, credentials, token, ca, identity: certificate.zip(key), allow_plaintext: plaintext };
+        let [password, token] =
+            [password_file, token_file].map(|file| file.as_deref().map(io::read_secret).transpose());
+        let (password, token) = (password?, token?);
+        let access = NatsConfig {
+            url,
+            credentials,
+            user,
+            password,
+            token,
+            ca,
+            identity: certificate.zip(key),
+            allow_plaintext: plaintext,
+        };
         let advice =
             "It must run with JetStream. Off loopback it needs TLS and credentials, unless --nats-plaintext is given";
         NatsConnection::connect(access).await.map(Some).map_err(|error| anyhow!("cannot use NATS: {error}. {advice}"))

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use futures_util::{Stream, StreamExt};
+use proofhouse_batch::jobs::Location;
 use proofhouse_batch::{Limits, Settings};
 use proofhouse_hardware::machine;
 use tokio::task::block_in_place;
 
 use super::config::{Config, USUAL_PATH};
+use super::database::Database;
 use super::nats::Nats;
 use super::{Context, Status, limits, printable, signals};
 use crate::server::{Access, ListenerConfig, Server};
@@ -22,7 +24,7 @@ pub struct Args {
     /// Where to listen; port 0 picks a free one. Any but a loopback address needs TLS and clients [default: 127.0.0.1:7420]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
-    /// Where jobs, bundles and feeds are kept [default: proofhouse in the user's data folder, ~/.local/share on Linux]
+    /// Where jobs, bundles and feeds are kept, unless in --database [default: proofhouse in the user's data folder, ~/.local/share on Linux]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// Delete bundles and ended jobs after this long, such as 30d [default: never]
@@ -34,6 +36,8 @@ pub struct Args {
     /// Leave all proving to the cluster's workers
     #[arg(long)]
     no_local_proving: bool,
+    #[command(flatten)]
+    database: Database,
     #[command(flatten)]
     nats: Nats,
     #[command(flatten)]
@@ -50,7 +54,12 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let (nats, proves_locally) =
         (args.nats.or(std::mem::take(&mut config.nats)), !args.no_local_proving && config.local_proving != Some(false));
     ensure!(proves_locally || nats.url.is_some(), "with no local proving there must be workers: give --nats");
-    let data_dir = config.data_dir(args.data_dir)?;
+    let database = args.database.or(std::mem::take(&mut config.database)).config()?;
+    let data_dir = if database.is_some() { PathBuf::new() } else { config.data_dir(args.data_dir)? };
+    let (location, data) = match &database {
+        Some(database) => (Location::Postgres(database), "PostgreSQL".into()),
+        None => (Location::Folder(&data_dir), data_dir.display().to_string()),
+    };
     let retention = args.retention.map(Into::into).or(config.retention());
     let listen = args.listen.or(config.listen.take()).unwrap_or("127.0.0.1:7420".into());
 
@@ -59,9 +68,9 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let (fleet, threads) = (context.fleet(u64::MAX)?, context.threads);
     let served = runtime.block_on(async {
         let (stop, link) = (signals::stop()?, nats.connect().await?);
-        let settings = Settings { fleet, threads, limits, data_dir: &data_dir, retention, nats: link, proves_locally };
+        let settings = Settings { fleet, threads, limits, location, retention, nats: link, proves_locally };
         let server = Server::bind(listener, settings).await?;
-        tracing::info!(backend = %context.backend, threads, data = %data_dir.display(), tls, clients, "listening on {}", server.address()?);
+        tracing::info!(backend = %context.backend, threads, %data, tls, clients, "listening on {}", server.address()?);
         tokio::spawn(reload_at_each(hangups, args.config.unwrap_or(USUAL_PATH.into()), server.access.clone()));
         server.run(stop).await
     });
@@ -83,7 +92,7 @@ fn reload(path: &Path, access: &Access) -> Result<()> {
     ensure!(path.is_file(), "the clients stay as they were: there is no file {}", path.display());
     let clients = Config::read(path).and_then(|config| config.clients()).context("the clients stay as they were")?;
     let count = clients.known.len();
-    access.replace(clients).context("the new clients apply, but the data directory cannot record that it has any")?;
+    access.replace(clients).context("the new clients apply, but the database cannot record that it has any")?;
     tracing::info!(clients = count, config = %path.display(), "reloaded the clients; other settings need a restart");
     Ok(())
 }

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
-use proofhouse_batch::cluster::{MAX_LEASE, WorkerInfo, run_worker};
+use proofhouse_batch::cluster::{LEAST_WORKER_BYTES, MAX_LEASE, WorkerInfo, run_worker};
 use proofhouse_batch::jobs::{Name, ProofWorker, local_workers};
 use proofhouse_hardware::{Fleet, machine};
 
@@ -39,6 +39,12 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
     let mut workers = Vec::new();
     for worker in local_workers(&format!("{host}-{:.8}", Name::random()), &fleet, *threads, bytes)? {
         let (name, threads, memory) = (worker.status().name.to_string(), worker.threads(), worker.memory());
+        ensure!(
+            memory >= LEAST_WORKER_BYTES,
+            "a worker needs {} for proving, or that for each GPU, and has {}: raise --max-proving-bytes",
+            ByteSize(LEAST_WORKER_BYTES),
+            ByteSize(memory)
+        );
         let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == worker.device).map(|gpu| format!("; {}", gpu.name));
         let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(memory));
         let hardware = hardware + &gpu.unwrap_or_default();

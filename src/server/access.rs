@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::task::Poll;
 
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use proofhouse_batch::jobs::{JobService, Name, StoreError};
 use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize};
@@ -61,7 +63,7 @@ pub struct Caller {
 pub struct Clients {
     pub known: Vec<(Credential, Arc<Caller>)>,
     /// Whether, if `known` is empty, every caller is the client `local` and has all rights. By default that is so only if
-    /// the data directory has never had clients.
+    /// the store has never had clients.
     pub allow_anonymous: Option<bool>,
 }
 
@@ -90,10 +92,6 @@ impl Caller {
         let name = Name::parse("name", "local").expect("it is a name");
         let rights = <Right as clap::ValueEnum>::value_variants().into();
         Self { name, rights, feeds: None, quota: u64::MAX, highest_priority: u32::MAX }
-    }
-
-    pub fn of<T>(request: &tonic::Request<T>) -> Arc<Self> {
-        Session::of(request).caller
     }
 
     pub fn allow_any(&self, rights: &[Right]) -> Result<(), Status> {
@@ -158,7 +156,7 @@ impl Access {
 
     /// Replaces the clients, also for calls in progress. A server that required authentication keeps requiring it.
     ///
-    /// The new clients apply even if this fails. An error only means that the data directory could not record the
+    /// The new clients apply even if this fails. An error only means that the store could not record the
     /// requirement.
     pub fn replace(&self, mut clients: Clients) -> Result<(), StoreError> {
         let are_required = clients.are_required() || self.clients.borrow().are_required();
@@ -181,14 +179,23 @@ impl Access {
 }
 
 impl Session {
-    pub fn of<T>(request: &tonic::Request<T>) -> Self {
-        request.extensions().get::<Self>().expect("the authorizer has added a session").clone()
-    }
-
     /// The caller as it is listed now.
     pub fn current(&self) -> Result<Arc<Caller>, Status> {
         let current = self.clients.borrow().identify(self.presented).ok().filter(|it| it.name == self.caller.name);
         current.ok_or_else(|| Status::unauthenticated("this call's access has been revoked"))
+    }
+
+    /// Passes on a stream's items, but fails it as soon as `allow` no longer accepts the caller.
+    pub fn while_allowed<T: 'static>(
+        self,
+        allow: impl Fn(&Caller) -> Result<(), Status> + Send + 'static,
+        items: impl Stream<Item = Result<T, Status>> + Send + 'static,
+    ) -> impl Stream<Item = Result<T, Status>> + Send + 'static {
+        let (mut revocation, mut items) = (self.revoked(allow).boxed().fuse(), items.boxed());
+        stream::poll_fn(move |context| match revocation.poll_unpin(context) {
+            Poll::Ready(refusal) => Poll::Ready(Some(Err(refusal))),
+            Poll::Pending => items.poll_next_unpin(context),
+        })
     }
 
     /// Resolves when a change to the clients leaves the caller unknown, or refused by `allow`.

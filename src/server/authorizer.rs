@@ -3,23 +3,25 @@
 //! It decides from the headers, before any of the body is read. It decides again whenever the list of clients changes.
 
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use http_body::{Body as HttpBody, Frame};
 use proofhouse_batch::cluster::is_local;
 use proofhouse_verifier::Digest;
-use prost::bytes::Bytes;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::codegen::http::uri::Authority;
 use tonic::codegen::http::{HeaderMap, HeaderValue, Method, Request, Response, Version, header};
-use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 use tower::Service;
 
 use super::access::{Access, Credential, Right, sha256};
+use super::listener::Peer;
 
 /// A client needs any one of these rights for a path. `None` means that the path is public. An unlisted path needs
 /// `administer`.
@@ -76,8 +78,7 @@ fn credential(request: &Request<Body>) -> Option<Credential> {
     if let Some(value) = request.headers().get(header::AUTHORIZATION) {
         return token(value, request.method()).map(Credential::Token);
     }
-    let chain = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>()?.peer_certs()?;
-    Some(Credential::Certificate(sha256(chain.first()?)))
+    request.extensions().get::<Arc<Peer>>()?.certificate.map(Credential::Certificate)
 }
 
 /// Resolves with the reason when a call in progress loses its authorization.
@@ -100,7 +101,7 @@ impl<S> Authorizer<S> {
         if !is_grpc && !request.method().is_safe() {
             return Err(Status::permission_denied("only gRPC may be posted"));
         }
-        // tonic would serve such a request as a call, although it had only passed the weaker rules for pages.
+        // Such a request would be served as a call, although it had only passed the weaker rules for pages.
         if is_rpc_path(request.uri().path()) && !(is_grpc && request.method() == Method::POST) {
             return Err(Status::permission_denied("a call must be posted as gRPC"));
         }
@@ -117,6 +118,7 @@ impl<S> Authorizer<S> {
     fn authorize(&self, request: &mut Request<Body>) -> Result<Option<Revocation>, Status> {
         let Some(rights) = required_rights(request.uri().path()) else { return Ok(None) };
         let session = self.access.identify(credential(request))?;
+        request.extensions().get::<Arc<Peer>>().inspect(|peer| peer.is_known.store(true, Ordering::Relaxed));
         session.caller.allow_any(rights)?;
         request.extensions_mut().insert(session.clone());
         Ok(Some(session.revoked(|caller| caller.allow_any(rights)).boxed()))

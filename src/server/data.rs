@@ -1,34 +1,37 @@
 //! `DataService`: a Pulse's data root.
 
-use proofhouse_batch::Limits;
+use std::sync::Arc;
+
 use proofhouse_proto::v1;
-use proofhouse_proto::v1::data_service_server::DataService;
 use proofhouse_verifier::Backend;
 use proofhouse_verifier::data::{self, BlobTooLong, DataSquare};
-use tonic::{Request, Response, Status};
+use tonic::Status;
 
+use super::call::{Answer, Call, Methods};
 use super::errors::allow_request_hashes;
 use super::offload::Offload;
+use super::replies::Encoded;
 
 pub struct Service {
     pub backend: Backend,
     pub hashing: Offload,
-    pub limits: Limits,
+}
+
+pub fn routes(methods: Methods<Service>) -> Methods<Service> {
+    methods.add("ComputeDataRoot", compute_data_root)
 }
 
 fn too_long(error: BlobTooLong) -> Status {
     Status::invalid_argument(error.to_string())
 }
 
-#[tonic::async_trait]
-impl DataService for Service {
-    async fn compute_data_root(
-        &self,
-        request: Request<v1::ComputeDataRootRequest>,
-    ) -> Result<Response<v1::ComputeDataRootResponse>, Status> {
-        let (backend, blob) = (self.backend, request.into_inner().blob);
-        allow_request_hashes(&self.limits, data::hashes(data::side(blob.len()).map_err(too_long)?))?;
-        let roots = self.hashing.run(move |_| DataSquare::new(backend, &blob).map(|square| (&square).into()));
-        Ok(Response::new(roots.await?.map_err(too_long)?))
-    }
+async fn compute_data_root(service: Arc<Service>, mut call: Call) -> Answer {
+    let (request, backend) = (call.requests.only::<v1::ComputeDataRootRequest>().await?, service.backend);
+    let side = data::side(request.value.blob.len()).map_err(too_long)?;
+    allow_request_hashes(call.account.limits(), data::hashes(side))?;
+    let roots = request.map_on(&service.hashing, move |request, _| {
+        let square = DataSquare::new(backend, &request.blob).map_err(too_long)?;
+        Ok(Encoded::new(&v1::ComputeDataRootResponse::from(&square)))
+    });
+    call.answer(roots.await?).await
 }

@@ -3,11 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use proofhouse_batch::Limits;
-use proofhouse_batch::jobs::{Bundle, Job, JobSpec, Name, State};
+use proofhouse_batch::jobs::{Job, JobSpec, Name, State};
 use proofhouse_batch::schedule::{ConsideredMove, Decision, Rule};
 use proofhouse_proto::v1::{self, DecisionRule, JobState};
 use proofhouse_verifier::Verdict;
-use prost::Message;
 use tonic::Status;
 
 use super::access::{Caller, Right};
@@ -55,20 +54,20 @@ pub fn job_spec(caller: &Caller, request: &v1::SubmitJobRequest) -> Result<JobSp
 }
 
 /// Converts verdicts. Their reasons are truncated only if the response would otherwise exceed `max-message-bytes`.
-pub fn verdict_messages(verdicts: &[Verdict], limits: &Limits) -> Vec<v1::Verdict> {
+pub fn verdict_messages(verdicts: Vec<Verdict>, limits: &Limits) -> Vec<v1::Verdict> {
     /// The bytes of a verdict apart from its reason, plus a share of the enclosing message's.
     const FRAMING: usize = 24;
     let max_reason_bytes = (limits.message_bytes as usize / verdicts.len().max(1)).saturating_sub(FRAMING);
     let fits =
         verdicts.iter().map(|verdict| FRAMING + verdict.reason().len()).sum::<usize>() as u64 <= limits.message_bytes;
-    let message = |verdict: &Verdict| {
-        let mut message = v1::Verdict::from(verdict);
+    let message = |verdict: Verdict| {
+        let mut message = v1::Verdict::from(&verdict);
         if !fits {
             message.reason.truncate(message.reason.floor_char_boundary(max_reason_bytes));
         }
         message
     };
-    verdicts.iter().map(message).collect()
+    verdicts.into_iter().map(message).collect()
 }
 
 /// Refuses a message with so many checks that their verdicts could not be sent.
@@ -80,7 +79,8 @@ pub fn check_count(count: usize, limits: &Limits) -> Result<(), Status> {
     Err(Status::resource_exhausted(format!("the request has {count} items, and max-message-bytes allows {max_count}")))
 }
 
-pub fn job_message(job: &Job, limits: &Limits) -> v1::Job {
+/// A job without its verdicts.
+pub fn job_message(job: &Job) -> v1::Job {
     let (state, error) = match &job.state {
         State::Queued => (JobState::Queued, ""),
         State::Proving => (JobState::Proving, ""),
@@ -94,7 +94,7 @@ pub fn job_message(job: &Job, limits: &Limits) -> v1::Job {
         client: job.client.to_string(),
         feed: job.feed.to_string(),
         state: state.into(),
-        verdicts: verdict_messages(&job.verdicts, limits),
+        verdicts: Vec::new(),
         sequence: job.state.published().map(|published| published.sequence),
         error: error.into(),
         first_claim: job.state.published().map_or(0, |published| published.first_claim),
@@ -133,11 +133,6 @@ fn move_messages(moves: &[ConsideredMove], may_see: &dyn Fn(&str) -> bool) -> Ve
         v1::Move { worker, feed, jobs, seconds, gain, visits, value, taken, then: move_messages(then, may_see) }
     };
     moves.iter().map(message).collect()
-}
-
-pub fn bundle_message(Bundle { feed, sequence, id, message }: Bundle) -> Result<Option<v1::Bundle>, Status> {
-    let stored = v1::Bundle::decode(&message[..]).map_err(|_| Status::data_loss("the stored bundle is damaged"))?;
-    Ok(Some(v1::Bundle { feed: feed.to_string(), sequence, bundle_id: id.into(), ..stored }))
 }
 
 #[cfg(test)]

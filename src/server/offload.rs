@@ -5,6 +5,7 @@ use rayon::ThreadPool;
 use tonic::Status;
 
 /// A [`BoundedPool`] whose panics become gRPC errors.
+#[derive(Clone)]
 pub struct Offload(BoundedPool);
 
 impl Offload {

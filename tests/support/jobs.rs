@@ -27,9 +27,11 @@ pub async fn watch_until(service: &mut Service, id: &str, state: JobState) -> v1
 pub async fn first_change(service: &mut Service, id: &str, is_it: impl Fn(&v1::Job) -> bool) -> v1::Job {
     let request = v1::WatchJobRequest { job_id: id.into(), ..Default::default() };
     let mut changes = service.watch_job(request).await.unwrap().into_inner();
+    let mut last = None;
     loop {
         let change = tokio::time::timeout(Duration::from_secs(120), changes.message()).await.expect("the job is stuck");
-        let job = change.unwrap().expect("the job ended in another state").job.unwrap();
+        let job = change.unwrap().unwrap_or_else(|| panic!("job {id} ended as {last:?}")).job.unwrap();
+        last = Some((job.state(), job.error.clone()));
         if is_it(&job) {
             return job;
         }

@@ -4,6 +4,9 @@
 pub mod data;
 pub mod http;
 pub mod jobs;
+pub mod nats;
+#[path = "../../batch/src/jobs/tests/postgres_server.rs"]
+pub mod postgres;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -66,7 +69,9 @@ impl Server {
         }
         let mut process = serve.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let first = log.find(|line| line.contains("listening on")).expect("the server did not start");
+        let mut earlier = String::new();
+        let first = log.by_ref().inspect(|line| earlier += line).find(|line| line.contains("listening on"));
+        let first = first.unwrap_or_else(|| panic!("the server did not start: {earlier}"));
         let address = first.split(' ').find(|word| word.starts_with("127.0.0.1:")).expect(&first).to_owned();
         let (sender, lines) = channel();
         std::thread::spawn(move || log.for_each(|line| _ = sender.send(line)));
@@ -76,9 +81,14 @@ impl Server {
     /// Sends SIGHUP, and returns the line of the log that says what came of it.
     pub fn reload(&self) -> String {
         signal(&self.process, "HUP");
+        self.log_line(|line| line.contains("reloaded") || line.contains("SIGHUP"))
+    }
+
+    /// Waits for a line of its log.
+    pub fn log_line(&self, is_it: impl Fn(&str) -> bool) -> String {
         let log = self.log.lock();
         let mut lines = std::iter::from_fn(|| log.recv_timeout(Duration::from_secs(60)).ok());
-        lines.find(|line| line.contains("reloaded") || line.contains("SIGHUP")).expect("the server said nothing")
+        lines.find(|line| is_it(line)).expect("the server did not log it")
     }
 
     /// Sends SIGTERM, which must end it well.
@@ -151,31 +161,15 @@ impl Ran {
     }
 }
 
-/// NATS on loopback with an empty store, until it is dropped.
-pub struct Nats {
-    pub port: String,
-    _process: Process,
-    _store: Option<TempDir>,
+/// Ports of loopback that were free just now.
+pub fn free_ports<const N: usize>() -> [String; N] {
+    let listeners = [(); N].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    listeners.map(|listener| listener.local_addr().unwrap().port().to_string())
 }
 
-impl Nats {
-    /// Port -1 is any free one.
-    pub fn start(port: &str) -> std::io::Result<Self> {
-        Self::with(port, &[])
-    }
-
-    pub fn with(port: &str, options: &[&str]) -> std::io::Result<Self> {
-        let (store, mut command) = (TempDir::new()?, Command::new("nats-server"));
-        command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(store.path()).args(options);
-        Ok(Self { _store: Some(store), ..Self::run(&mut command)? })
-    }
-
-    pub fn run(command: &mut Command) -> std::io::Result<Self> {
-        let mut process = Process(command.stderr(Stdio::piped()).spawn()?);
-        let mut log = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let port =
-            log.find_map(|line| Some(line.split_once("client connections on 127.0.0.1:")?.1.to_owned())).unwrap();
-        std::thread::spawn(move || log.for_each(drop));
-        Ok(Self { port, _process: process, _store: None })
-    }
+/// The most memory that a process has had resident, until it ends.
+pub fn peak_mib(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    Some(kib.trim().parse::<u64>().unwrap() >> 10)
 }

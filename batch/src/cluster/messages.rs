@@ -49,7 +49,10 @@ pub(super) enum TaskHeader {
 /// The result of a task: the proof, or why there is none.
 pub type Report = Result<Vec<u8>, String>;
 
-/// Encodes a heartbeat, a task's header or a report. The encoding's version is in the names of the subjects and of the object store.
+/// What a worker announces if NATS has no room for its report. Any other announcement is empty.
+pub(super) const NO_ROOM: &str = "its report does not fit";
+
+/// Encodes a heartbeat, a task's header or a report. The encoding's version is in the names of the subjects and of the stream of objects.
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("a vector takes any bytes")
 }

@@ -1,29 +1,26 @@
-//! A connection to NATS, and what servers and workers keep there.
+//! A connection to NATS, and the names that servers and workers use there.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{self, InfoErrorKind, ObjectStore};
-use async_nats::{Client, ConnectOptions, ServerAddr, ServerInfo, jetstream};
-use tokio::io::AsyncReadExt;
-use tokio::time::timeout;
+use async_nats::{Client, ConnectOptions, ServerAddr, ServerInfo};
+use percent_encoding::percent_decode_str;
 
-const BUCKET: &str = "proofhouse-v3";
-
-/// Objects expire after this long, in case their server died before deleting them.
-const MAX_OBJECT_AGE: Duration = Duration::from_secs(24 * 3600);
-
-/// An error from NATS, or from connecting to it.
-pub type NatsError = Box<dyn std::error::Error + Send + Sync>;
+use super::error::NatsError;
+use super::objects::Objects;
 
 /// How to reach NATS.
 #[derive(Clone, Default)]
 pub struct NatsConfig {
-    /// One URL, or several with commas between.
+    /// One URL, or several with commas between. It may hold `user:password@` or `token@`.
     pub url: String,
     /// A `.creds` file.
     pub credentials: Option<PathBuf>,
+    /// A user, in place of the URL's.
+    pub user: Option<String>,
+    /// A password, in place of the URL's.
+    pub password: Option<String>,
     /// A token.
     pub token: Option<String>,
     /// The certificates to trust in place of the system's.
@@ -39,12 +36,8 @@ pub struct NatsConfig {
 pub struct NatsConnection {
     /// For plain messages.
     pub client: Client,
-    jetstream: jetstream::Context,
-}
-
-/// The timeout for transferring an object of this size.
-fn transfer_timeout(bytes: usize) -> Duration {
-    Duration::from_secs(10 + (bytes >> 20) as u64)
+    /// For tasks' inputs and reports.
+    pub objects: Objects,
 }
 
 /// Whether a host is `localhost` or a loopback address. No other name counts, since DNS could point it elsewhere.
@@ -55,9 +48,9 @@ pub fn is_local(host: &str) -> bool {
 
 impl NatsConnection {
     /// The subject of workers' heartbeats.
-    pub const HEARTBEATS: &str = "proofhouse.v3.heartbeats";
+    pub const HEARTBEATS: &str = "proofhouse.v4.heartbeats";
 
-    /// Connects, and makes the object store if it is not there.
+    /// Connects, and makes the stream of objects if it is not there.
     pub async fn connect(config: NatsConfig) -> Result<Self, NatsError> {
         // No error repeats the URL, which may hold a password.
         let addresses = config.url.split(',').map(|url| url.trim().parse());
@@ -71,9 +64,17 @@ impl NatsConnection {
         if let Some(credentials) = config.credentials {
             options = options.credentials_file(credentials).await?;
         }
-        if let Some(token) = config.token {
-            options = options.token(token);
-        }
+        // The library ignores what a URL holds.
+        let in_url = |part: fn(&ServerAddr) -> Option<&str>| {
+            addresses.iter().find_map(part).map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned())
+        };
+        let user = config.user.or_else(|| in_url(ServerAddr::username));
+        options = match (config.token, user, config.password.or_else(|| in_url(ServerAddr::password))) {
+            (Some(token), ..) | (None, Some(token), None) => options.token(token),
+            (None, Some(user), Some(password)) => options.user_and_password(user, password),
+            (None, None, Some(_)) => return Err("a password needs a user".into()),
+            (None, None, None) => options,
+        };
         if let Some(ca) = config.ca {
             options = options.add_root_certificates(ca);
         }
@@ -88,66 +89,26 @@ impl NatsConnection {
                 "other machines can reach it and it asks for no credentials, so anyone could read jobs' checks".into(),
             );
         }
-        let connection = Self { jetstream: jetstream::new(client.clone()), client };
-        connection.objects().await?;
-        Ok(connection)
+        Ok(Self { objects: Objects::open(client.clone()).await?, client })
     }
 
     /// The subject on which a worker is offered tasks. Its name is hex-encoded, since dots would split the subject.
     pub fn offers(worker: &str) -> String {
-        format!("proofhouse.v3.offers.{}", hex::encode(worker))
+        format!("proofhouse.v4.offers.{}", hex::encode(worker))
     }
 
     /// The subject on which a worker announces this task's report.
     pub(super) fn announcements(task: &str) -> String {
-        format!("proofhouse.v3.reported.{task}")
+        format!("proofhouse.v4.reported.{task}")
     }
 
-    /// The name of the object that holds a task's report. The object that holds its input has the task's own name.
+    /// The name of the object that holds a task's input.
+    pub(super) fn input(task: &str) -> String {
+        format!("{task}.input")
+    }
+
+    /// The name of the object that holds its report.
     pub fn report(task: &str) -> String {
         format!("{task}.report")
-    }
-
-    /// The object store. It is created again if necessary, since NATS may have restarted without its data.
-    async fn objects(&self) -> Result<ObjectStore, NatsError> {
-        if let Ok(objects) = self.jetstream.get_object_store(BUCKET).await {
-            return Ok(objects);
-        }
-        let config = object_store::Config { bucket: BUCKET.into(), max_age: MAX_OBJECT_AGE, ..Default::default() };
-        Ok(self.jetstream.create_object_store(config).await?)
-    }
-
-    /// The length of an object, if it is there.
-    pub(super) async fn length(&self, name: &str) -> Result<Option<usize>, NatsError> {
-        match self.objects().await?.info(name).await {
-            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
-            info => Ok(info.map(|info| (!info.deleted).then_some(info.size))?),
-        }
-    }
-
-    /// Stores an object.
-    pub async fn put(&self, name: &str, mut bytes: &[u8]) -> Result<(), NatsError> {
-        let limit = transfer_timeout(bytes.len());
-        let objects = self.objects().await?;
-        timeout(limit, objects.put(name, &mut bytes)).await??;
-        Ok(())
-    }
-
-    /// The first `max_bytes` bytes of an object, if it is there.
-    pub(super) async fn get(&self, name: &str, max_bytes: u64) -> Result<Option<Vec<u8>>, NatsError> {
-        let Some(length) = self.length(name).await? else { return Ok(None) };
-        let read = async {
-            let mut bytes = Vec::new();
-            self.objects().await?.get(name).await?.take(max_bytes).read_to_end(&mut bytes).await?;
-            Ok(Some(bytes))
-        };
-        timeout(transfer_timeout(length.min(max_bytes as usize)), read).await?
-    }
-
-    pub(super) async fn delete(&self, name: &str) -> Result<(), NatsError> {
-        if self.length(name).await?.is_some() {
-            self.objects().await?.delete(name).await?;
-        }
-        Ok(())
     }
 }

@@ -7,13 +7,16 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::Subscriber;
+use bytes::Bytes;
 use futures_util::StreamExt;
 use proofhouse_prover::Input;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
-use super::messages::{Heartbeat, Report, TaskHeader, TaskStatus, WorkerInfo, decode_first, encode};
-use super::nats::{NatsConnection, NatsError};
+use super::error::NatsError;
+use super::messages::{Heartbeat, NO_ROOM, Report, TaskHeader, TaskStatus, WorkerInfo, decode_first, encode};
+use super::nats::NatsConnection;
+use super::objects::is_full;
 use crate::jobs::{Codec, Name, OnProgress, Progress, ProofWorker, WorkerError};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -68,12 +71,12 @@ impl TaskRunner {
     }
 
     async fn serve(&self, mut offers: Subscriber) {
-        let mut was_failing = false;
+        let (mut was_failing, mut last) = (false, None);
         while let Some(offer) = offers.next().await {
             let Ok(task) = Name::parse("a task", &String::from_utf8_lossy(&offer.payload)) else { continue };
             self.percent.store(0, Ordering::Relaxed);
             self.task.send_replace(Some((task.clone(), Instant::now())));
-            let done = self.run_task(task.as_str()).await;
+            let done = self.run_task(task, &mut last).await;
             self.task.send_replace(None);
             if let Err(error) = &done
                 && !was_failing
@@ -84,31 +87,52 @@ impl TaskRunner {
         }
     }
 
-    /// Proves a task and announces its report. It stops early if the server cancels the task by deleting its input.
-    async fn run_task(&self, task: &str) -> Result<(), NatsError> {
+    /// Proves a task and sends its report. It stops early if the server cancels the task by deleting its input.
+    ///
+    /// A task is offered again if its report is lost, so the `last` report is kept.
+    async fn run_task(&self, name: Name, last: &mut Option<(Name, Bytes)>) -> Result<(), NatsError> {
+        let (objects, task) = (&self.nats.objects, name.as_str());
         // The input is also missing briefly after NATS restarts without its data, so one miss is not enough.
         let cancelled = async {
             let mut misses = 0;
-            while misses < 3 {
+            while misses < 5 {
                 sleep(SECOND).await;
-                misses = if matches!(self.nats.length(task).await, Ok(None)) { misses + 1 } else { 0 };
+                misses =
+                    if matches!(objects.has(&NatsConnection::input(task)).await, Ok(false)) { misses + 1 } else { 0 };
             }
         };
-        tokio::select! {
-            reported = self.report(task) => reported?,
-            () = cancelled => {}
+        let report = match last {
+            Some((reported, report)) if *reported == name => Some(report.clone()),
+            _ => tokio::select! {
+                report = self.prove(task) => report?,
+                () = cancelled => None,
+            },
+        };
+        let Some(report) = report else { return Ok(()) };
+        *last = Some((name.clone(), report.clone()));
+        let stored = objects.put(&NatsConnection::report(task), report, &mut Vec::new()).await;
+        if stored.is_err() {
+            _ = objects.delete(&NatsConnection::report(task), &mut Vec::new()).await;
         }
-        Ok(self.nats.client.publish(NatsConnection::announcements(task), Vec::new().into()).await?)
+        let news = if stored.as_ref().is_err_and(is_full) { NO_ROOM } else { "" };
+        self.nats.client.publish(NatsConnection::announcements(task), news.into()).await?;
+        // The server deletes the input and then any report, and may have done so before there was one.
+        let (objects, task) = (objects.clone(), task.to_owned());
+        tokio::spawn(async move {
+            if let Ok(false) = objects.has(&NatsConnection::input(&task)).await {
+                _ = objects.delete(&NatsConnection::report(&task), &mut Vec::new()).await;
+            }
+        });
+        stored
     }
 
-    async fn report(&self, task: &str) -> Result<(), NatsError> {
-        // An offer may come twice. A server deletes the input first and the report second, so looking in the opposite
-        // order never mistakes a finished task for a new one.
-        if self.nats.length(&NatsConnection::report(task)).await?.is_some() {
-            return Ok(());
-        }
+    /// A task's encoded report, unless its input is gone.
+    async fn prove(&self, task: &str) -> Result<Option<Bytes>, NatsError> {
         let started = Instant::now();
-        let Some(input) = self.nats.get(task, u64::MAX).await? else { return Ok(()) };
+        let Some(input) = self.nats.objects.get(&NatsConnection::input(task), usize::MAX, &mut Vec::new()).await?
+        else {
+            return Ok(None);
+        };
         let prover = self.prover.clone();
         let codec = self.codec;
         let percent = self.percent.clone();
@@ -135,7 +159,7 @@ impl TaskRunner {
             }
             Err(error) => tracing::error!(task, error, "cannot prove a piece"),
         }
-        self.nats.put(&NatsConnection::report(task), &encode(&report)).await
+        Ok(Some(encode(&report).into()))
     }
 }
 

@@ -2,17 +2,20 @@
 //!
 //! It holds no evidence and has no clock. Callers pass in the time.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_prover::Piece;
-use proofhouse_verifier::{Digest, Verdict};
+use proofhouse_verifier::Digest;
 use tokio::sync::watch;
 
 use super::cut::{CutBundle, ReadyPiece};
+use super::peers::PeerJobs;
 use super::quotas::Quotas;
-use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, seconds, time};
+use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, Urgency, seconds, time};
 use super::types::{Job, JobSpec, Name, Overview, State};
 use crate::metrics::Metrics;
 use crate::schedule::{Decision, OpenBundle, Outcome, Policy, Request, Scheduler};
@@ -30,10 +33,14 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 pub(super) struct ActiveJobs {
     pub quotas: Quotas,
     pub scheduler: Scheduler,
+    pub peers: PeerJobs,
     metrics: Metrics,
     jobs: BTreeMap<Attempt, ActiveJob>,
     by_name: HashMap<(Name, Name), Attempt>,
-    unjudged: BTreeSet<Attempt>,
+    /// The most urgent first, and then by arrival.
+    unjudged: BTreeSet<(Reverse<Urgency>, Attempt)>,
+    /// The jobs that have been sealed and not yet unsealed, even if they have ended since.
+    sealed: HashSet<Attempt>,
     deadlines: BTreeSet<(SystemTime, Attempt)>,
     /// The sealed bundles of several leaves, by their first jobs.
     open: BTreeMap<Attempt, Open>,
@@ -61,6 +68,14 @@ struct Open {
     reported: Option<SystemTime>,
 }
 
+/// A job that has no verdicts yet.
+pub(super) struct Unjudged {
+    pub attempt: Attempt,
+    pub urgency: Urgency,
+    pub evidence: EvidenceId,
+    pub fingerprint: Digest,
+}
+
 /// What a worker is to do for the jobs of one bundle.
 pub(super) struct Assignment {
     pub worker: Arc<str>,
@@ -80,6 +95,8 @@ impl ActiveJobs {
             jobs: BTreeMap::new(),
             by_name: HashMap::new(),
             unjudged: BTreeSet::new(),
+            sealed: HashSet::new(),
+            peers: PeerJobs::default(),
             deadlines: BTreeSet::new(),
             open: BTreeMap::new(),
             last_decision: None,
@@ -92,15 +109,19 @@ impl ActiveJobs {
         &mut self,
         attempt: Attempt,
         record: JobRecord,
-        verdicts: Arc<[Verdict]>,
+        verdict_bytes: u64,
         now: SystemTime,
     ) -> watch::Receiver<Job> {
         let JobSpec { client, id, feed, deadline, .. } = record.spec.clone();
-        let is_judged = record.is_judged;
+        let (is_judged, urgency) = (record.is_judged, record.urgency());
+        // Another server may have cancelled the job and queued it again.
+        self.find(&client, &id).into_iter().for_each(|replaced| self.forget(replaced));
         self.quotas.reserve(&client, record.size.bytes);
+        self.quotas.jobs += 1;
         self.by_name.insert((client.clone(), id.clone()), attempt);
         self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
-        let (job, receiver) = watch::channel(Job { verdicts, ..Job::new(client, id, feed, State::Queued) });
+        let (job, receiver) =
+            watch::channel(Job { verdict_bytes, ..Job::new(attempt, client, id, feed, State::Queued) });
         self.jobs.insert(
             attempt,
             ActiveJob { record, job, sealed_by: None, queued_after: u64::MAX, lost_bundles: 0, faults: 0 },
@@ -108,7 +129,7 @@ impl ActiveJobs {
         if is_judged {
             self.schedule(attempt, now);
         } else {
-            self.unjudged.insert(attempt);
+            self.unjudged.insert((Reverse(urgency), attempt));
         }
         receiver
     }
@@ -129,10 +150,34 @@ impl ActiveJobs {
         self.jobs.get(&attempt).map(|active| active.job.subscribe())
     }
 
-    /// The in-memory version of a stored job if it is active, and otherwise the stored one.
+    /// The in-memory version of a stored job if it is active here, and otherwise what is known of it.
     pub fn current(&self, stored: Job) -> Job {
-        let changes = self.find(&stored.client, &stored.id).and_then(|attempt| self.watch(attempt));
-        changes.map_or(stored, |job| job.borrow().clone())
+        match self.jobs.get(&stored.attempt) {
+            _ if stored.state.has_ended() => stored,
+            Some(active) => active.job.borrow().clone(),
+            None => self.peers.current(stored),
+        }
+    }
+
+    /// The active jobs, in order.
+    pub fn attempts(&self, range: RangeInclusive<Attempt>) -> impl Iterator<Item = Attempt> {
+        self.jobs.range(range).map(|(&attempt, _)| attempt)
+    }
+
+    /// Those that are being proved, and then those that wait, each with its decision.
+    pub fn snapshots(&self) -> impl Iterator<Item = (Job, Option<Arc<Decision>>)> {
+        let waiting = self.jobs.values().filter(|active| active.sealed_by.is_none());
+        let jobs = self.proving().chain(waiting).map(|active| active.job.borrow().clone());
+        jobs.map(|job| (job.clone(), self.decision(job.attempt)))
+    }
+
+    fn proving(&self) -> impl Iterator<Item = &ActiveJob> {
+        self.sealed.iter().filter_map(|attempt| self.jobs.get(attempt))
+    }
+
+    /// Whether a job can be added. One that was forgotten cannot, until the work on its last bundle has ended.
+    pub fn can_add(&self, attempt: Attempt) -> bool {
+        !(self.contains(attempt) || self.sealed.contains(&attempt))
     }
 
     pub fn contains(&self, attempt: Attempt) -> bool {
@@ -145,7 +190,7 @@ impl ActiveJobs {
 
     /// The decision that put a job in its bundle, or else the last decision that left it waiting.
     pub fn decision(&self, attempt: Attempt) -> Option<Arc<Decision>> {
-        let active = self.jobs.get(&attempt)?;
+        let Some(active) = self.jobs.get(&attempt) else { return self.peers.decision(attempt) };
         let was_considered = active.queued_after < self.decision_count;
         active.sealed_by.clone().or_else(|| self.last_decision.clone().filter(|_| was_considered))
     }
@@ -161,42 +206,68 @@ impl ActiveJobs {
 
     /// Ends a job whose end has been stored.
     pub fn end(&mut self, attempt: Attempt, state: State, now: SystemTime) {
-        let Some(ActiveJob { record: JobRecord { spec, size, arrived, .. }, job, .. }) = self.jobs.remove(&attempt)
-        else {
-            return;
-        };
-        match state {
-            State::Expired => self.scheduler.expire(attempt, seconds(now)),
-            _ => self.scheduler.withdraw(attempt),
+        if state == State::Expired && self.contains(attempt) {
+            self.scheduler.expire(attempt, seconds(now));
         }
+        let Some(ActiveJob { record: JobRecord { spec, arrived, .. }, job, .. }) = self.remove(attempt) else { return };
         let is_late = state.published().is_some() && spec.deadline.is_some_and(|deadline| deadline < now);
         let outcome = if is_late { "late" } else { state.name() };
         let age = now.duration_since(arrived).unwrap_or_default();
         self.metrics.job_ended(outcome, state.published().map(|_| age));
         tracing::debug!(client = %spec.client, job = %spec.id, feed = %spec.feed, outcome, seconds = age.as_secs_f64(), "a job ended");
-
-        self.quotas.release(&spec.client, size.bytes);
-        self.by_name.remove(&(spec.client, spec.id));
-        self.unjudged.remove(&attempt);
-        if let Some(deadline) = spec.deadline {
-            self.deadlines.remove(&(deadline, attempt));
-        }
         job.send_modify(|job| job.enter(state));
     }
 
-    /// A job that has no verdicts yet, with the fingerprint of its evidence.
-    pub fn take_unjudged(&mut self) -> Option<(Attempt, EvidenceId, Digest)> {
-        let attempt = self.unjudged.pop_first()?;
-        let JobRecord { evidence, fingerprint, .. } = self.jobs[&attempt].record;
-        Some((attempt, evidence, fingerprint))
+    /// Drops a job that another server has ended or taken. Its watchers then look in the store.
+    pub fn forget(&mut self, attempt: Attempt) {
+        self.remove(attempt);
     }
 
-    /// Records a job's stored verdicts and the size of its valid checks.
-    pub fn judged(&mut self, attempt: Attempt, verdicts: Arc<[Verdict]>, valid: JobSize, now: SystemTime) {
+    fn remove(&mut self, attempt: Attempt) -> Option<ActiveJob> {
+        let active = self.jobs.remove(&attempt)?;
+        let JobRecord { spec, size, .. } = &active.record;
+        self.scheduler.withdraw(attempt);
+        self.quotas.release(&spec.client, size.bytes);
+        self.quotas.jobs -= 1;
+        self.by_name.remove(&(spec.client.clone(), spec.id.clone()));
+        self.unjudged.remove(&(Reverse(active.record.urgency()), attempt));
+        if let Some(deadline) = spec.deadline {
+            self.deadlines.remove(&(deadline, attempt));
+        }
+        Some(active)
+    }
+
+    /// The urgency of the next job to judge.
+    pub fn next_unjudged(&self) -> Option<Urgency> {
+        self.unjudged.first().map(|&(Reverse(urgency), _)| urgency)
+    }
+
+    /// Takes the next job to judge.
+    pub fn take_unjudged(&mut self) -> Option<Unjudged> {
+        let (Reverse(urgency), attempt) = self.unjudged.pop_first()?;
+        let JobRecord { evidence, fingerprint, .. } = self.jobs[&attempt].record;
+        Some(Unjudged { attempt, urgency, evidence, fingerprint })
+    }
+
+    /// Queues a job whose judging was given up.
+    pub fn return_unjudged(&mut self, job: &Unjudged) {
+        if self.jobs.get(&job.attempt).is_some_and(|active| !active.record.is_judged) {
+            self.unjudged.insert((Reverse(job.urgency), job.attempt));
+        }
+    }
+
+    /// Whether a job of a higher priority than this is being proved.
+    pub fn is_proving_above(&self, priority: u32) -> bool {
+        self.proving().any(|active| active.record.spec.priority > priority)
+    }
+
+    /// Records that a job's verdicts are stored, and the size of its valid checks.
+    pub fn judged(&mut self, attempt: Attempt, verdict_bytes: u64, valid: JobSize, now: SystemTime) {
         let Some(ActiveJob { record, job, .. }) = self.jobs.get_mut(&attempt) else { return };
+        self.unjudged.remove(&(Reverse(record.urgency()), attempt));
         record.size = JobSize { bytes: record.size.bytes, ..valid };
         record.is_judged = true;
-        job.send_modify(|job| job.verdicts = verdicts);
+        job.send_modify(|job| job.verdict_bytes = verdict_bytes);
         if valid.claims == 0 { self.end(attempt, State::Done(None), now) } else { self.schedule(attempt, now) }
     }
 
@@ -264,6 +335,15 @@ impl ActiveJobs {
         Some(ReadyPiece { bundle: cut, piece, children })
     }
 
+    /// Gives up the open bundles whose leaves take more than `memory`, to cut them again. Returns the most that the rest take.
+    pub fn fit_bundles_to(&mut self, memory: u64, now: SystemTime) -> u64 {
+        let too_large = self.open.iter().filter(|(_, open)| open.cut.leaf_bytes > memory);
+        for first in Vec::from_iter(too_large.map(|(&first, _)| first)) {
+            self.close(first, false, now);
+        }
+        self.open.values().map(|open| open.cut.leaf_bytes).max().unwrap_or(0)
+    }
+
     /// Whether a piece is still wanted for the bundle of these jobs.
     pub fn wants(&self, members: &[BundleMember], ready: &ReadyPiece) -> bool {
         let is_open = self.open.get(&members[0].attempt).is_some_and(|open| Arc::ptr_eq(&open.cut, &ready.bundle));
@@ -304,6 +384,7 @@ impl ActiveJobs {
         let ActiveJob { record, job, sealed_by, .. } =
             self.jobs.get_mut(&attempt).expect("the scheduler has only active jobs");
         *sealed_by = Some(decision.clone());
+        self.sealed.insert(attempt);
         // A job that is being proved does not expire.
         if let Some(deadline) = record.spec.deadline {
             self.deadlines.remove(&(deadline, attempt));
@@ -312,9 +393,8 @@ impl ActiveJobs {
             job.state = State::Proving;
             job.finish = finish;
         });
-        let verdicts = job.borrow().verdicts.clone();
         let JobRecord { evidence, fingerprint, size, .. } = *record;
-        BundleMember { attempt, feed: record.spec.feed.clone(), evidence, fingerprint, size, verdicts }
+        BundleMember { attempt, feed: record.spec.feed.clone(), evidence, fingerprint, size }
     }
 
     /// Sends a piece's progress to the watchers of its jobs.
@@ -376,6 +456,7 @@ impl ActiveJobs {
         let lost_a_member = !members.iter().all(|member| self.contains(member.attempt));
         for &BundleMember { attempt, size, .. } in members {
             self.quotas.proving_bytes -= size.bytes;
+            self.sealed.remove(&attempt);
             let Some(ActiveJob { record, job, lost_bundles, faults, .. }) = self.jobs.get_mut(&attempt) else {
                 continue;
             };

@@ -12,6 +12,8 @@ use super::crashes::CrashGuard;
 pub(super) struct CutBundle {
     pub checks: Vec<Check>,
     pub plan: Plan,
+    /// The most memory that one of its leaves takes.
+    pub leaf_bytes: u64,
     pub started: Instant,
     pub _crash_guard: CrashGuard,
 }

@@ -38,7 +38,12 @@ impl WorkerRegistry {
     }
 
     fn refresh(&mut self, active: &mut ActiveJobs) {
-        let workers = Vec::from_iter((self.source)().into_iter().map(|worker| (worker.status(), worker)));
+        let workers = (self.source)();
+        // A worker that is too small for the leaves under way waits until they are done.
+        let most_memory = workers.iter().map(|worker| worker.memory()).max().unwrap_or(u64::MAX);
+        let needed = active.fit_bundles_to(most_memory, SystemTime::now());
+        let fitting = workers.into_iter().filter(|worker| worker.memory() >= needed);
+        let workers = Vec::from_iter(fitting.map(|worker| (worker.status(), worker)));
         active.scheduler.set_workers(workers.iter().map(|(status, _)| status.clone()), seconds(SystemTime::now()));
         self.least_memory = workers.iter().map(|(_, worker)| worker.memory()).fold(u64::MAX, u64::min);
         self.by_name = workers.into_iter().map(|(status, worker)| (status.name, worker)).collect();

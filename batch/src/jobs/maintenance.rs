@@ -1,6 +1,6 @@
 //! The threads that expire overdue jobs and delete old data. Each runs until the service stops.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::runtime::{JobRuntime, TICK};
 
@@ -20,6 +20,7 @@ pub(super) fn expire_jobs(runtime: &JobRuntime) {
 pub(super) fn clean_up(runtime: &JobRuntime, retention: Option<Duration>) {
     let mut was_failing = false;
     while !runtime.is_stopped() {
+        let started = Instant::now();
         let deleted = runtime.manager.clean_up(retention, SystemTime::now());
         let reclaimed = runtime.manager.store.reclaim_space();
         let result = deleted.and(reclaimed);
@@ -27,9 +28,10 @@ pub(super) fn clean_up(runtime: &JobRuntime, retention: Option<Duration>) {
             && !was_failing
             && !runtime.is_stopped()
         {
-            tracing::error!(%error, "cannot delete from the data directory");
+            tracing::error!(%error, "cannot delete from the database");
         }
         was_failing = result.is_err();
-        std::thread::sleep(2 * TICK);
+        // Its scans grow with the jobs that are kept, and must stay a small share of the time.
+        std::thread::sleep((20 * started.elapsed()).clamp(2 * TICK, 60 * TICK));
     }
 }

@@ -3,7 +3,7 @@
 //! It has no clock. Callers pass in the time.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -16,8 +16,8 @@ use super::active::ActiveJobs;
 use super::codec::Codec;
 use super::quotas::{BUNDLE_FRAMING, Quotas, check_limit};
 use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, work};
-use super::store::{Store, StoreError};
-use super::types::{Bundle, Job, JobError, Name, Published, State};
+use super::store::{Evidence, Location, Store, StoreError, StoredJob, encode_verdicts};
+use super::types::{Bundle, Job, JobError, JobSpec, Name, Published, State};
 use crate::Limits;
 use crate::metrics::Metrics;
 use crate::schedule::Decision;
@@ -41,7 +41,9 @@ pub(super) struct JobManager {
     pub uploading: Mutex<HashSet<EvidenceId>>,
     /// Signals a new bundle on any feed.
     pub published: watch::Sender<()>,
-    /// Locked during every write about a job, so that writes cannot race.
+    /// Signals that a job that is not active here may have changed.
+    pub changed_elsewhere: watch::Sender<()>,
+    /// Locked during every write about a job, so that this server's writes cannot race.
     pub active: Mutex<ActiveJobs>,
     /// Signals a change to `active`.
     pub changed: Condvar,
@@ -50,44 +52,60 @@ pub(super) struct JobManager {
 impl JobManager {
     /// Opens the store and queues the jobs that had not ended.
     pub fn open(
-        folder: &Path,
+        location: Location<'_>,
         codec: &'static dyn Codec,
         limits: Limits,
         leaf_bytes: u64,
         metrics: Metrics,
         now: SystemTime,
     ) -> Result<Self, StoreError> {
-        let store = Store::open(folder, codec)?;
-        let mut active = ActiveJobs::new(Quotas::new(limits, leaf_bytes), metrics.clone());
-        for (attempt, job) in store.unfinished()? {
-            let (mut record, verdicts) = match job {
-                Err(error @ StoreError::Damaged(_)) => {
-                    tracing::error!(%error, "a job cannot be resumed");
-                    store.end(&[attempt], &State::Failed(error.to_string()), &[], now)?;
-                    continue;
-                }
-                job => job?,
-            };
-            if record.interruptions >= CRASHES_TO_FAIL {
-                tracing::error!(client = %record.spec.client, job = %record.spec.id, "failing a job, because the server keeps crashing on it");
-                let reason = format!("the server died {CRASHES_TO_FAIL} times while working on this job");
-                store.end(&[attempt], &State::Failed(reason), &[], now)?;
-                continue;
-            }
-            record.spec.exclusive |= record.interruptions >= CRASHES_TO_ISOLATE;
-            active.add(attempt, record, verdicts, now);
-        }
-        Ok(Self {
-            store: store.into(),
+        let manager = Self {
+            store: Store::open(location, codec)?.into(),
             codec,
             limits,
             leaf_bytes,
+            active: ActiveJobs::new(Quotas::new(limits, leaf_bytes), metrics.clone()).into(),
             metrics,
             uploading: Mutex::default(),
             published: watch::Sender::default(),
-            active: active.into(),
+            changed_elsewhere: watch::Sender::default(),
             changed: Condvar::new(),
-        })
+        };
+        manager.change(|active| manager.reload(active, 0..=Attempt::MAX, now))?;
+        Ok(manager)
+    }
+
+    /// Makes the active jobs in a range those that the store says this server is to schedule.
+    pub fn reload(
+        &self,
+        active: &mut ActiveJobs,
+        range: RangeInclusive<Attempt>,
+        now: SystemTime,
+    ) -> Result<(), StoreError> {
+        let stored = self.store.unfinished(range.clone())?;
+        let is_gone = |attempt: &Attempt| stored.binary_search_by_key(attempt, |&(attempt, _)| attempt).is_err();
+        Vec::from_iter(active.attempts(range).filter(is_gone)).into_iter().for_each(|attempt| active.forget(attempt));
+        for (attempt, job) in stored {
+            let failure = match job {
+                _ if !active.can_add(attempt) => continue,
+                Ok((record, _)) if record.interruptions >= CRASHES_TO_FAIL => {
+                    tracing::error!(client = %record.spec.client, job = %record.spec.id, "failing a job, because the server keeps crashing on it");
+                    format!("the server died {CRASHES_TO_FAIL} times while working on this job")
+                }
+                Ok((mut record, verdict_bytes)) => {
+                    record.spec.exclusive |= record.interruptions >= CRASHES_TO_ISOLATE;
+                    active.add(attempt, record, verdict_bytes, now);
+                    continue;
+                }
+                Err(error @ StoreError::Damaged(_)) => {
+                    tracing::error!(%error, "a job cannot be resumed");
+                    error.to_string()
+                }
+                Err(error) => return Err(error),
+            };
+            self.store.end(&[attempt], &State::Failed(failure), &[], now)?;
+        }
+        Ok(())
     }
 
     /// Changes the active jobs under their lock, and then wakes the threads that wait for work.
@@ -106,62 +124,84 @@ impl JobManager {
     }
 
     /// Stores a job and queues it. The caller must have checked the quotas while holding the same lock.
+    ///
+    /// `None` if another server has changed the job of that name, which the caller found to be `replaced`.
     pub fn queue(
         &self,
         active: &mut ActiveJobs,
-        record: JobRecord,
-        last_part: Option<(u32, &[u8])>,
-    ) -> Result<Job, JobError> {
-        let attempt = self.store.insert(&record, last_part)?;
-        let now = record.arrived;
-        let job = active.add(attempt, record, Arc::default(), now);
+        record: &JobRecord,
+        replaced: Option<Attempt>,
+        checks: Evidence<'_>,
+    ) -> Result<Option<Job>, JobError> {
+        let stored = unless_stale(active, [], self.store.insert(record, replaced, checks))?;
+        let Some((attempt, is_held)) = stored else { return Ok(None) };
+        let JobRecord { spec: JobSpec { client, id, feed, .. }, arrived: now, size, .. } = record;
+        if !is_held {
+            active.quotas.elsewhere.add(client, 1, size.bytes);
+            active.find(client, id).into_iter().for_each(|replaced| active.forget(replaced));
+            return Ok(Some(Job::new(attempt, client.clone(), id.clone(), feed.clone(), State::Queued)));
+        }
+        let job = active.add(attempt, record.clone(), 0, *now);
         // The job is stored, so this call must succeed. If expiring fails, the deadline thread tries again.
-        _ = self.expire(active, now);
-        Ok(job.borrow().clone())
+        _ = self.expire(active, *now);
+        Ok(Some(job.borrow().clone()))
     }
 
-    pub fn watch(&self, client: &Name, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
+    fn stored(&self, client: &Name, id: &Name) -> Result<StoredJob, JobError> {
+        self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))
+    }
+
+    /// A job, and its changes if it is active here.
+    pub fn watch(&self, client: &Name, id: &Name) -> Result<(Job, Option<watch::Receiver<Job>>), JobError> {
         let active = self.active.lock();
-        if let Some(changes) = active.find(client, id).and_then(|attempt| active.watch(attempt)) {
-            return Ok(changes);
-        }
-        let stored = self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))?;
-        Ok(watch::channel(stored.job).1)
+        let stored = self.stored(client, id)?.job;
+        let changes = active.watch(stored.attempt).filter(|_| !stored.state.has_ended());
+        Ok((active.current(stored), changes))
     }
 
     /// A job, with the decision that put it in a bundle or else the last decision that left it waiting.
     pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
         let active = self.active.lock();
-        let stored = self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))?;
-        let decision = match active.find(client, id) {
-            Some(attempt) => active.decision(attempt),
-            None => self.store.decision(client, id)?.map(Arc::new),
+        let job = active.current(self.stored(client, id)?.job).without_verdicts();
+        let decision = match job.state.has_ended() {
+            true => self.store.decision(client, id)?.map(Arc::new),
+            false => active.decision(job.attempt),
         };
-        Ok((active.current(stored.job).without_verdicts(), decision))
+        Ok((job, decision))
     }
 
     pub fn cancel(&self, client: &Name, id: &Name, now: SystemTime) -> Result<Job, JobError> {
-        let job = self.watch(client, id)?;
         self.change(|active| {
-            let attempt = active.find(client, id);
-            self.end(active, attempt.as_slice(), &State::Cancelled, now)
-        })?;
-        Ok(job.borrow().clone())
+            loop {
+                let mut job = self.stored(client, id)?.job;
+                if job.state.has_ended() {
+                    return Ok(job);
+                }
+                if unless_stale(active, [job.attempt], self.store.cancel(job.attempt, now))?.is_some() {
+                    active.end(job.attempt, State::Cancelled, now);
+                    self.changed_elsewhere.send_replace(());
+                    job.enter(State::Cancelled);
+                    return Ok(job);
+                }
+            }
+        })
     }
 
     /// Queues a job again, with no deadline, if it ended unproved. Any other job is left unchanged.
     pub fn retry(&self, client: &Name, id: &Name, quota: u64, now: SystemTime) -> Result<Job, JobError> {
         self.change(|active| {
-            let stored = self.store.find(client, id)?.ok_or_else(|| JobError::NoJob(id.clone()))?;
-            if !stored.job.state.can_be_retried() {
-                return Ok(active.current(stored.job));
+            loop {
+                let StoredJob { job, record, .. } = self.stored(client, id)?;
+                if !job.state.can_be_retried() {
+                    return Ok(active.current(job));
+                }
+                let mut record = record.ok_or_else(|| JobError::EvidenceGone(id.clone()))?;
+                (record.arrived, record.spec.deadline, record.is_judged) = (now, None, false);
+                active.quotas.check(client, quota, JobSize::default(), record.size)?;
+                if let Some(job) = self.queue(active, &record, Some(job.attempt), Evidence::Kept)? {
+                    return Ok(job);
+                }
             }
-            let mut record = stored.record.ok_or_else(|| JobError::EvidenceGone(id.clone()))?;
-            record.arrived = now;
-            record.spec.deadline = None;
-            record.is_judged = false;
-            active.quotas.check(client, quota, JobSize::default(), record.size)?;
-            self.queue(active, record, None)
         })
     }
 
@@ -176,12 +216,9 @@ impl JobManager {
         if ending.is_empty() {
             return Ok(());
         }
-        // A client that cancels a job does not ask why it waited.
-        let decisions =
-            if *state == State::Cancelled { Vec::new() } else { decisions_for(active, ending.iter().copied()) };
-        self.store.end(&ending, state, &decisions, now)?;
-        for attempt in ending {
-            active.end(attempt, state.clone(), now);
+        let decisions = decisions_for(active, ending.iter().copied());
+        if unless_stale(active, ending.iter().copied(), self.store.end(&ending, state, &decisions, now))?.is_some() {
+            ending.into_iter().for_each(|attempt| active.end(attempt, state.clone(), now));
         }
         Ok(())
     }
@@ -198,14 +235,16 @@ impl JobManager {
     pub fn judged(
         &self,
         attempt: Attempt,
-        verdicts: &Arc<[Verdict]>,
+        verdicts: &[Verdict],
         valid: JobSize,
         now: SystemTime,
     ) -> Result<(), StoreError> {
+        let verdicts = encode_verdicts(verdicts);
         self.change(|active| {
-            if active.contains(attempt) {
-                self.store.judge(attempt, verdicts.clone(), valid, now)?;
-                active.judged(attempt, verdicts.clone(), valid, now);
+            if active.contains(attempt)
+                && unless_stale(active, [attempt], self.store.judge(attempt, &verdicts, valid, now))?.is_some()
+            {
+                active.judged(attempt, verdicts.len() as u64, valid, now);
             }
             Ok(())
         })
@@ -215,10 +254,10 @@ impl JobManager {
     pub fn load(&self, members: &[BundleMember]) -> Result<Vec<Check>, StoreError> {
         let mut checks = Vec::new();
         for member in members {
-            let mut verdicts = member.verdicts.iter();
+            let mut verdicts = self.store.verdicts(member.attempt)?.into_iter();
             for part in self.store.parts(member.evidence, member.fingerprint) {
                 let judged = self.codec.decode(&part?).into_iter().zip(verdicts.by_ref());
-                checks.extend(judged.filter(|(_, verdict)| **verdict == Verdict::Valid).flat_map(|(check, _)| check));
+                checks.extend(judged.filter(|(_, verdict)| *verdict == Verdict::Valid).flat_map(|(check, _)| check));
             }
         }
         Ok(checks)
@@ -247,7 +286,9 @@ impl JobManager {
                 return Ok(None);
             }
             let decisions = decisions_for(active, members.iter().map(|member| member.attempt));
-            let sequence = self.store.publish(&members[0].feed, message, &first_claims, &decisions, now)?;
+            let published = self.store.publish(&members[0].feed, message, &first_claims, &decisions, now);
+            let attempts = members.iter().map(|member| member.attempt);
+            let Some(sequence) = unless_stale(active, attempts, published)? else { return Ok(None) };
             for (attempt, first_claim) in first_claims {
                 active.end(attempt, State::Done(Some(Published { sequence, first_claim })), now);
             }
@@ -272,7 +313,7 @@ impl JobManager {
     pub fn clean_up(&self, retention: Option<Duration>, now: SystemTime) -> Result<(), StoreError> {
         let before = |span: Duration| now.checked_sub(span).unwrap_or(SystemTime::UNIX_EPOCH);
         let kept_bytes = self.limits.waiting_job_bytes / 4;
-        self.excluding_retries(|| self.store.detach_evidence(before(RETRY_WINDOW), kept_bytes))?;
+        self.store.detach_evidence(before(RETRY_WINDOW), kept_bytes)?;
         // Orphans are deleted even if pruning fails.
         let pruned = retention.map_or(Ok(()), |retention| self.prune(before(retention)));
         let mut orphans = self.store.orphans()?;
@@ -285,15 +326,23 @@ impl JobManager {
     }
 
     fn prune(&self, cutoff: SystemTime) -> Result<(), StoreError> {
-        while self.excluding_retries(|| self.store.prune(cutoff))? {}
+        while self.store.prune(cutoff)? {}
         Ok(())
     }
+}
 
-    /// A retry reads a job's evidence id and writes it back under this lock. It must not be deleted in between.
-    fn excluding_retries<T>(&self, write: impl FnOnce() -> T) -> T {
-        let _guard = self.active.lock();
-        write()
+/// `None` if a write found that another server has changed or taken one of these jobs. They are then forgotten, and any that
+/// is still this server's is soon loaded again.
+fn unless_stale<T>(
+    active: &mut ActiveJobs,
+    attempts: impl IntoIterator<Item = Attempt>,
+    written: Result<T, StoreError>,
+) -> Result<Option<T>, StoreError> {
+    if let Err(StoreError::Stale) = written {
+        attempts.into_iter().for_each(|attempt| active.forget(attempt));
+        return Ok(None);
     }
+    written.map(Some)
 }
 
 fn decisions_for(active: &ActiveJobs, attempts: impl Iterator<Item = Attempt>) -> Vec<(Attempt, Arc<Decision>)> {

@@ -4,10 +4,10 @@
 //! Upload ─► stored ─► judged ─► sealed into a bundle ─► cut ─► its pieces proved by ProofWorkers ─► published ─► Subscription
 //! ```
 //!
-//! [`JobService`] is the entry point. Its threads (`judging`, `dispatch`, `maintenance`) change jobs only through the
+//! [`JobService`] is the entry point. Its threads (`judging`, `dispatch`, `maintenance`, `sharing`) change jobs only through the
 //! `manager`, which writes each change to the `store` and then to the `active` jobs in memory.
 //!
-//! Every call here except [`Subscription::next`] may block on the disk.
+//! Every call here that is not async may block on the database.
 
 mod active;
 mod codec;
@@ -17,25 +17,29 @@ mod dispatch;
 mod judging;
 mod maintenance;
 mod manager;
+mod peers;
 mod proving;
 mod quotas;
 mod record;
 mod runtime;
 mod service;
+mod sharing;
 mod store;
 mod subscription;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod types;
 mod upload;
+mod watch;
 mod worker;
 
 pub use self::codec::Codec;
 pub use self::service::JobService;
 pub(crate) use self::service::Settings;
-pub use self::store::{Backup, StoreError, back_up};
+pub use self::store::{Backup, Location, Migrated, PostgresConfig, StoreError, back_up, migrate};
 pub use self::subscription::Subscription;
 pub use self::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview, Published, State};
 pub use self::upload::Upload;
+pub use self::watch::JobWatch;
 pub(crate) use self::worker::initial_costs;
 pub use self::worker::{LocalWorker, OnProgress, Progress, ProofWorker, WorkerError, local_workers};

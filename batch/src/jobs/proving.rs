@@ -36,6 +36,9 @@ struct Run<'a> {
 pub(super) fn run(runtime: &JobRuntime, worker: &dyn ProofWorker, assignment: &Assignment, leaf_bytes: u64) {
     let run = Run { runtime, assignment, attempts: assignment.members.iter().map(|member| member.attempt).collect() };
     let first = assignment.piece.is_none().then(|| catch_panic(|| run.cut(leaf_bytes))).transpose();
+    if first.is_err() {
+        runtime.pause_if_store_fails();
+    }
     let ready = first.as_ref().map(|first| first.as_ref().or(assignment.piece.as_ref()).expect("there is one of them"));
     let result = ready.map_err(Clone::clone).and_then(|ready| catch_panic(|| run.prove(worker, ready)));
     // Shutting down can itself cause an error, which is neither the worker's fault nor a job's.
@@ -55,7 +58,7 @@ impl Run<'_> {
         }
         let checks = checks?;
         if checks.len() as u64 != members.iter().map(|member| member.size.claims).sum::<u64>() {
-            return Err(WorkerError::Failed("some of its checks are missing from the data directory".into()));
+            return Err(WorkerError::Failed("some of its checks are missing from the database".into()));
         }
         let plan = Plan::new(Backend::detect(), &Vec::from_iter(&checks), leaf_bytes)?;
 
@@ -63,7 +66,8 @@ impl Run<'_> {
         let stored = manager.store.pieces(self.attempts[0]).unwrap_or_default().into_iter();
         let done = stored.filter(|(piece, proof)| plan.accept(*piece, proof).is_ok());
         let done = Vec::from_iter(done.map(|(piece, proof)| (piece, proof.into())));
-        let cut = Arc::new(CutBundle { checks, plan, started, _crash_guard });
+        let leaf_bytes = plan.leaves().iter().map(|leaf| leaf.cost.bytes).max().unwrap_or(0);
+        let cut = Arc::new(CutBundle { checks, plan, leaf_bytes, started, _crash_guard });
         let first = manager.change(|active| active.start_pieces(self.assignment, cut, done, SystemTime::now()));
         first.ok_or(WorkerError::Stopped)
     }

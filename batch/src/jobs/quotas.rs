@@ -17,21 +17,50 @@ pub(super) struct Quotas {
     /// The bytes of active jobs and of uploads, in total and for each client.
     pub reserved: u64,
     reserved_by: HashMap<Name, u64>,
+    /// How many jobs are active.
+    pub jobs: u64,
+    /// What other servers' jobs take, as last seen.
+    pub elsewhere: Usage,
     /// The bytes of the jobs that are being proved, which are in memory.
     pub proving_bytes: u64,
 }
 
+#[derive(Default)]
+pub(super) struct Usage {
+    jobs: u64,
+    bytes: u64,
+    bytes_by: HashMap<Name, u64>,
+}
+
+impl Usage {
+    pub fn add(&mut self, client: &Name, jobs: u64, bytes: u64) {
+        (self.jobs, self.bytes) = (self.jobs + jobs, self.bytes + bytes);
+        *self.bytes_by.entry(client.clone()).or_default() += bytes;
+    }
+}
+
 impl Quotas {
     pub fn new(limits: Limits, leaf_bytes: u64) -> Self {
-        Self { limits, leaf_bytes, reserved: 0, reserved_by: HashMap::new(), proving_bytes: 0 }
+        Self {
+            limits,
+            leaf_bytes,
+            reserved: 0,
+            reserved_by: HashMap::new(),
+            jobs: 0,
+            elsewhere: Usage::default(),
+            proving_bytes: 0,
+        }
     }
 
     /// Checks that a job of size `reserved_size`, whose bytes are already reserved, may grow by `more`.
     pub fn check(&self, client: &Name, quota: u64, reserved_size: JobSize, more: JobSize) -> Result<(), JobError> {
         self.fits_a_bundle(reserved_size + more)?;
-        let own = self.reserved_by.get(client).copied().unwrap_or(0);
+        if self.jobs + self.elsewhere.jobs >= self.limits.waiting_jobs {
+            return Err(JobError::Full { limit: "max-waiting-jobs", allowed: self.limits.waiting_jobs });
+        }
+        let own = [&self.reserved_by, &self.elsewhere.bytes_by].iter().filter_map(|bytes| bytes.get(client)).sum();
         for (limit, reserved, allowed) in [
-            ("max-waiting-job-bytes", self.reserved, self.limits.waiting_job_bytes),
+            ("max-waiting-job-bytes", self.reserved + self.elsewhere.bytes, self.limits.waiting_job_bytes),
             ("the client's quota", own, quota),
         ] {
             check_limit(limit, reserved_size.bytes + more.bytes, allowed)?;

@@ -1,14 +1,14 @@
 //! A job's metadata: everything that is known of it except its checks.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Add;
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_ledger::AuthEntry;
 use proofhouse_ledger::Work as LedgerWork;
 use proofhouse_ledger::rules::transaction::TransactionCheck;
-use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
+use proofhouse_verifier::{Check, Digest, Scheme};
 
 use super::types::{JobSpec, Name};
 use crate::schedule::{Kind, Request, Work};
@@ -19,6 +19,9 @@ pub(super) type Attempt = i64;
 
 /// The key under which a job's evidence, its encoded checks, is stored.
 pub(super) type EvidenceId = [u8; 16];
+
+/// The greater is judged first: by priority, and then by the earlier deadline.
+pub(super) type Urgency = (u32, Option<Reverse<SystemTime>>);
 
 /// What is stored for a job, apart from its state and its checks.
 #[derive(Clone)]
@@ -37,6 +40,10 @@ pub(super) struct JobRecord {
 impl JobRecord {
     pub fn may_share_a_bundle(&self, other: &Self) -> bool {
         self.spec.client == other.spec.client || !(self.spec.private || other.spec.private)
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        (self.spec.priority, self.spec.deadline.map(Reverse))
     }
 
     pub fn request(&self, id: Attempt) -> Request {
@@ -130,7 +137,6 @@ pub(super) struct BundleMember {
     pub evidence: EvidenceId,
     pub fingerprint: Digest,
     pub size: JobSize,
-    pub verdicts: Arc<[Verdict]>,
 }
 
 #[cfg(test)]

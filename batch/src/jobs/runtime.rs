@@ -7,6 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
+
 use super::active::ActiveJobs;
 use super::crashes::CrashCounter;
 use super::manager::JobManager;
@@ -17,18 +20,27 @@ use super::store::StoreError;
 pub(super) const TICK: Duration = Duration::from_millis(500);
 /// A write that keeps failing is logged once in this many retries.
 const RETRIES_PER_LOG_LINE: u64 = 120;
+/// The most threads that callers may block, so that a database that hangs leaves some for verdicts.
+const BLOCKING_CALLERS: usize = 32;
 
 pub(super) struct JobRuntime {
     pub manager: Arc<JobManager>,
     /// Set only while the active jobs are locked, so that no thread misses it between checking and waiting.
     stopped: AtomicBool,
     pub crashes: Arc<CrashCounter>,
+    callers: Semaphore,
 }
 
 impl JobRuntime {
     pub fn new(manager: JobManager) -> Self {
         let crashes = CrashCounter::new(manager.store.clone());
-        Self { manager: manager.into(), stopped: false.into(), crashes }
+        Self { manager: manager.into(), stopped: false.into(), crashes, callers: Semaphore::new(BLOCKING_CALLERS) }
+    }
+
+    /// Runs work that may wait for the database. It needs Tokio's multi-threaded runtime.
+    pub async fn blocking<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _turn = self.callers.acquire().await;
+        block_in_place(work)
     }
 
     pub fn spawn(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<JoinHandle<()>> {
@@ -76,13 +88,20 @@ impl JobRuntime {
                 Err(StoreError::Damaged(_)) => break,
                 Err(_) if self.is_stopped() => break,
                 Err(error) if failures.is_multiple_of(RETRIES_PER_LOG_LINE) => {
-                    tracing::error!(%error, "cannot write to the data directory, and will keep trying")
+                    tracing::error!(%error, "cannot write to the database, and will keep trying")
                 }
                 Err(_) => {}
             }
             std::thread::sleep(TICK);
         }
         None
+    }
+
+    /// Keeps work that is queued again because of an outage from going round at once.
+    pub fn pause_if_store_fails(&self) {
+        if !self.manager.store.is_writable() {
+            std::thread::sleep(TICK);
+        }
     }
 
     /// Marks a job as failed, retrying the write if necessary.

@@ -1,31 +1,29 @@
 //! The API for jobs and feeds.
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_verifier::Judge;
-use tokio::sync::watch;
+use proofhouse_verifier::{Judge, Verdict};
 
 use super::codec::Codec;
 use super::dispatch::{self, WorkerRegistry, WorkerSource};
 use super::manager::JobManager;
 use super::runtime::JobRuntime;
-use super::store::StoreError;
+use super::store::{Location, StoreError};
 use super::subscription::Subscription;
 use super::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview};
 use super::upload::Upload;
-use super::{judging, maintenance};
+use super::watch::JobWatch;
+use super::{judging, maintenance, sharing};
 use crate::limits::Limits;
 use crate::metrics::Metrics;
 use crate::pool;
 use crate::schedule::Decision;
 
 pub(crate) struct Settings<'a> {
-    /// The data directory, which is created if necessary.
-    pub folder: &'a Path,
+    pub location: Location<'a>,
     /// How long bundles and ended jobs are kept. `None` keeps them forever.
     pub retention: Option<Duration>,
     pub codec: &'static dyn Codec,
@@ -46,19 +44,25 @@ pub struct JobService {
 }
 
 impl JobService {
-    /// Opens the data directory, and resumes the jobs that had not ended.
+    /// Opens the store, and resumes the jobs that had not ended.
     pub(crate) fn start(settings: Settings<'_>, workers: WorkerSource) -> Result<Self, StoreError> {
-        let Settings { folder, retention, codec, limits, leaf_bytes, judge, threads, metrics } = settings;
-        let manager = JobManager::open(folder, codec, limits, leaf_bytes, metrics, SystemTime::now())?;
+        let Settings { location, retention, codec, limits, leaf_bytes, judge, threads, metrics } = settings;
+        let manager = JobManager::open(location, codec, limits, leaf_bytes, metrics, SystemTime::now())?;
         let registry = WorkerRegistry::new(workers, &mut manager.active.lock());
         let runtime = Arc::new(JobRuntime::new(manager));
         let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
-        let threads = vec![
+        let mut threads = vec![
             runtime.spawn(move |runtime| pool.install(|| judging::run(&runtime, &judge)))?,
             runtime.spawn(|runtime| dispatch::run(&runtime, registry))?,
             runtime.spawn(|runtime| maintenance::expire_jobs(&runtime))?,
             runtime.spawn(move |runtime| maintenance::clean_up(&runtime, retention))?,
         ];
+        if runtime.manager.store.is_shared() {
+            runtime.manager.store.renew_leases()?;
+            runtime.manager.survey()?;
+            threads.push(runtime.spawn(|runtime| sharing::renew_leases(&runtime))?);
+            threads.push(runtime.spawn(|runtime| sharing::follow_peers(&runtime))?);
+        }
         Ok(Self { runtime, threads })
     }
 
@@ -72,8 +76,10 @@ impl JobService {
         if self.runtime.is_stopped() || self.threads.iter().any(JoinHandle::is_finished) {
             reasons.push("work on jobs has stopped");
         }
-        if !self.manager().store.is_writable() {
-            reasons.push("the data directory is full or cannot be written");
+        match &self.manager().store {
+            store if store.is_writable() => {}
+            store if store.is_shared() => reasons.push("the database cannot be reached or written"),
+            _ => reasons.push("the data directory is full or cannot be written"),
         }
         if self.manager().active.lock().scheduler.worker_count() == 0 {
             reasons.push("there is no worker");
@@ -86,23 +92,27 @@ impl JobService {
         self.manager().active.lock().overview(SystemTime::now())
     }
 
-    /// Stops all work. Unfinished jobs are resumed at the next start.
+    /// Stops all work. Unfinished jobs are resumed at the next start, or by another server.
     pub fn stop(&self) {
         self.runtime.stop();
+        if self.manager().store.is_shared() {
+            // Otherwise they run out.
+            _ = self.manager().store.give_up_leases();
+        }
     }
 
-    /// Stops all work and closes the data directory, leaving the database as a single file. Every later call fails.
+    /// Stops all work and closes the store, leaving a data directory's database as a single file. Every later call fails.
     pub fn close(&self) -> Result<(), StoreError> {
         self.stop();
         self.manager().store.close()
     }
 
-    /// Whether [`Self::restrict`] has ever been called on this data directory.
+    /// Whether [`Self::restrict`] has ever been called on this store.
     pub fn is_restricted(&self) -> Result<bool, StoreError> {
         self.manager().store.is_restricted()
     }
 
-    /// Records permanently that this data directory is only for known clients.
+    /// Records permanently that this store is only for known clients.
     pub fn restrict(&self) -> Result<(), StoreError> {
         self.manager().store.restrict()
     }
@@ -112,9 +122,24 @@ impl JobService {
         Upload::new(self.runtime.manager.clone(), spec, quota)
     }
 
+    /// Runs calls that may wait for the database, such as those of this type, from an async task.
+    pub async fn blocking<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
+        self.runtime.blocking(|| work(self)).await
+    }
+
+    /// A job as it is now.
+    pub fn job(&self, client: &Name, id: &Name) -> Result<Job, JobError> {
+        Ok(self.manager().watch(client, id)?.0)
+    }
+
     /// The job now and at each change.
-    pub fn watch(&self, client: &Name, id: &Name) -> Result<watch::Receiver<Job>, JobError> {
-        self.manager().watch(client, id)
+    pub fn watch(&self, client: &Name, id: &Name) -> Result<JobWatch, JobError> {
+        JobWatch::new(self.runtime.clone(), client, id)
+    }
+
+    /// One verdict for each of a job's checks, or none if it has not been judged.
+    pub fn verdicts(&self, job: &Job) -> Result<Vec<Verdict>, JobError> {
+        Ok(if job.verdict_bytes == 0 { Vec::new() } else { self.manager().store.verdicts(job.attempt)? })
     }
 
     /// A job without its verdicts, and the decision that put it in a bundle or else the last that left it waiting.
@@ -157,6 +182,11 @@ impl JobService {
         self.manager().bundle(feed, sequence)?.ok_or_else(|| JobError::NoBundle { feed: feed.clone(), sequence })
     }
 
+    /// The length of a bundle's message, or 0 if it is not stored.
+    pub fn bundle_bytes(&self, feed: &Name, sequence: u64) -> Result<u64, JobError> {
+        Ok(self.manager().store.bundle_bytes(feed, sequence)?.unwrap_or(0))
+    }
+
     /// Whether a bundle proves jobs of this client and of no other.
     pub fn is_own_bundle(&self, client: &Name, feed: &Name, sequence: u64) -> Result<bool, JobError> {
         Ok(self.manager().store.sole_client(feed, sequence)?.as_ref() == Some(client))
@@ -172,6 +202,7 @@ impl JobService {
 
 impl Drop for JobService {
     fn drop(&mut self) {
-        _ = self.close();
+        // The drivers block, which they may not do on an async thread.
+        std::thread::scope(|scope| _ = scope.spawn(|| self.close()).join());
     }
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use tokio::sync::watch;
-use tokio::task::block_in_place;
 
 use super::runtime::JobRuntime;
-use super::types::{Bundle, Feed, JobError, Name};
+use super::types::{Feed, JobError, Name};
 
-/// Reads one feed's bundles in order, at the reader's own pace.
+/// Numbers one feed's bundles in order, at the reader's own pace.
 pub struct Subscription {
     runtime: Arc<JobRuntime>,
     feed: Name,
@@ -34,12 +33,13 @@ impl Subscription {
         Ok(Self { runtime, feed, next: sequence, published })
     }
 
-    /// Waits for the next bundle. It needs Tokio's multi-threaded runtime.
-    pub async fn next(&mut self) -> Result<Bundle, JobError> {
+    /// Waits for the next bundle, and returns its number. It needs Tokio's multi-threaded runtime.
+    pub async fn next(&mut self) -> Result<u64, JobError> {
         while !self.runtime.is_stopped() {
-            if let Some(bundle) = block_in_place(|| self.runtime.manager.bundle(&self.feed, self.next))? {
+            let feed = self.runtime.blocking(|| self.runtime.manager.store.feed(&self.feed)).await?;
+            if self.next <= feed.unwrap_or_default().latest {
                 self.next += 1;
-                return Ok(bundle);
+                return Ok(self.next - 1);
             }
             self.published.changed().await.expect("`runtime` holds the sender");
         }

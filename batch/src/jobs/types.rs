@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use proofhouse_verifier::Verdict;
 use thiserror::Error;
 
 use super::store::StoreError;
@@ -74,6 +73,8 @@ pub struct JobSpec {
 /// A snapshot of a job.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
+    /// The number of this submission of it.
+    pub(super) attempt: i64,
     /// The client that owns it.
     pub client: Name,
     /// Its id.
@@ -82,8 +83,8 @@ pub struct Job {
     pub feed: Name,
     /// How far it has come.
     pub state: State,
-    /// One for each check, or empty until the job has been judged.
-    pub verdicts: Arc<[Verdict]>,
+    /// The length of its stored [verdicts](super::JobService::verdicts). It is 0 until the job has been judged, and in a list.
+    pub verdict_bytes: u64,
     /// The progress of its proof, from 0 to 1.
     pub progress: f64,
     /// How many leaves its bundle has, while it is being proved.
@@ -95,13 +96,14 @@ pub struct Job {
 }
 
 impl Job {
-    pub(super) fn new(client: Name, id: Name, feed: Name, state: State) -> Self {
+    pub(super) fn new(attempt: i64, client: Name, id: Name, feed: Name, state: State) -> Self {
         let mut job = Self {
+            attempt,
             client,
             id,
             feed,
             state: State::Queued,
-            verdicts: Arc::default(),
+            verdict_bytes: 0,
             progress: 0.0,
             leaves: 0,
             leaves_done: 0,
@@ -112,7 +114,7 @@ impl Job {
     }
 
     pub(super) fn without_verdicts(self) -> Self {
-        Self { verdicts: Arc::default(), ..self }
+        Self { verdict_bytes: 0, ..self }
     }
 
     /// Moves to any state but [`State::Proving`].
@@ -256,6 +258,6 @@ pub enum JobError {
     EndedMeanwhile(Name),
     #[error("the server is stopping")]
     Stopping,
-    #[error("the server's data directory cannot be used: {0}")]
+    #[error("the server's database cannot be used: {0}")]
     Store(#[from] StoreError),
 }

@@ -1,12 +1,16 @@
-//! A job as it arrives, in one part or in many. Only the last part is in memory.
+//! A job as it arrives, in one part or in many. Each is stored as it comes.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tokio::task::block_in_place;
+
+use super::active::ActiveJobs;
 use super::manager::JobManager;
 use super::quotas::check_limit;
 use super::record::{EvidenceId, JobRecord, JobSize};
-use super::types::{Job, JobError, JobSpec, random_id};
+use super::store::Evidence;
+use super::types::{Job, JobError, JobSpec};
 use crate::limits::{Limits, Prechecked};
 
 /// A job that is still arriving. Dropping it discards the job.
@@ -21,15 +25,14 @@ pub struct Upload {
     /// The size reserved so far.
     size: JobSize,
     checks: u64,
-    /// The last part with its number. It is written with the job, so a job of one part takes one sync.
-    last: Option<(u32, Vec<u8>)>,
+    stored_parts: u32,
 }
 
 impl Upload {
     pub(super) fn new(manager: Arc<JobManager>, spec: JobSpec, quota: u64) -> Result<Self, JobError> {
         let is_repeat =
             manager.store.find(&spec.client, &spec.id)?.is_some_and(|stored| !stored.job.state.can_be_retried());
-        let evidence = random_id();
+        let evidence = manager.store.new_evidence();
         manager.uploading.lock().insert(evidence);
         Ok(Self {
             manager,
@@ -40,18 +43,27 @@ impl Upload {
             evidence,
             size: JobSize::default(),
             checks: 0,
-            last: None,
+            stored_parts: 0,
         })
     }
 
     /// Adds a part, encoded by the [`Codec`](super::Codec). It fails as soon as the job exceeds a limit.
-    pub fn add(&mut self, part: Vec<u8>) -> Result<(), JobError> {
-        self.fingerprint.update(&part);
-        if self.is_repeat || part.is_empty() {
-            return Ok(());
+    pub fn add(&mut self, part: &[u8]) -> Result<(), JobError> {
+        if self.admit(part)? {
+            self.manager.store.add_part(self.evidence, self.stored_parts, part)?;
+            self.stored_parts += 1;
         }
-        let JobManager { codec, limits, active, store, .. } = &*self.manager;
-        let prechecked: Vec<_> = codec.decode(&part).into_iter().map(|check| limits.precheck(check)).collect();
+        Ok(())
+    }
+
+    /// Counts a part against the limits, and returns whether it is to be stored.
+    fn admit(&mut self, part: &[u8]) -> Result<bool, JobError> {
+        self.fingerprint.update(part);
+        if self.is_repeat || part.is_empty() {
+            return Ok(false);
+        }
+        let JobManager { codec, limits, active, .. } = &*self.manager;
+        let prechecked: Vec<_> = codec.decode(part).into_iter().map(|check| limits.precheck(check)).collect();
         self.checks += prechecked.len() as u64;
         check_limit("max-message-bytes", Limits::VERDICT_BYTES * self.checks, limits.message_bytes)?;
         let in_memory = |prechecked: &Prechecked| {
@@ -63,49 +75,57 @@ impl Upload {
         });
         active.lock().quotas.try_reserve(&self.spec.client, self.quota, self.size, more)?;
         self.size = self.size + more;
-
-        let number = self.last.as_ref().map_or(0, |(number, _)| number + 1);
-        if let Some((previous_number, previous)) = self.last.replace((number, part)) {
-            store.add_part(self.evidence, previous_number, &previous)?;
-        }
-        Ok(())
+        Ok(true)
     }
 
-    /// Stores and queues the job, and returns once it is on disk.
+    /// Stores and queues the job with its last part, which may be empty. Returns once it is on disk.
     ///
     /// Repeating the id, feed and checks of an earlier job returns that job. If it ended unproved, it is queued again.
-    pub fn finish(mut self, now: SystemTime) -> Result<Job, JobError> {
+    pub fn finish(mut self, last: &[u8], now: SystemTime) -> Result<Job, JobError> {
+        self.admit(last)?;
         if !self.is_repeat && self.checks == 0 {
             // An empty job must count against the quota too, or any number of them could wait.
             let size = JobSize { bytes: size_of::<JobRecord>() as u64, ..JobSize::default() };
             self.manager.active.lock().quotas.try_reserve(&self.spec.client, self.quota, self.size, size)?;
             self.size = size;
         }
-        let manager = self.manager.clone();
-        let fingerprint = self.fingerprint.finalize().into();
-        manager.change(|active| {
-            match manager.store.find(&self.spec.client, &self.spec.id)? {
-                Some(stored) if (stored.fingerprint, &stored.job.feed) != (fingerprint, &self.spec.feed) => {
+        let (Self { manager, spec, evidence, size, .. }, fingerprint) = (&self, self.fingerprint.finalize().into());
+        let (evidence, size) = (*evidence, *size);
+        let record = JobRecord {
+            spec: spec.clone(),
+            fingerprint,
+            arrived: now,
+            evidence,
+            size,
+            is_judged: false,
+            interruptions: 0,
+        };
+        let job = manager.change(|active| {
+            let job = self.queue(active, &record, last);
+            active.quotas.release(&spec.client, size.bytes);
+            job
+        });
+        self.size = JobSize::default();
+        job
+    }
+
+    fn queue(&self, active: &mut ActiveJobs, record: &JobRecord, last: &[u8]) -> Result<Job, JobError> {
+        let JobSpec { client, id, feed, .. } = &self.spec;
+        loop {
+            let replaced = match self.manager.store.find(client, id)? {
+                Some(stored) if (stored.fingerprint, &stored.job.feed) != (record.fingerprint, feed) => {
                     return Err(JobError::Conflict(stored.job.id));
                 }
                 Some(stored) if !stored.job.state.can_be_retried() => return Ok(active.current(stored.job)),
-                _ if self.is_repeat => return Err(JobError::EndedMeanwhile(self.spec.id.clone())),
-                _ => {}
-            }
-            let spec = self.spec.clone();
-            let size = std::mem::take(&mut self.size);
-            active.quotas.release(&spec.client, size.bytes);
-            let record = JobRecord {
-                spec,
-                fingerprint,
-                arrived: now,
-                evidence: self.evidence,
-                size,
-                is_judged: false,
-                interruptions: 0,
+                _ if self.is_repeat => return Err(JobError::EndedMeanwhile(id.clone())),
+                stored => stored.map(|stored| stored.job.attempt),
             };
-            manager.queue(active, record, self.last.as_ref().map(|(number, part)| (*number, &part[..])))
-        })
+            if let Some(job) =
+                self.manager.queue(active, record, replaced, Evidence::Uploaded(self.stored_parts, last))?
+            {
+                return Ok(job);
+            }
+        }
     }
 }
 
@@ -113,7 +133,8 @@ impl Drop for Upload {
     fn drop(&mut self) {
         self.manager.uploading.lock().remove(&self.evidence);
         if self.size.bytes > 0 {
-            self.manager.active.lock().quotas.release(&self.spec.client, self.size.bytes);
+            // The lock may be held across a write, and this may be a network thread.
+            block_in_place(|| self.manager.active.lock().quotas.release(&self.spec.client, self.size.bytes));
         }
     }
 }

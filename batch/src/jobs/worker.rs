@@ -40,7 +40,7 @@ pub trait ProofWorker: Send + Sync {
 /// Why work on a job or bundle gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WorkerError {
-    /// The work was cancelled, or the worker shut down.
+    /// The work was cancelled, or the worker shut down, or the database is out of reach.
     Stopped,
     /// The work would fail on any worker. One of the jobs may be the cause.
     Failed(String),
@@ -50,7 +50,7 @@ pub enum WorkerError {
 
 impl From<StoreError> for WorkerError {
     fn from(error: StoreError) -> Self {
-        Self::Failed(format!("the data directory cannot be read: {error}"))
+        if error.is_outage() { Self::Stopped } else { Self::Failed(format!("the database cannot be read: {error}")) }
     }
 }
 

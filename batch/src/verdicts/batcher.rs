@@ -9,7 +9,7 @@ use proofhouse_verifier::{Check, Judge, Pending, Refusal, RefusalKind, Verdict};
 use rayon::{ThreadPool, ThreadPoolBuildError};
 use tokio::sync::oneshot;
 
-use super::queue::{BatchSize, CostedCheck, Queue, SLICE_STEPS, outcomes};
+use super::queue::{BatchSize, Caller, Queue, SLICE_STEPS, outcomes};
 use crate::metrics::{Metrics, NONE, with_backend};
 use crate::{Limits, pool};
 
@@ -70,17 +70,14 @@ impl Batcher {
     {
         let started = Instant::now();
         let shared = self.shared.clone();
-        let precheck = |check: Result<Check, Refusal>| {
-            let kind = check.as_ref().map_or(NONE, Check::kind);
-            let unhashed = |verdict: &Verdict| shared.metrics.judged(NONE, [(kind, verdict)].into_iter());
-            self.limits.precheck(check).map(CostedCheck::new).inspect_err(unhashed)
-        };
-        let prechecked = checks.into_iter().map(precheck).collect();
+        let unhashed = |kind, verdict: &Verdict| shared.metrics.judged(NONE, [(kind, verdict)].into_iter());
         let (reply, verdicts) = oneshot::channel();
-        // Refused checks are freed once the lock is released.
-        let refused = self.shared.queue.lock().as_mut().expect("the batcher is alive").admit(prechecked, reply);
-        shared.wake_workers();
-        shared.metrics.judged(NONE, refused.iter().map(|(check, verdict)| (check.kind, verdict)));
+        let caller = Caller::new(&self.limits, checks.into_iter(), reply, unhashed);
+        let admitted = shared.queue.lock().as_mut().expect("the batcher is alive").admit(caller);
+        match admitted {
+            Ok(()) => shared.wake_workers(),
+            Err(caller) => caller.refuse(&self.limits, unhashed),
+        }
         async move {
             let verdicts = verdicts.await.expect("the batcher answers every caller");
             shared.metrics.answered(started.elapsed());
@@ -108,9 +105,16 @@ impl Shared {
     fn work(&self, judge: &Judge, wake: &Condvar, size: impl Fn() -> Option<BatchSize>) {
         let mut guard = self.queue.lock();
         while let Some(queue) = guard.as_mut() {
+            let finished = queue.take_finished();
+            if !finished.is_empty() {
+                MutexGuard::unlocked(&mut guard, || finished.into_iter().for_each(Caller::answer));
+                continue;
+            }
             let (tickets, mut pending) = size().map(|size| queue.take(size)).unwrap_or_default();
             if pending.is_empty() {
-                wake.wait(&mut guard);
+                if !queue.has_finished() {
+                    wake.wait(&mut guard);
+                }
                 continue;
             }
             self.wake_workers_if_needed(queue);

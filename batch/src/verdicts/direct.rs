@@ -28,7 +28,11 @@ pub fn judge_watched(
 ) -> Option<Vec<Verdict>> {
     const STEPS: u64 = 1 << 15;
     // Enough checks to keep every core, or every device, busy between two reports.
-    let checks = if judge.engine().bulk().is_some() { 1 << 17 } else { 1 << 12 };
+    let (checks, most_hashes) = if judge.engine().bulk().is_some() {
+        (1 << 17, u64::MAX)
+    } else {
+        (1 << 12, (rayon::current_num_threads() as u64) << 21)
+    };
 
     let mut verdicts: Vec<_> = prechecked.iter().map(|prechecked| prechecked.as_ref().err().cloned()).collect();
     let total = prechecked.iter().flatten().map(|&(_, hashes)| hashes as f64).sum::<f64>().max(1.0);
@@ -39,7 +43,12 @@ pub fn judge_watched(
     let mut progress = Vec::new();
     let mut pending = Vec::new();
     loop {
-        for (index, (check, hashes)) in waiting.by_ref().take(checks - pending.len()) {
+        let mut slice_hashes: u64 = progress.iter().map(|&(_, left)| STEPS.min(left)).sum();
+        while pending.len() < checks
+            && slice_hashes < most_hashes
+            && let Some((index, (check, hashes))) = waiting.next()
+        {
+            slice_hashes += STEPS.min(*hashes);
             progress.push((index, *hashes));
             pending.push(Pending::new(check));
         }

@@ -3,13 +3,18 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow;
 
-use proofhouse_verifier::{Bulk, Check, Pending, RefusalKind, Verdict};
+use proofhouse_verifier::{Bulk, Check, Pending, Refusal, RefusalKind, Verdict};
 use tokio::sync::oneshot;
 
 use crate::Limits;
+use crate::metrics::NONE;
 
 /// The most steps of one chain that are hashed in one batch: about a millisecond.
 pub(super) const SLICE_STEPS: u64 = 4096;
+
+/// Requests of at most this share of `max-waiting-verdict-bytes` may pass it by the second share, so large ones cannot shut them out.
+const SMALL_REQUEST_SHARE: u64 = 128;
+const RESERVED_SHARE: u64 = 8;
 
 /// How large a batch is to be.
 #[derive(Clone, Copy)]
@@ -39,12 +44,16 @@ pub(super) struct Queue {
     /// Checks that are waiting.
     waiting: usize,
     next_caller: u64,
+    finished: Vec<Caller>,
 }
 
-struct Caller {
+/// A request's checks and verdicts. It is built and freed outside the queue's lock, as it may have a million of them.
+pub(super) struct Caller {
     verdicts: Vec<Option<Verdict>>,
     unanswered: usize,
     waiting: VecDeque<(Ticket, Pending<Check>)>,
+    /// The bytes of the checks that are waiting.
+    bytes: u64,
     reply: oneshot::Sender<Vec<Verdict>>,
 }
 
@@ -70,33 +79,17 @@ pub(super) fn outcomes(verdicts: Vec<Option<Verdict>>, batch: Vec<Pending<Check>
         .collect()
 }
 
-/// A check and its costs, which are worked out before the queue is locked.
-pub(super) struct CostedCheck {
-    pending: Pending<Check>,
-    bytes: u64,
-    hashes: u64,
-    hashes_per_batch: u64,
-    pub kind: &'static str,
-}
-
-impl CostedCheck {
-    pub fn new((check, hashes): (Check, u64)) -> Self {
-        let bytes = check.bytes();
-        let kind = check.kind();
-        let pending = Pending::new(check);
-        Self {
-            kind,
-            bytes,
-            hashes,
-            hashes_per_batch: if hashes > SLICE_STEPS { pending.hashes_within(SLICE_STEPS) } else { hashes },
-            pending,
-        }
-    }
-}
-
 impl Queue {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, callers: HashMap::new(), round_robin: VecDeque::new(), bytes: 0, waiting: 0, next_caller: 0 }
+        Self {
+            limits,
+            callers: HashMap::new(),
+            round_robin: VecDeque::new(),
+            bytes: 0,
+            waiting: 0,
+            next_caller: 0,
+            finished: Vec::new(),
+        }
     }
 
     pub fn has_work(&self) -> bool {
@@ -108,56 +101,29 @@ impl Queue {
         self.bytes
     }
 
-    /// Queues a request as far as the limits allow, and returns the checks that they refuse.
-    pub fn admit(
-        &mut self,
-        prechecked: Vec<Result<CostedCheck, Verdict>>,
-        reply: oneshot::Sender<Vec<Verdict>>,
-    ) -> Vec<(CostedCheck, Verdict)> {
-        let Limits { request_hashes, waiting_verdict_bytes, .. } = self.limits;
-        let id = self.next_caller;
-        self.next_caller += 1;
-        let mut hashes_left = request_hashes;
-        let mut waiting = VecDeque::new();
-        let mut refused = Vec::new();
-        // A request gets one response, so admitting part of it would delay the refusal of the rest. A request that does
-        // not fit is therefore refused whole, unless the queue is empty.
-        let asked: u64 = prechecked.iter().flatten().map(|check| check.bytes).sum();
-        let capacity =
-            if self.bytes > 0 && self.bytes + asked > waiting_verdict_bytes { 0 } else { waiting_verdict_bytes };
-        let mut enqueue = |index, check: CostedCheck| {
-            let (kind, limit, allowed) = if check.hashes > request_hashes {
-                (RefusalKind::Limit, "max-request-hashes", request_hashes)
-            } else if check.bytes > waiting_verdict_bytes {
-                (RefusalKind::Limit, "max-waiting-verdict-bytes", waiting_verdict_bytes)
-            } else if check.hashes > hashes_left {
-                (RefusalKind::Busy, "max-request-hashes", request_hashes)
-            } else if self.bytes + check.bytes > capacity {
-                (RefusalKind::Busy, "max-waiting-verdict-bytes", waiting_verdict_bytes)
-            } else {
-                hashes_left -= check.hashes;
-                self.bytes += check.bytes;
-                let ticket =
-                    Ticket { caller: id, index, bytes: check.bytes, hashes: check.hashes_per_batch, kind: check.kind };
-                waiting.push_back((ticket, check.pending));
-                return Ok(());
-            };
-            let verdict = Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}")));
-            refused.push((check, verdict.clone()));
-            Err(verdict)
-        };
-        let admit =
-            |(index, prechecked): (usize, Result<_, _>)| prechecked.and_then(|check| enqueue(index, check)).err();
-        let verdicts = prechecked.into_iter().enumerate().map(admit).collect();
-        let caller = Caller { verdicts, unanswered: waiting.len(), waiting, reply };
-        if caller.unanswered == 0 {
-            caller.answer();
-        } else {
-            self.waiting += caller.unanswered;
-            self.callers.insert(id, caller);
-            self.round_robin.push_back(id);
+    /// Queues a request, or gives it back if there is no room. It gets one response, so admitting part of it would only
+    /// delay the refusal of the rest.
+    pub fn admit(&mut self, caller: Caller) -> Result<(), Caller> {
+        let most = self.limits.waiting_verdict_bytes;
+        let room =
+            if caller.bytes <= most / SMALL_REQUEST_SHARE { most.saturating_add(most / RESERVED_SHARE) } else { most };
+        if caller.unanswered == 0 || self.bytes + caller.bytes > room {
+            return Err(caller);
         }
-        refused
+        (self.bytes, self.waiting) = (self.bytes + caller.bytes, self.waiting + caller.unanswered);
+        self.callers.insert(self.next_caller, caller);
+        self.round_robin.push_back(self.next_caller);
+        self.next_caller += 1;
+        Ok(())
+    }
+
+    pub fn has_finished(&self) -> bool {
+        !self.finished.is_empty()
+    }
+
+    /// The callers that have all their verdicts or have gone, to be answered once the lock is released.
+    pub fn take_finished(&mut self) -> Vec<Caller> {
+        std::mem::take(&mut self.finished)
     }
 
     /// The next batch: one check from each caller in turn.
@@ -170,9 +136,9 @@ impl Queue {
             let Some(id) = self.round_robin.pop_front() else { break };
             let caller = self.callers.get_mut(&id).expect("a caller with a turn is known");
             if caller.reply.is_closed() {
-                self.bytes -= caller.waiting.iter().map(|(ticket, _)| ticket.bytes).sum::<u64>();
+                self.bytes -= caller.bytes;
                 self.waiting -= caller.waiting.len();
-                self.callers.remove(&id);
+                self.finished.extend(self.callers.remove(&id));
                 continue;
             }
             // A check as costly as a whole batch, such as a signature on a huge message, starts a new batch.
@@ -186,9 +152,10 @@ impl Queue {
             if !caller.waiting.is_empty() {
                 self.round_robin.push_back(id);
             }
+            caller.bytes -= ticket.bytes;
             hashes += ticket.hashes;
             self.waiting -= 1;
-            tickets.push(ticket);
+            tickets.push(Ticket { caller: id, ..ticket });
             batch.push(pending);
         }
         (tickets, batch)
@@ -204,6 +171,7 @@ impl Queue {
                     if caller.waiting.is_empty() {
                         self.round_robin.push_back(id);
                     }
+                    caller.bytes += ticket.bytes;
                     caller.waiting.push_back((ticket, pending));
                     self.waiting += 1;
                 }
@@ -212,7 +180,7 @@ impl Queue {
                     caller.verdicts[ticket.index] = Some(verdict);
                     caller.unanswered -= 1;
                     if caller.unanswered == 0 {
-                        self.callers.remove(&id).expect("it was just found").answer();
+                        self.finished.extend(self.callers.remove(&id));
                     }
                 }
             }
@@ -221,18 +189,72 @@ impl Queue {
 
     /// Refuses whatever has no verdict yet.
     pub fn close(self) {
-        for caller in self.callers.into_values() {
+        for caller in self.callers.into_values().chain(self.finished) {
             caller.answer();
         }
     }
 }
 
+fn past_limit(kind: RefusalKind, limit: &str, allowed: u64) -> Verdict {
+    Verdict::Refused(kind.because(format!("it would pass {limit}, which is {allowed}")))
+}
+
 impl Caller {
-    fn answer(self) {
+    /// Applies the limits on one request. `unhashed` is told the kind and verdict of each check that is not to wait.
+    pub fn new(
+        limits: &Limits,
+        checks: impl Iterator<Item = Result<Check, Refusal>>,
+        reply: oneshot::Sender<Vec<Verdict>>,
+        unhashed: impl Fn(&'static str, &Verdict),
+    ) -> Self {
+        let Limits { request_hashes, waiting_verdict_bytes, .. } = *limits;
+        // Growing by doubling would take up to three times the room.
+        let mut waiting = VecDeque::with_capacity(checks.size_hint().0);
+        let (mut all_hashes, mut all_bytes) = (0, 0);
+        let enqueue = |(index, check): (usize, Result<Check, Refusal>)| {
+            let kind = check.as_ref().map_or(NONE, Check::kind);
+            let queued = limits.precheck(check).and_then(|(check, hashes)| {
+                let bytes = check.bytes();
+                let limits = [
+                    ("max-request-hashes", request_hashes, hashes, all_hashes),
+                    ("max-waiting-verdict-bytes", waiting_verdict_bytes, bytes, all_bytes),
+                ];
+                if let Some((limit, allowed, ..)) = limits.into_iter().find(|&(_, allowed, own, _)| own > allowed) {
+                    return Err(past_limit(RefusalKind::Limit, limit, allowed));
+                }
+                if let Some((limit, allowed, ..)) =
+                    limits.into_iter().find(|&(_, allowed, own, taken)| own > allowed - taken)
+                {
+                    return Err(past_limit(RefusalKind::Busy, limit, allowed));
+                }
+                (all_hashes, all_bytes) = (all_hashes + hashes, all_bytes + bytes);
+                let pending = Pending::new(check);
+                let hashes = if hashes > SLICE_STEPS { pending.hashes_within(SLICE_STEPS) } else { hashes };
+                waiting.push_back((Ticket { caller: 0, index, bytes, hashes, kind }, pending));
+                Ok(())
+            });
+            queued.err().inspect(|verdict| unhashed(kind, verdict))
+        };
+        let verdicts = checks.enumerate().map(enqueue).collect();
+        Self { verdicts, unanswered: waiting.len(), waiting, bytes: all_bytes, reply }
+    }
+
+    /// Refuses the checks that wait, as the queue has no room for them.
+    pub fn refuse(mut self, limits: &Limits, unhashed: impl Fn(&'static str, &Verdict)) {
+        for (Ticket { index, kind, .. }, _) in std::mem::take(&mut self.waiting) {
+            let busy = past_limit(RefusalKind::Busy, "max-waiting-verdict-bytes", limits.waiting_verdict_bytes);
+            unhashed(kind, self.verdicts[index].insert(busy));
+        }
+        self.answer();
+    }
+
+    pub fn answer(self) {
         let or_refuse = |verdict: Option<_>| {
             verdict.unwrap_or_else(|| Verdict::Refused(RefusalKind::Busy.because("the server is stopping")))
         };
-        self.reply.send(self.verdicts.into_iter().map(or_refuse).collect()).ok();
+        if !self.reply.is_closed() {
+            self.reply.send(self.verdicts.into_iter().map(or_refuse).collect()).ok();
+        }
     }
 }
 
@@ -247,10 +269,9 @@ mod tests {
 
     fn admit(queue: &mut Queue, checks: &[Check]) -> oneshot::Receiver<Vec<Verdict>> {
         let (reply, verdicts) = oneshot::channel();
-        queue.admit(
-            checks.iter().map(|check| LIMITS.precheck(Ok(check.clone())).map(CostedCheck::new)).collect(),
-            reply,
-        );
+        let limits = queue.limits;
+        let caller = Caller::new(&limits, checks.iter().cloned().map(Ok), reply, |_, _| ());
+        _ = queue.admit(caller).map_err(|caller| caller.refuse(&limits, |_, _| ()));
         verdicts
     }
 
@@ -260,6 +281,7 @@ mod tests {
         let verdicts = Judge::new(Backend::detect()).advance(&mut pending, SLICE_STEPS);
         let size = tickets.len();
         queue.complete(tickets, outcomes(verdicts, pending));
+        queue.take_finished().into_iter().for_each(Caller::answer);
         size
     }
 
@@ -330,6 +352,18 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_queue_that_large_requests_have_filled_takes_a_small_one() {
+        let check = Workload::new(8).chain(1);
+        let mut queue = Queue::new(Limits { waiting_verdict_bytes: 1000 * check.bytes(), ..LIMITS });
+        let [_full, mut large, mut small] = [1000, 10, 1].map(|count| admit(&mut queue, &vec![check.clone(); count]));
+        run(&mut queue);
+        assert_eq!(
+            (large.try_recv().unwrap()[0].outcome(), small.try_recv().unwrap()[0].outcome()),
+            ("refused", "valid")
+        );
     }
 
     #[test]

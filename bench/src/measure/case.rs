@@ -5,6 +5,7 @@ use thiserror::Error;
 use super::error::Result;
 use super::scheduler::SchedulerBenchmark;
 use super::server::TargetServer;
+use super::service::Meanwhile;
 use super::setup::BenchSetup;
 use super::size::RunSize;
 use super::{data_root, file, jobs, proofs, pulse, service, verdicts};
@@ -49,7 +50,7 @@ impl Case {
             return Err(SelectionError::NoMatch { pattern: pattern.clone(), names });
         }
         cases.retain(|case| {
-            if is_remote && case.publishes() {
+            if is_remote && case.burdens() {
                 // Bundles stay on the server, so a remote one gets jobs only from workloads that are named in full.
                 patterns.contains(&case.name())
             } else if patterns.is_empty() {
@@ -96,16 +97,16 @@ impl Case {
 
     /// Whether it goes through gRPC.
     fn needs_server(self) -> bool {
-        matches!(self.0, Kind::Service(_)) || self.publishes()
+        matches!(self.0, Kind::Service(_)) || self.burdens()
     }
 
-    /// Whether it leaves bundles on its server.
-    fn publishes(self) -> bool {
+    /// Whether it leaves bundles on its server, or floods it.
+    fn burdens(self) -> bool {
         matches!(
             self.0,
             Kind::Jobs
                 | Kind::Scheduler(SchedulerBenchmark::Replay)
-                | Kind::Service(service::ServiceWorkload { while_proving: true, .. })
+                | Kind::Service(service::ServiceWorkload { meanwhile: Meanwhile::Proving | Meanwhile::Flooding, .. })
         )
     }
 

@@ -6,6 +6,7 @@ mod cpu_test;
 mod data_root;
 mod error;
 mod file;
+mod flood;
 mod gpu_profile;
 mod jobs;
 mod peers;

@@ -2,7 +2,7 @@
 
 use proofhouse_proto::v1::verify_service_client::VerifyServiceClient;
 use proofhouse_proto::{Connection, v1};
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, Runtime};
 
 use super::error::{MeasureError, Result};
 use crate::results::{Group, Row, Scope, Time};
@@ -17,6 +17,10 @@ pub struct TargetServer {
     pub connections: Vec<Connection>,
     /// The runtime of the connections.
     pub runtime: Handle,
+    /// One connection for each sender of a flood.
+    pub flood_connections: Vec<Connection>,
+    /// Their runtime, which is their own so that they hold up no other caller here.
+    pub flood_runtime: Runtime,
     /// A fixed rate in checks a second, which makes every workload an open loop.
     pub rate: Option<u32>,
     /// The checks to send for each workload, in place of what the size of the run gives.

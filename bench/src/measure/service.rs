@@ -16,12 +16,12 @@ use tonic::Code;
 
 use super::checks::{self, is_forged};
 use super::error::{MeasureError, Result, ensure_correct};
-use super::jobs;
 use super::server::TargetServer;
 use super::setup::BenchSetup;
 use super::timing::{RUNS, RunTime, summarize};
 use super::traffic::{Source, Traffic};
 use super::verdicts::{HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
+use super::{flood, jobs};
 use crate::results::{Latency, Row};
 
 /// An open loop holds at most this many requests. Later ones wait, and their latency shows it.
@@ -38,8 +38,16 @@ pub struct ServiceWorkload {
     /// The requests of one run, for each core, in a standard run.
     requests: usize,
     pacing: Pacing,
-    /// Whether the server is kept busy with proofs meanwhile.
-    pub while_proving: bool,
+    pub meanwhile: Meanwhile,
+}
+
+/// What else keeps the server busy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meanwhile {
+    Nothing,
+    Proving,
+    /// Eight senders of the largest requests.
+    Flooding,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +66,7 @@ const SETTLEMENTS: ServiceWorkload = ServiceWorkload {
     batch: 256,
     requests: 8,
     pacing: Pacing::Closed(2),
-    while_proving: false,
+    meanwhile: Meanwhile::Nothing,
 };
 const DUALS: ServiceWorkload = ServiceWorkload {
     name: "dual",
@@ -71,7 +79,7 @@ const DUALS: ServiceWorkload = ServiceWorkload {
 const LATENCY: ServiceWorkload =
     ServiceWorkload { name: "dual-latency", batch: 1, requests: 256, pacing: Pacing::Open(1000), ..DUALS };
 
-pub static WORKLOADS: [ServiceWorkload; 7] = [
+pub static WORKLOADS: [ServiceWorkload; 8] = [
     SETTLEMENTS,
     ServiceWorkload {
         name: "storage",
@@ -91,7 +99,8 @@ pub static WORKLOADS: [ServiceWorkload; 7] = [
     DUALS,
     ServiceWorkload { name: "dual-alone", batch: 1, requests: 512, pacing: Pacing::Closed(32), ..DUALS },
     LATENCY,
-    ServiceWorkload { name: "dual-latency-proving", while_proving: true, ..LATENCY },
+    ServiceWorkload { name: "dual-latency-proving", meanwhile: Meanwhile::Proving, ..LATENCY },
+    ServiceWorkload { name: "dual-latency-flooded", meanwhile: Meanwhile::Flooding, ..LATENCY },
 ];
 
 /// The latencies of checks, in microseconds.
@@ -125,7 +134,11 @@ impl ServiceWorkload {
             }
         };
         let mut runs = || (0..=RUNS).map(&mut run).collect::<Result<Vec<_>>>();
-        let run_times = if self.while_proving { jobs::while_proving(setup, server, runs) } else { runs() }?;
+        let run_times = match self.meanwhile {
+            Meanwhile::Nothing => runs(),
+            Meanwhile::Proving => jobs::while_proving(setup, server, runs),
+            Meanwhile::Flooding => flood::while_flooding(server, runs),
+        }?;
         let from_devices = server.device_results(self.kernel.0)?.saturating_sub(before);
         Ok(Row {
             workload: self.name.into(),

@@ -1,6 +1,10 @@
 //! A client that a validator can drop in: one check in, one verdict out.
 
+mod backoff;
+mod connection;
 mod error;
+mod follow;
+mod servers;
 mod token;
 
 use std::borrow::Borrow;
@@ -9,19 +13,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proofhouse_verifier::{Check, RefusalKind, Verdict};
-use prost::Message;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Status};
 
+pub use self::connection::Connection;
 pub use self::error::ClientError;
-pub use self::token::{Connection, Token};
-use crate::MESSAGE_BYTES;
+pub use self::follow::{JobChanges, Subscription};
+pub use self::servers::{Servers, is_outage};
+pub use self::token::Token;
 use crate::v1::verify_service_client::VerifyServiceClient;
 use crate::v1::{self, VerifyRequest};
+use crate::{MESSAGE_BYTES, PROXIED_BYTES};
 
 /// A request is answered only when all its checks are, so its size and cost are capped. A long chain is sent alone.
-const REQUEST_BYTES: usize = 1 << 20;
+const REQUEST_BYTES: usize = PROXIED_BYTES;
 const REQUEST_HASHES: u64 = 1 << 19;
 const REQUESTS_IN_FLIGHT: usize = 64;
 /// The most checks that wait for a request. Further callers wait for space in the queue.
@@ -30,7 +36,7 @@ const QUEUE: usize = 4096;
 /// Asks a Proofhouse server for verdicts.
 ///
 /// Checks that are submitted at the same time, from any clones, share requests, and several requests can be in flight.
-/// If the connection is lost, the next request reconnects.
+/// If a server is out of reach, its requests go to the next, and a later request reconnects.
 ///
 /// A service that is down, slow or overloaded gives [`Verdict::Refused`], never [`Verdict::Invalid`].
 #[derive(Clone, Debug)]
@@ -65,29 +71,26 @@ impl Client {
     /// An endpoint tuned for this service, from `http://host:port`, `https://host:port` or just `host:port`. TLS trusts
     /// the system's certificates, unless the endpoint is then given its own.
     pub fn endpoint(url: &str) -> Result<Endpoint, tonic::transport::Error> {
-        let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-        Ok(Endpoint::new(url)?
-            .connect_timeout(Duration::from_secs(5))
-            .http2_keep_alive_interval(Duration::from_secs(10))
-            .keep_alive_timeout(Duration::from_secs(20))
-            .initial_stream_window_size(16 << 20)
-            .initial_connection_window_size(32 << 20))
+        servers::endpoint(url)
     }
 
-    /// A client of the service at `url`, which need not be up yet. Call it inside a Tokio runtime.
-    pub fn new(url: &str, options: ClientOptions) -> Result<Self, ClientError> {
-        let endpoint = Self::endpoint(url)?;
-        options.token.allow(&endpoint)?;
-        Ok(Self::over(endpoint.connect_lazy(), options))
+    /// A client of the service at `url`, which need not be up yet, or of [several](Servers) with commas between. Call it inside a
+    /// Tokio runtime.
+    pub fn new(url: &str, ClientOptions { token, timeout }: ClientOptions) -> Result<Self, ClientError> {
+        let endpoints = Servers::endpoints(url)?;
+        endpoints.iter().try_for_each(|endpoint| token.allow(endpoint))?;
+        Ok(Self::of(Servers::new(endpoints.iter().map(|endpoint| token.clone().on(endpoint.connect_lazy()))), timeout))
     }
 
     /// A client over a channel of the caller's own. Call it inside a Tokio runtime.
     pub fn over(channel: Channel, ClientOptions { token, timeout }: ClientOptions) -> Self {
+        Self::of(Servers::new([token.on(channel)]), timeout)
+    }
+
+    /// The same over several. The timeout is as in [`ClientOptions`].
+    pub fn of(servers: Servers, timeout: Duration) -> Self {
         let (queue, waiting) = mpsc::channel(QUEUE);
-        tokio::spawn(dispatch(
-            VerifyServiceClient::new(token.on(channel)).max_decoding_message_size(MESSAGE_BYTES),
-            waiting,
-        ));
+        tokio::spawn(dispatch(servers, waiting));
         Self { queue, timeout }
     }
 
@@ -122,7 +125,7 @@ impl Client {
 }
 
 /// Whenever a request may start, sends all the checks that are waiting. It does not delay to collect more.
-async fn dispatch(service: VerifyServiceClient<Connection>, mut queue: mpsc::Receiver<PendingCheck>) {
+async fn dispatch(servers: Servers, mut queue: mpsc::Receiver<PendingCheck>) {
     let in_flight = Arc::new(Semaphore::new(REQUESTS_IN_FLIGHT));
     let mut held = None;
     while let Ok(permit) = in_flight.clone().acquire_owned().await {
@@ -137,7 +140,7 @@ async fn dispatch(service: VerifyServiceClient<Connection>, mut queue: mpsc::Rec
             if waiting.reply.is_closed() {
                 continue;
             }
-            bytes += waiting.check.encoded_len();
+            bytes += prost::encoding::message::encoded_len(1, &waiting.check);
             hashes = hashes.saturating_add(waiting.hashes);
             if !batch.is_empty() && (bytes > REQUEST_BYTES || hashes > REQUEST_HASHES) {
                 held = Some(waiting);
@@ -145,26 +148,31 @@ async fn dispatch(service: VerifyServiceClient<Connection>, mut queue: mpsc::Rec
             }
             batch.push(waiting);
         }
-        let service = service.clone();
+        let servers = servers.clone();
         tokio::spawn(async move {
-            exchange(service, batch).await;
+            exchange(&servers, batch).await;
             drop(permit);
         });
     }
 }
 
-async fn exchange(mut service: VerifyServiceClient<Connection>, batch: Vec<PendingCheck>) {
-    let (checks, mut replies): (Vec<_>, Vec<_>) =
+async fn exchange(servers: &Servers, batch: Vec<PendingCheck>) {
+    let (mut checks, mut replies): (Vec<_>, Vec<_>) =
         batch.into_iter().map(|waiting| (waiting.check, waiting.reply)).unzip();
     let all_gone = async {
         for reply in &mut replies {
             reply.closed().await;
         }
     };
+    let verify = |connection| {
+        let checks = if servers.is_single() { std::mem::take(&mut checks) } else { checks.clone() };
+        let mut service = VerifyServiceClient::new(connection).max_decoding_message_size(MESSAGE_BYTES);
+        async move { service.verify(VerifyRequest { checks }).await }
+    };
     let response = tokio::select! {
         biased;
         () = all_gone => return,
-        response = service.verify(VerifyRequest { checks }) => response,
+        response = servers.call(verify) => response,
     };
     let verdicts = match response.map(|response| response.into_inner().verdicts) {
         Ok(verdicts) if verdicts.len() == replies.len() => verdicts.into_iter().map(Verdict::from).collect(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
-use proofhouse_proto::{Client, ClientOptions};
+use proofhouse_proto::Client;
 use proofhouse_verifier::{Check, Refusal, Verdict};
 
 use super::connect::Credentials;
@@ -14,9 +14,8 @@ use crate::cli::io::Progress;
 const MAX_IN_FLIGHT: usize = 2048;
 
 pub async fn check(url: &str, credentials: &Credentials, checks: &[Result<Check, Refusal>]) -> Result<Vec<Verdict>> {
-    let (channel, token) = credentials.connect(url).await?;
     // Keepalives detect a dead connection, so a long chain may take as long as it needs.
-    let client = Client::over(channel, ClientOptions { token, timeout: Duration::MAX });
+    let client = Client::of(credentials.connect(url).await?, Duration::MAX);
     let progress = Progress::counting("checking", checks.len() as u64);
     let verdict = async |check: &Result<Check, Refusal>| match check {
         Ok(check) => client.verify(check).await,

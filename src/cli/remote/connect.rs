@@ -2,21 +2,26 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use proofhouse_proto::v1::prove_service_client::ProveServiceClient;
-use proofhouse_proto::{Client, Connection, Token};
+use proofhouse_proto::{Servers, Token};
+use tokio::time::timeout;
 use tonic::Status;
-use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_client::HealthClient;
 
 use crate::cli::io::read_text;
-
-pub type Service = ProveServiceClient<Connection>;
+use crate::cli::printable;
 
 /// Where the token comes from if no file is given. No option takes it directly, since arguments show in process lists.
 const TOKEN_VARIABLE: &str = "PROOFHOUSE_TOKEN";
+
+/// How long a command that is under way waits for its server to come back.
+pub const PATIENCE: Duration = Duration::from_secs(300);
+/// For a connection with its TLS handshake.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How a client and a server authenticate each other.
 #[derive(Default, clap::Args)]
@@ -39,7 +44,7 @@ pub struct Credentials {
 /// The options of a command that always talks to a server.
 #[derive(clap::Args)]
 pub struct Server {
-    /// The server's URL
+    /// The server's URL. Several that share a database take commas
     #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
     server: String,
     #[command(flatten)]
@@ -47,8 +52,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn prove_service(&self) -> Result<Service> {
-        self.credentials.prove_service(&self.server).await
+    pub async fn connect(&self) -> Result<Servers> {
+        self.credentials.connect(&self.server).await
     }
 }
 
@@ -60,40 +65,35 @@ impl Credentials {
         Ok(())
     }
 
-    pub async fn connect(&self, url: &str) -> Result<(Channel, Token)> {
-        let mut endpoint =
-            Client::endpoint(url).with_context(|| format!("{url} is not a URL like http://127.0.0.1:7420"))?;
-        let is_encrypted = endpoint.uri().scheme_str() == Some("https");
-        ensure!(
-            is_encrypted || (self.ca.is_none() && self.key.is_none()),
-            "certificates need a URL that starts with https://"
-        );
-        if is_encrypted {
-            endpoint = endpoint.tls_config(self.tls_config()?).context("the certificates cannot be used")?;
-        }
+    /// Connects to the first of these servers that can be reached. The others are connected to when they are needed.
+    pub async fn connect(&self, urls: &str) -> Result<Servers> {
+        let endpoints =
+            Servers::endpoints(urls).with_context(|| format!("{urls} is not a URL like http://127.0.0.1:7420"))?;
         let token = self.token()?;
-        token.allow(&endpoint)?;
-        let channel = endpoint.connect().await.map_err(|error| {
-            let cause = anyhow!(error).root_cause().to_string();
-            let hint = if cause.contains("UnknownIssuer") { "; --ca takes the server's own certificate" } else { "" };
-            anyhow!("cannot reach {url}: {cause}{hint}")
-        })?;
-        // A TLS server accepts a plaintext connection, and drops it at the first call. That gives a status with a source,
-        // which a status that a server has sent never has.
-        if !is_encrypted
-            && let Err(status) = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await
-        {
-            ensure!(
-                status.source().is_none(),
-                "{url} closed the connection. If it has TLS, its URL starts with https://"
-            );
+        let endpoints =
+            endpoints.into_iter().map(|endpoint| self.secured(endpoint, &token)).collect::<Result<Vec<_>>>()?;
+        let mut errors = Vec::new();
+        for (index, (endpoint, url)) in endpoints.iter().zip(urls.split(',')).enumerate() {
+            match reach(endpoint, url.trim()).await {
+                Ok(channel) => {
+                    let others = endpoints[index + 1..].iter().chain(&endpoints[..index]).map(Endpoint::connect_lazy);
+                    return Ok(Servers::new(
+                        [channel].into_iter().chain(others).map(|channel| token.clone().on(channel)),
+                    ));
+                }
+                Err(error) => errors.push(error.to_string()),
+            }
         }
-        Ok((channel, token))
+        Err(anyhow!(errors.join("; ")))
     }
 
-    pub(super) async fn prove_service(&self, url: &str) -> Result<Service> {
-        let (channel, token) = self.connect(url).await?;
-        Ok(ProveServiceClient::new(token.on(channel)).max_decoding_message_size(usize::MAX))
+    fn secured(&self, endpoint: Endpoint, token: &Token) -> Result<Endpoint> {
+        if is_encrypted(&endpoint) {
+            return endpoint.tls_config(self.tls_config()?).context("the certificates cannot be used");
+        }
+        ensure!(self.ca.is_none() && self.key.is_none(), "certificates need a URL that starts with https://");
+        token.allow(&endpoint)?;
+        Ok(endpoint)
     }
 
     fn tls_config(&self) -> Result<ClientTlsConfig> {
@@ -117,6 +117,28 @@ impl Credentials {
     }
 }
 
+fn is_encrypted(endpoint: &Endpoint) -> bool {
+    endpoint.uri().scheme_str() == Some("https")
+}
+
+async fn reach(endpoint: &Endpoint, url: &str) -> Result<Channel> {
+    let channel =
+        timeout(CONNECT_TIMEOUT, endpoint.connect()).await.with_context(|| format!("{url} does not answer"))?;
+    let channel = channel.map_err(|error| {
+        let cause = anyhow!(error).root_cause().to_string();
+        let hint = if cause.contains("UnknownIssuer") { "; --ca takes the server's own certificate" } else { "" };
+        anyhow!("cannot reach {url}: {cause}{hint}")
+    })?;
+    // A TLS server accepts a plaintext connection, and drops it at the first call. That gives a status with a source, which a
+    // status that a server has sent never has.
+    if !is_encrypted(endpoint)
+        && let Err(status) = HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await
+    {
+        ensure!(status.source().is_none(), "{url} closed the connection. If it has TLS, its URL starts with https://");
+    }
+    Ok(channel)
+}
+
 fn read_certificates(path: &Path) -> Result<Certificate> {
     let text = read_text(path)?;
     ensure!(text.contains("-----BEGIN CERTIFICATE-----"), "{} holds no certificate in PEM", path.display());
@@ -124,5 +146,13 @@ fn read_certificates(path: &Path) -> Result<Certificate> {
 }
 
 pub fn server_error(status: Status) -> anyhow::Error {
-    anyhow!("the server answered {:?}: {}", status.code(), status.message())
+    let cause = std::iter::successors(status.source(), |&error| error.source()).last();
+    match cause {
+        Some(cause) => anyhow!("the server cannot be reached: {cause}"),
+        None => anyhow!("the server answered {:?}: {}", status.code(), status.message()),
+    }
+}
+
+pub fn log_outage(status: &Status) {
+    tracing::warn!("{}; trying again", printable(&server_error(status.clone()).to_string()));
 }

@@ -12,7 +12,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use proofhouse_batch::Services;
 use proofhouse_batch::jobs::JobError;
-use tokio::task::block_in_place;
 
 pub(super) use self::grpc_health::GrpcHealth;
 
@@ -54,16 +53,16 @@ async fn readyz(State(services): State<Arc<Services>>) -> Response {
 }
 
 async fn metrics(State(services): State<Arc<Services>>) -> Response {
-    let text = block_in_place(|| services.metrics_text());
+    let text = services.jobs.blocking(|_| services.metrics_text()).await;
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
 }
 
 async fn now(State(services): State<Arc<Services>>) -> Response {
-    json(block_in_place(|| status::now(&services)))
+    json(services.jobs.blocking(|_| status::now(&services)).await)
 }
 
 async fn job(State(services): State<Arc<Services>>, Path((client, id)): Path<(String, String)>) -> Response {
-    json(block_in_place(|| status::job(&services.jobs, &client, &id)))
+    json(services.jobs.blocking(|jobs| status::job(jobs, &client, &id)).await)
 }
 
 fn json(found: Result<serde_json::Value, JobError>) -> Response {

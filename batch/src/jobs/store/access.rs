@@ -1,13 +1,13 @@
 //! Whether a server with clients has ever used this data.
 
 use super::checksums::ACCESS;
-use super::database::Durability::Synced;
 use super::database::Store;
+use super::durability::Durability::Synced;
 use super::error::{Result, StoreError};
 
 impl Store {
     pub fn is_restricted(&self) -> Result<bool> {
-        let found = self.read(|connection| ACCESS.find(connection, "number = 1", [], |row| Ok(row.get("restricted")?)));
+        let found = self.read(|connection| ACCESS.find(connection, "number = 1", &[], |row| row.get("restricted")));
         found?.ok_or_else(|| StoreError::Damaged("the record of who may call".into()))
     }
 
@@ -15,6 +15,6 @@ impl Store {
         if self.is_restricted()? {
             return Ok(());
         }
-        self.write(Synced, |connection| ACCESS.update(connection, &1, "restricted = 1", &[]))
+        self.write(Synced, |connection| ACCESS.update(connection, &1_i64, "restricted = 1", &[]))
     }
 }

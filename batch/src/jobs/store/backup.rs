@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use rusqlite::OpenFlags;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Row};
 
 use super::checksums::{self, BUNDLES, JOBS, TABLES, printable};
 use super::error::{Result, StoreError};
 use super::file_names::{BACKUP_DRAFT, DATABASE, LOG};
 use super::folder::{self, Folder};
+use super::sql::{Connection, Row};
 use super::{bundles, parts, schema};
 use crate::jobs::record::EvidenceId;
 
@@ -41,15 +42,15 @@ pub fn back_up(from: &Path, to: &Path) -> Result<Backup> {
     let copy = folder::connect(&to.path.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let mut damage = Vec::from_iter(checksums::verify_structure(&copy, None).err());
     if (schema::WITH_CHECKSUMS..=schema::MIGRATIONS.len() as u32).contains(&schema::version(&copy)?) {
-        damage.extend(damaged_rows(&copy)?);
+        damage.extend(damaged_rows(Connection::Sqlite(&copy))?);
     }
     let count = |table| copy.query_one(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
     Ok(Backup { jobs: count("jobs")?, bundles: count("bundles")?, damage })
 }
 
-fn damaged_rows(connection: &Connection) -> Result<Vec<StoreError>> {
-    let verify_parts = |job: &Row<'_>| {
-        let Some(evidence) = job.get::<_, Option<EvidenceId>>("evidence")? else { return Ok(()) };
+fn damaged_rows(connection: Connection<'_>) -> Result<Vec<StoreError>> {
+    let verify_parts = |job: Row<'_>| {
+        let Some(evidence) = job.get::<Option<EvidenceId>>("evidence")? else { return Ok(()) };
         let what = format!(
             "the stored copy of the checks of job {} of client {}",
             printable(job, "id"),
@@ -60,7 +61,7 @@ fn damaged_rows(connection: &Connection) -> Result<Vec<StoreError>> {
     };
     let mut damage = Vec::new();
     for table in TABLES {
-        table.select_unverified(connection, "true", [], |row| {
+        table.select_unverified(connection, "true", &[], |row| {
             let verified = table.verify(row).and_then(|()| match table.name {
                 name if name == JOBS.name => verify_parts(row),
                 name if name == BUNDLES.name => bundles::read(connection, row).map(drop),

@@ -1,12 +1,12 @@
-//! Every row is read and changed through its [`Table`], which keeps and checks its checksum.
+//! Every row is read and changed through its [`Table`], which on SQLite keeps and checks its checksum. PostgreSQL has its own.
 //!
-//! Two large values are covered by a digest that such a row holds: a bundle's message by its `digest`, and a job's parts
-//! by its `fingerprint`.
+//! On both, two large values are covered by a digest that such a row holds: a bundle's message by its `digest`, and a job's
+//! parts by its `fingerprint`.
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Params, Row, ToSql, params_from_iter};
 
 use super::error::{Result, StoreError};
+use super::sql::{Connection, Row, ToColumn, Values};
 
 pub(super) struct Table {
     pub name: &'static str,
@@ -14,7 +14,7 @@ pub(super) struct Table {
     /// The checksum column and the columns that it covers.
     columns: &'static str,
     /// Names a row in an error.
-    describe: fn(&Row<'_>) -> String,
+    describe: fn(Row<'_>) -> String,
 }
 
 pub(super) const JOBS: Table = Table {
@@ -53,7 +53,7 @@ pub(super) const ACCESS: Table =
 pub(super) const TABLES: [Table; 6] = [JOBS, VERDICTS, DECISIONS, FEEDS, BUNDLES, ACCESS];
 
 /// A column's value, escaped and shortened for a log, since it may itself be damaged.
-pub(super) fn printable(row: &Row<'_>, column: &str) -> String {
+pub(super) fn printable(row: Row<'_>, column: &str) -> String {
     match row.get_ref(column) {
         Ok(ValueRef::Integer(number)) => number.to_string(),
         Ok(ValueRef::Text(text)) => text[..text.len().min(128)].escape_ascii().to_string(),
@@ -63,7 +63,7 @@ pub(super) fn printable(row: &Row<'_>, column: &str) -> String {
 
 /// A truncated BLAKE3 hash of each column's name, type, length and value. NULLs are skipped, so a migration can add a
 /// column without changing any checksum.
-fn checksum(row: &Row<'_>) -> Result<[u8; 16]> {
+fn checksum(row: &rusqlite::Row<'_>) -> Result<[u8; 16]> {
     let mut hasher = blake3::Hasher::new();
     for (index, column) in row.as_ref().column_names().enumerate() {
         let (kind, bytes) = match row.get_ref(index)? {
@@ -80,62 +80,74 @@ fn checksum(row: &Row<'_>) -> Result<[u8; 16]> {
 }
 
 impl Table {
-    pub fn verify(&self, row: &Row<'_>) -> Result<()> {
-        let is_intact = row.get_ref("checksum")? == ValueRef::Blob(&checksum(row)?);
-        if is_intact { Ok(()) } else { Err(StoreError::Damaged((self.describe)(row))) }
+    pub fn verify(&self, row: Row<'_>) -> Result<()> {
+        match row {
+            Row::Sqlite(own) if own.get_ref("checksum")? != ValueRef::Blob(&checksum(own)?) => {
+                Err(StoreError::Damaged((self.describe)(row)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Reads the rows that `condition` selects. `read` must call [`Self::verify`] itself, and so can skip a damaged row.
     pub fn select_unverified<T>(
         &self,
-        connection: &Connection,
+        connection: Connection<'_>,
         condition: &str,
-        values: impl Params,
-        read: impl FnMut(&Row<'_>) -> Result<T>,
+        values: Values<'_>,
+        read: impl FnMut(Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let query = format!("SELECT {} FROM {} WHERE {condition}", self.columns, self.name);
-        connection.prepare_cached(&query)?.query_and_then(values, read)?.collect()
+        connection.query(&format!("SELECT {} FROM {} WHERE {condition}", self.columns, self.name), values, read)
     }
 
     /// The one row that `condition` selects, if there is one.
     pub fn find<T>(
         &self,
-        connection: &Connection,
+        connection: Connection<'_>,
         condition: &str,
-        values: impl Params,
-        mut read: impl FnMut(&Row<'_>) -> Result<T>,
+        values: Values<'_>,
+        mut read: impl FnMut(Row<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let verified = |row: &Row<'_>| self.verify(row).and_then(|()| read(row));
+        let verified = |row: Row<'_>| self.verify(row).and_then(|()| read(row));
         Ok(self.select_unverified(connection, condition, values, verified)?.pop())
     }
 
+    /// Adds a row to a table whose keys are numbers, and returns its key.
+    pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<i64> {
+        let (Self { name, key, .. }, marks) = (self, vec!["?"; values.len()].join(", "));
+        let insert = format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {key}");
+        let key = connection.value(&insert, values)?.expect("it has inserted a row");
+        self.set_checksum(connection, &key).map(|()| key)
+    }
+
     /// Sets the checksum of a row that has just been written.
-    pub fn set_checksum(&self, connection: &Connection, key: &dyn ToSql) -> Result<()> {
-        let condition = format!("{} = ?", self.key);
-        let checksum = self.select_unverified(connection, &condition, [key], checksum)?.pop();
-        let update = format!("UPDATE {} SET checksum = ? WHERE {condition}", self.name);
-        connection.prepare_cached(&update)?.execute((checksum, key))?;
-        Ok(())
+    pub fn set_checksum(&self, connection: Connection<'_>, key: &dyn ToColumn) -> Result<()> {
+        let Connection::Sqlite(database) = connection else { return Ok(()) };
+        let Self { name, columns, key: column, .. } = self;
+        let mut select = database.prepare_cached(&format!("SELECT {columns} FROM {name} WHERE {column} = ?"))?;
+        let checksum = select.query_and_then([key.to_column()], checksum)?.next().transpose()?;
+        connection.execute(&format!("UPDATE {name} SET checksum = ? WHERE {column} = ?"), &[&checksum, key]).map(drop)
     }
 
     /// Changes one row. A damaged row is changed too, so that it blocks nothing, but its checksum stays wrong.
     pub fn update(
         &self,
-        connection: &Connection,
-        key: &dyn ToSql,
+        connection: Connection<'_>,
+        key: &dyn ToColumn,
         assignments: &str,
-        values: &[&dyn ToSql],
+        values: Values<'_>,
     ) -> Result<()> {
         let condition = format!("{} = ?", self.key);
-        let was_intact = self.select_unverified(connection, &condition, [key], |row| Ok(self.verify(row).is_ok()))?;
+        let was_intact = matches!(connection, Connection::Sqlite(_))
+            && self.select_unverified(connection, &condition, &[key], |row| Ok(self.verify(row).is_ok()))? == [true];
         let update = format!("UPDATE {} SET {assignments} WHERE {condition}", self.name);
-        connection.prepare_cached(&update)?.execute(params_from_iter(values.iter().chain([&key])))?;
-        if was_intact == [true] { self.set_checksum(connection, key) } else { Ok(()) }
+        connection.execute(&update, &[values, &[key]].concat())?;
+        if was_intact { self.set_checksum(connection, key) } else { Ok(()) }
     }
 }
 
 /// Runs SQLite's integrity check on one table or on all. A damaged page or index could hide a row.
-pub(super) fn verify_structure(connection: &Connection, table: Option<&Table>) -> Result<()> {
+pub(super) fn verify_structure(connection: &rusqlite::Connection, table: Option<&Table>) -> Result<()> {
     // rusqlite would panic at a column's name that is not UTF-8.
     connection
         .query_one("SELECT group_concat(sql) FROM sqlite_schema", [], |row| row.get::<_, String>(0))

@@ -1,23 +1,45 @@
-//! Conversions between values and SQLite's columns.
+//! Conversions between values and columns.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_verifier::{RefusalKind, Rejection, Verdict};
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Result, Row, ToSql};
-use serde::Serialize;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde::de::DeserializeOwned;
 
 use super::checksums::printable;
-use super::error::StoreError;
+use super::error::{Result, StoreError};
+use super::sql::{Row, ToColumn};
 use crate::jobs::record::{JobRecord, JobSize};
 use crate::jobs::types::{Job, JobSpec, Name, Published, State};
 use crate::schedule::{Kind, Work};
 
-impl ToSql for Name {
-    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
-        column.assign_transient_text(self.as_str())
+macro_rules! to_column {
+    ($($kind:ty),* => |$value:ident| $column:expr) => {$(
+        impl ToColumn for $kind {
+            fn to_column(&self) -> ValueRef<'_> {
+                let $value = self;
+                $column
+            }
+        }
+    )*};
+}
+
+to_column!(bool, u8, i32, u32 => |number| ValueRef::Integer((*number).into()));
+to_column!(u64, usize => |number| ValueRef::Integer((*number).try_into().unwrap_or(i64::MAX)));
+to_column!(i64 => |number| ValueRef::Integer(*number));
+to_column!(&str, String => |text| ValueRef::Text(text.as_bytes()));
+to_column!(Name => |name| ValueRef::Text(name.as_str().as_bytes()));
+to_column!(&[u8], Vec<u8>, [u8; 16], [u8; 32] => |bytes| ValueRef::Blob(&bytes[..]));
+to_column!(ValueRef<'_> => |value| *value);
+// Microseconds since 1970. An earlier time is stored as 0.
+to_column!(SystemTime => |time| {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    ValueRef::Integer(since.as_micros().try_into().unwrap_or(i64::MAX))
+});
+
+impl<T: ToColumn> ToColumn for Option<T> {
+    fn to_column(&self) -> ValueRef<'_> {
+        self.as_ref().map_or(ValueRef::Null, T::to_column)
     }
 }
 
@@ -27,15 +49,7 @@ impl FromSql for Name {
     }
 }
 
-/// Stored as microseconds since 1970. An earlier time is stored as 0.
 pub(super) struct Time(pub SystemTime);
-
-impl ToSql for Time {
-    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
-        let since = self.0.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        column.assign_int(i64::try_from(since.as_micros()).unwrap_or(i64::MAX))
-    }
-}
 
 impl FromSql for Time {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
@@ -44,23 +58,20 @@ impl FromSql for Time {
 }
 
 /// Stored in bincode as a list of `(code, reason)`. Code 0 is valid, 1 is invalid, and `2 + i` is `REFUSALS[i]`.
-pub(super) struct Verdicts(pub Arc<[Verdict]>);
+pub(super) struct Verdicts(pub Vec<Verdict>);
 
 const REFUSALS: [RefusalKind; 4] =
     [RefusalKind::Malformed, RefusalKind::Unsupported, RefusalKind::Limit, RefusalKind::Busy];
 
-impl ToSql for Verdicts {
-    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
-        let code = |verdict: &Verdict| match verdict {
-            Verdict::Valid => 0,
-            Verdict::Invalid(_) => 1,
-            Verdict::Refused(refusal) => 2 + REFUSALS.iter().take_while(|&&kind| kind != refusal.kind).count(),
-        };
-        let coded: Vec<_> = self.0.iter().map(|verdict| (code(verdict), verdict.reason())).collect();
-        column.assign_transient_blob(
-            bincode::serde::encode_to_vec(coded, bincode::config::standard()).expect("a vector takes any bytes"),
-        )
-    }
+/// Verdicts as they are stored.
+pub(in crate::jobs) fn encode_verdicts(verdicts: &[Verdict]) -> Vec<u8> {
+    let code = |verdict: &Verdict| match verdict {
+        Verdict::Valid => 0,
+        Verdict::Invalid(_) => 1,
+        Verdict::Refused(refusal) => 2 + REFUSALS.iter().take_while(|&&kind| kind != refusal.kind).count(),
+    };
+    let coded: Vec<_> = verdicts.iter().map(|verdict| (code(verdict), verdict.reason())).collect();
+    bincode::serde::encode_to_vec(coded, bincode::config::standard()).expect("a vector takes any bytes")
 }
 
 impl FromSql for Verdicts {
@@ -78,14 +89,6 @@ impl FromSql for Verdicts {
 
 pub(super) struct Json<T>(pub T);
 
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
-        let text =
-            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()));
-        column.assign_transient_text(&text?)
-    }
-}
-
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
@@ -98,39 +101,39 @@ pub(super) fn outcome(state: &State) -> (&'static str, Option<&str>) {
 }
 
 /// A row of `jobs`, without its verdicts. One that has not ended reads as queued.
-pub(super) fn job(row: &Row<'_>) -> Result<Job> {
-    let published = row.get::<_, Option<_>>("sequence")?.zip(row.get("first_claim")?);
-    let state = match row.get_ref("outcome")?.as_str_or_null()? {
+pub(super) fn job(row: Row<'_>) -> Result<Job> {
+    let published = row.get::<Option<_>>("sequence")?.zip(row.get("first_claim")?);
+    let state = match row.get::<Option<String>>("outcome")?.as_deref() {
         None => State::Queued,
         Some("done") => State::Done(published.map(|(sequence, first_claim)| Published { sequence, first_claim })),
         Some("cancelled") => State::Cancelled,
         Some("expired") => State::Expired,
         Some(_) => State::Failed(row.get("error")?),
     };
-    Ok(Job::new(row.get("client")?, row.get("id")?, row.get("feed")?, state))
+    Ok(Job::new(row.get("attempt")?, row.get("client")?, row.get("id")?, row.get("feed")?, state))
 }
 
 /// How a list shows a damaged row of `jobs`: as a failed job, with whichever of its names can be read.
-pub(super) fn damaged_job(row: &Row<'_>, damage: &StoreError) -> Job {
+pub(super) fn damaged_job(row: Row<'_>, damage: &StoreError) -> Job {
     let name = |column| Name::parse("a name", &printable(row, column)).or_else(|_| Name::parse("a name", "unreadable"));
     let [client, id, feed] = ["client", "id", "feed"].map(|column| name(column).expect("the last is a name"));
-    Job::new(client, id, feed, State::Failed(damage.to_string()))
+    Job::new(0, client, id, feed, State::Failed(damage.to_string()))
 }
 
 /// A row of `jobs` that has its evidence.
-pub(super) fn record(row: &Row<'_>) -> Result<JobRecord> {
+pub(super) fn record(row: Row<'_>) -> Result<JobRecord> {
     Ok(JobRecord {
         spec: JobSpec {
             client: row.get("client")?,
             id: row.get("id")?,
             feed: row.get("feed")?,
-            deadline: row.get::<_, Option<Time>>("deadline")?.map(|Time(deadline)| deadline),
+            deadline: row.get::<Option<Time>>("deadline")?.map(|Time(deadline)| deadline),
             priority: row.get("priority")?,
             exclusive: row.get("exclusive")?,
             private: row.get("private")?,
         },
         fingerprint: row.get("fingerprint")?,
-        arrived: row.get::<_, Time>("arrived")?.0,
+        arrived: row.get::<Time>("arrived")?.0,
         evidence: row.get("evidence")?,
         size: JobSize {
             bytes: row.get("bytes")?,

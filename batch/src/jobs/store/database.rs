@@ -1,151 +1,126 @@
-//! Opening and closing the database, and its transactions. The other files add each table's queries to [`Store`].
+//! The store, on either database, and its transactions. The other files add each table's queries to [`Store`].
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use rusqlite::{Connection, OpenFlags, Transaction};
+use parking_lot::Mutex;
 
-use super::checksums::{self, FEEDS, JOBS};
+use super::durability::Durability;
 use super::error::{Result, StoreError};
-use super::file_names::{BACKUP_DRAFT, DATABASE, LOG, NEW_DRAFT};
-use super::folder::{self, Folder};
-use super::{schema, space};
+use super::postgres::{Postgres, PostgresConfig};
+use super::sql::Connection;
+use super::sqlite::Sqlite;
 use crate::jobs::codec::Codec;
 
-/// A failed write counts as recent for this long, which is longer than the pause between two retries.
+/// A failure counts as recent for this long, which is longer than the pause between two retries.
 const RECENT_FAILURE: Duration = Duration::from_secs(5);
 
-pub(in crate::jobs) struct Store {
-    /// A separate connection, so that reads never wait for a sync. It is closed first: only the writer can checkpoint.
-    reader: Mutex<Option<Connection>>,
-    writer: Mutex<Option<Connection>>,
-    last_failed_write: Mutex<Option<Instant>>,
-    reclaimer: Mutex<space::SpaceReclaimer>,
-    folder: Folder,
-}
-
+/// Where jobs and feeds are kept.
 #[derive(Clone, Copy)]
-pub(super) enum Durability {
-    /// The write survives a loss of power, as do all earlier writes.
-    Synced,
-    /// The write survives a crash of the process.
-    Written,
+pub enum Location<'a> {
+    /// In a data directory, which is created if necessary. Only one server can use it.
+    Folder(&'a Path),
+    /// In PostgreSQL, which any number of servers can share.
+    Postgres(&'a PostgresConfig),
 }
 
-fn locked(connection: &Mutex<Option<Connection>>) -> Result<MappedMutexGuard<'_, Connection>> {
-    MutexGuard::try_map(connection.lock(), Option::as_mut).map_err(|_| StoreError::Closed)
+pub(in crate::jobs) struct Store {
+    pub(super) database: Database,
+    last_failure: Mutex<Option<Instant>>,
 }
 
-fn create(folder: &Folder, codec: &dyn Codec) -> Result<()> {
-    if folder.has(BACKUP_DRAFT)? {
-        return Err(StoreError::Incomplete("is not there, as the backup into this folder did not finish"));
-    }
-    if folder.has(LOG)? {
-        return Err(StoreError::Incomplete("is not there, though its -wal file is"));
-    }
-    folder.create_database(NEW_DRAFT, |draft| {
-        let mut connection = folder::connect(draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        connection
-            .execute_batch("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")?;
-        schema::upgrade(&mut connection, codec)
-    })
+pub(super) enum Database {
+    Sqlite(Box<Sqlite>),
+    Postgres(Box<Postgres>),
 }
 
 impl Store {
-    pub fn open(folder: &Path, codec: &dyn Codec) -> Result<Self> {
-        let folder = Folder::lock(folder)?;
-        if !folder.has(DATABASE)? {
-            create(&folder, codec)?;
-        }
-        let mut writer = folder::open_database(&folder.path)?;
-        writer.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
-             PRAGMA journal_size_limit = 67108864; PRAGMA cell_size_check = ON",
-        )?;
-        // Every other row is reached from these two tables, so its loss shows when it is looked up.
-        for table in [&JOBS, &FEEDS] {
-            checksums::verify_structure(&writer, Some(table))?;
-        }
-        if (schema::version(&writer)? as usize) < schema::MIGRATIONS.len() {
-            tracing::info!("upgrading the data directory, which reads all of it; this may be interrupted");
-            folder.make_private();
-        }
-        schema::upgrade(&mut writer, codec)?;
-        let reader = folder::connect(&folder.path.join(DATABASE), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let store = Self {
-            reader: Some(reader).into(),
-            writer: Some(writer).into(),
-            last_failed_write: Mutex::default(),
-            reclaimer: Mutex::default(),
-            folder,
+    pub fn open(location: Location<'_>, codec: &dyn Codec) -> Result<Self> {
+        let database = match location {
+            Location::Folder(folder) => Database::Sqlite(Sqlite::open(folder, codec)?.into()),
+            Location::Postgres(config) => Database::Postgres(Postgres::open(config)?.into()),
         };
-        // Do any pending rewrite now, before calls could be blocked by it. If it fails, the next cleanup logs the error.
-        _ = store.reclaim_space();
-        Ok(store)
+        Ok(Self { database, last_failure: Mutex::default() })
     }
 
-    /// Checkpoints the log into the database file, and closes it. Threads that still hold the store then get errors.
+    /// Whether other servers may change it.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.database, Database::Postgres(_))
+    }
+
+    /// Threads that still hold the store then get errors.
     pub fn close(&self) -> Result<()> {
-        drop(self.reader.lock().take());
-        let Some(writer) = self.writer.lock().take() else { return Ok(()) };
-        if space::checkpoint(&writer)? {
-            tracing::warn!("{LOG} holds changes until the backup or other program that reads the database ends");
+        match &self.database {
+            Database::Sqlite(database) => database.close(),
+            Database::Postgres(database) => {
+                database.close();
+                Ok(())
+            }
         }
-        Ok(())
     }
 
-    /// Makes a change in one transaction.
+    /// Makes a change in one transaction. No other change, of any server, runs at the same time.
     pub(super) fn write<T>(
         &self,
         durability: Durability,
-        change: impl FnOnce(&Transaction<'_>) -> Result<T>,
+        change: impl FnOnce(Connection<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut writer = locked(&self.writer)?;
-        let synchronous = match durability {
-            Durability::Synced => "FULL",
-            Durability::Written => "NORMAL",
+        let written = match &self.database {
+            Database::Sqlite(database) => database.write(durability, |own| change(Connection::Sqlite(own))),
+            Database::Postgres(database) => database.write(durability, |own| change(Connection::Postgres(own))),
         };
-        writer.pragma_update(None, "synchronous", synchronous)?;
-        let written = writer.transaction().map_err(StoreError::from).and_then(|transaction| {
-            let result = change(&transaction)?;
-            transaction.commit()?;
-            Ok(result)
-        });
-        // One damaged row does not stop other writes.
-        if written.as_ref().is_err_and(|error| !matches!(error, StoreError::Damaged(_))) {
-            *self.last_failed_write.lock() = Some(Instant::now());
+        // These are about one job, and do not stop other writes.
+        written.map_err(|error| match error {
+            StoreError::Damaged(_) | StoreError::Stale | StoreError::UploadLost => error,
+            _ => self.failed(error),
+        })
+    }
+
+    fn failed(&self, error: StoreError) -> StoreError {
+        *self.last_failure.lock() = Some(Instant::now());
+        error
+    }
+
+    /// Runs `query`, which must fail as damaged if a row that another refers to is missing.
+    pub(super) fn read<T>(&self, query: impl Fn(Connection<'_>) -> Result<T>) -> Result<T> {
+        // A snapshot takes two more round trips, and matters only if a change falls between two of the query's statements.
+        if let Database::Postgres(database) = &self.database {
+            match database.session().and_then(|session| query(Connection::Postgres(&session))) {
+                Err(StoreError::Damaged(_)) => {}
+                Err(error) if error.is_outage() => return Err(self.failed(error)),
+                found => return found,
+            }
         }
-        written
-    }
-
-    /// Fails if storing this many more bytes of evidence would use the disk's reserve.
-    pub(super) fn check_space(&self, bytes: usize) -> Result<()> {
-        let shortfall = space::shortfall(&self.folder.path, bytes)?;
-        if shortfall == 0 || shortfall <= self.read(space::free_bytes)? { Ok(()) } else { Err(StoreError::Full) }
-    }
-
-    /// Returns the space of deleted rows to the file system. Call it periodically.
-    pub fn reclaim_space(&self) -> Result<()> {
-        let writer = locked(&self.writer)?;
-        self.reclaimer.lock().run(&writer, &self.folder.path)
-    }
-
-    /// Whether the disk has space for a job, and no write has failed recently.
-    pub fn is_writable(&self) -> bool {
-        self.check_space(0).is_ok()
-            && self.last_failed_write.lock().is_none_or(|failed| failed.elapsed() > RECENT_FAILURE)
+        self.read_snapshot(query)
     }
 
     /// Runs `query` on one consistent snapshot.
-    pub(super) fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        query(&*locked(&self.reader)?.transaction()?)
+    pub(super) fn read_snapshot<T>(&self, query: impl FnOnce(Connection<'_>) -> Result<T>) -> Result<T> {
+        match &self.database {
+            Database::Sqlite(database) => database.read(|own| query(Connection::Sqlite(own))),
+            Database::Postgres(database) => database.read(|own| query(Connection::Postgres(own))),
+        }
     }
 
-    /// Makes the disk seem full, or not.
+    /// Fails if storing this many more bytes of evidence would use the reserve of a data directory's disk.
+    pub(super) fn check_space(&self, bytes: usize) -> Result<()> {
+        if let Database::Sqlite(database) = &self.database { database.check_space(bytes) } else { Ok(()) }
+    }
+
+    /// Returns the space of deleted rows to a data directory's file system. Call it periodically.
+    pub fn reclaim_space(&self) -> Result<()> {
+        if let Database::Sqlite(database) = &self.database { database.reclaim_space() } else { Ok(()) }
+    }
+
+    /// Whether there is space for a job, and the database has not failed recently.
+    pub fn is_writable(&self) -> bool {
+        self.check_space(0).is_ok() && self.last_failure.lock().is_none_or(|failed| failed.elapsed() > RECENT_FAILURE)
+    }
+
+    /// Makes a data directory's disk seem full, or not.
     #[cfg(test)]
     pub fn simulate_full_disk(&self, is_full: bool) {
-        let pages = if is_full { 1 } else { 1 << 30 };
-        locked(&self.writer).unwrap().pragma_update(None, "max_page_count", pages).unwrap();
+        let Database::Sqlite(database) = &self.database else { panic!("it is not a data directory") };
+        database.simulate_full_disk(is_full);
     }
 }

@@ -1,7 +1,9 @@
 //! The store's errors.
 
+use std::error::Error as _;
 use std::io;
 
+use postgres::error::SqlState;
 use rusqlite::ErrorCode;
 use thiserror::Error;
 
@@ -9,7 +11,7 @@ use super::file_names::DATABASE;
 
 pub(super) type Result<T> = std::result::Result<T, StoreError>;
 
-/// Why the data directory cannot be used.
+/// Why the database cannot be used.
 #[derive(Debug, Error)]
 #[expect(missing_docs, reason = "each variant's message says what it is")]
 pub enum StoreError {
@@ -27,12 +29,39 @@ pub enum StoreError {
     Incomplete(&'static str),
     #[error("the folder for the copy already has a database, which is never overwritten")]
     Occupied,
+    #[error("the database already has feeds, which are never overwritten")]
+    HasFeeds,
+    #[error("another server has changed the job meanwhile")]
+    Stale,
+    #[error("part of the upload was lost, so it must be sent again")]
+    UploadLost,
     #[error("it has been closed")]
     Closed,
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("SQLite reports: {0}")]
     Database(rusqlite::Error),
+    #[error("PostgreSQL: {0}")]
+    Postgres(String),
+}
+
+impl StoreError {
+    /// Whether it says nothing about any job, and may pass by itself.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+}
+
+impl From<postgres::Error> for StoreError {
+    fn from(error: postgres::Error) -> Self {
+        match error.as_db_error() {
+            Some(error) if *error.code() == SqlState::DISK_FULL => Self::Full,
+            // Another server has stored the same job, or judged it.
+            Some(error) if matches!(error.constraint(), Some("jobs_client_id_key" | "verdicts_pkey")) => Self::Stale,
+            Some(error) => Self::Postgres(error.message().into()),
+            None => Self::Postgres(error.source().map_or(error.to_string(), |cause| format!("{error}: {cause}"))),
+        }
+    }
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -1,14 +1,15 @@
 //! The schema and its migrations.
 
 use rusqlite::Connection;
-use rusqlite::types::Value;
+use rusqlite::types::{Value, ValueRef};
 
 use super::checksums::{BUNDLES, TABLES};
 use super::error::{Result, StoreError};
+use super::sql;
 use crate::jobs::codec::Codec;
 
 /// Entry `n` turns version `n` into version `n + 1`. A released entry is never changed.
-pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4, VERSION_5];
+pub(super) const MIGRATIONS: &[&str] = &[VERSION_1, VERSION_2, VERSION_3, VERSION_4, VERSION_5, VERSION_6];
 
 const VERSION_1: &str = "
     CREATE TABLE jobs (
@@ -80,6 +81,23 @@ const VERSION_5: &str = "
     ) STRICT;
 ";
 
+/// `servers` and `leases` have rows only where servers share the database.
+const VERSION_6: &str = "
+    DROP TRIGGER forget_decision;
+    DROP INDEX jobs_by_end;
+    CREATE INDEX jobs_by_end ON jobs (ended) WHERE ended IS NOT NULL;
+    CREATE INDEX jobs_unfinished ON jobs (attempt) WHERE ended IS NULL;
+    CREATE INDEX jobs_to_retry ON jobs (ended, attempt) WHERE evidence IS NOT NULL AND ended IS NOT NULL;
+    -- A server has a new number at each start. It is live until `expires`, and its `status` is JSON about its jobs.
+    CREATE TABLE servers (
+        number INTEGER PRIMARY KEY, expires INTEGER NOT NULL, has_workers INTEGER NOT NULL DEFAULT 0, status TEXT
+    ) STRICT;
+    CREATE TABLE leases (feed TEXT PRIMARY KEY, server INTEGER NOT NULL) STRICT;
+";
+
+/// The first version that PostgreSQL has. Every later migration must suit both databases.
+pub(super) const SHARED_SINCE: u32 = 6;
+
 /// The first version in which every row has its checksum.
 pub(super) const WITH_CHECKSUMS: u32 = 4;
 
@@ -96,6 +114,12 @@ pub(super) fn upgrade(connection: &mut Connection, codec: &dyn Codec) -> Result<
     migrate(connection, MIGRATIONS)
 }
 
+/// A new database in memory, of an earlier version or the latest.
+pub(super) fn empty(version: u32) -> Result<Connection> {
+    let mut connection = Connection::open_in_memory()?;
+    migrate(&mut connection, &MIGRATIONS[..version as usize]).map(|()| connection)
+}
+
 /// Uses small transactions, because a single one would need a log as large as the database.
 fn add_checksums(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
     for table in TABLES {
@@ -109,7 +133,7 @@ fn add_checksums(connection: &mut Connection, codec: &dyn Codec) -> Result<()> {
                 if is_bundles {
                     add_digest(&transaction, key, codec)?;
                 }
-                table.set_checksum(&transaction, key)?;
+                table.set_checksum(sql::Connection::Sqlite(&transaction), &ValueRef::from(key))?;
             }
             transaction.commit()?;
         }

@@ -1,0 +1,12 @@
+//! What is PostgreSQL's own: connecting, its dialect, and transactions among several servers.
+
+mod config;
+mod pool;
+mod schema;
+mod session;
+
+pub use self::config::PostgresConfig;
+pub(crate) use self::pool::Listener;
+pub(super) use self::pool::{NOW, Postgres};
+pub(super) use self::schema::copy_tables;
+pub(super) use self::session::{Session, Value};

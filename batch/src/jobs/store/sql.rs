@@ -1,0 +1,90 @@
+//! One way to run a statement on either database. Statements are in the SQL that both accept, with SQLite's `?` for a value.
+
+use rusqlite::params_from_iter;
+use rusqlite::types::{FromSql, ValueRef};
+
+use super::error::Result;
+use super::postgres::{self, Session};
+
+/// What a column can be set to.
+pub(super) trait ToColumn {
+    fn to_column(&self) -> ValueRef<'_>;
+}
+
+/// The values of a statement's `?`s.
+pub(super) type Values<'a> = &'a [&'a dyn ToColumn];
+
+#[derive(Clone, Copy)]
+pub(super) enum Connection<'a> {
+    Sqlite(&'a rusqlite::Connection),
+    Postgres(&'a Session),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Row<'a> {
+    Sqlite(&'a rusqlite::Row<'a>),
+    Postgres(&'a ::postgres::Row),
+}
+
+impl Connection<'_> {
+    /// Returns how many rows it changed.
+    pub fn execute(self, statement: &str, values: Values<'_>) -> Result<u64> {
+        let values = values.iter().map(|value| value.to_column());
+        match self {
+            Self::Sqlite(database) => Ok(database.prepare_cached(statement)?.execute(params_from_iter(values))? as u64),
+            Self::Postgres(session) => session.execute(statement, values),
+        }
+    }
+
+    pub fn query<T>(
+        self,
+        statement: &str,
+        values: Values<'_>,
+        mut read: impl FnMut(Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let values = values.iter().map(|value| value.to_column());
+        match self {
+            Self::Sqlite(database) => {
+                let mut statement = database.prepare_cached(statement)?;
+                statement.query_and_then(params_from_iter(values), |row| read(Row::Sqlite(row)))?.collect()
+            }
+            Self::Postgres(session) => {
+                session.query(statement, values)?.iter().map(|row| read(Row::Postgres(row))).collect()
+            }
+        }
+    }
+
+    /// The first column of each row.
+    pub fn column<T: FromSql>(self, statement: &str, values: Values<'_>) -> Result<Vec<T>> {
+        self.query(statement, values, |row| converted(row.at(0)?))
+    }
+
+    /// The same of a statement that gives at most one row.
+    pub fn value<T: FromSql>(self, statement: &str, values: Values<'_>) -> Result<Option<T>> {
+        Ok(self.column(statement, values)?.pop())
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn at(self, index: usize) -> Result<ValueRef<'a>> {
+        match self {
+            Self::Sqlite(row) => Ok(row.get_ref(index)?),
+            Self::Postgres(row) => Ok(row.try_get::<_, postgres::Value<'_>>(index)?.0),
+        }
+    }
+
+    pub fn get_ref(self, column: &str) -> Result<ValueRef<'a>> {
+        match self {
+            Self::Sqlite(row) => Ok(row.get_ref(column)?),
+            Self::Postgres(row) => Ok(row.try_get::<_, postgres::Value<'_>>(column)?.0),
+        }
+    }
+
+    pub fn get<T: FromSql>(self, column: &str) -> Result<T> {
+        converted(self.get_ref(column)?)
+    }
+}
+
+fn converted<T: FromSql>(value: ValueRef<'_>) -> Result<T> {
+    Ok(T::column_result(value).map_err(rusqlite::Error::from)?)
+}
