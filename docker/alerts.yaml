@@ -57,3 +57,14 @@ groups:
         expr: proofhouse_device_quarantined == 1 or increase(proofhouse_device_faults_total[30m]) > 0
         labels: { severity: warning }
         annotations: { summary: "{{ $labels.device }} on {{ $labels.instance }} has faulted" }
+
+      - alert: ProofhouseDiskFills
+        expr: proofhouse_disk_free_bytes < 2^30 or predict_linear(proofhouse_disk_free_bytes[1h], 6 * 3600) < 0
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "The disk of {{ $labels.instance }} is nearly full, or will be within six hours" }
+
+      - alert: ProofhouseCertificateExpires
+        expr: proofhouse_certificate_expiry_seconds - time() < 30 * 86400
+        labels: { severity: warning }
+        annotations: { summary: "The certificate of {{ $labels.instance }} expires within 30 days; proofhouse certify renews it" }

@@ -18,11 +18,14 @@ x-server: &server
   restart: unless-stopped
 
 x-worker: &worker
-  command: [worker, --nats, "nats:4222", --nats-plaintext, --nats-token-file, /run/secrets/nats-token]
+  command: [worker, --nats, "nats:4222", --nats-plaintext, --nats-token-file, /run/secrets/nats-token,
+            --listen, "0.0.0.0:7420", --max-proving-bytes, "${WORKER_MEMORY:-2GiB}"]
   secrets: [nats-token]
   depends_on: [nats]
   networks: [cluster]
-  healthcheck: { disable: true }
+  healthcheck: { test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7420/readyz"] }
+  # It finishes its leaf first.
+  stop_grace_period: 1m
   restart: unless-stopped
 
 services:

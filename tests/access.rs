@@ -40,13 +40,15 @@ async fn every_call_needs_a_known_token_with_its_right() {
     let services = files.iter().flat_map(|file| &file.service);
     let calls: Vec<_> =
         services.flat_map(|service| service.method.iter().map(|method| (service.name(), method.name()))).collect();
-    assert_eq!(calls.len(), 18);
+    assert_eq!(calls.len(), 20);
     for (service, method) in calls {
         let allowed: &[_] = match (service, method) {
             ("VerifyService" | "DataService", _) => &["verify"],
             ("StreamService", _) => &["streams"],
             (_, "SubmitJob" | "UploadJob") => &["submit"],
             _ if method.contains("Job") => &["submit", "administer"],
+            (_, "ListFeeds") => &["subscribe", "administer"],
+            (_, "ListWorkers") => &["monitor", "administer"],
             (_, "GetBundle") => &["subscribe", "submit"],
             _ => &["subscribe"],
         };
@@ -161,7 +163,7 @@ fn over_tls_a_client_has_its_own_feeds_and_sees_its_own_jobs() {
 fn a_certificate_is_made_anew_only_once_the_old_one_is_deleted() {
     let folder = Folder::new();
     folder.run("grant a --hosts old.example").ok();
-    folder.run("grant b --hosts 127.0.0.1").fails(2, "first delete proofhouse.crt and proofhouse.key");
+    folder.run("grant b --hosts 127.0.0.1").fails(2, "renew it with `certify`");
     ["proofhouse.crt", "proofhouse.key"]
         .iter()
         .for_each(|name| std::fs::remove_file(folder.0.path().join(name)).unwrap());

@@ -113,11 +113,12 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
         name: "liar".into(),
         hardware: String::new(),
         threads: 64,
+        slowness: 1.0,
         memory: 1 << 30,
         lease: Duration::from_secs(600),
     };
     let mut offers = nats.client.subscribe(NatsConnection::offers("liar")).await.unwrap();
-    let heartbeat = Heartbeat { worker: liar, task: None };
+    let heartbeat = Heartbeat { worker: liar, task: None, is_draining: false };
     let send_heartbeats = async {
         loop {
             nats.client.publish(NatsConnection::HEARTBEATS, encode(&heartbeat).into()).await.unwrap();
@@ -145,7 +146,8 @@ async fn a_workers_bad_proof_is_never_published_and_gets_it_flagged() {
         _ = futures_util::future::join(send_heartbeats, lie) => {}
         () = see_it_flagged => {}
     }
-    let farewell = Heartbeat { worker: WorkerInfo { lease: Duration::ZERO, ..heartbeat.worker }, task: None };
+    let farewell =
+        Heartbeat { worker: WorkerInfo { lease: Duration::ZERO, ..heartbeat.worker }, task: None, is_draining: false };
     nats.client.publish(NatsConnection::HEARTBEATS, encode(&farewell).into()).await.unwrap();
     let _honest = cluster.worker();
     cluster.audit().await;

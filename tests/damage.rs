@@ -94,9 +94,9 @@ async fn a_damaged_record_is_named_and_the_rest_is_served() {
         folder.write("checks", serde_json::to_string(&v1::Check::from(&Workload::new(2).chain(3))).unwrap());
         let server = folder.serve(&[]);
         let run = |command| folder.run_on(&server, command);
-        run(command).fails(2, &format!("DataLoss: the server's data directory cannot be used: {named}"));
+        run(command).fails(2, &format!("DataLoss: the server's database cannot be used: {named}"));
         let listed = run("job list").ok();
-        assert!(listed.lines().count() == 3 && listed.contains("is damaged") == statement.contains("jobs"), "{listed}");
+        assert!(listed.lines().count() == 4 && listed.contains("is damaged") == statement.contains("jobs"), "{listed}");
         run("prove checks --out bundle --feed b").ok();
     }
 }
@@ -105,9 +105,10 @@ async fn a_damaged_record_is_named_and_the_rest_is_served() {
 async fn a_backup_finds_a_change_in_any_column() {
     let intact = stored().await;
     intact.run("backup --data-dir data --out copy").ok();
-    // A piece is verified when it is used, and proved again if it is damaged.
+    // A piece is verified when it is used, and proved again if it is damaged. A wrong forecast is corrected by the next job.
+    // Only PostgreSQL has rows for servers and leases.
     let query = "SELECT tables.name, columns.name, columns.type FROM sqlite_schema tables, pragma_table_info(tables.name) columns
-        WHERE tables.type = 'table' AND tables.name NOT IN ('sqlite_sequence', 'pieces')";
+        WHERE tables.type = 'table' AND tables.name NOT IN ('sqlite_sequence', 'pieces', 'forecasts', 'servers', 'leases')";
     let columns: Vec<(String, String, String)> =
         intact.database().prepare(query).unwrap().query_map([], |row| row.try_into()).unwrap().flatten().collect();
     assert!(columns.len() > 50);

@@ -36,7 +36,7 @@ fn a_feed_is_fetched_and_followed_from_where_its_folder_ends() {
 
     on(&server, "feed follow elsewhere --out shard").fails(2, "not of that feed");
     (0..3).for_each(|seed| drop(prove(&other, seed)));
-    follow(&other).fails(2, "FailedPrecondition");
+    follow(&other).fails(2, "the server lacks your bundles from 1 on");
 }
 
 #[test]

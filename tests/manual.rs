@@ -18,9 +18,6 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// These build, install, or need a GPU or another machine.
 const NOT_RUN: [&str; 5] = ["cargo", ".ci/run", "hardware/gpu-check", "ssh", "scp"];
 
-/// What stands in for the reader's own hosts and files.
-const STAND_INS: [(&str, &str); 2] = [("prover.example", "127.0.0.1"), ("/srv/deals", "deals")];
-
 const DATABASE: &str = "postgres://proofhouse@database.example/proofhouse";
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -74,15 +71,11 @@ impl Reader {
         for name in ["hardware", "proto"] {
             std::os::unix::fs::symlink(Path::new(ROOT).join(name), folder.0.path().join(name)).unwrap();
         }
-        fs::create_dir(folder.0.path().join("deals")).unwrap();
-        folder.write("deals/file", [7; 20_000]);
-        let root = &folder.run("store add deals --store scratch --json").json()[0]["root"];
-        folder.write("due.jsonl", format!(r#"{{"deal_id": "{}", "root": {root}}}"#, "a1".repeat(32)));
         Self { workers: Vec::new(), server: None, nats: None, postgres: None, folder }
     }
 
     fn localized(&mut self, text: &str) -> String {
-        let mut text = STAND_INS.iter().fold(text.to_owned(), |text, (theirs, ours)| text.replace(theirs, ours));
+        let mut text = text.replace("prover.example", "127.0.0.1");
         if let Some(nats) = &self.nats {
             text = text.replace(":4222", &format!(":{}", nats.port));
         }
@@ -131,7 +124,7 @@ impl Reader {
             ["proofhouse", "bench", option, ..] if option.starts_with("--") && !words.contains(&"--only") => {
                 self.run("sh", &format!("{command} --only chain-alone --backend portable"));
             }
-            ["proofhouse" | "(umask", ..] => self.run("sh", &command),
+            ["proofhouse" | "(umask" | "mkdir", ..] => self.run("sh", &command),
             [program, ..] => {
                 unless_missing(program, Command::new(program).arg("--help").output())?;
                 self.run("sh", &command);
@@ -167,13 +160,19 @@ fn every_command_works() {
 }
 
 #[test]
-fn the_python_example_works() {
+fn the_python_examples_work() {
     let imported = Command::new("python3").args(["-c", "import grpc, grpc_tools"]).output();
     let imported = imported.and_then(|it| it.status.success().then_some(()).ok_or(std::io::ErrorKind::NotFound.into()));
     let Some(()) = unless_missing("python3 with grpcio-tools", imported) else { return };
     let page = manual_page("api.md");
     let mut reader = Reader::new();
     let script = reader.localized(blocks(&page, "python")[0]);
+    reader.run("python3", &script);
+
+    reader.follow("proofhouse grant validator-1 --hosts prover.example --out validator-1.token");
+    reader.follow("proofhouse serve --data-dir data");
+    let plain = script.lines().find(|line| line.contains("insecure_channel")).unwrap();
+    let script = script.replace(plain, &reader.localized(blocks(&page, "python")[1]));
     reader.run("python3", &script);
 }
 

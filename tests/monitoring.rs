@@ -49,7 +49,7 @@ async fn a_job_shows_its_progress_its_finish_and_why_it_was_chosen() {
     assert!(long.progress < 1.0 && SystemTime::try_from(long.estimated_finish.unwrap()).unwrap() > started);
     let run = |command: &str| Folder::new().run(&format!("job {command} --server {}", server.address));
     assert!(run("show poor").ok().contains("s left"));
-    assert!(run("explain poor").ok().contains("no decision"));
+    assert!(run("explain poor").ok().contains("waiting    behind job long on worker local/cpu"));
     run("explain unknown").fails(2, "no job");
 
     finish_the_others(&mut service).await;
@@ -95,9 +95,13 @@ async fn metrics_count_what_happened_and_have_all_that_the_dashboard_and_the_ale
     }
     assert!(!metrics.contains("poor") && metrics.ends_with("# EOF\n"));
 
-    // Those of devices have no samples here. `gpus.rs` sees them.
+    // Those of devices and of TLS have no samples here. `gpus.rs` and `operators.rs` see them.
     let asked = [include_str!("../docker/dashboard.json"), include_str!("../docker/alerts.yaml")];
-    for name in asked.into_iter().flat_map(metric_names).filter(|name| !name.starts_with("proofhouse_device_")) {
+    for name in asked
+        .into_iter()
+        .flat_map(metric_names)
+        .filter(|name| !name.contains("_device_") && !name.contains("_certificate_"))
+    {
         assert!(metric_names(&metrics).any(|found| found == name), "there is no {name}");
     }
 }
@@ -188,6 +192,10 @@ async fn the_status_page_shows_the_service_in_a_browser() {
         "<dt>Jobs waiting</dt><dd>2</dd>",
         ">local/cpu<",
         ">busy<",
+        r#"<td class="" title="sound"><span class="sound">"#,
+        "<dt>Sound workers</dt><dd>1</dd>",
+        "no failure in its last few pieces",
+        "Workers: local/cpu.",
         ">poor-feed<",
         "<progress",
         "Sealed at",
@@ -195,6 +203,7 @@ async fn the_status_page_shows_the_service_in_a_browser() {
     ] {
         assert!(page.contains(text), "{text} is not in {page}");
     }
+    assert!(rendered(&format!("http://{}/#local/poor", server.address)).unwrap().contains("behind job long on worker"));
     finish_the_others(&mut service).await;
     let page = rendered(&format!("http://{}/#local/rich%2F1", server.address)).unwrap();
     for text in
@@ -220,6 +229,8 @@ fn a_browser_reaches_the_page_with_a_token_as_its_password_and_markup_stays_text
     let Some(page) = rendered(&format!("http://any:{}@{}/#local/waiting", token.trim(), server.address)) else {
         return;
     };
-    assert_eq!(page.matches("&lt;img src=x onerror=alert(1)&gt;</").count(), 2, "{page}");
+    for after in ["</td>", ". Claims"] {
+        assert!(page.contains(&format!("&lt;img src=x onerror=alert(1)&gt;{after}")), "{page}");
+    }
     assert!(!page.contains("><img"), "{page}");
 }

@@ -8,14 +8,14 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use h2::client::{ResponseFuture, SendRequest};
 use proofhouse_bench::Workload;
 use proofhouse_proto::v1::verify_service_client::VerifyServiceClient;
 use proofhouse_proto::v1::{self, JobState};
-use proofhouse_proto::{Client, DESCRIPTORS, MESSAGE_BYTES};
+use proofhouse_proto::{Client, DESCRIPTORS, MESSAGE_BYTES, Servers, Token};
 use proofhouse_verifier::Check;
 use proofhouse_verifier::rules::chain::ChainClaim;
 use prost::Message;
@@ -96,7 +96,10 @@ async fn status(response: ResponseFuture) -> Status {
         return status;
     }
     while let Some(bytes) = body.data().await {
-        body.flow_control().release_capacity(bytes.unwrap().len()).unwrap();
+        match bytes {
+            Ok(bytes) => body.flow_control().release_capacity(bytes.len()).unwrap(),
+            Err(reset) => return Status::from_error(reset.into()),
+        }
     }
     Status::from_header_map(&body.trailers().await.unwrap().unwrap()).unwrap()
 }
@@ -183,6 +186,15 @@ async fn replies_that_are_never_read_take_bounded_memory_and_give_way() {
     watch_until(&mut service(&server), "large", JobState::Done).await;
     let (before, raw) = (peak(&server), Raw::to(&server).await);
     let get = framed(&v1::GetBundleRequest { feed: String::new(), sequence: 1 }.encode_to_vec());
+    let narrow = Client::endpoint(&server.address).unwrap().initial_stream_window_size(1 << 16).connect_lazy();
+    let (servers, request) = (Servers::new([Token::default().on(narrow)]), v1::SubscribeRequest::default());
+    let mut subscription = servers.subscribe(request, Duration::MAX, |_| ());
+    // It is opened, and then not read for a while.
+    let mut first = Box::pin(subscription.next());
+    for _ in 0..3 {
+        assert!((&mut first).now_or_never().is_none());
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     let mut unread = Vec::new();
     for _ in 0..100 {
         unread.push(raw.start("ProveService/GetBundle", get.clone(), true).await);
@@ -193,8 +205,10 @@ async fn replies_that_are_never_read_take_bounded_memory_and_give_way() {
     println!("{before} MiB, and then {} MiB", peak(&server));
     assert!(peak(&server) <= before + 384);
     let ended = status(unread.swap_remove(0).0).await;
-    assert!(ended.code() == Code::ResourceExhausted && ended.message().contains("slow"), "{ended}");
+    assert!(ended.code() == Code::ResourceExhausted, "{ended}");
     assert!(server.get("/metrics").body.contains(r#"proofhouse_overload_total{limit="max-call-bytes"}"#));
+    drop(unread);
+    assert_eq!(first.await.unwrap().sequence, 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -42,6 +42,13 @@ fn provider() -> (Folder, Vec<Value>) {
     (folder, deals)
 }
 
+/// The rows of `store list` without their state, which must be "unchanged".
+fn listed(folder: &Folder) -> Vec<Value> {
+    let mut rows = folder.run("store list --json").json();
+    rows.iter_mut().for_each(|row| assert_eq!(row.as_object_mut().unwrap().remove("state").unwrap(), "unchanged"));
+    rows
+}
+
 fn path(folder: &Folder, name: &str) -> PathBuf {
     folder.0.path().join(name)
 }
@@ -52,7 +59,7 @@ fn files_become_deals_whose_round_is_answered_and_proved_here_or_on_a_server() {
     assert_eq!(Vec::from_iter(deals.iter().map(|deal| &deal["size"])), [1, 1, 1, 18, 74]);
     // The store is no part of a folder that holds it, and adding again changes nothing.
     assert_eq!(folder.run("store add . --json").json(), deals);
-    assert_eq!(folder.run("store list --json").json(), deals);
+    assert_eq!(listed(&folder), deals);
 
     folder.write("answers", folder.run(&format!("store answer {ROUND}")).out);
     assert_eq!(folder.run("check answers").out.matches(": valid").count(), 5);
@@ -73,7 +80,7 @@ fn files_become_deals_whose_round_is_answered_and_proved_here_or_on_a_server() {
     }
     assert_eq!(folder.run("store remove data/1 nothing").status, 2);
     assert_eq!(folder.run(&format!("store remove data/1 {}", deals[2]["deal_id"].as_str().unwrap())).status, 0);
-    assert_eq!(folder.run("store list --json").json(), [0, 3, 4].map(|deal| deals[deal].clone()));
+    assert_eq!(listed(&folder), [0, 3, 4].map(|deal| deals[deal].clone()));
     assert_eq!([folder.read("data/1"), folder.read("data/3")], [data(1, 100), data(3, 70_000)]);
 }
 
@@ -82,10 +89,7 @@ fn a_file_that_gets_its_id_is_still_one_deal_and_one_that_changes_is_two() {
     let ((folder, mut deals), id) = (new_provider(), "a1".repeat(32));
     folder.run(&format!("store add data/3 --id {id}")).ok();
     deals[3]["deal_id"] = json!(id);
-    assert_eq!(
-        [folder.run("store add data --json").json(), folder.run("store list --json").json()],
-        [deals.clone(), deals]
-    );
+    assert_eq!([folder.run("store add data --json").json(), listed(&folder)], [deals.clone(), deals]);
 
     folder.write("data/3", data(9, 70_000));
     assert!(folder.run("store add data/3").err.contains(&format!("changed since deal {id}")));
@@ -143,7 +147,7 @@ fn a_copy_does_not_take_the_deal_of_its_original() {
     folder.write("copy", data(3, 70_000));
     assert_eq!(folder.run("store add copy --json").json()[0]["root"], deals[3]["root"]);
     fs::remove_file(path(&folder, "copy")).unwrap();
-    assert_eq!(folder.run("store list --json").json(), deals);
+    assert_eq!(listed(&folder), deals);
 }
 
 /// While another process holds a lease on a file, Linux makes opening it wait, by default for 45 seconds.
@@ -301,4 +305,53 @@ fn a_version_1_index_opens() {
     folder.write("example", data(3, 70_000));
     assert_eq!(folder.run(&format!("store add example --id {id} --json")).json()[0]["root"], listed["root"]);
     assert!(folder.read(&format!("proofhouse-store/{id}.deal")).ends_with(&stored[stored.len() - 20 * 32..]));
+}
+
+#[test]
+fn one_claims_file_serves_proving_and_verifying() {
+    let (folder, _) = provider();
+    folder.write("claims", folder.run(&format!("store claims {ROUND}")).ok());
+    folder.run("store prove --deals claims --out bundle").ok();
+    assert_eq!(folder.run("verify bundle --claims claims").ok().matches("covered").count(), 5);
+    fs::remove_file(path(&folder, "data/3")).unwrap();
+    assert_eq!(folder.run("store prove --deals claims --out bundle --json").json()[0]["failed"][0]["deal_id"], id(3));
+}
+
+#[test]
+fn the_list_shows_what_is_missing_and_a_moved_folder_is_not_read() {
+    let (folder, _) = provider();
+    let states = || Vec::from_iter(folder.run("store list --json").json().iter().map(|deal| deal["state"].clone()));
+    fs::rename(path(&folder, "data"), path(&folder, "moved")).unwrap();
+    assert!(states() == ["missing"; 5] && folder.run("store list").ok().contains(", missing: "));
+
+    // Only reading it could show this change.
+    let time = path(&folder, "moved/4").metadata().unwrap().modified().unwrap();
+    folder.write("moved/4", data(9, 300_000));
+    File::options().write(true).open(path(&folder, "moved/4")).unwrap().set_modified(time).unwrap();
+    fs::remove_file(path(&folder, "moved/0")).unwrap();
+    folder.run("store move data moved").fails(1, "moved/4: moved");
+    folder.write("moved/1", [1]);
+    File::options().write(true).open(path(&folder, "moved/2")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(states(), ["missing", "changed", "touched", "unchanged", "unchanged"]);
+    folder.run("store scrub moved/2 moved/3").ok();
+}
+
+/// Opening the pipe would never end.
+#[cfg(unix)]
+#[test]
+fn adding_with_an_id_opens_no_other_deals_index() {
+    let (folder, _) = new_provider();
+    let pipe = path(&folder, &format!("proofhouse-store/{}.deal", id(9)));
+    assert!(Command::new("mkfifo").arg(pipe).status().unwrap().success());
+    folder.run(&format!("store add data/1 --id {}", id(1))).ok();
+}
+
+#[test]
+fn names_match_whole_parts_of_paths() {
+    let folder = Folder::new();
+    ["a", "a-b"].iter().for_each(|name| fs::create_dir(path(&folder, name)).unwrap());
+    (0..).zip(["a/1", "a/2", "a-b/1", "a.x", "b"]).for_each(|(seed, name)| folder.write(name, [seed]));
+    folder.run("store add a a-b a.x b").ok();
+    assert_eq!(folder.run("store remove a b").ok().lines().count(), 3);
+    assert!(folder.run("store list").ok().lines().all(|line| line.contains("a-b/1") || line.contains("a.x")));
 }

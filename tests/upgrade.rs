@@ -93,7 +93,7 @@ fn an_upgrade_that_is_killed_loses_nothing() {
         assert_whole(&folder);
     }
     versions.dedup();
-    assert_eq!(versions, [2, 3, 5], "each stage was to be killed");
+    assert_eq!(versions, [2, 3, 6], "each stage was to be killed");
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub mod simulation;
 pub mod tls;
 pub mod verdicts;
 
+pub use self::gauges::worker_metrics_text;
 pub use self::health::{HealthSampler, Sample};
 pub use self::limits::{Limits, Prechecked};
 pub use self::metrics::Refusals;

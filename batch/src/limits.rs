@@ -33,6 +33,8 @@ pub struct Limits {
     pub waiting_jobs: u64,
     /// Their checks.
     pub waiting_job_bytes: u64,
+    /// The data directory.
+    pub data_bytes: u64,
     /// Memory for proving.
     pub proving_bytes: u64,
 }
@@ -58,12 +60,17 @@ impl Limits {
             job_hashes: 1 << 32,
             waiting_jobs: 1 << 18,
             waiting_job_bytes: 16 << 30,
+            data_bytes: u64::MAX,
             proving_bytes: bytes / 2,
         }
     }
 
+    pub(crate) fn room_for_waiting_jobs(&self) -> u64 {
+        self.waiting_job_bytes.min(self.data_bytes / 2)
+    }
+
     /// Each limit, with the name of its option.
-    pub fn by_name(mut self) -> [(&'static str, u64); 13] {
+    pub fn by_name(mut self) -> [(&'static str, u64); 14] {
         self.fields().map(|(name, limit)| (name, *limit))
     }
 
@@ -72,7 +79,7 @@ impl Limits {
         self.fields().into_iter().find(|(known, _)| *known == name).map(|(_, limit)| limit)
     }
 
-    fn fields(&mut self) -> [(&'static str, &mut u64); 13] {
+    fn fields(&mut self) -> [(&'static str, &mut u64); 14] {
         [
             ("max-message-bytes", &mut self.message_bytes),
             ("max-call-bytes", &mut self.call_bytes),
@@ -86,6 +93,7 @@ impl Limits {
             ("max-job-hashes", &mut self.job_hashes),
             ("max-waiting-jobs", &mut self.waiting_jobs),
             ("max-waiting-job-bytes", &mut self.waiting_job_bytes),
+            ("max-data-bytes", &mut self.data_bytes),
             ("max-proving-bytes", &mut self.proving_bytes),
         ]
     }

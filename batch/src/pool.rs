@@ -34,14 +34,17 @@ impl BoundedPool {
         &self,
         work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send + 'static,
     ) -> Result<T, JoinError> {
-        let permit = self.permits.clone().acquire_owned().await.expect("the semaphore is never closed");
-        let pool = self.pool.clone();
-        let (caller, _dropped_with_the_future) = oneshot::channel::<()>();
-        let task = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            pool.install(|| work(&|| caller.is_closed()))
+        let Self { pool, permits } = self.clone();
+        let (mut caller, _dropped_with_the_future) = oneshot::channel::<()>();
+        // It queues in a task of its own. A permit that was handed to a future which no one polls would be lost to all.
+        let task = tokio::spawn(async move {
+            let permit = tokio::select! {
+                permit = permits.acquire_owned() => permit,
+                () = caller.closed() => return None,
+            };
+            Some(tokio::task::spawn_blocking(move || (pool.install(|| work(&|| caller.is_closed())), permit).0).await)
         });
-        task.await
+        task.await?.expect("its caller is still here")
     }
 }
 
@@ -54,5 +57,22 @@ fn lower_priority() {
     #[cfg(target_os = "linux")]
     if let Err(error) = rustix::process::nice(10) {
         tracing::warn!(%error, "cannot lower the priority of proving below that of verdicts");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_caller_that_is_no_longer_polled_keeps_no_thread() {
+        let (pool, (release, released)) =
+            (BoundedPool::new(foreground("test", 1).unwrap()), std::sync::mpsc::channel::<()>());
+        let (mut first, mut stalled) = (Box::pin(pool.run(move |_| released.recv())), Box::pin(pool.run(|_| ())));
+        assert!((&mut first).now_or_never().is_none() && (&mut stalled).now_or_never().is_none());
+        drop(release);
+        tokio::time::timeout(std::time::Duration::from_secs(60), pool.run(|_| ())).await.unwrap().unwrap();
     }
 }

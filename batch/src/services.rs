@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use prometheus_client::registry::Registry;
@@ -65,6 +66,8 @@ pub struct Services {
     pub health: HealthSampler,
     /// Counts the calls and connections that are turned away, by the limit.
     pub refusals: Refusals,
+    /// When its TLS certificate expires, in seconds since 1970. It is 0 if there is none.
+    pub certificate_expiry: AtomicU64,
     pub(crate) judge: Judge,
     /// The counters and histograms. Gauges are read at each scrape.
     pub(crate) registry: Registry,
@@ -103,7 +106,23 @@ impl Services {
         let bulk = fleet.bulk_engines().into_iter().map(|engine| judge.on(engine)).collect();
         let batcher = Batcher::new(judge.on(fleet.small_batch_engine()), threads, bulk, limits, metrics.clone())?;
         let health = block_in_place(|| HealthSampler::new(jobs.clone(), cluster.clone(), metrics, stopping));
-        Ok(Self { batcher: batcher.into(), jobs, cluster, fleet: fleet.clone(), health, refusals, judge, registry })
+        Ok(Self {
+            batcher: batcher.into(),
+            jobs,
+            cluster,
+            fleet: fleet.clone(),
+            health,
+            refusals,
+            certificate_expiry: 0.into(),
+            judge,
+            registry,
+        })
+    }
+
+    /// Applies other limits from now on, but for the memory for proving. It may block on the database.
+    pub fn set_limits(&self, limits: Limits) {
+        self.batcher.set_limits(limits);
+        self.jobs.set_limits(limits);
     }
 }
 

@@ -29,6 +29,9 @@ impl Hex {
     /// Reads hex as a `Vec<u8>`, or as an array of just the right length.
     pub fn parse<T: TryFrom<Vec<u8>>>(text: &str) -> Result<T, String> {
         let digits = text.trim();
+        if digits.starts_with("-----BEGIN") {
+            return Err("it is PEM; give the raw key in hex, which is the last bytes of its DER".into());
+        }
         let digits = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")).unwrap_or(digits);
         let bytes = hex::decode(digits).map_err(|error| match error {
             hex::FromHexError::InvalidHexCharacter { index, .. } => {
@@ -90,6 +93,7 @@ impl<'de> DeserializeAs<'de, i32> for SchemeName {
     fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
         let letters = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
         let wanted = letters(&String::deserialize(deserializer)?);
+        let wanted = wanted.strip_prefix("scheme").unwrap_or(&wanted);
         let known = Scheme::ALL.into_iter().find(|scheme| letters(scheme.name()) == wanted).map(scheme_number);
         known.ok_or_else(|| {
             D::Error::custom(format!("the scheme is none of {}", Scheme::ALL.map(Scheme::name).join(", ")))

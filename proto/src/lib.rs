@@ -13,6 +13,7 @@ mod decoding;
 pub mod files;
 pub mod forms;
 pub mod parts;
+mod protobuf_json;
 
 #[cfg(feature = "client")]
 pub use client::{Client, ClientError, ClientOptions, Connection, JobChanges, Servers, Subscription, Token, is_outage};

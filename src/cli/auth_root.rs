@@ -24,13 +24,14 @@ pub struct Args {
 /// A root is as good with invalid entries as without, so they do not change the exit status.
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
     let out = args.out.as_deref().map(NewFile::exclusive).transpose()?;
-    let entry = |files::Entry { line, value }| {
+    let entry = |entry: files::Entry<Check>| {
+        let (place, value) = (entry.place(), entry.value);
         let entry = value.and_then(|check| match check {
             Check::Signature(check) => AuthEntry::try_from(check),
             other => Err(RefusalKind::Malformed
                 .because(format!("a root holds signature checks, and this is a {} check", other.kind()))),
         });
-        entry.map(|entry| (line, entry)).map_err(|refusal| anyhow!("line {line}: {}", printable(&refusal.reason)))
+        entry.map(|entry| (place, entry)).map_err(|refusal| anyhow!("{place}: {}", printable(&refusal.reason)))
     };
     let (lines, entries): (Vec<_>, Vec<_>) =
         files::checks(&io::read(&args.file)?).into_iter().map(entry).collect::<Result<_>>()?;
@@ -41,15 +42,20 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
         out.write((serde_json::to_string(&v1::Check::from(&Check::AuthRoot(check)))? + "\n").as_bytes())?;
     }
 
-    let outcome = |(line, is_valid)| Row {
-        line,
+    let outcome = |(place, is_valid)| Row {
+        place,
+        bundle: None,
         outcome: if is_valid { "valid" } else { "invalid" },
         reason: "",
         status: Status::Valid,
     };
     let rows = lines.into_iter().zip(outcomes).map(outcome);
     if context.json {
-        let outcomes = Vec::from_iter(rows.map(|row| json!({ "line": row.line, "outcome": row.outcome })));
+        let outcomes = Vec::from_iter(rows.map(|row| {
+            let mut outcome = json!(row.place);
+            outcome["outcome"] = row.outcome.into();
+            outcome
+        }));
         print_json(&json!({ "root": root, "count": count, "outcomes": outcomes }))?;
     } else {
         print_rows(rows, false)?;

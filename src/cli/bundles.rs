@@ -1,6 +1,6 @@
 //! Reading and writing bundle files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use proofhouse_proto::v1::Bundle;
@@ -8,6 +8,8 @@ use proofhouse_verifier::Verdict;
 use prost::Message;
 
 use super::io::{self, NewFile};
+
+pub const EXTENSION: &str = "bundle";
 
 /// No bundle is this large. A larger file, such as a provider's data, is known not to be one without reading it.
 const MAX_BUNDLE_BYTES: u64 = 1 << 31;
@@ -47,6 +49,19 @@ fn decode(bytes: &[u8]) -> Result<Bundle> {
 
 pub fn read(path: &Path) -> Result<Bundle> {
     decode(&io::read(path)?).with_context(|| format!("{} is not a bundle, or is cut short", path.display()))
+}
+
+/// The number in a name such as `7.bundle`.
+pub fn number(path: &Path) -> Option<u64> {
+    path.file_stem()?.to_str()?.parse().ok()
+}
+
+/// A folder's bundle files, by their numbers.
+pub fn in_folder(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    paths.sort_by_cached_key(|path| (number(path), path.clone()));
+    Ok(paths)
 }
 
 /// A file for a bundle. It may replace only another bundle, so that a mistyped path cannot destroy a stream's seed or a

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use proofhouse_batch::verdicts::judge_watched;
-use proofhouse_proto::files;
-use proofhouse_verifier::{Check, Judge, Refusal, Verdict};
+use proofhouse_proto::files::{self, Place};
+use proofhouse_verifier::{Check, Judge, Refusal, Scheme, Verdict};
 
 use super::io::{self, Progress};
 use super::report::{Row, print_rows};
@@ -15,20 +15,17 @@ use super::{Context, Status, limits, remote};
 pub struct Args {
     /// A checks file, or - for standard input
     file: PathBuf,
-    /// Ask this server for the verdicts. Its limits then apply
-    #[arg(long, value_name = "URL")]
-    server: Option<String>,
     #[command(flatten)]
-    credentials: remote::Credentials,
+    server: remote::OptionalServer,
     #[command(flatten)]
     limits: limits::Hashing,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Status> {
-    args.credentials.are_for(args.server.as_deref())?;
+    let server = args.server.chosen()?;
     let (lines, checks) = read_checks(&args.file)?;
-    let verdicts = match &args.server {
-        Some(url) => context.runtime()?.block_on(remote::check(url, &args.credentials, &checks))?,
+    let verdicts = match server {
+        Some(server) => context.runtime()?.block_on(remote::check(&server, &checks))?,
         None => {
             let limits = args.limits.limits();
             let prechecked: Vec<_> = checks.into_iter().map(|check| limits.precheck(check)).collect();
@@ -42,10 +39,33 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
 type Parsed = Result<Check, Refusal>;
 
 /// Each entry's line, and its check.
-pub fn read_checks(path: &Path) -> Result<(Vec<usize>, Vec<Parsed>)> {
+pub fn read_checks(path: &Path) -> Result<(Vec<Place>, Vec<Parsed>)> {
     let entries = files::checks(&io::read(path)?);
     ensure!(!entries.is_empty(), "{} has no checks", path.display());
-    Ok(entries.into_iter().map(|entry| (entry.line, entry.value)).unzip())
+    if let Some((place, bytes)) =
+        entries.iter().find_map(|entry| Some((entry.place(), key_in_der(entry.value.as_ref().ok()?)?)))
+    {
+        tracing::warn!(
+            "a key at {place} looks like DER, which the ledger rejects. The raw key is its last {bytes} bytes"
+        );
+    }
+    Ok(entries.into_iter().map(|entry| (entry.place(), entry.value)).unzip())
+}
+
+/// The length of the raw key, if a check has one that seems to be wrapped as X.509 does it.
+fn key_in_der(check: &Check) -> Option<usize> {
+    /// It starts a SEQUENCE.
+    const DER_TAG: u8 = 0x30;
+    let wrapped = |scheme: Scheme, key: &[u8]| {
+        Some(scheme.lengths().0).filter(|raw| (raw + 16..=raw + 24).contains(&key.len()) && key[0] == DER_TAG)
+    };
+    match check {
+        Check::Signature(check) => wrapped(check.claim.scheme, &check.claim.public_key),
+        Check::Authorization(check) => {
+            check.claim.policy.keys.iter().find_map(|key| wrapped(key.scheme.into(), &key.key))
+        }
+        _ => None,
+    }
 }
 
 pub fn total_hashes(prechecked: &[Result<(Check, u64), Verdict>]) -> u64 {

@@ -12,7 +12,6 @@ use proofhouse_proto::forms::Hex;
 use proofhouse_verifier::Digest;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_with::{DisplayFromStr, serde_as};
-use tokio_rustls::TlsAcceptor;
 
 use super::database::Database;
 use super::io;
@@ -67,6 +66,16 @@ pub struct Client {
     #[serde(serialize_with = "exact_size", skip_serializing_if = "Option::is_none")]
     pub quota: Option<ByteSize>,
     pub highest_priority: Option<u32>,
+    #[serde_as(as = "Option<DisplayFromStr>")]
+    pub expires: Option<humantime::Timestamp>,
+}
+
+impl Tls {
+    /// The files that are named after a configuration file, and are in its folder.
+    pub fn beside(config: &Path) -> Self {
+        let beside = |extension: &str| Path::new(config.file_name().unwrap_or_default()).with_extension(extension);
+        Self { certificate: beside("crt"), key: beside("key"), client_ca: None }
+    }
 }
 
 /// With a unit only if that takes no rounding.
@@ -157,18 +166,19 @@ impl Config {
                 feeds: feeds.transpose().with_context(|| key("feeds"))?,
                 quota: client.quota.map_or(u64::MAX, |quota| quota.0),
                 highest_priority: client.highest_priority.unwrap_or(1).max(1),
+                expires: client.expires.as_deref().copied(),
             };
             Ok((credential, caller.into()))
         };
         Ok(Clients { known: self.clients.iter().enumerate().map(known).collect::<Result<_>>()?, allow_anonymous })
     }
 
-    pub fn tls(&self) -> Result<Option<TlsAcceptor>> {
+    pub fn tls(&self) -> Result<Option<tls::Tls>> {
         let Some(Tls { certificate, key, client_ca }) = &self.tls else { return Ok(None) };
         let certificate = io::read_text(certificate).context("tls.certificate")?;
         let key = io::read_text(key).context("tls.key")?;
         let client_ca = client_ca.as_deref().map(io::read_text).transpose().context("tls.client-ca")?;
-        let acceptor = tls::acceptor(&certificate, &key, client_ca.as_deref());
-        acceptor.map(Some).context("tls: the certificate, key or client-ca cannot be used")
+        let loaded = tls::load(&certificate, &key, client_ca.as_deref());
+        loaded.map(Some).context("tls: the certificate, key or client-ca cannot be used")
     }
 }

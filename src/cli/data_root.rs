@@ -8,7 +8,7 @@ use proofhouse_proto::v1::data_service_client::DataServiceClient;
 use proofhouse_verifier::data::{self, DataSquare};
 use serde_json::json;
 
-use super::remote::{Credentials, server_error};
+use super::remote::{OptionalServer, Server, server_error};
 use super::report::{print, print_json};
 use super::{Context, Status, io};
 
@@ -16,19 +16,16 @@ use super::{Context, Status, io};
 pub struct Args {
     /// The Pulse's published body, or - for standard input
     file: PathBuf,
-    /// Ask this server for the root
-    #[arg(long, value_name = "URL")]
-    server: Option<String>,
     #[command(flatten)]
-    credentials: Credentials,
+    server: OptionalServer,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<Status> {
-    args.credentials.are_for(args.server.as_deref())?;
+    let server = args.server.chosen()?;
     let blob = io::read(&args.file)?;
     data::side(blob.len())?;
-    let v1::ComputeDataRootResponse { data_root, k, row_roots, column_roots } = match &args.server {
-        Some(url) => context.runtime()?.block_on(ask(url, &args.credentials, blob))?,
+    let v1::ComputeDataRootResponse { data_root, k, row_roots, column_roots } = match server {
+        Some(server) => context.runtime()?.block_on(ask(&server, blob))?,
         None => (&DataSquare::new(context.backend, &blob)?).into(),
     };
     if context.json {
@@ -43,10 +40,10 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
     Ok(Status::Valid)
 }
 
-async fn ask(url: &str, credentials: &Credentials, blob: Vec<u8>) -> Result<v1::ComputeDataRootResponse> {
+async fn ask(server: &Server, blob: Vec<u8>) -> Result<v1::ComputeDataRootResponse> {
     let ask = |connection| async {
         DataServiceClient::new(connection).compute_data_root(v1::ComputeDataRootRequest { blob: blob.clone() }).await
     };
-    let answer = credentials.connect(url).await?.call(ask).await;
+    let answer = server.connect().await?.call(ask).await;
     Ok(answer.map_err(server_error)?.into_inner())
 }

@@ -1,6 +1,7 @@
 //! `proofhouse grant`: a token for one more client, and with the first, a certificate for the server.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytesize::ByteSize;
@@ -9,11 +10,12 @@ use serde::Serialize;
 use serde_json::json;
 use zeroize::Zeroizing;
 
+use super::certify::{CertificateFiles, USUAL_LIFETIME};
 use super::config::{Client, Tls, USUAL_PATH};
 use super::config_edit::ConfigEdit;
 use super::io::NewFile;
 use super::report::{print, print_json};
-use super::{Context, Status};
+use super::{Context, Status, deadline};
 use crate::server::{Right, sha256};
 
 const USUAL_RIGHTS: [Right; 3] = [Right::Verify, Right::Submit, Right::Subscribe];
@@ -51,12 +53,15 @@ struct Limits {
     /// The highest priority that its jobs may have [default: 1]
     #[arg(long, value_name = "N")]
     highest_priority: Option<u32>,
+    /// When this token stops working, such as 2027-06-30T00:00:00Z, or after how long, such as 90d [default: never]
+    #[arg(long, value_name = "WHEN", value_parser = deadline::parse)]
+    expires: Option<SystemTime>,
 }
 
 #[derive(Serialize)]
 struct Addition {
     tls: Option<Tls>,
-    client: [Client; 1],
+    client: Vec<Client>,
 }
 
 fn name(text: &str) -> Result<String, JobError> {
@@ -89,6 +94,7 @@ impl Limits {
             quota: self.quota.or_else(|| earlier().flat_map(|it| it.quota).min()),
             // `None`, which stands for the lowest priority, is also the least `Option`.
             highest_priority: self.highest_priority.or_else(|| earlier().map(|it| it.highest_priority).min().flatten()),
+            expires: self.expires.map(Into::into),
             name,
         })
     }
@@ -107,13 +113,17 @@ pub fn run(Args { name, out, config: path, hosts, limits }: Args, context: &Cont
     let token = Zeroizing::new(format!("ph_{}", hex::encode(&secret[..])));
     let client = limits.client(name, &token, &config.clients)?;
     let granted = describe(&client);
-    let beside = |extension: &str| Path::new(path.file_name().unwrap_or_default()).with_extension(extension);
-    let usual = || Tls { certificate: beside("crt"), key: beside("key"), client_ca: None };
+    let usual = || Tls::beside(&path);
     let tls = (!hosts.is_empty() && config.tls.is_none()).then(usual);
-    edit.append(&toml::to_string(&Addition { tls, client: [client] })?)?;
+    edit.append(&toml::to_string(&Addition { tls, client: vec![client] })?)?;
 
     if !hosts.is_empty() {
-        certify(hosts, config.tls.unwrap_or_else(usual), path.parent().unwrap_or(Path::new("")))?;
+        let files = CertificateFiles::of(&config.tls.unwrap_or_else(usual), &path);
+        ensure!(
+            !files.certificate.exists(),
+            "there is a certificate already. Leave out --hosts, or renew it with `certify`"
+        );
+        files.issue(hosts, USUAL_LIFETIME)?;
     }
     edit.save()?;
     tracing::info!(
@@ -148,20 +158,4 @@ fn make_output_private() -> std::io::Result<()> {
     } else {
         Ok(())
     }
-}
-
-fn certify(hosts: Vec<String>, Tls { certificate, key, .. }: Tls, folder: &Path) -> Result<()> {
-    let (certificate, key) = (folder.join(certificate), folder.join(key));
-    ensure!(
-        !certificate.exists(),
-        "there is a certificate already. Leave out --hosts, or for a new one first delete {} and {}",
-        certificate.display(),
-        key.display()
-    );
-    let (key_file, certificate_file) = (NewFile::secret(&key)?, NewFile::exclusive(&certificate)?);
-    let made = rcgen::generate_simple_self_signed(hosts).context("--hosts takes names and IP addresses")?;
-    key_file.write(made.signing_key.serialize_pem().as_bytes())?;
-    certificate_file.write(made.cert.pem().as_bytes())?;
-    tracing::info!("clients trust the server with --ca {}", certificate.display());
-    Ok(())
 }

@@ -65,6 +65,9 @@ pub struct Serving {
     /// The checks of one job, and of all bundles being proved [default: 4GiB, or a quarter of the memory if that is less]
     #[arg(long, value_name = "SIZE")]
     max_job_bytes: Option<ByteSize>,
+    /// The data directory. Near it the oldest bundles are deleted, and at it jobs are refused [default: none]
+    #[arg(long, value_name = "SIZE")]
+    max_data_bytes: Option<ByteSize>,
     /// How many jobs may wait to be proved [default: 2^18]
     #[arg(long, value_name = "N")]
     max_waiting_jobs: Option<u64>,
@@ -116,6 +119,7 @@ impl Serving {
             connections: self.max_connections.unwrap_or(limits.connections),
             requests_per_second: self.max_requests_per_second.unwrap_or(limits.requests_per_second),
             waiting_jobs: self.max_waiting_jobs.unwrap_or(limits.waiting_jobs),
+            data_bytes: bytes(self.max_data_bytes, limits.data_bytes),
             request_hashes: self.max_request_hashes.unwrap_or(limits.request_hashes),
             waiting_verdict_bytes: bytes(self.max_waiting_verdict_bytes, limits.waiting_verdict_bytes),
             job_bytes: bytes(self.max_job_bytes, limits.job_bytes),

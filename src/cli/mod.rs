@@ -5,19 +5,21 @@ mod backup;
 mod bench;
 mod build_kernels;
 mod bundles;
+mod certify;
 mod check;
 mod config;
 mod config_edit;
 mod context;
+mod coverage;
 mod data_root;
 mod database;
 mod deadline;
 mod demo;
 mod doctor;
-mod explain;
 mod feed;
 mod gpu_check;
 mod grant;
+mod info;
 mod install;
 mod io;
 mod job;
@@ -34,6 +36,7 @@ mod serve;
 mod signals;
 mod store;
 mod stream;
+mod tokens;
 mod verify;
 mod worker;
 
@@ -65,25 +68,31 @@ enum Command {
     Demo,
     /// Run the gRPC service
     Serve(Box<serve::Args>),
-    /// Prove bundles for the servers of a cluster
+    /// Prove bundles for the servers of a cluster, or list a server's workers
     Worker(worker::Args),
     /// Make a token for a client of a server, and with --hosts the server's certificate
     Grant(grant::Args),
     /// Remove a client's tokens and certificates from a server's configuration
     Revoke(revoke::Args),
+    /// List the tokens and certificates in a server's configuration
+    Tokens(tokens::Args),
+    /// Make or renew the server's certificate
+    Certify(certify::Args),
+    /// Show a server's version, devices and limits
+    Info(remote::Server),
     /// Copy the data of a running or stopped server, and check the copy
     Backup(backup::Args),
     /// Copy a data directory into PostgreSQL, so that several servers can share it
     Migrate(migrate::Args),
-    /// List, show, watch, explain, cancel and retry a server's jobs
+    /// Submit, list, show, watch, explain, cancel and retry a server's jobs
     Job(job::Args),
-    /// Fetch or follow the bundles that a server has published
+    /// List a server's feeds, and fetch or follow their bundles
     Feed(feed::Args),
     /// Give each check in a file its verdict
     Check(check::Args),
     /// Prove a file's valid checks in one bundle, and list the others
     Prove(prove::Args),
-    /// Check a bundle, and show what it claims or whether it covers your own claims
+    /// Check bundles, and show what they claim or whether they cover your own claims
     Verify(verify::Args),
     /// Compute a Pulse's data root
     DataRoot(data_root::Args),
@@ -127,13 +136,16 @@ impl Cli {
             Command::Worker(args) => worker::run(args, context),
             Command::Grant(args) => grant::run(args, context),
             Command::Revoke(args) => revoke::run(args, context),
+            Command::Tokens(args) => tokens::run(&args, context),
+            Command::Certify(args) => certify::run(args, context),
+            Command::Info(server) => info::run(&server, context),
             Command::Backup(args) => backup::run(args, context),
             Command::Migrate(args) => migrate::run(args, context),
             Command::Job(args) => job::run(args, context),
             Command::Feed(args) => feed::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Prove(args) => prove::run(args, context),
-            Command::Verify(args) => verify::run(args, context),
+            Command::Verify(args) => verify::run(&args, context),
             Command::DataRoot(args) => data_root::run(&args, context),
             Command::AuthRoot(args) => auth_root::run(&args, context),
             Command::Stream(command) => stream::run(command, context),

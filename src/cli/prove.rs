@@ -35,13 +35,10 @@ pub struct Destination {
     /// Where to write the bundle. It may replace another bundle, but no other file
     #[arg(long, value_name = "BUNDLE")]
     pub out: PathBuf,
-    /// Prove on this server. Its limits then apply
-    #[arg(long, value_name = "URL")]
-    server: Option<String>,
     #[command(flatten)]
     job: remote::JobOptions,
     #[command(flatten)]
-    credentials: remote::Credentials,
+    server: remote::OptionalServer,
     #[command(flatten)]
     limits: limits::Proving,
 }
@@ -76,7 +73,10 @@ pub fn run(Args { file, destination }: Args, context: &Context) -> Result<Status
 
 impl Destination {
     pub fn file(&self) -> Result<NewFile> {
-        self.credentials.are_for(self.server.as_deref())?;
+        ensure!(
+            self.server.chosen()?.is_some() || !self.job.are_given(),
+            "--feed, --job-id and --priority need --server"
+        );
         bundles::new_file(&self.out)
     }
 
@@ -87,10 +87,8 @@ impl Destination {
         deadline: Option<SystemTime>,
         context: &Context,
     ) -> Result<ProofOutcome> {
-        match &self.server {
-            Some(url) => {
-                context.runtime()?.block_on(remote::prove(url, &self.credentials, &self.job, checks, deadline))
-            }
+        match self.server.chosen()? {
+            Some(server) => context.runtime()?.block_on(remote::prove(&server, &self.job, checks, deadline)),
             None => self.prove_locally(checks, deadline, context),
         }
     }

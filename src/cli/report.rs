@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::Result;
+use proofhouse_proto::files::Place;
 use proofhouse_verifier::Verdict;
 use serde::Serialize;
 
@@ -29,16 +30,20 @@ impl From<&Verdict> for Status {
 /// The result for one entry of a file.
 #[derive(Serialize)]
 pub struct Row<'a> {
-    pub line: usize,
+    #[serde(flatten)]
+    pub place: Place,
     pub outcome: &'static str,
     pub reason: &'a str,
+    /// The file of the bundle that covers it, where there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<&'a str>,
     #[serde(skip)]
     pub status: Status,
 }
 
 impl<'a> Row<'a> {
-    pub fn of((&line, verdict): (&usize, &'a Verdict)) -> Self {
-        Self { line, outcome: verdict.outcome(), reason: verdict.reason(), status: verdict.into() }
+    pub fn of((&place, verdict): (&Place, &'a Verdict)) -> Self {
+        Self { place, bundle: None, outcome: verdict.outcome(), reason: verdict.reason(), status: verdict.into() }
     }
 }
 
@@ -49,13 +54,30 @@ pub fn print_rows<'a>(rows: impl IntoIterator<Item = Row<'a>>, json: bool) -> Re
     for row in rows {
         match row.reason {
             _ if json => writeln!(out, "{}", serde_json::to_string(&row)?),
-            "" => writeln!(out, "line {}: {}", row.line, row.outcome),
-            reason => writeln!(out, "line {}: {}: {}", row.line, row.outcome, printable(reason)),
+            "" if let Some(bundle) = row.bundle => {
+                writeln!(out, "{}: {} by {}", row.place, row.outcome, printable(bundle))
+            }
+            "" => writeln!(out, "{}: {}", row.place, row.outcome),
+            reason => writeln!(out, "{}: {}: {}", row.place, row.outcome, printable(reason)),
         }?;
         worst = worst.max(row.status);
     }
     out.flush()?;
     Ok(worst)
+}
+
+/// Prints rows in aligned columns, under their headings.
+pub fn print_table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+    let rows = Vec::from_iter(
+        [headings.map(Into::into)].into_iter().chain(rows.into_iter().map(|row| row.map(|cell| printable(&cell)))),
+    );
+    let widths: [_; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row: &[String; N]| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        String::from_iter(row.iter().zip(widths).map(|(cell, width)| format!("{cell:0$}  ", width.min(256))))
+    };
+    rows.iter().try_for_each(|row| print(line(row).trim_end()))
 }
 
 /// Prints a line. Unlike `println!`, it does not panic on a closed pipe.

@@ -1,6 +1,6 @@
 //! `proofhouse serve`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use futures_util::{Stream, StreamExt};
@@ -13,12 +13,12 @@ use super::config::{Config, USUAL_PATH};
 use super::database::Database;
 use super::nats::Nats;
 use super::{Context, Status, limits, printable, signals};
-use crate::server::{Access, ListenerConfig, Server};
+use crate::server::{ListenerConfig, LiveSettings, Server};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A TOML file of settings, certificates and clients. Options override it, and SIGHUP applies a change of its
-    /// clients [default: proofhouse.toml, if it is there]
+    /// clients, certificate and limits [default: proofhouse.toml, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where to listen; port 0 picks a free one. Any but a loopback address needs TLS and clients [default: 127.0.0.1:7420]
@@ -50,12 +50,13 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let hangups = runtime.block_on(async { signals::hangups() })?;
     let mut config = Config::find(args.config.as_deref())?;
     config.allow_anonymous = args.allow_anonymous.then_some(true).or(config.allow_anonymous);
-    let limits = args.limits.over(config.limits(Limits::for_memory(machine::memory()))?);
     let (nats, proves_locally) =
         (args.nats.or(std::mem::take(&mut config.nats)), !args.no_local_proving && config.local_proving != Some(false));
     ensure!(proves_locally || nats.url.is_some(), "with no local proving there must be workers: give --nats");
     let database = args.database.or(std::mem::take(&mut config.database)).config()?;
-    let data_dir = if database.is_some() { PathBuf::new() } else { config.data_dir(args.data_dir)? };
+    let has_database = database.is_some();
+    let limits = limits(&args.limits, &config, has_database)?;
+    let data_dir = if has_database { PathBuf::new() } else { config.data_dir(args.data_dir)? };
     let (location, data) = match &database {
         Some(database) => (Location::Postgres(database), "PostgreSQL".into()),
         None => (Location::Folder(&data_dir), data_dir.display().to_string()),
@@ -71,7 +72,8 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
         let settings = Settings { fleet, threads, limits, location, retention, nats: link, proves_locally };
         let server = Server::bind(listener, settings).await?;
         tracing::info!(backend = %context.backend, threads, %data, tls, clients, "listening on {}", server.address()?);
-        tokio::spawn(reload_at_each(hangups, args.config.unwrap_or(USUAL_PATH.into()), server.access.clone()));
+        let path = args.config.unwrap_or(USUAL_PATH.into());
+        tokio::spawn(Reloader { path, options: args.limits, has_database, live: server.live.clone() }.run(hangups));
         server.run(stop).await
     });
     // A bundle's thread may still be waiting on its timers, which would panic if they were shut down. The exit ends both.
@@ -79,20 +81,45 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     served.map(|()| Status::Valid)
 }
 
-async fn reload_at_each(mut hangups: impl Stream<Item = ()> + Unpin, path: PathBuf, access: Access) {
-    while hangups.next().await.is_some() {
-        if let Err(error) = block_in_place(|| reload(&path, &access)) {
-            tracing::error!("SIGHUP: {}", printable(&format!("{error:#}")));
-        }
-    }
+fn limits(options: &limits::Serving, config: &Config, has_database: bool) -> Result<Limits> {
+    let limits = options.over(config.limits(Limits::for_memory(machine::memory()))?);
+    ensure!(
+        limits.data_bytes == u64::MAX || !has_database,
+        "max-data-bytes is for a data directory: with a database, set a retention"
+    );
+    Ok(limits)
 }
 
-fn reload(path: &Path, access: &Access) -> Result<()> {
-    // A pipe would now read as a file with no clients.
-    ensure!(path.is_file(), "the clients stay as they were: there is no file {}", path.display());
-    let clients = Config::read(path).and_then(|config| config.clients()).context("the clients stay as they were")?;
-    let count = clients.known.len();
-    access.replace(clients).context("the new clients apply, but the database cannot record that it has any")?;
-    tracing::info!(clients = count, config = %path.display(), "reloaded the clients; other settings need a restart");
-    Ok(())
+/// What it takes to read the configuration again.
+struct Reloader {
+    path: PathBuf,
+    options: limits::Serving,
+    has_database: bool,
+    live: LiveSettings,
+}
+
+impl Reloader {
+    async fn run(self, mut hangups: impl Stream<Item = ()> + Unpin) {
+        while hangups.next().await.is_some() {
+            if let Err(error) = block_in_place(|| self.reload()) {
+                tracing::error!("SIGHUP: {}", printable(&format!("{error:#}")));
+            }
+        }
+    }
+
+    fn reload(&self) -> Result<()> {
+        let read = || {
+            // A pipe would now read as a file with no clients.
+            ensure!(self.path.is_file(), "there is no file {}", self.path.display());
+            let config = Config::read(&self.path)?;
+            let (tls, limits) = (config.tls()?, limits(&self.options, &config, self.has_database)?);
+            self.live.allow(tls.as_ref(), &limits)?;
+            Ok((config.clients()?, tls, limits))
+        };
+        let (clients, tls, limits) = read().context("the clients, certificate and limits stay as they were")?;
+        let count = clients.known.len();
+        self.live.apply(clients, tls, limits)?;
+        tracing::info!(clients = count, config = %self.path.display(), "reloaded the clients, certificate and limits; other settings need a restart");
+        Ok(())
+    }
 }

@@ -1,34 +1,43 @@
 //! `proofhouse verify`.
 
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use proofhouse_proto::{files, v1};
+use anyhow::{Context as _, Result, ensure};
+use proofhouse_proto::v1;
 use proofhouse_verifier::proof::security::LEVEL;
-use proofhouse_verifier::{Check, Claim, Coverage, Verdict, VerifiedBundle};
+use proofhouse_verifier::{Claim, RefusalKind, Verdict, VerifiedBundle};
 use serde_json::json;
 
-use super::check::judge;
-use super::report::{Row, print, print_json, print_rows, printable};
+use super::coverage::OwnClaims;
+use super::report::{print, print_json, printable};
 use super::{Context, Status, bundles, io};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A bundle, or - for standard input
-    bundle: PathBuf,
-    /// A file of your own claims or checks. Each line is reported as covered by the bundle or not. A check counts as
+    /// Bundles, folders of .bundle files, or - for standard input
+    #[arg(required = true)]
+    bundles: Vec<PathBuf>,
+    /// A file of your own claims or checks. Each line is reported as covered by a bundle or not. A check counts as
     /// covered only if its own evidence is valid too
     #[arg(long, value_name = "FILE")]
     claims: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Status> {
-    let both_piped = io::is_stdin(&args.bundle) && args.claims.as_deref().is_some_and(io::is_stdin);
-    ensure!(!both_piped, "only one of the bundle and the claims can come from standard input");
-    match (bundles::read(&args.bundle)?.verify(), args.claims) {
+pub fn run(args: &Args, context: &Context) -> Result<Status> {
+    let piped = args.bundles.iter().chain(&args.claims).filter(|path| io::is_stdin(path));
+    ensure!(piped.count() <= 1, "only one of the bundle and the claims can come from standard input");
+    let path = match &args.bundles[..] {
+        [path] if !path.is_dir() => path,
+        _ => return verify_several(args, context),
+    };
+    match (bundles::read(path)?.verify(), &args.claims) {
         (Ok(bundle), None) => show(&bundle, context),
-        (Ok(bundle), Some(claims)) => show_coverage(&bundle, &claims, context),
+        (Ok(bundle), Some(claims)) => {
+            let mut claims = OwnClaims::read(claims)?;
+            claims.look_in(&bundle, None, context)?;
+            claims.print(|_| true, context)
+        }
         (Err(verdict), _) => {
             if context.json {
                 print_json(&json!({ "outcome": verdict.outcome(), "reason": verdict.reason() }))?;
@@ -38,6 +47,40 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
             Ok((&verdict).into())
         }
     }
+}
+
+/// One bad bundle does not keep the others from being verified.
+fn verify_several(args: &Args, context: &Context) -> Result<Status> {
+    let mut paths = Vec::new();
+    for path in &args.bundles {
+        let found = if path.is_dir() { bundles::in_folder(path) } else { Ok(vec![path.clone()]) };
+        paths.extend(found.with_context(|| format!("cannot list {}", path.display()))?);
+    }
+    ensure!(!paths.is_empty(), "there is no .bundle file in {}", args.bundles[0].display());
+    let (mut claims, mut status) = (args.claims.as_deref().map(OwnClaims::read).transpose()?, Status::Valid);
+    for path in paths {
+        let unreadable = |error| Verdict::Refused(RefusalKind::Malformed.because(format!("{error:#}")));
+        let (verified, name) =
+            (bundles::read(&path).map_err(unreadable).and_then(v1::Bundle::verify), path.display().to_string());
+        let (verdict, count) = match (verified, &mut claims) {
+            (Ok(bundle), Some(claims)) => {
+                claims.look_in(&bundle, Some(&name), context)?;
+                continue;
+            }
+            (Ok(bundle), None) => (Verdict::Valid, Some(bundle.claims().len())),
+            (Err(verdict), _) => (verdict, None),
+        };
+        status = status.max((&verdict).into());
+        if context.json {
+            print_json(
+                &json!({ "bundle": name, "outcome": verdict.outcome(), "reason": verdict.reason(), "claims": count }),
+            )?;
+        } else {
+            let detail = count.map_or(verdict.reason().into(), |count| format!("{count} claims"));
+            print(printable(&format!("{name}: {}: {detail}", verdict.outcome())))?;
+        }
+    }
+    Ok(status.max(claims.map_or(Ok(Status::Valid), |claims| claims.print(|_| true, context))?))
 }
 
 fn show(bundle: &VerifiedBundle, context: &Context) -> Result<Status> {
@@ -127,53 +170,4 @@ fn abbreviated(bytes: &[u8]) -> String {
         _ if bytes.is_empty() => "no bytes".into(),
         _ => hex::encode(bytes),
     }
-}
-
-fn show_coverage(bundle: &VerifiedBundle, path: &Path, context: &Context) -> Result<Status> {
-    let file = io::read(path)?;
-    let entries = files::claims(&file);
-    ensure!(!entries.is_empty(), "{} has no claims", path.display());
-    // An entry that the bundle says nothing about has no verdict.
-    let verdict = |entry: &files::Entry<Claim>| match entry.value.as_ref().map(|claim| bundle.covers(claim)) {
-        Ok(Coverage::Proved) => Some(Verdict::Valid),
-        Ok(Coverage::Unproved) => None,
-        Ok(Coverage::Rejected(rule)) => Some(Verdict::Invalid(rule)),
-        Err(refusal) => Some(Verdict::Refused(refusal.clone())),
-    };
-    let mut verdicts: Vec<_> = entries.iter().map(verdict).collect();
-    judge_evidence(&file, &mut verdicts, context)?;
-
-    let rows = entries.iter().zip(&verdicts).map(|(files::Entry { line, .. }, verdict)| match verdict {
-        Some(Verdict::Valid) => Row { line: *line, outcome: "covered", reason: "", status: Status::Valid },
-        Some(verdict) => Row::of((line, verdict)),
-        None => {
-            let reason = "the bundle does not cover this claim";
-            Row { line: *line, outcome: "unproved", reason, status: Status::Invalid }
-        }
-    });
-    print_rows(rows, context.json)
-}
-
-/// Gives each covered entry that is a check the verdict of its own evidence. A proof shows that some evidence for the
-/// claim is valid, but not that this evidence is.
-///
-/// No limit on hashes is needed: a prover has already done this much hashing for the claim.
-fn judge_evidence(file: &[u8], verdicts: &mut [Option<Verdict>], context: &Context) -> Result<()> {
-    let mut covered = Vec::new();
-    let mut prechecked = Vec::new();
-    for (entry, verdict) in files::objects::<v1::Check>(file).into_iter().zip(verdicts) {
-        // A bare claim does not read as a check.
-        let (Ok(check), Some(verdict @ Verdict::Valid)) = (entry.value, verdict) else { continue };
-        prechecked.push(match Check::try_from(check) {
-            // A chain has no evidence.
-            Ok(Check::Chain(_)) => continue,
-            Ok(check) => check.hashes().map(|hashes| (check, hashes)).map_err(Verdict::Invalid),
-            Err(refusal) => Err(Verdict::Refused(refusal)),
-        });
-        covered.push(verdict);
-    }
-    for (verdict, found) in covered.into_iter().zip(judge(&prechecked, context)?) {
-        *verdict = found;
-    }
-    Ok(())
 }

@@ -5,19 +5,30 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
-use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use proofhouse_batch::Limits;
-use proofhouse_batch::cluster::{LEAST_WORKER_BYTES, MAX_LEASE, WorkerInfo, run_worker};
+use proofhouse_batch::cluster::{Activity, LEAST_WORKER_BYTES, MAX_LEASE, Stopping, WorkerInfo, run_worker};
 use proofhouse_batch::jobs::{Name, ProofWorker, local_workers};
 use proofhouse_hardware::{Fleet, machine};
+use tokio::net::TcpListener;
+use tokio::sync::watch;
 
 use super::nats::Nats;
-use super::{Context, Status, limits, signals};
+use super::{Context, Status, info, limits, remote, signals};
 use crate::codec::Protobuf;
+use crate::server::monitor;
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Its name, which no other running worker may have [default: the machine's, and some random digits]
+    #[arg(long, value_parser = name)]
+    name: Option<String>,
+    /// Answer /readyz and /metrics here, over plain HTTP and to anyone
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
     /// How long a leaf or node stays with this worker if it falls silent, at most an hour
     #[arg(long, value_name = "SPAN", default_value = "15s")]
     lease: humantime::Duration,
@@ -27,41 +38,62 @@ pub struct Args {
     memory: limits::Memory,
 }
 
-pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Status> {
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List a server's workers, least healthy first
+    List(remote::Server),
+}
+
+/// Each of its workers adds a device to it.
+fn name(text: &str) -> Result<String> {
+    ensure!(text.len() <= 100, "it has over 100 characters");
+    Ok(Name::parse("it", text)?.to_string())
+}
+
+fn usual_name() -> String {
+    let host = machine::name();
+    let host = host.chars().filter(|c| c.is_ascii_alphanumeric() || ".-".contains(*c)).take(64);
+    format!("{}-{:.8}", String::from_iter(host), Name::random())
+}
+
+pub fn run(Args { command, name, listen, lease, nats, memory }: Args, context: &Context) -> Result<Status> {
+    if let Some(Command::List(server)) = command {
+        return info::list_workers(&server, context);
+    }
     ensure!((Duration::from_secs(1)..=MAX_LEASE).contains(&*lease), "--lease must be from 1s to 1h");
     let (bytes, runtime) = (memory.over(Limits::for_memory(machine::memory())).proving_bytes, context.runtime()?);
     // A worker has nothing to read again, but is often signalled along with its server.
     let _hangups = runtime.block_on(async { signals::hangups() })?;
-    let link = runtime.block_on(nats.connect())?.context("a worker needs --nats")?;
-    let (fleet, Context { threads, backend, .. }) = (context.fleet(u64::MAX)?, context);
-    let host: String =
-        machine::name().chars().filter(|c| c.is_ascii_alphanumeric() || ".-".contains(*c)).take(64).collect();
-    let mut workers = Vec::new();
-    for worker in local_workers(&format!("{host}-{:.8}", Name::random()), &fleet, *threads, bytes)? {
-        let (name, threads, memory) = (worker.status().name.to_string(), worker.threads(), worker.memory());
-        ensure!(
-            memory >= LEAST_WORKER_BYTES,
-            "a worker needs {} for proving, or that for each GPU, and has {}: raise --max-proving-bytes",
-            ByteSize(LEAST_WORKER_BYTES),
-            ByteSize(memory)
-        );
-        let gpu = fleet.reports().into_iter().find(|gpu| gpu.id == worker.device).map(|gpu| format!("; {}", gpu.name));
-        let hardware = format!("{}, {threads} threads, {backend}, {} for proving", machine::cpu(), ByteSize(memory));
-        let hardware = hardware + &gpu.unwrap_or_default();
-        workers.push((Arc::new(worker), WorkerInfo { name, hardware, threads, memory, lease: *lease }));
-    }
+    let nats = runtime.block_on(nats.connect())?.context("a worker needs --nats")?;
+    let fleet = context.fleet(u64::MAX)?;
+    let provers = local_workers(&name.unwrap_or_else(usual_name), &fleet, context.threads, bytes)?;
+    let (needed, found) = (ByteSize(LEAST_WORKER_BYTES), ByteSize(provers[0].memory()));
+    ensure!(
+        found >= needed,
+        "a worker needs {needed} for proving, or that for each GPU, and has {found}: raise --max-proving-bytes"
+    );
+
+    let (stopping, activity) = (watch::Sender::new(Stopping::No), Arc::<Activity>::default());
     runtime.block_on(async {
-        let (signalled, fleet) = (signals::stop()?, fleet.clone());
-        let stop = async move {
-            tokio::select! {
-                () = signalled => {}
-                () = until_a_device_is_lost(&fleet) => {}
-            }
-        };
-        let stop = stop.shared();
-        let workers = workers.into_iter().map(|(prover, worker)| {
-            tracing::info!(worker = worker.name, hardware = worker.hardware, "waiting for work");
-            run_worker(link.clone(), &Protobuf, prover, worker, stop.clone())
+        tokio::spawn(stop_when_asked(signals::stop()?, fleet.clone(), stopping.clone()));
+        if let Some(address) = listen {
+            let listener = TcpListener::bind(&address).await.with_context(|| format!("cannot listen on {address}"))?;
+            tracing::info!("listening on {}", listener.local_addr()?);
+            let (nats, fleet, activity) = (nats.clone(), fleet.clone(), activity.clone());
+            tokio::spawn(monitor::Workers { nats, fleet, activity, stopping: stopping.subscribe() }.serve(listener));
+        }
+        let workers = provers.into_iter().map(|prover| {
+            let (name, hardware, slowness) = (prover.status().name.to_string(), prover.hardware(), prover.slowness);
+            tracing::info!(worker = name, hardware, "waiting for work");
+            let worker = WorkerInfo {
+                name,
+                hardware,
+                threads: prover.threads(),
+                slowness,
+                memory: prover.memory(),
+                lease: *lease,
+            };
+            run_worker(nats.clone(), &Protobuf, Arc::new(prover), worker, activity.clone(), stopping.subscribe())
         });
         try_join_all(workers).await.map_err(|error| anyhow!("cannot use NATS: {error}"))
     })?;
@@ -70,6 +102,23 @@ pub fn run(Args { lease, nats, memory }: Args, context: &Context) -> Result<Stat
         Some(id) => bail!("{id} is lost to this process, so the worker stops: start it again"),
         None => Ok(Status::Valid),
     }
+}
+
+async fn stop_when_asked(signalled: impl Future<Output = ()>, fleet: Fleet, stopping: watch::Sender<Stopping>) {
+    let signalled_twice = async {
+        signalled.await;
+        let again = signals::stop();
+        tracing::info!("stopping after the pieces that are under way; a second signal stops at once");
+        stopping.send_replace(Stopping::AfterTask);
+        if let Ok(again) = again {
+            again.await;
+        }
+    };
+    tokio::select! {
+        () = signalled_twice => {}
+        () = until_a_device_is_lost(&fleet) => {}
+    }
+    stopping.send_replace(Stopping::Now);
 }
 
 fn lost_device(fleet: &Fleet) -> Option<String> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::{Duration, SystemTime};
 
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use proofhouse_batch::jobs::{JobService, Name, StoreError};
@@ -56,6 +57,8 @@ pub struct Caller {
     /// The most bytes of its jobs that may wait.
     pub quota: u64,
     pub highest_priority: u32,
+    /// When the credential stops working.
+    pub expires: Option<SystemTime>,
 }
 
 /// The clients of a server, as its operator lists them.
@@ -91,7 +94,11 @@ impl Caller {
     fn local() -> Self {
         let name = Name::parse("name", "local").expect("it is a name");
         let rights = <Right as clap::ValueEnum>::value_variants().into();
-        Self { name, rights, feeds: None, quota: u64::MAX, highest_priority: u32::MAX }
+        Self { name, rights, feeds: None, quota: u64::MAX, highest_priority: u32::MAX, expires: None }
+    }
+
+    fn time_left(&self) -> Duration {
+        self.expires.map_or(Duration::MAX, |expires| expires.duration_since(SystemTime::now()).unwrap_or_default())
     }
 
     pub fn allow_any(&self, rights: &[Right]) -> Result<(), Status> {
@@ -129,6 +136,12 @@ impl Clients {
             _ => Some(*known) == presented,
         };
         let found = self.known.iter().find(|(known, _)| is_presented(known)).map(|(_, caller)| caller.clone());
+        if let Some(caller) = found.as_ref().filter(|caller| caller.time_left().is_zero()) {
+            return Err(Status::unauthenticated(format!(
+                "this token or certificate of client {} has expired",
+                caller.name
+            )));
+        }
         found.ok_or_else(|| {
             Status::unauthenticated(
                 "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`. It learns of a new one \
@@ -182,7 +195,7 @@ impl Session {
     /// The caller as it is listed now.
     pub fn current(&self) -> Result<Arc<Caller>, Status> {
         let current = self.clients.borrow().identify(self.presented).ok().filter(|it| it.name == self.caller.name);
-        current.ok_or_else(|| Status::unauthenticated("this call's access has been revoked"))
+        current.ok_or_else(|| Status::unauthenticated("this call's access has been revoked, or has expired"))
     }
 
     /// Passes on a stream's items, but fails it as soon as `allow` no longer accepts the caller.
@@ -198,11 +211,18 @@ impl Session {
         })
     }
 
-    /// Resolves when a change to the clients leaves the caller unknown, or refused by `allow`.
+    /// Resolves when a change to the clients leaves the caller unknown or refused by `allow`, or when its credential expires.
     pub async fn revoked(mut self, allow: impl Fn(&Caller) -> Result<(), Status>) -> Status {
-        while self.clients.changed().await.is_ok() {
-            if let Err(refusal) = self.current().and_then(|caller| allow(&caller)) {
-                return refusal;
+        let mut caller = self.caller.clone();
+        loop {
+            let changed = match caller.expires {
+                Some(_) => tokio::time::timeout(caller.time_left(), self.clients.changed()).await.unwrap_or(Ok(())),
+                None => self.clients.changed().await,
+            };
+            match self.current().and_then(|current| allow(&current).map(|()| current)) {
+                _ if changed.is_err() => break,
+                Ok(current) => caller = current,
+                Err(refusal) => return refusal,
             }
         }
         std::future::pending().await

@@ -13,63 +13,76 @@ const SHORTAGE_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Allowance<Holder> {
     size: u32,
-    all: Arc<Semaphore>,
-    halves: Mutex<HashMap<Holder, Arc<Semaphore>>>,
+    all: Arc<Part>,
+    halves: Mutex<HashMap<Holder, Arc<Part>>>,
+}
+
+/// One holder's half, or the whole.
+struct Part {
+    size: u32,
+    permits: Arc<Semaphore>,
     shortage: Notify,
 }
 
-/// A part of an [`Allowance`], until it is dropped. It has the holder's permits, and everyone's.
+/// Some of an [`Allowance`], until it is dropped. It has the holder's permits, and everyone's.
 pub struct Share([OwnedSemaphorePermit; 2]);
+
+/// An amount that is too large for a part takes all of it.
+impl Part {
+    fn new(size: u32) -> Arc<Self> {
+        Self { size, permits: Semaphore::new(size as usize).into(), shortage: Notify::new() }.into()
+    }
+
+    fn try_take(&self, amount: u64) -> Option<OwnedSemaphorePermit> {
+        let taken = self.permits.clone().try_acquire_many_owned(amount.min(self.size.into()) as u32);
+        taken.inspect_err(|_| self.shortage.notify_waiters()).ok()
+    }
+
+    async fn take(&self, amount: u64) -> OwnedSemaphorePermit {
+        let mut taken = std::pin::pin!(self.permits.clone().acquire_many_owned(amount.min(self.size.into()) as u32));
+        loop {
+            match tokio::time::timeout(SHORTAGE_INTERVAL, &mut taken).await {
+                Ok(permits) => return permits.expect("it is never closed"),
+                Err(_) => self.shortage.notify_waiters(),
+            }
+        }
+    }
+}
 
 impl<Holder: Clone + Eq + Hash> Allowance<Holder> {
     pub fn new(size: u64) -> Self {
         let size = size.clamp(2, (u32::MAX >> 3).into()) as u32;
-        Self { size, all: Semaphore::new(size as usize).into(), halves: Mutex::default(), shortage: Notify::new() }
+        Self { size, all: Part::new(size), halves: Mutex::default() }
     }
 
-    /// The semaphores to take from, each with its count. An amount that is too large for one takes all of it.
-    fn parts(&self, holder: &Holder, amount: u64) -> [(Arc<Semaphore>, u32); 2] {
+    fn half(&self, holder: &Holder) -> Arc<Part> {
         let mut halves = self.halves.lock();
         if halves.len() == halves.capacity() {
-            halves.retain(|_, half| Arc::strong_count(half) > 1);
+            halves.retain(|_, half| Arc::strong_count(half) > 1 || Arc::strong_count(&half.permits) > 1);
         }
-        let half = halves.entry(holder.clone()).or_insert_with(|| Semaphore::new(self.size as usize / 2).into());
-        [(half, self.size / 2), (&mut self.all.clone(), self.size)]
-            .map(|(semaphore, size)| (semaphore.clone(), amount.min(size.into()) as u32))
+        halves.entry(holder.clone()).or_insert_with(|| Part::new(self.size / 2)).clone()
     }
 
     pub fn try_take(&self, holder: &Holder, amount: u64) -> Option<Share> {
-        match self.parts(holder, amount).map(|(semaphore, count)| semaphore.try_acquire_many_owned(count)) {
-            [Ok(own), Ok(all)] => Some(Share([own, all])),
-            _ => {
-                self.report_shortage();
-                None
-            }
-        }
+        Some(Share([self.half(holder).try_take(amount)?, self.all.try_take(amount)?]))
     }
 
     /// Waits its turn. It queues for its holder's half first, so one holder's backlog is never ahead of another's request.
     pub async fn take(&self, holder: &Holder, amount: u64) -> Share {
-        let acquire = async |(semaphore, count): (Arc<Semaphore>, u32)| {
-            semaphore.acquire_many_owned(count).await.expect("it is never closed")
-        };
-        let [own, all] = self.parts(holder, amount);
-        let mut share = std::pin::pin!(async { Share([acquire(own).await, acquire(all).await]) });
-        loop {
-            match tokio::time::timeout(SHORTAGE_INTERVAL, &mut share).await {
-                Ok(share) => return share,
-                Err(_) => self.report_shortage(),
-            }
-        }
+        Share([self.half(holder).take(amount).await, self.all.take(amount).await])
     }
 
     pub fn report_shortage(&self) {
-        self.shortage.notify_waiters();
+        self.all.shortage.notify_waiters();
     }
 
-    /// Resolves when some holder next goes without.
-    pub async fn shortage(&self) {
-        self.shortage.notified().await;
+    /// Resolves when someone next goes without what this holder could give up.
+    pub async fn shortage(&self, holder: &Holder) {
+        let half = self.half(holder);
+        tokio::select! {
+            () = half.shortage.notified() => {}
+            () = self.all.shortage.notified() => {}
+        }
     }
 }
 
@@ -94,6 +107,12 @@ mod tests {
         let mut held = allowance.take(&"greedy", 5).await;
         let mut waiting = Box::pin(allowance.take(&"greedy", 3));
         assert!((&mut waiting).now_or_never().is_none());
+        let [mut own, mut others] = [&"greedy", &"other"].map(|holder| Box::pin(allowance.shortage(holder)));
+        assert!(
+            (&mut own).now_or_never().or((&mut others).now_or_never()).is_none()
+                && allowance.try_take(&"greedy", 1).is_none()
+        );
+        assert!(own.now_or_never().is_some() && others.now_or_never().is_none());
         let other = allowance.try_take(&"other", 5).unwrap();
         assert!(allowance.try_take(&"third", 1).is_none());
         held.shrink(2);
@@ -101,6 +120,6 @@ mod tests {
         let all = allowance.try_take(&"huge", 99).unwrap();
         assert!(allowance.try_take(&"other", 1).is_none());
         drop(all);
-        assert_eq!(allowance.all.available_permits(), 10);
+        assert_eq!(allowance.all.permits.available_permits(), 10);
     }
 }

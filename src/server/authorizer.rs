@@ -22,6 +22,7 @@ use tower::Service;
 
 use super::access::{Access, Credential, Right, sha256};
 use super::listener::Peer;
+use super::throttle::Throttle;
 
 /// A client needs any one of these rights for a path. `None` means that the path is public. An unlisted path needs
 /// `administer`.
@@ -40,6 +41,8 @@ fn required_rights(path: &str) -> Option<&'static [Right]> {
             "GetJob" | "WatchJob" | "CancelJob" | "RetryJob" | "ListJobs" | "ExplainJob",
         ) => &[Submit, Administer],
         ("/proofhouse.v1.ProveService", "GetFeed" | "Subscribe") => &[Subscribe],
+        ("/proofhouse.v1.ProveService", "ListFeeds") => &[Subscribe, Administer],
+        ("/proofhouse.v1.ProveService", "ListWorkers") => &[Monitor, Administer],
         ("/proofhouse.v1.ProveService", "GetBundle") => &[Subscribe, Submit],
         ("/grpc.reflection.v1.ServerReflection" | "/grpc.reflection.v1alpha.ServerReflection", _) => {
             &[Verify, Streams, Submit, Subscribe, Monitor, Administer]
@@ -89,6 +92,7 @@ type Revocation = BoxFuture<'static, Status>;
 pub struct Authorizer<S> {
     pub access: Access,
     pub is_loopback: bool,
+    pub refusal_log: Arc<Throttle>,
     pub inner: S,
 }
 
@@ -117,8 +121,19 @@ impl<S> Authorizer<S> {
 
     fn authorize(&self, request: &mut Request<Body>) -> Result<Option<Revocation>, Status> {
         let Some(rights) = required_rights(request.uri().path()) else { return Ok(None) };
-        let session = self.access.identify(credential(request))?;
-        request.extensions().get::<Arc<Peer>>().inspect(|peer| peer.is_known.store(true, Ordering::Relaxed));
+        let (presented, peer) = (credential(request), request.extensions().get::<Arc<Peer>>());
+        let session = self.access.identify(presented).inspect_err(|refusal| {
+            // A browser first asks without a token.
+            if presented.is_some() && self.refusal_log.is_due() {
+                let from = peer.map(|peer| peer.address.to_string());
+                tracing::warn!(
+                    from,
+                    cause = refusal.message(),
+                    "refused a token or a certificate; this is logged once a second"
+                );
+            }
+        })?;
+        peer.inspect(|peer| peer.is_known.store(true, Ordering::Relaxed));
         session.caller.allow_any(rights)?;
         request.extensions_mut().insert(session.clone());
         Ok(Some(session.revoked(|caller| caller.allow_any(rights)).boxed()))

@@ -32,7 +32,7 @@ const LEAST_RATE: u32 = 128 << 10;
 const SLACK: Duration = Duration::from_secs(3);
 
 pub struct Budget {
-    limits: Limits,
+    pub limits: Limits,
     calls: Allowance<Name>,
     /// In KiB, as are the next three.
     arriving: Allowance<Name>,
@@ -65,6 +65,7 @@ pub struct Held<T> {
 
 pub struct Charge {
     _room: Result<Share, Arc<()>>,
+    bytes: usize,
     /// Where a heavy request is worked on.
     threads: Option<Offload>,
 }
@@ -72,8 +73,7 @@ pub struct Charge {
 /// Watches a transfer, and ends it if it is slow while others wait for what it holds.
 pub struct Pace<'a> {
     account: &'a Account,
-    holds: Holding,
-    deadline: Instant,
+    slack: Duration,
 }
 
 #[derive(Clone, Copy)]
@@ -152,7 +152,20 @@ impl Account {
             ..=HEAVY_BYTES => Ok(budget.light.take(client, kibibytes(bytes)).await),
             _ => Ok(budget.heavy.take(client, kibibytes(bytes)).await),
         };
-        Charge { _room, threads: (bytes > HEAVY_BYTES).then(|| budget.heavy_threads.clone()) }
+        Charge { _room, bytes, threads: (bytes > HEAVY_BYTES).then(|| budget.heavy_threads.clone()) }
+    }
+
+    /// Room for work that takes more than its request shows. A heavy request cannot wait for it, as all might do so at once.
+    pub async fn more_room(&self, charge: &Charge, bytes: usize) -> Result<Option<Share>, Status> {
+        let AccountState { budget, client, .. } = &*self.0;
+        match &charge.threads {
+            _ if bytes <= OWN_WORK_BYTES.max(charge.bytes) => Ok(None),
+            None => Ok(Some(budget.heavy.take(client, kibibytes(bytes)).await)),
+            Some(_) => {
+                let room = budget.heavy.try_take(client, kibibytes(bytes - charge.bytes));
+                room.map(Some).ok_or_else(|| budget.refuse("max-call-bytes", "too many large requests are in progress"))
+            }
+        }
     }
 
     /// The threads for work that would hold up the network.
@@ -170,8 +183,8 @@ impl Account {
         })
     }
 
-    pub fn pace(&self, holds: Holding) -> Pace<'_> {
-        Pace { account: self, holds, deadline: Instant::now() + SLACK }
+    pub fn pace(&self) -> Pace<'_> {
+        Pace { account: self, slack: SLACK }
     }
 }
 
@@ -214,27 +227,30 @@ impl<T: Send + 'static> Held<T> {
 }
 
 impl Pace<'_> {
-    /// Waits for the client to send or to read.
-    pub async fn wait<T>(&self, transfer: impl Future<Output = T>) -> Result<T, Status> {
-        let budget = &*self.account.0.budget;
-        let allowances: &[_] = match self.holds {
+    /// Waits for the client to send or to read. Only this time counts against it.
+    pub async fn wait<T>(&mut self, holds: Holding, transfer: impl Future<Output = T>) -> Result<T, Status> {
+        let AccountState { budget, client, .. } = &*self.account.0;
+        let allowances: &[_] = match holds {
             Holding::Nothing => return Ok(transfer.await),
             Holding::Arriving => &[&budget.arriving],
             Holding::Reply => &[&budget.replies],
-            Holding::RequestsAndReply => &[&budget.light, &budget.heavy, &budget.replies],
+            Holding::RequestsAndReply => &[&budget.arriving, &budget.light, &budget.heavy, &budget.replies],
         };
+        let deadline = Instant::now() + self.slack;
         let in_the_way = async {
-            sleep_until(self.deadline).await;
-            select_all(allowances.iter().map(|allowance| Box::pin(allowance.shortage()))).await;
+            sleep_until(deadline).await;
+            select_all(allowances.iter().map(|allowance| Box::pin(allowance.shortage(client)))).await;
         };
-        tokio::select! {
+        let done = tokio::select! {
             biased;
-            done = transfer => Ok(done),
-            () = in_the_way => Err(budget.refuse("max-call-bytes", "this call was slow to send or to read, while others waited")),
-        }
+            done = transfer => done,
+            () = in_the_way => return Err(budget.refuse("max-call-bytes", "this call was slow to send or to read, while others waited")),
+        };
+        self.slack = deadline.saturating_duration_since(Instant::now());
+        Ok(done)
     }
 
     pub fn moved(&mut self, bytes: usize) {
-        self.deadline = (Instant::now() + SLACK).min(self.deadline + Duration::from_secs(bytes as u64) / LEAST_RATE);
+        self.slack = SLACK.min(self.slack + Duration::from_secs(bytes as u64) / LEAST_RATE);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::stream;
-use proofhouse_batch::jobs::{Bundle, Name};
+use proofhouse_batch::jobs::{Bundle, Feed, JobError, JobService, Name, StoreError};
 use proofhouse_proto::v1;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
@@ -19,9 +19,14 @@ use super::replies::{Encoded, Reply};
 
 /// The field that has the bundle, in the replies of both `GetBundle` and `Subscribe`.
 const BUNDLE_FIELD: u32 = 1;
+const FEEDS_PER_PAGE: u32 = 256;
 
 pub fn routes(methods: Methods<Service>) -> Methods<Service> {
-    methods.add("GetFeed", get_feed).add("GetBundle", get_bundle).add("Subscribe", subscribe)
+    methods
+        .add("GetFeed", get_feed)
+        .add("ListFeeds", list_feeds)
+        .add("GetBundle", get_bundle)
+        .add("Subscribe", subscribe)
 }
 
 /// Encoded messages merge when they are joined, so a stored bundle gets its other fields without being decoded.
@@ -50,6 +55,37 @@ async fn get_feed(service: Arc<Service>, mut call: Call) -> Answer {
     call.answer(Held { value: Encoded::new(&range), charge }).await
 }
 
+async fn list_feeds(service: Arc<Service>, mut call: Call) -> Answer {
+    let Held { value: v1::ListFeedsRequest { page_token }, charge } = call.requests.only().await?;
+    let caller = &call.session.caller;
+    let list = |jobs: &JobService| match caller.feeds.as_ref().filter(|_| !caller.rights.contains(&Right::Administer)) {
+        // A page's token would name a feed that the caller may not know of.
+        Some(granted) => {
+            let found = granted.iter().map(|name| (name.clone(), jobs.feed(name)));
+            let found = found.filter(|(_, range)| !matches!(range, Err(JobError::NoFeed(_))));
+            let readable = |(name, range)| match range {
+                Err(JobError::Store(StoreError::Damaged(_))) => Ok((name, None)),
+                range => range.map(|range| (name, Some(range))),
+            };
+            Ok((found.map(readable).collect::<Result<_, _>>()?, None))
+        }
+        None => {
+            let feeds = jobs.feeds(&page_token, FEEDS_PER_PAGE)?;
+            let next = feeds.get(FEEDS_PER_PAGE as usize - 1).map(|(name, _)| name.to_string());
+            Ok((feeds, next))
+        }
+    };
+    let (feeds, next): (Vec<(Name, Option<Feed>)>, _) = service.stored(list).await?;
+    let feeds = feeds.into_iter().map(|(name, range)| v1::FeedState {
+        feed: name.to_string(),
+        oldest_sequence: range.and_then(|range| range.oldest()).unwrap_or(0),
+        latest_sequence: range.map_or(0, |range| range.latest),
+        damaged: range.is_none(),
+    });
+    let listed = v1::ListFeedsResponse { feeds: feeds.collect(), next_page_token: next.unwrap_or_default() };
+    call.answer(Held { value: Encoded::new(&listed), charge }).await
+}
+
 async fn get_bundle(service: Arc<Service>, mut call: Call) -> Answer {
     let v1::GetBundleRequest { feed: name, sequence } = call.requests.only().await?.value;
     let (name, caller) = (feed(&name)?, &call.session.caller);
@@ -64,7 +100,8 @@ async fn get_bundle(service: Arc<Service>, mut call: Call) -> Answer {
 }
 
 async fn subscribe(service: Arc<Service>, mut call: Call) -> Answer {
-    let v1::SubscribeRequest { feed: name, from_sequence, after } = call.requests.only().await?.value;
+    let Held { value: v1::SubscribeRequest { feed: name, from_sequence, after }, charge: _charge } =
+        call.requests.only().await?;
     let name = feed(&name)?;
     call.session.caller.allow_reading(&name)?;
     let subscription = service.stored(|jobs| jobs.subscribe(name.clone(), from_sequence, &after)).await?;

@@ -1,10 +1,11 @@
 //! The calls of `ProveService` that are about jobs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::stream;
-use proofhouse_batch::jobs::{Job, JobError, JobService, Name, Upload};
+use proofhouse_batch::jobs::{Explanation, Job, JobError, JobFilter, JobService, Name, Upload};
 use proofhouse_proto::{parts, v1};
 use prost::Message;
 use tonic::Status;
@@ -13,7 +14,9 @@ use super::access::{Caller, Right};
 use super::budget::{Account, Held, Holding};
 use super::call::{Answer, Call, Methods};
 use super::errors::status;
-use super::messages::{check_count, client, decision_message, job_message, job_spec, verdict_messages};
+use super::messages::{
+    check_count, client, decision_message, feed, job_message, job_spec, verdict_messages, wait_message,
+};
 use super::prove::Service;
 use super::replies::{Encoded, Reply};
 
@@ -39,6 +42,7 @@ pub fn routes(methods: Methods<Service>) -> Methods<Service> {
         .add("RetryJob", retry_job)
         .add("ListJobs", list_jobs)
         .add("ExplainJob", explain_job)
+        .add("ListWorkers", list_workers)
 }
 
 impl Service {
@@ -178,16 +182,29 @@ async fn retry_job(service: Arc<Service>, mut call: Call) -> Answer {
 }
 
 async fn list_jobs(service: Arc<Service>, mut call: Call) -> Answer {
-    let Held { value: v1::ListJobsRequest { client: named, page_size, page_token }, .. } = call.requests.only().await?;
+    let Held {
+        value: v1::ListJobsRequest { client: named, page_size, page_token, feed: of_feed, states },
+        charge: _charge,
+    } = call.requests.only().await?;
     let caller = &call.session.caller;
     let sees_all = named.is_empty() && caller.rights.contains(&Right::Administer);
     let whose = (!sees_all).then(|| client(caller, &named)).transpose()?;
+    let state_name = |state: i32| Some(format!("{:?}", v1::JobState::try_from(state).ok()?).to_lowercase());
+    let states = states.into_iter().map(state_name).collect::<Option<BTreeSet<_>>>();
+    let filter = JobFilter {
+        client: whose,
+        feed: (!of_feed.is_empty()).then(|| feed(&of_feed)).transpose()?,
+        states: states
+            .ok_or_else(|| Status::invalid_argument("states has one that this server lacks"))?
+            .into_iter()
+            .collect(),
+    };
     let page = (!page_token.is_empty()).then(|| page_token.parse()).transpose();
     let page = page.map_err(|_| Status::invalid_argument("page_token is not one that this server gave"))?;
     let count = if page_size == 0 { DEFAULT_PAGE_SIZE } else { page_size.min(MAX_PAGE_SIZE) };
-    // Names and an error take at most this for each job.
+    // Names, an error and workers take about this for each job.
     let room = call.account.reply_room(count as usize * 2048).await;
-    let (jobs, next) = service.stored(|jobs| jobs.list(whose.as_ref(), page, count)).await?;
+    let (jobs, next) = service.stored(|jobs| jobs.list(&filter, page, count)).await?;
     let next_page_token = next.map(|next| next.to_string()).unwrap_or_default();
     let listed = v1::ListJobsResponse { jobs: jobs.iter().map(job_message).collect(), next_page_token };
     Ok(call.account.respond(call.account.reply_in(room, Encoded::new(&listed))?))
@@ -196,9 +213,25 @@ async fn list_jobs(service: Arc<Service>, mut call: Call) -> Answer {
 async fn explain_job(service: Arc<Service>, mut call: Call) -> Answer {
     let Held { value: v1::ExplainJobRequest { job_id, client }, charge } = call.requests.only().await?;
     let caller = &call.session.caller;
-    let (job, decision) = service.with_job(caller, [&client, &job_id], JobService::explain).await?;
+    let Explanation { job, decision, wait } = service.with_job(caller, [&client, &job_id], JobService::explain).await?;
     let may_see = |feed: &str| caller.rights.contains(&Right::Administer) || feed == job.feed.as_str();
     let decision = decision.map(|decision| decision_message(&decision, &may_see));
-    let value = Encoded::new(&v1::ExplainJobResponse { job: Some(job_message(&job)), decision });
+    let may_name = |client: &str| caller.rights.contains(&Right::Administer) || client == caller.name.as_str();
+    let waiting_for = wait.map(|wait| wait_message(&wait, may_name)).unwrap_or_default();
+    let value = Encoded::new(&v1::ExplainJobResponse { job: Some(job_message(&job)), decision, waiting_for });
     call.answer(Held { value, charge }).await
+}
+
+async fn list_workers(service: Arc<Service>, mut call: Call) -> Answer {
+    let Held { value: v1::ListWorkersRequest {}, charge } = call.requests.only().await?;
+    let (overview, mut hardware) = service.stored(|jobs| Ok((jobs.overview(), jobs.hardware()))).await?;
+    let workers = overview.workers.iter().map(|worker| v1::WorkerState {
+        name: worker.name.to_string(),
+        hardware: hardware.remove(&worker.name).unwrap_or_default(),
+        health: worker.health().into(),
+        busy: worker.is_busy,
+        proved: worker.proved,
+        failed: worker.failed,
+    });
+    call.answer(Held { value: Encoded::new(&v1::ListWorkersResponse { workers: workers.collect() }), charge }).await
 }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use hyper::body::Incoming;
@@ -19,12 +19,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 use tonic::body::Body;
 use tower::{Service, ServiceExt};
 
 use super::access::{Clients, sha256};
 use super::allowance::Allowance;
+use super::throttle::Throttle;
+use super::tls::Tls;
 
 /// A stream's window covers 400 Mbit/s at a round trip of 80 ms. The connection's bounds what a client can leave unread.
 const STREAM_WINDOW: u32 = 4 << 20;
@@ -39,19 +40,20 @@ const LOG_INTERVAL: Duration = Duration::from_secs(60);
 /// An address that is safe to listen on: it is loopback, or it has both TLS and authentication.
 pub struct ListenerConfig {
     pub(super) addresses: Vec<SocketAddr>,
-    pub(super) tls: Option<TlsAcceptor>,
+    pub(super) tls: Option<Tls>,
     pub(super) clients: Clients,
 }
 
 /// What new connections get.
 #[derive(Clone)]
 pub struct Admission {
-    pub tls: Option<TlsAcceptor>,
+    pub tls: Option<Tls>,
     pub connections: Arc<Allowance<SocketAddr>>,
 }
 
 /// The other end of a connection. It is in the extensions of every request.
 pub struct Peer {
+    pub address: SocketAddr,
     /// The SHA-256 of its certificate.
     pub certificate: Option<Digest>,
     /// Whether it has made a call as a client.
@@ -70,7 +72,7 @@ impl<S: Service<Request<Body>, Response = Response<Body>, Error = Infallible, Fu
 }
 
 impl ListenerConfig {
-    pub fn new(address: &str, tls: Option<TlsAcceptor>, clients: Clients) -> Result<Self> {
+    pub fn new(address: &str, tls: Option<Tls>, clients: Clients) -> Result<Self> {
         let addresses: Vec<_> = address
             .to_socket_addrs()
             .with_context(|| format!("cannot listen on {address}: expected HOST:PORT"))?
@@ -102,12 +104,11 @@ pub async fn serve(
     app: impl App,
     stop: impl Future<Output = ()>,
 ) {
-    let (open, mut logged) = (GracefulShutdown::new(), None::<Instant>);
-    let mut log_refusal = |cause: &dyn std::fmt::Display| {
+    let (open, log) = (GracefulShutdown::new(), Throttle::new(LOG_INTERVAL));
+    let log_refusal = |cause: &dyn std::fmt::Display| {
         refusals.count("max-connections");
-        if logged.is_none_or(|logged| logged.elapsed() > LOG_INTERVAL) {
+        if log.is_due() {
             tracing::warn!(%cause, "cannot take a connection; this is logged once a minute");
-            logged = Some(Instant::now());
         }
     };
     let accept_all = async {
@@ -139,18 +140,19 @@ pub async fn serve(
 
 async fn serve_socket(socket: TcpStream, Admission { tls, connections }: Admission, app: impl App, watcher: Watcher) {
     _ = socket.set_nodelay(true);
+    let Ok(address) = socket.peer_addr() else { return };
     let is_known = Arc::new(AtomicBool::new(false));
-    let peer = |certificate| Peer { certificate, is_known: is_known.clone() };
+    let peer = |certificate| Peer { address, certificate, is_known: is_known.clone() };
     let served = async {
         let Some(tls) = tls else { return serve_http(socket, peer(None), app, watcher).await };
-        if let Ok(Ok(stream)) = timeout(GREETING_TIME, tls.accept(socket)).await {
+        if let Ok(Ok(stream)) = timeout(GREETING_TIME, tls.acceptor.accept(socket)).await {
             let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).map(|der| sha256(der));
             serve_http(stream, peer(certificate), app, watcher).await;
         }
     };
     let in_the_way = async {
         sleep(GREETING_TIME).await;
-        connections.shortage().await;
+        connections.shortage(&holder(address)).await;
         !is_known.load(Ordering::Relaxed)
     };
     tokio::select! {

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use proofhouse_batch::Limits;
-use proofhouse_batch::jobs::{Job, JobSpec, Name, State};
+use proofhouse_batch::jobs::{Details, Job, JobSpec, Name, State, Wait};
 use proofhouse_batch::schedule::{ConsideredMove, Decision, Rule};
 use proofhouse_proto::v1::{self, DecisionRule, JobState};
 use proofhouse_verifier::Verdict;
@@ -89,6 +89,12 @@ pub fn job_message(job: &Job) -> v1::Job {
         State::Cancelled => (JobState::Cancelled, ""),
         State::Expired => (JobState::Expired, ""),
     };
+    let Details { arrived, ended, bytes, claims, priority, deadline, history } = &job.details;
+    // To the microsecond, as they are stored.
+    let time = |time: Option<SystemTime>| {
+        let since = time?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Some((SystemTime::UNIX_EPOCH + Duration::new(since.as_secs(), 1000 * since.subsec_micros())).into())
+    };
     v1::Job {
         job_id: job.id.to_string(),
         client: job.client.to_string(),
@@ -102,6 +108,28 @@ pub fn job_message(job: &Job) -> v1::Job {
         leaves: job.leaves as u64,
         leaves_done: job.leaves_done as u64,
         estimated_finish: job.finish.map(Into::into),
+        submit_time: time(*arrived),
+        judge_time: time(history.judged),
+        start_time: time(history.started),
+        end_time: time(*ended),
+        bytes: *bytes,
+        claims: *claims,
+        priority: *priority,
+        deadline: time(*deadline),
+        workers: history.workers.clone().into_iter().collect(),
+    }
+}
+
+/// Another client's job is named only if the caller may see it.
+pub fn wait_message(wait: &Wait, may_see: impl Fn(&str) -> bool) -> String {
+    match wait {
+        Wait::TurnToBeJudged => "behind other jobs that are to get their verdicts".into(),
+        Wait::Verdicts => "its checks are getting their verdicts".into(),
+        Wait::AnyWorker => "no worker".into(),
+        Wait::QuickerWorker => "no worker is forecast to meet its deadline".into(),
+        Wait::Behind { client, id, worker } if may_see(client) => format!("behind job {id} on worker {worker}"),
+        Wait::Behind { worker, .. } => format!("behind another client's job on worker {worker}"),
+        Wait::FreeWorker => "the workers are busy for other servers, or rest after failures".into(),
     }
 }
 

@@ -18,12 +18,14 @@ mod feeds;
 mod jobs;
 mod listener;
 mod messages;
-mod monitor;
+pub mod monitor;
 mod offload;
 mod prove;
+mod reload;
 mod replies;
 mod requests;
 mod streams;
+mod throttle;
 pub mod tls;
 mod verify;
 
@@ -44,15 +46,15 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tonic::service::Routes;
 
-pub use self::access::{Access, Caller, Clients, Credential, Right, sha256};
-use self::allowance::Allowance;
+use self::access::Access;
+pub use self::access::{Caller, Clients, Credential, Right, sha256};
 use self::authorizer::Authorizer;
-use self::budget::Budget;
 use self::call::Methods;
-use self::listener::Admission;
 pub use self::listener::ListenerConfig;
 use self::monitor::GrpcHealth;
 use self::offload::Offload;
+pub use self::reload::LiveSettings;
+use self::throttle::Throttle;
 use crate::codec::Protobuf;
 
 /// The most proofs that are verified at once. Rejecting the costliest one takes up to 768 MiB.
@@ -64,8 +66,7 @@ const GRACE_PERIOD: Duration = Duration::from_secs(8);
 
 /// A server whose port is open, and whose workers are ready.
 pub struct Server {
-    pub access: Access,
-    admission: watch::Sender<Admission>,
+    pub live: LiveSettings,
     listener: TcpListener,
     routes: Routes,
     services: Arc<Services>,
@@ -82,11 +83,9 @@ impl Server {
         let access = block_in_place(|| Access::new(clients, services.jobs.clone()));
         let access = access.map_err(|error| settings.store_error(error))?;
         let heavy_threads = Offload::new(pool::background("large-messages", threads)?);
-        let budget = watch::Sender::new(Arc::new(Budget::new(limits, heavy_threads, services.refusals.clone())));
-        let admission = watch::Sender::new(Admission { tls, connections: Allowance::new(limits.connections).into() });
+        let live = LiveSettings::new(services.clone(), access.clone(), tls, limits, heavy_threads);
 
-        let prove =
-            prove::Service { jobs: services.jobs.clone(), access: access.clone(), stopping: stopping.subscribe() };
+        let prove = prove::Service { jobs: services.jobs.clone(), access, stopping: stopping.subscribe() };
         let verify = verify::Service {
             batcher: services.batcher.clone(),
             fleet: services.fleet.clone(),
@@ -114,10 +113,11 @@ impl Server {
             .add_service(reflection().build_v1()?.max_decoding_message_size(MAX_STANDARD_REQUEST_BYTES))
             .add_service(reflection().build_v1alpha()?.max_decoding_message_size(MAX_STANDARD_REQUEST_BYTES));
         let routes = [
-            verify::routes(Methods::new("proofhouse.v1.VerifyService", verify, budget.subscribe())).router,
-            data::routes(Methods::new("proofhouse.v1.DataService", data, budget.subscribe())).router,
-            streams::routes(Methods::new("proofhouse.v1.StreamService", streams, budget.subscribe())).router,
-            feeds::routes(jobs::routes(Methods::new("proofhouse.v1.ProveService", prove, budget.subscribe()))).router,
+            verify::routes(Methods::new("proofhouse.v1.VerifyService", verify, live.budget.subscribe())).router,
+            data::routes(Methods::new("proofhouse.v1.DataService", data, live.budget.subscribe())).router,
+            streams::routes(Methods::new("proofhouse.v1.StreamService", streams, live.budget.subscribe())).router,
+            feeds::routes(jobs::routes(Methods::new("proofhouse.v1.ProveService", prove, live.budget.subscribe())))
+                .router,
             monitor::routes(services.clone()),
         ];
         let routes = Routes::from(routes.into_iter().fold(standard.into_axum_router(), axum::Router::merge)).prepare();
@@ -125,7 +125,7 @@ impl Server {
         // The port opens only when everything else is ready.
         let listener =
             TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {}", addresses[0]))?;
-        Ok(Self { access, admission, listener, routes, services, health, stopping })
+        Ok(Self { live, listener, routes, services, health, stopping })
     }
 
     /// Runs a server with the default limits on a free loopback port, for as long as the runtime lives.
@@ -153,7 +153,7 @@ impl Server {
     /// Serves until `stop`. It then refuses new calls, gives those in progress a few seconds, and closes the store.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let is_loopback = self.address()?.ip().to_canonical().is_loopback();
-        let Self { access, admission, listener, routes, services, health, stopping } = self;
+        let Self { live: LiveSettings { access, admission, .. }, listener, routes, services, health, stopping } = self;
         tokio::spawn(health.clone().run());
         let stop = async {
             stop.await;
@@ -163,7 +163,12 @@ impl Server {
             block_in_place(|| services.jobs.stop());
         };
         let stop = stop.shared();
-        let app = Authorizer { access, is_loopback, inner: routes };
+        let app = Authorizer {
+            access,
+            is_loopback,
+            refusal_log: Throttle::new(Duration::from_secs(1)).into(),
+            inner: routes,
+        };
         tokio::select! {
             () = listener::serve(listener, admission.subscribe(), services.refusals.clone(), app, stop.clone()) => {}
             () = stop.then(|()| tokio::time::sleep(GRACE_PERIOD)) => {}

@@ -1,12 +1,11 @@
 //! Sending a call's messages, each within the [budget](super::budget).
 
-use std::convert::Infallible;
-
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
+use h2::Reason;
 use http_body::Frame;
 use http_body_util::StreamBody;
 use prost::Message;
@@ -18,6 +17,8 @@ use super::requests::PREFIX_BYTES;
 
 /// A reply is handed to the connection in copies of this size, so that all the rest can be freed if its client stops reading.
 const CHUNK_BYTES: usize = 32 << 10;
+
+type Sent = Result<Frame<Bytes>, h2::Error>;
 
 /// A message with its prefix.
 pub struct Encoded(Vec<u8>);
@@ -86,45 +87,51 @@ impl Account {
     ) -> Response {
         let ((sender, mut frames), account) = (mpsc::channel(2), self.clone());
         tokio::spawn(async move {
-            let status = tokio::select! {
-                sent = account.send_all(holds, replies, &sender) => sent.err().unwrap_or(Status::ok("")),
-                () = sender.closed() => return,
-            };
-            _ = sender.send(trailers(&status)).await;
+            tokio::select! {
+                last = account.send_all(holds, replies, &sender) => drop(sender.send(last).await),
+                () = sender.closed() => {}
+            }
         });
         grpc_response(stream::poll_fn(move |context| frames.poll_recv(context)))
     }
 
+    /// Returns what ends the call.
     async fn send_all(
         &self,
         holds: Holding,
         replies: impl Stream<Item = Result<Reply, Status>>,
-        sender: &mpsc::Sender<Frame<Bytes>>,
-    ) -> Result<(), Status> {
-        let mut replies = std::pin::pin!(replies);
-        while let Some(Reply { bytes, room }) = replies.next().await.transpose()? {
-            let is_free = matches!(holds, Holding::Reply) && !room.is_shared();
-            let mut pace = self.pace(if is_free { Holding::Nothing } else { holds });
+        sender: &mpsc::Sender<Sent>,
+    ) -> Sent {
+        let (mut replies, mut pace) = (std::pin::pin!(replies), self.pace());
+        while let Some(reply) = replies.next().await {
+            let Reply { bytes, room } = match reply {
+                Ok(reply) => reply,
+                Err(status) => return trailers(&status),
+            };
+            let holds = if matches!(holds, Holding::Reply) && !room.is_shared() { Holding::Nothing } else { holds };
             for chunk in bytes.chunks(CHUNK_BYTES) {
-                pace.wait(sender.send(self.data(chunk.into()))).await?.map_err(|_| Status::cancelled(""))?;
+                // A status cannot follow half a message. gRPC reads this reset as RESOURCE_EXHAUSTED.
+                _ = pace
+                    .wait(holds, sender.send(self.data(chunk.into())))
+                    .await
+                    .map_err(|_| Reason::ENHANCE_YOUR_CALM)?;
                 pace.moved(chunk.len());
             }
         }
-        Ok(())
+        trailers(&Status::ok(""))
     }
 
-    fn data(&self, bytes: Vec<u8>) -> Frame<Bytes> {
-        Frame::data(Bytes::from_owner(Unsent(bytes, self.clone())))
+    fn data(&self, bytes: Vec<u8>) -> Sent {
+        Ok(Frame::data(Bytes::from_owner(Unsent(bytes, self.clone()))))
     }
 }
 
-fn trailers(status: &Status) -> Frame<Bytes> {
+fn trailers(status: &Status) -> Sent {
     let mut headers = HeaderMap::new();
     status.add_header(&mut headers).expect("a status is percent-encoded");
-    Frame::trailers(headers)
+    Ok(Frame::trailers(headers))
 }
 
-fn grpc_response(frames: impl Stream<Item = Frame<Bytes>> + Send + 'static) -> Response {
-    ([(header::CONTENT_TYPE, "application/grpc")], Body::new(StreamBody::new(frames.map(Ok::<_, Infallible>))))
-        .into_response()
+fn grpc_response(frames: impl Stream<Item = Sent> + Send + 'static) -> Response {
+    ([(header::CONTENT_TYPE, "application/grpc")], Body::new(StreamBody::new(frames))).into_response()
 }

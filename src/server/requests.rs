@@ -87,9 +87,9 @@ impl Requests {
         }
         let account = self.account.clone();
         let (mut bytes, mut room) = (Vec::new(), None);
-        let mut pace = account.pace(Holding::Nothing);
+        let mut pace = account.pace();
         while bytes.len() < length {
-            if !pace.wait(self.fill()).await?? {
+            if !pace.wait(if room.is_some() { Holding::Arriving } else { Holding::Nothing }, self.fill()).await?? {
                 return Err(Status::aborted("the request broke off inside a message"));
             }
             let part = self.unread.split_to(self.unread.len().min(length - bytes.len()));
@@ -97,7 +97,6 @@ impl Requests {
                 let capacity = length.min(OWN_MESSAGE_BYTES.max(4 * (bytes.len() + part.len())));
                 drop(room.take());
                 room = account.arriving_room(capacity)?;
-                pace = account.pace(if room.is_some() { Holding::Arriving } else { Holding::Nothing });
                 bytes.reserve_exact(capacity - bytes.len());
             }
             bytes.extend_from_slice(&part);

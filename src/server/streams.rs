@@ -11,6 +11,7 @@ use proofhouse_proto::{digest, v1};
 use tonic::Status;
 use zeroize::Zeroizing;
 
+use super::budget::Held;
 use super::call::{Answer, Call, Methods};
 use super::errors::allow_request_hashes;
 use super::offload::Offload;
@@ -85,7 +86,7 @@ async fn build_streams(service: Arc<Service>, mut call: Call) -> Answer {
     });
     let (plans, engine) = (plans.await?, service.engine.clone());
     // The streams, their messages and the encoding are in memory together.
-    let room = call.account.reply_room(5 * plans.value.1 as usize).await;
+    let room = call.account.more_room(&plans.charge, 5 * plans.value.1 as usize).await?;
     let message = |stream: &BuiltStream| v1::BuiltStream {
         anchor: stream.anchor().into(),
         checkpoints: stream.root().into(),
@@ -95,6 +96,6 @@ async fn build_streams(service: Arc<Service>, mut call: Call) -> Answer {
         let streams = build_all(&*engine, plans, &mut |_| unless(gone())).ok_or_else(abandoned)?;
         Ok((room, Encoded::new(&v1::BuildStreamsResponse { streams: streams.iter().map(message).collect() })))
     });
-    let (room, encoded) = built.await?.value;
-    Ok(call.account.respond(call.account.reply_in(room, encoded)?))
+    let Held { value: (_room, value), charge } = built.await?;
+    call.answer(Held { value, charge }).await
 }

@@ -26,7 +26,11 @@ tests:
       - { series: 'proofhouse_worker_flagged{instance="good", worker="b"}', values: 0x30 }
       - { series: 'proofhouse_device_faults_total{instance="bad", device="cuda:0"}', values: 0+1x30 }
       - { series: 'proofhouse_device_faults_total{instance="good", device="cuda:0"}', values: 2x30 }
+      - { series: 'proofhouse_disk_free_bytes{instance="bad"}', values: 9e9-1e8x30 }
+      - { series: 'proofhouse_disk_free_bytes{instance="good"}', values: 9e9x30 }
+      - { series: 'proofhouse_certificate_expiry_seconds{instance="bad"}', values: 86400x30 }
+      - { series: 'proofhouse_certificate_expiry_seconds{instance="good"}', values: 9e6x30 }
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 30m
-        exp_samples: [{ labels: '{instance="bad"}', value: 9 }]
+        exp_samples: [{ labels: '{instance="bad"}', value: 11 }]

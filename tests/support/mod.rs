@@ -19,7 +19,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub fn proofhouse() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_proofhouse"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_proofhouse"));
+    // A developer's own server must not get the tests' work.
+    for setting in ["SERVER", "CA", "TOKEN", "TOKEN_FILE", "CERTIFICATE", "KEY"] {
+        command.env_remove(format!("PROOFHOUSE_{setting}"));
+    }
+    command
 }
 
 /// What came of running a program that the tests can do without, unless PROOFHOUSE_TEST_ALL is set.
@@ -67,6 +72,11 @@ impl Server {
             // It would read a proofhouse.toml in the checkout.
             serve.current_dir(&data);
         }
+        Self::listening(serve, data)
+    }
+
+    /// Any command that logs where it listens.
+    pub fn listening(serve: &mut Command, data: TempDir) -> Self {
         let mut process = serve.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let mut earlier = String::new();
@@ -119,7 +129,30 @@ impl Folder {
     }
 
     pub fn pipe(&self, input: &str, command: &str) -> Ran {
+        self.run_as(proofhouse(), input, command)
+    }
+
+    pub fn run_with(&self, variables: &[(&str, &str)], command: &str) -> Ran {
         let mut process = proofhouse();
+        process.envs(variables.iter().copied());
+        self.run_as(process, "", command)
+    }
+
+    /// A command that goes on running, with its lines of output.
+    pub fn spawn(&self, command: &str) -> (Process, impl Iterator<Item = String> + use<>) {
+        let mut process =
+            proofhouse().current_dir(&self.0).args(command.split(' ')).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(process.stdout.take().unwrap()).lines().map_while(Result::ok);
+        (Process(process), lines)
+    }
+
+    /// Writes a checks file.
+    pub fn write_checks(&self, name: &str, checks: &[proofhouse_verifier::Check]) {
+        let line = |check| serde_json::to_string(&proofhouse_proto::v1::Check::from(check)).unwrap() + "\n";
+        self.write(name, String::from_iter(checks.iter().map(line)));
+    }
+
+    fn run_as(&self, mut process: Command, input: &str, command: &str) -> Ran {
         process
             .current_dir(&self.0)
             .args(command.split(' '))

@@ -7,14 +7,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Describes a worker.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkerInfo {
-    /// A unique [`Name`](crate::jobs::Name), which is new at each start.
+    /// A unique [`Name`](crate::jobs::Name).
     pub name: String,
     /// A description of its CPU, threads, memory and GPU.
     pub hardware: String,
     /// The threads that it proves on.
     pub threads: usize,
+    /// How many times as long as the reference core one of its cores takes.
+    pub slowness: f64,
     /// The most memory that it gives a leaf.
     pub memory: u64,
     /// How long it keeps a piece without sending a heartbeat. A lease of zero announces that it is leaving.
@@ -28,6 +30,8 @@ pub struct Heartbeat {
     pub worker: WorkerInfo,
     /// What it is proving.
     pub task: Option<TaskStatus>,
+    /// Whether it will leave after that, and so takes no more.
+    pub is_draining: bool,
 }
 
 /// The task that a worker is proving, and its progress.

@@ -24,4 +24,4 @@ pub use self::nats::{NatsConfig, NatsConnection, is_local};
 pub use self::objects::Objects;
 pub use self::remote_worker::MAX_LEASE;
 pub use self::server::{Cluster, LEAST_WORKER_BYTES};
-pub use self::worker::run_worker;
+pub use self::worker::{Activity, Stopping, run_worker};

@@ -92,6 +92,11 @@ impl NatsConnection {
         Ok(Self { objects: Objects::open(client.clone()).await?, client })
     }
 
+    /// Whether it is connected now.
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == async_nats::connection::State::Connected
+    }
+
     /// The subject on which a worker is offered tasks. Its name is hex-encoded, since dots would split the subject.
     pub fn offers(worker: &str) -> String {
         format!("proofhouse.v4.offers.{}", hex::encode(worker))

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::Subscriber;
-use async_nats::connection::State;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use proofhouse_prover::Input;
@@ -132,8 +131,8 @@ impl RemoteWorker {
             }
         }
         let has_left = self.last_heartbeat.borrow().0.worker.lease.is_zero();
-        match self.shared.nats.client.connection_state() {
-            State::Connected if !has_left => WorkerError::Faulty("it stopped sending heartbeats".into()),
+        match self.shared.nats.is_connected() {
+            true if !has_left => WorkerError::Faulty("it stopped sending heartbeats".into()),
             _ => WorkerError::Stopped,
         }
     }
@@ -141,14 +140,18 @@ impl RemoteWorker {
 
 impl ProofWorker for RemoteWorker {
     fn status(&self) -> WorkerStatus {
-        let Heartbeat { worker, task } = &self.last_heartbeat.borrow().0;
+        let Heartbeat { worker, task, .. } = &self.last_heartbeat.borrow().0;
         let foreign = task.as_ref().filter(|task| !task.name.starts_with(self.shared.prefix.as_str()));
         let backlog = foreign.map_or(0.0, |TaskStatus { percent, elapsed, .. }| {
             let done = f64::from(*percent.clamp(&10, &100)) / 100.0;
             // The clamps give a task that has only just begun a small backlog, and not zero or infinity.
             elapsed.clamp(&(POLL_INTERVAL / 10), &MAX_LEASE).as_secs_f64() * (1.0 - done) / done
         });
-        WorkerStatus { name: self.name.clone(), initial_costs: initial_costs(worker.threads), backlog }
+        WorkerStatus { name: self.name.clone(), initial_costs: initial_costs(worker.threads, worker.slowness), backlog }
+    }
+
+    fn hardware(&self) -> String {
+        self.last_heartbeat.borrow().0.worker.hardware.clone()
     }
 
     fn memory(&self) -> u64 {

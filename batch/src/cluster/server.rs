@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use async_nats::connection::State;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use proofhouse_prover::LEAF_BYTES;
@@ -75,8 +74,8 @@ impl Cluster {
 
     fn record_heartbeat(&self, heartbeat: Heartbeat) {
         let mut remotes = self.remotes.lock();
-        let WorkerInfo { name, hardware, memory, .. } = &heartbeat.worker;
-        if *memory < LEAST_WORKER_BYTES {
+        let WorkerInfo { name, hardware, memory, slowness, .. } = &heartbeat.worker;
+        if *memory < LEAST_WORKER_BYTES || slowness.is_nan() {
             return;
         }
         if let Some(remote) = remotes.get(&**name) {
@@ -104,17 +103,21 @@ impl Cluster {
 
     /// The same workers, ready to be given pieces. There are none while NATS is down.
     pub(crate) fn proof_workers(&self) -> Vec<Arc<dyn ProofWorker>> {
-        self.present().into_iter().filter(|_| self.is_up()).map(|remote| remote as Arc<dyn ProofWorker>).collect()
+        self.present()
+            .into_iter()
+            .filter(|remote| self.is_up() && !remote.last_heartbeat.borrow().0.is_draining)
+            .map(|remote| remote as Arc<dyn ProofWorker>)
+            .collect()
     }
 }
 
 async fn check_nats(shared: Weak<Shared>) {
     while let Some(shared) = shared.upgrade() {
-        let checked = match shared.nats.client.connection_state() {
-            State::Connected => timeout(CHECK_TIMEOUT, shared.nats.objects.check())
+        let checked = match shared.nats.is_connected() {
+            true => timeout(CHECK_TIMEOUT, shared.nats.objects.check())
                 .await
                 .unwrap_or(Err("JetStream does not answer".into())),
-            _ => Err("the connection is lost".into()),
+            false => Err("the connection is lost".into()),
         };
         shared.failures.fetch_add(checked.is_err().into(), Ordering::Relaxed);
         match (shared.is_up.swap(checked.is_ok(), Ordering::Relaxed), checked) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use async_nats::Subscriber;
@@ -28,18 +28,48 @@ struct TaskRunner {
     /// The current task, and when it was started.
     task: watch::Sender<Option<(Name, Instant)>>,
     percent: Arc<AtomicU8>,
+    activity: Arc<Activity>,
+    stopping: watch::Receiver<Stopping>,
 }
 
-/// Proves the tasks that servers offer, one after another, until `stop`. It then gives up its lease and its current task.
+/// How far a worker has been asked to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stopping {
+    /// It is to go on.
+    No,
+    /// It is to finish its current task, and take no other.
+    AfterTask,
+    /// It is to give up its current task too.
+    Now,
+}
+
+/// What a process's workers have done.
+#[derive(Default)]
+pub struct Activity {
+    pub(crate) busy: AtomicU64,
+    pub(crate) proved: AtomicU64,
+    pub(crate) failed: AtomicU64,
+}
+
+/// Proves the tasks that servers offer, one after another, until it is to stop. It then gives up its lease.
 pub async fn run_worker(
     nats: NatsConnection,
     codec: &'static dyn Codec,
     prover: Arc<dyn ProofWorker>,
     worker: WorkerInfo,
-    stop: impl Future<Output = ()>,
+    activity: Arc<Activity>,
+    mut stopping: watch::Receiver<Stopping>,
 ) -> Result<(), NatsError> {
     let offers = nats.client.subscribe(NatsConnection::offers(&worker.name)).await?;
-    let runner = TaskRunner { nats, codec, prover, task: watch::Sender::new(None), percent: Arc::default() };
+    let runner = TaskRunner {
+        nats,
+        codec,
+        prover,
+        task: watch::Sender::new(None),
+        percent: Arc::default(),
+        activity,
+        stopping: stopping.clone(),
+    };
     let send_heartbeats = async {
         let mut changes = runner.task.subscribe();
         loop {
@@ -48,9 +78,9 @@ pub async fn run_worker(
         }
     };
     tokio::select! {
-        () = runner.serve(offers) => return Err("the connection has closed".into()),
+        served = runner.serve(offers) => served?,
         () = send_heartbeats => {}
-        () = stop => {}
+        _ = stopping.wait_for(|&stopping| stopping == Stopping::Now) => {}
     }
     let leave = async {
         runner.send_heartbeat(WorkerInfo { lease: Duration::ZERO, ..worker }).await;
@@ -66,17 +96,25 @@ impl TaskRunner {
         let percent = self.percent.load(Ordering::Relaxed);
         let status =
             |(name, taken): &(Name, Instant)| TaskStatus { name: name.to_string(), percent, elapsed: taken.elapsed() };
-        let heartbeat = Heartbeat { worker, task: self.task.borrow().as_ref().map(status) };
+        let is_draining = *self.stopping.borrow() > Stopping::No;
+        let heartbeat = Heartbeat { worker, task: self.task.borrow().as_ref().map(status), is_draining };
         _ = self.nats.client.publish(NatsConnection::HEARTBEATS, encode(&heartbeat).into()).await;
     }
 
-    async fn serve(&self, mut offers: Subscriber) {
-        let (mut was_failing, mut last) = (false, None);
-        while let Some(offer) = offers.next().await {
+    async fn serve(&self, mut offers: Subscriber) -> Result<(), NatsError> {
+        let (mut was_failing, mut last, mut stopping) = (false, None, self.stopping.clone());
+        loop {
+            let offer = tokio::select! {
+                biased;
+                _ = stopping.wait_for(|&stopping| stopping > Stopping::No) => break,
+                offer = offers.next() => offer.ok_or("the connection has closed")?,
+            };
             let Ok(task) = Name::parse("a task", &String::from_utf8_lossy(&offer.payload)) else { continue };
             self.percent.store(0, Ordering::Relaxed);
             self.task.send_replace(Some((task.clone(), Instant::now())));
+            self.activity.busy.fetch_add(1, Ordering::Relaxed);
             let done = self.run_task(task, &mut last).await;
+            self.activity.busy.fetch_sub(1, Ordering::Relaxed);
             self.task.send_replace(None);
             if let Err(error) = &done
                 && !was_failing
@@ -85,6 +123,16 @@ impl TaskRunner {
             }
             was_failing = done.is_err();
         }
+        // A server gives up on the task of a worker that has left, so it must have fetched the last report by then.
+        let fetched = async {
+            while let Some((task, _)) = &last
+                && let Ok(true) = self.nats.objects.has(&NatsConnection::input(task.as_str())).await
+            {
+                sleep(SECOND / 20).await;
+            }
+        };
+        _ = timeout(5 * SECOND, fetched).await;
+        Ok(())
     }
 
     /// Proves a task and sends its report. It stops early if the server cancels the task by deleting its input.
@@ -153,6 +201,8 @@ impl TaskRunner {
             })
         };
         let report = tokio::task::spawn_blocking(work).await?;
+        let count = if report.is_ok() { &self.activity.proved } else { &self.activity.failed };
+        count.fetch_add(1, Ordering::Relaxed);
         match &report {
             Ok(proof) => {
                 tracing::info!(task, bytes = proof.len(), seconds = started.elapsed().as_secs_f64(), "proved a piece")

@@ -3,7 +3,7 @@
 //! It holds no evidence and has no clock. Callers pass in the time.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -13,10 +13,11 @@ use proofhouse_verifier::Digest;
 use tokio::sync::watch;
 
 use super::cut::{CutBundle, ReadyPiece};
+use super::history::Wait;
 use super::peers::PeerJobs;
 use super::quotas::Quotas;
-use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, Urgency, seconds, time};
-use super::types::{Job, JobSpec, Name, Overview, State};
+use super::record::{Attempt, BundleMember, Epilogue, EvidenceId, JobRecord, JobSize, Urgency, seconds, time};
+use super::types::{Explanation, Job, JobSpec, Name, Overview, State};
 use crate::metrics::Metrics;
 use crate::schedule::{Decision, OpenBundle, Outcome, Policy, Request, Scheduler};
 
@@ -34,13 +35,15 @@ pub(super) struct ActiveJobs {
     pub quotas: Quotas,
     pub scheduler: Scheduler,
     pub peers: PeerJobs,
+    /// The kind of machine of each worker, which its forecasts are stored under.
+    pub hardware: HashMap<Arc<str>, String>,
     metrics: Metrics,
     jobs: BTreeMap<Attempt, ActiveJob>,
     by_name: HashMap<(Name, Name), Attempt>,
     /// The most urgent first, and then by arrival.
     unjudged: BTreeSet<(Reverse<Urgency>, Attempt)>,
     /// The jobs that have been sealed and not yet unsealed, even if they have ended since.
-    sealed: HashSet<Attempt>,
+    sealed: BTreeSet<Attempt>,
     deadlines: BTreeSet<(SystemTime, Attempt)>,
     /// The sealed bundles of several leaves, by their first jobs.
     open: BTreeMap<Attempt, Open>,
@@ -71,6 +74,7 @@ struct Open {
 /// A job that has no verdicts yet.
 pub(super) struct Unjudged {
     pub attempt: Attempt,
+    pub id: Name,
     pub urgency: Urgency,
     pub evidence: EvidenceId,
     pub fingerprint: Digest,
@@ -95,8 +99,9 @@ impl ActiveJobs {
             jobs: BTreeMap::new(),
             by_name: HashMap::new(),
             unjudged: BTreeSet::new(),
-            sealed: HashSet::new(),
+            sealed: BTreeSet::new(),
             peers: PeerJobs::default(),
+            hardware: HashMap::new(),
             deadlines: BTreeSet::new(),
             open: BTreeMap::new(),
             last_decision: None,
@@ -112,16 +117,15 @@ impl ActiveJobs {
         verdict_bytes: u64,
         now: SystemTime,
     ) -> watch::Receiver<Job> {
-        let JobSpec { client, id, feed, deadline, .. } = record.spec.clone();
+        let JobSpec { client, id, deadline, .. } = record.spec.clone();
         let (is_judged, urgency) = (record.is_judged, record.urgency());
         // Another server may have cancelled the job and queued it again.
         self.find(&client, &id).into_iter().for_each(|replaced| self.forget(replaced));
         self.quotas.reserve(&client, record.size.bytes);
         self.quotas.jobs += 1;
-        self.by_name.insert((client.clone(), id.clone()), attempt);
+        self.by_name.insert((client, id), attempt);
         self.deadlines.extend(deadline.map(|deadline| (deadline, attempt)));
-        let (job, receiver) =
-            watch::channel(Job { verdict_bytes, ..Job::new(attempt, client, id, feed, State::Queued) });
+        let (job, receiver) = watch::channel(Job { verdict_bytes, ..record.queued(attempt) });
         self.jobs.insert(
             attempt,
             ActiveJob { record, job, sealed_by: None, queued_after: u64::MAX, lost_bundles: 0, faults: 0 },
@@ -164,11 +168,40 @@ impl ActiveJobs {
         self.jobs.range(range).map(|(&attempt, _)| attempt)
     }
 
-    /// Those that are being proved, and then those that wait, each with its decision.
-    pub fn snapshots(&self) -> impl Iterator<Item = (Job, Option<Arc<Decision>>)> {
+    /// Those that are being proved, and then those that wait.
+    pub fn explain_all(&self) -> impl Iterator<Item = Explanation> {
         let waiting = self.jobs.values().filter(|active| active.sealed_by.is_none());
-        let jobs = self.proving().chain(waiting).map(|active| active.job.borrow().clone());
-        jobs.map(|job| (job.clone(), self.decision(job.attempt)))
+        self.proving().chain(waiting).map(|active| self.explain(active.job.borrow().clone()))
+    }
+
+    /// Explains a job that has not ended.
+    pub fn explain(&self, job: Job) -> Explanation {
+        let Some(active) = self.jobs.get(&job.attempt) else { return self.peers.explain(job) };
+        let behind = self.proving().next().and_then(|ActiveJob { record, sealed_by, .. }| {
+            let (client, id) = (record.spec.client.to_string(), record.spec.id.to_string());
+            Some(Wait::Behind { client, id, worker: sealed_by.as_ref()?.worker.clone() })
+        });
+        let wait = match &active.record {
+            record if self.unjudged.contains(&(Reverse(record.urgency()), job.attempt)) => Wait::TurnToBeJudged,
+            record if !record.is_judged => Wait::Verdicts,
+            _ if self.scheduler.worker_count() == 0 => Wait::AnyWorker,
+            record if record.spec.deadline.is_some() && job.finish.is_none() => Wait::QuickerWorker,
+            _ => behind.unwrap_or(Wait::FreeWorker),
+        };
+        Explanation { decision: self.decision(active), wait: active.sealed_by.is_none().then_some(wait), job }
+    }
+
+    /// What to store with the ends of these jobs.
+    pub fn epilogues(&self, attempts: impl IntoIterator<Item = Attempt>) -> Vec<Epilogue> {
+        let epilogue = |attempt| {
+            let active = self.jobs.get(&attempt)?;
+            Some(Epilogue {
+                attempt,
+                decision: self.decision(active),
+                history: active.job.borrow().details.history.clone(),
+            })
+        };
+        attempts.into_iter().filter_map(epilogue).collect()
     }
 
     fn proving(&self) -> impl Iterator<Item = &ActiveJob> {
@@ -189,8 +222,7 @@ impl ActiveJobs {
     }
 
     /// The decision that put a job in its bundle, or else the last decision that left it waiting.
-    pub fn decision(&self, attempt: Attempt) -> Option<Arc<Decision>> {
-        let Some(active) = self.jobs.get(&attempt) else { return self.peers.decision(attempt) };
+    fn decision(&self, active: &ActiveJob) -> Option<Arc<Decision>> {
         let was_considered = active.queued_after < self.decision_count;
         active.sealed_by.clone().or_else(|| self.last_decision.clone().filter(|_| was_considered))
     }
@@ -215,7 +247,10 @@ impl ActiveJobs {
         let age = now.duration_since(arrived).unwrap_or_default();
         self.metrics.job_ended(outcome, state.published().map(|_| age));
         tracing::debug!(client = %spec.client, job = %spec.id, feed = %spec.feed, outcome, seconds = age.as_secs_f64(), "a job ended");
-        job.send_modify(|job| job.enter(state));
+        job.send_modify(|job| {
+            job.enter(state);
+            job.details.ended = Some(now);
+        });
     }
 
     /// Drops a job that another server has ended or taken. Its watchers then look in the store.
@@ -245,8 +280,8 @@ impl ActiveJobs {
     /// Takes the next job to judge.
     pub fn take_unjudged(&mut self) -> Option<Unjudged> {
         let (Reverse(urgency), attempt) = self.unjudged.pop_first()?;
-        let JobRecord { evidence, fingerprint, .. } = self.jobs[&attempt].record;
-        Some(Unjudged { attempt, urgency, evidence, fingerprint })
+        let JobRecord { evidence, fingerprint, ref spec, .. } = self.jobs[&attempt].record;
+        Some(Unjudged { attempt, id: spec.id.clone(), urgency, evidence, fingerprint })
     }
 
     /// Queues a job whose judging was given up.
@@ -267,7 +302,12 @@ impl ActiveJobs {
         self.unjudged.remove(&(Reverse(record.urgency()), attempt));
         record.size = JobSize { bytes: record.size.bytes, ..valid };
         record.is_judged = true;
-        job.send_modify(|job| job.verdict_bytes = verdict_bytes);
+        job.send_modify(|job| {
+            job.verdict_bytes = verdict_bytes;
+            job.details.claims = valid.claims;
+            // A job with no valid check has ended, and its history is stored already.
+            job.details.history.judged = (valid.claims > 0).then_some(now);
+        });
         if valid.claims == 0 { self.end(attempt, State::Done(None), now) } else { self.schedule(attempt, now) }
     }
 
@@ -298,6 +338,13 @@ impl ActiveJobs {
             (assignment.decision.piece, assignment.decision.jobs) =
                 (Some(piece.to_string()), open.members.len() as u32);
             self.last_decision = Some(assignment.decision.into());
+            for active in open.members.iter().filter_map(|member| self.jobs.get(&member.attempt)) {
+                // Watchers hear of it with the next report of progress.
+                active.job.send_if_modified(|job| {
+                    job.details.history.count_piece(&worker, now);
+                    false
+                });
+            }
             let piece = Some(ReadyPiece { bundle: open.cut.clone(), piece, children });
             return Some(Assignment { worker, members: open.members.clone(), piece, forecast });
         }
@@ -306,7 +353,7 @@ impl ActiveJobs {
         let decision = Arc::new(assignment.decision);
         let finish = self.scheduler.bundle_eta(&worker, 0.0, seconds(now)).and_then(time);
         let members =
-            assignment.jobs.into_iter().map(|attempt| self.start_proving(attempt, &decision, finish)).collect();
+            assignment.jobs.into_iter().map(|attempt| self.start_proving(attempt, &decision, finish, now)).collect();
         self.last_decision = Some(decision);
         Some(Assignment { worker, members, piece: None, forecast })
     }
@@ -380,6 +427,7 @@ impl ActiveJobs {
         attempt: Attempt,
         decision: &Arc<Decision>,
         finish: Option<SystemTime>,
+        now: SystemTime,
     ) -> BundleMember {
         let ActiveJob { record, job, sealed_by, .. } =
             self.jobs.get_mut(&attempt).expect("the scheduler has only active jobs");
@@ -391,10 +439,18 @@ impl ActiveJobs {
         }
         job.send_modify(|job| {
             job.state = State::Proving;
+            job.details.history.count_piece(&decision.worker, now);
             job.finish = finish;
         });
         let JobRecord { evidence, fingerprint, size, .. } = *record;
-        BundleMember { attempt, feed: record.spec.feed.clone(), evidence, fingerprint, size }
+        BundleMember {
+            attempt,
+            id: record.spec.id.clone(),
+            feed: record.spec.feed.clone(),
+            evidence,
+            fingerprint,
+            size,
+        }
     }
 
     /// Sends a piece's progress to the watchers of its jobs.

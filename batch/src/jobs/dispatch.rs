@@ -11,7 +11,7 @@ use super::proving;
 use super::record::seconds;
 use super::runtime::{JobRuntime, TICK};
 use super::worker::ProofWorker;
-use crate::schedule::Outcome;
+use crate::schedule::{Costs, Outcome};
 
 /// The least time between two refreshes of the list of workers.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
@@ -28,11 +28,14 @@ pub(super) struct WorkerRegistry {
     /// Leaves are cut so that any of them can take any.
     least_memory: u64,
     refreshed_at: Instant,
+    /// What each kind of machine had been measured at when the server started.
+    forecasts: HashMap<String, Costs>,
 }
 
 impl WorkerRegistry {
-    pub fn new(source: WorkerSource, active: &mut ActiveJobs) -> Self {
-        let mut registry = Self { source, by_name: HashMap::new(), least_memory: 0, refreshed_at: Instant::now() };
+    pub fn new(source: WorkerSource, forecasts: HashMap<String, Costs>, active: &mut ActiveJobs) -> Self {
+        let mut registry =
+            Self { source, by_name: HashMap::new(), least_memory: 0, refreshed_at: Instant::now(), forecasts };
         registry.refresh(active);
         registry
     }
@@ -43,7 +46,13 @@ impl WorkerRegistry {
         let most_memory = workers.iter().map(|worker| worker.memory()).max().unwrap_or(u64::MAX);
         let needed = active.fit_bundles_to(most_memory, SystemTime::now());
         let fitting = workers.into_iter().filter(|worker| worker.memory() >= needed);
-        let workers = Vec::from_iter(fitting.map(|worker| (worker.status(), worker)));
+        active.hardware.clear();
+        let workers = Vec::from_iter(fitting.map(|worker| {
+            let (mut status, hardware) = (worker.status(), worker.hardware());
+            status.initial_costs = self.forecasts.get(&hardware).copied().unwrap_or(status.initial_costs);
+            active.hardware.insert(status.name.clone(), hardware);
+            (status, worker)
+        }));
         active.scheduler.set_workers(workers.iter().map(|(status, _)| status.clone()), seconds(SystemTime::now()));
         self.least_memory = workers.iter().map(|(_, worker)| worker.memory()).fold(u64::MAX, u64::min);
         self.by_name = workers.into_iter().map(|(status, worker)| (status.name, worker)).collect();

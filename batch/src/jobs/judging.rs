@@ -34,7 +34,7 @@ fn judge_and_store(runtime: &JobRuntime, judge: &Judge, job: &Unjudged, set_asid
         }
         Err(_) if runtime.should_continue(&[job.attempt]).is_break() => {}
         Err(WorkerError::Failed(error) | WorkerError::Faulty(error)) => {
-            tracing::error!(error, "a job cannot be judged");
+            tracing::error!(job = %job.id, error, "a job cannot be judged");
             runtime.fail(job.attempt, &error);
         }
         Err(WorkerError::Stopped) => {
@@ -72,7 +72,7 @@ fn judge_job(
     &Unjudged { evidence, fingerprint, .. }: &Unjudged,
     between_slices: &mut dyn FnMut() -> ControlFlow<()>,
 ) -> Result<(Vec<Verdict>, JobSize), WorkerError> {
-    let manager = &runtime.manager;
+    let (manager, limits) = (&runtime.manager, runtime.manager.limits());
     let (mut all_verdicts, mut reason_bytes) = (Vec::new(), 0);
     let (mut size, mut batches) = (JobSize::default(), HashSet::new());
     for part in manager.store.parts(evidence, fingerprint) {
@@ -81,7 +81,7 @@ fn judge_job(
         }
         let checks = manager.codec.decode(&part?);
         let kinds = Vec::from_iter(checks.iter().map(|check| check.as_ref().map_or(NONE, Check::kind)));
-        let prechecked = Vec::from_iter(checks.into_iter().map(|check| manager.limits.precheck(check)));
+        let prechecked = Vec::from_iter(checks.into_iter().map(|check| limits.precheck(check)));
         let (verdicts, backend) = with_backend(judge, || {
             judge_watched(judge, &prechecked, &mut |done| {
                 if done < 1.0 { between_slices() } else { ControlFlow::Continue(()) }

@@ -17,10 +17,9 @@ use super::codec::Codec;
 use super::quotas::{BUNDLE_FRAMING, Quotas, check_limit};
 use super::record::{Attempt, BundleMember, EvidenceId, JobRecord, JobSize, work};
 use super::store::{Evidence, Location, Store, StoreError, StoredJob, encode_verdicts};
-use super::types::{Bundle, Job, JobError, JobSpec, Name, Published, State};
+use super::types::{Bundle, Explanation, Job, JobError, JobSpec, Name, Published, State};
 use crate::Limits;
 use crate::metrics::Metrics;
-use crate::schedule::Decision;
 
 /// After this many crashes during work on a job, it gets a bundle of its own, in case it is their cause.
 const CRASHES_TO_ISOLATE: u32 = 2;
@@ -29,11 +28,13 @@ const CRASHES_TO_FAIL: u32 = 10;
 
 /// How long a job that ended unproved keeps its evidence, so that it can be retried.
 const RETRY_WINDOW: Duration = Duration::from_secs(24 * 3600);
+/// However little room there is, subscribers get this long to fetch a bundle.
+const LEAST_RETENTION: Duration = Duration::from_secs(600);
 
 pub(super) struct JobManager {
     pub store: Arc<Store>,
     pub codec: &'static dyn Codec,
-    pub limits: Limits,
+    limits: Mutex<Limits>,
     /// The most memory that a leaf may take.
     pub leaf_bytes: u64,
     pub metrics: Metrics,
@@ -62,7 +63,7 @@ impl JobManager {
         let manager = Self {
             store: Store::open(location, codec)?.into(),
             codec,
-            limits,
+            limits: limits.into(),
             leaf_bytes,
             active: ActiveJobs::new(Quotas::new(limits, leaf_bytes), metrics.clone()).into(),
             metrics,
@@ -108,6 +109,16 @@ impl JobManager {
         Ok(())
     }
 
+    pub fn limits(&self) -> Limits {
+        *self.limits.lock()
+    }
+
+    /// Jobs that have been accepted stay.
+    pub fn set_limits(&self, limits: Limits) {
+        *self.limits.lock() = limits;
+        self.change(|active| active.quotas.limits = limits);
+    }
+
     /// Changes the active jobs under their lock, and then wakes the threads that wait for work.
     pub fn change<T>(&self, change: impl FnOnce(&mut MutexGuard<'_, ActiveJobs>) -> T) -> T {
         let result = change(&mut self.active.lock());
@@ -135,11 +146,11 @@ impl JobManager {
     ) -> Result<Option<Job>, JobError> {
         let stored = unless_stale(active, [], self.store.insert(record, replaced, checks))?;
         let Some((attempt, is_held)) = stored else { return Ok(None) };
-        let JobRecord { spec: JobSpec { client, id, feed, .. }, arrived: now, size, .. } = record;
+        let JobRecord { spec: JobSpec { client, id, .. }, arrived: now, size, .. } = record;
         if !is_held {
             active.quotas.elsewhere.add(client, 1, size.bytes);
             active.find(client, id).into_iter().for_each(|replaced| active.forget(replaced));
-            return Ok(Some(Job::new(attempt, client.clone(), id.clone(), feed.clone(), State::Queued)));
+            return Ok(Some(record.queued(attempt)));
         }
         let job = active.add(attempt, record.clone(), 0, *now);
         // The job is stored, so this call must succeed. If expiring fails, the deadline thread tries again.
@@ -153,34 +164,36 @@ impl JobManager {
 
     /// A job, and its changes if it is active here.
     pub fn watch(&self, client: &Name, id: &Name) -> Result<(Job, Option<watch::Receiver<Job>>), JobError> {
+        // A shared store is slow to read, and its watchers look again by themselves if the job ends in between.
+        let early = self.store.is_shared().then(|| self.stored(client, id)).transpose()?;
         let active = self.active.lock();
-        let stored = self.stored(client, id)?.job;
+        let stored = early.map_or_else(|| self.stored(client, id), Ok)?.job;
         let changes = active.watch(stored.attempt).filter(|_| !stored.state.has_ended());
         Ok((active.current(stored), changes))
     }
 
-    /// A job, with the decision that put it in a bundle or else the last decision that left it waiting.
-    pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
+    pub fn explain(&self, client: &Name, id: &Name) -> Result<Explanation, JobError> {
         let active = self.active.lock();
         let job = active.current(self.stored(client, id)?.job).without_verdicts();
-        let decision = match job.state.has_ended() {
-            true => self.store.decision(client, id)?.map(Arc::new),
-            false => active.decision(job.attempt),
-        };
-        Ok((job, decision))
+        if !job.state.has_ended() {
+            return Ok(active.explain(job));
+        }
+        Ok(Explanation { job, decision: self.store.decision(client, id)?.map(Arc::new), wait: None })
     }
 
     pub fn cancel(&self, client: &Name, id: &Name, now: SystemTime) -> Result<Job, JobError> {
         self.change(|active| {
             loop {
-                let mut job = self.stored(client, id)?.job;
+                let mut job = active.current(self.stored(client, id)?.job);
                 if job.state.has_ended() {
                     return Ok(job);
                 }
-                if unless_stale(active, [job.attempt], self.store.cancel(job.attempt, now))?.is_some() {
+                if unless_stale(active, [job.attempt], self.store.cancel(&job, now))?.is_some() {
                     active.end(job.attempt, State::Cancelled, now);
                     self.changed_elsewhere.send_replace(());
+                    tracing::info!(%client, job = %id, feed = %job.feed, "a job was cancelled");
                     job.enter(State::Cancelled);
+                    job.details.ended = Some(now);
                     return Ok(job);
                 }
             }
@@ -216,8 +229,8 @@ impl JobManager {
         if ending.is_empty() {
             return Ok(());
         }
-        let decisions = decisions_for(active, ending.iter().copied());
-        if unless_stale(active, ending.iter().copied(), self.store.end(&ending, state, &decisions, now))?.is_some() {
+        let epilogues = active.epilogues(ending.iter().copied());
+        if unless_stale(active, ending.iter().copied(), self.store.end(&ending, state, &epilogues, now))?.is_some() {
             ending.into_iter().for_each(|attempt| active.end(attempt, state.clone(), now));
         }
         Ok(())
@@ -265,7 +278,7 @@ impl JobManager {
 
     /// Checks that a bundle can be sent. The limit may have been higher when its jobs were accepted.
     pub fn check_message_size(&self, message: &[u8]) -> Result<(), JobError> {
-        check_limit("max-message-bytes", BUNDLE_FRAMING + message.len() as u64, self.limits.message_bytes)
+        check_limit("max-message-bytes", BUNDLE_FRAMING + message.len() as u64, self.limits().message_bytes)
     }
 
     /// Publishes a bundle and ends its jobs, unless one was cancelled meanwhile: a job is in at most one bundle.
@@ -285,8 +298,8 @@ impl JobManager {
             if !members.iter().all(|member| active.contains(member.attempt)) {
                 return Ok(None);
             }
-            let decisions = decisions_for(active, members.iter().map(|member| member.attempt));
-            let published = self.store.publish(&members[0].feed, message, &first_claims, &decisions, now);
+            let epilogues = active.epilogues(members.iter().map(|member| member.attempt));
+            let published = self.store.publish(&members[0].feed, message, &first_claims, &epilogues, now);
             let attempts = members.iter().map(|member| member.attempt);
             let Some(sequence) = unless_stale(active, attempts, published)? else { return Ok(None) };
             for (attempt, first_claim) in first_claims {
@@ -312,10 +325,12 @@ impl JobManager {
     /// Deletes what is no longer needed, in steps so small that no other write waits long.
     pub fn clean_up(&self, retention: Option<Duration>, now: SystemTime) -> Result<(), StoreError> {
         let before = |span: Duration| now.checked_sub(span).unwrap_or(SystemTime::UNIX_EPOCH);
-        let kept_bytes = self.limits.waiting_job_bytes / 4;
+        let limits = self.limits();
+        let kept_bytes = limits.room_for_waiting_jobs() / 4;
         self.store.detach_evidence(before(RETRY_WINDOW), kept_bytes)?;
         // Orphans are deleted even if pruning fails.
         let pruned = retention.map_or(Ok(()), |retention| self.prune(before(retention)));
+        let pruned = pruned.and(self.prune_to(limits.data_bytes / 10 * 9, before(LEAST_RETENTION)));
         let mut orphans = self.store.orphans()?;
         // An upload is listed from before its first part is written until after its job is.
         orphans.retain(|evidence| !self.uploading.lock().contains(evidence));
@@ -323,6 +338,11 @@ impl JobManager {
             self.store.delete_parts(evidence)?;
         }
         pruned
+    }
+
+    fn prune_to(&self, bytes: u64, cutoff: SystemTime) -> Result<(), StoreError> {
+        while self.store.usage()?.is_some_and(|usage| usage.data_bytes > bytes) && self.store.prune(cutoff)? {}
+        Ok(())
     }
 
     fn prune(&self, cutoff: SystemTime) -> Result<(), StoreError> {
@@ -343,8 +363,4 @@ fn unless_stale<T>(
         return Ok(None);
     }
     written.map(Some)
-}
-
-fn decisions_for(active: &ActiveJobs, attempts: impl Iterator<Item = Attempt>) -> Vec<(Attempt, Arc<Decision>)> {
-    attempts.filter_map(|attempt| Some((attempt, active.decision(attempt)?))).collect()
 }

@@ -10,10 +10,12 @@
 //! Every call here that is not async may block on the database.
 
 mod active;
+mod calibration;
 mod codec;
 mod crashes;
 mod cut;
 mod dispatch;
+mod history;
 mod judging;
 mod maintenance;
 mod manager;
@@ -33,13 +35,14 @@ mod upload;
 mod watch;
 mod worker;
 
+pub(crate) use self::calibration::initial_costs;
 pub use self::codec::Codec;
-pub use self::service::JobService;
+pub use self::history::{Details, History, Wait};
 pub(crate) use self::service::Settings;
-pub use self::store::{Backup, Location, Migrated, PostgresConfig, StoreError, back_up, migrate};
+pub use self::service::{JobFilter, JobService};
+pub use self::store::{Backup, Location, Migrated, PostgresConfig, StoreError, Usage, back_up, migrate};
 pub use self::subscription::Subscription;
-pub use self::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview, Published, State};
+pub use self::types::{Bundle, Explanation, Feed, Job, JobError, JobSpec, Name, Overview, Published, State};
 pub use self::upload::Upload;
 pub use self::watch::JobWatch;
-pub(crate) use self::worker::initial_costs;
 pub use self::worker::{LocalWorker, OnProgress, Progress, ProofWorker, WorkerError, local_workers};

@@ -6,8 +6,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::history::{Details, History, Wait};
 use super::record::Attempt;
-use super::types::{Job, State};
+use super::types::{Explanation, Job, State};
 use crate::schedule::Decision;
 
 /// The most jobs in one server's status. Any others are shown as queued, with no estimate.
@@ -27,6 +28,8 @@ struct Progress {
     share: f64,
     leaves: [usize; 2],
     finish: Option<SystemTime>,
+    history: History,
+    wait: Option<Wait>,
 }
 
 /// The jobs of all the other servers.
@@ -34,9 +37,10 @@ struct Progress {
 pub(super) struct PeerJobs(HashMap<Attempt, (Progress, Option<Arc<Decision>>)>);
 
 impl Status {
-    pub fn of(jobs: impl Iterator<Item = (Job, Option<Arc<Decision>>)>) -> Self {
+    pub fn of(jobs: impl Iterator<Item = Explanation>) -> Self {
         let (mut status, mut indices) = (Self::default(), HashMap::new());
-        for (Job { attempt, state, progress, leaves, leaves_done, finish, .. }, decision) in jobs.take(MAX_JOBS) {
+        for Explanation { job, decision, wait } in jobs.take(MAX_JOBS) {
+            let Job { attempt, state, progress, leaves, leaves_done, finish, details, .. } = job;
             let decision = decision.map(|decision| {
                 *indices.entry(Arc::as_ptr(&decision)).or_insert_with(|| {
                     status.decisions.push(decision);
@@ -44,7 +48,14 @@ impl Status {
                 })
             });
             let is_proving = state == State::Proving;
-            let progress = Progress { is_proving, share: progress, leaves: [leaves_done, leaves], finish };
+            let progress = Progress {
+                is_proving,
+                share: progress,
+                leaves: [leaves_done, leaves],
+                finish,
+                history: details.history,
+                wait,
+            };
             status.jobs.push((attempt, progress, decision));
         }
         status
@@ -65,16 +76,19 @@ impl FromIterator<Status> for PeerJobs {
 impl PeerJobs {
     /// A stored job that has not ended, with the progress that its server last told of.
     pub fn current(&self, stored: Job) -> Job {
-        let Some(&(Progress { is_proving, share, leaves: [leaves_done, leaves], finish }, _)) =
+        let Some(&(Progress { is_proving, share, leaves: [leaves_done, leaves], finish, ref history, .. }, _)) =
             self.0.get(&stored.attempt)
         else {
             return stored;
         };
         let state = if is_proving { State::Proving } else { State::Queued };
-        Job { state, progress: share, leaves, leaves_done, finish, ..stored }
+        let details = Details { history: history.clone(), ..stored.details };
+        Job { state, progress: share, leaves, leaves_done, finish, details, ..stored }
     }
 
-    pub fn decision(&self, attempt: Attempt) -> Option<Arc<Decision>> {
-        self.0.get(&attempt)?.1.clone()
+    pub fn explain(&self, job: Job) -> Explanation {
+        let told = self.0.get(&job.attempt).map(|(progress, decision)| (progress.wait.clone(), decision.clone()));
+        let (wait, decision) = told.unwrap_or_default();
+        Explanation { job, decision, wait }
     }
 }

@@ -46,6 +46,11 @@ pub(super) fn run(runtime: &JobRuntime, worker: &dyn ProofWorker, assignment: &A
 }
 
 impl Run<'_> {
+    /// For the log: the ids of its jobs, or of the first few.
+    fn job_ids(&self) -> String {
+        Vec::from_iter(self.assignment.members.iter().take(16).map(|member| member.id.as_str())).join(",")
+    }
+
     fn cut(&self, leaf_bytes: u64) -> Result<ReadyPiece, WorkerError> {
         let (manager, members) = (&self.runtime.manager, &self.assignment.members);
         let (started, _crash_guard) = (Instant::now(), self.runtime.crashes.guard(&self.attempts));
@@ -132,7 +137,7 @@ impl Run<'_> {
         match (&result, ready) {
             (Ok(Proved::Bundle(message, stats)), Some(ready)) => self.publish(message, stats, ready),
             (Ok(Proved::Piece(proof)), Some(ReadyPiece { bundle, piece, .. })) => {
-                tracing::debug!(feed, worker, %piece, "proved a piece");
+                tracing::debug!(feed, job = self.job_ids(), worker, %piece, "proved a piece");
                 // Storing it only saves time after a restart, so the work goes on without.
                 _ = manager.store.add_piece(self.attempts[0], (*piece, proof), bundle.plan.tree().children(*piece));
             }
@@ -142,13 +147,13 @@ impl Run<'_> {
         let exhausted = manager.active.lock().finish(self.assignment, outcome, ended);
         match &result {
             Err(WorkerError::Failed(error)) => {
-                tracing::error!(feed, jobs, worker, error, "proving failed");
+                tracing::error!(feed, jobs, job = self.job_ids(), worker, error, "proving failed");
                 if let [only] = self.attempts[..] {
                     runtime.fail(only, error);
                 }
             }
             Err(WorkerError::Faulty(error)) => {
-                tracing::error!(feed, jobs, worker, error, "a worker gave no good proof");
+                tracing::error!(feed, jobs, job = self.job_ids(), worker, error, "a worker gave no good proof");
                 let error =
                     format!("{FAULTS_TO_FAIL} tries gave no good proof. The last was on worker {worker}: {error}");
                 exhausted.into_iter().for_each(|attempt| runtime.fail(attempt, &error));
@@ -177,6 +182,7 @@ impl Run<'_> {
                 feed,
                 sequence,
                 jobs,
+                job = self.job_ids(),
                 claims,
                 leaves,
                 bytes,

@@ -12,7 +12,7 @@ use crate::Limits;
 pub(super) const BUNDLE_FRAMING: u64 = 256;
 
 pub(super) struct Quotas {
-    limits: Limits,
+    pub limits: Limits,
     leaf_bytes: u64,
     /// The bytes of active jobs and of uploads, in total and for each client.
     pub reserved: u64,
@@ -61,6 +61,7 @@ impl Quotas {
         let own = [&self.reserved_by, &self.elsewhere.bytes_by].iter().filter_map(|bytes| bytes.get(client)).sum();
         for (limit, reserved, allowed) in [
             ("max-waiting-job-bytes", self.reserved + self.elsewhere.bytes, self.limits.waiting_job_bytes),
+            ("half of max-data-bytes", self.reserved, self.limits.data_bytes / 2),
             ("the client's quota", own, quota),
         ] {
             check_limit(limit, reserved_size.bytes + more.bytes, allowed)?;

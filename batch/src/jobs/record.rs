@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::Add;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use proofhouse_ledger::AuthEntry;
@@ -10,8 +11,9 @@ use proofhouse_ledger::Work as LedgerWork;
 use proofhouse_ledger::rules::transaction::TransactionCheck;
 use proofhouse_verifier::{Check, Digest, Scheme};
 
-use super::types::{JobSpec, Name};
-use crate::schedule::{Kind, Request, Work};
+use super::history::{Details, History};
+use super::types::{Job, JobSpec, Name, State};
+use crate::schedule::{Decision, Kind, Request, Work};
 
 /// Numbers the submissions of jobs in order of arrival. A job that is submitted again gets a new number, so that work on
 /// the old submission cannot end the new one.
@@ -40,6 +42,20 @@ pub(super) struct JobRecord {
 impl JobRecord {
     pub fn may_share_a_bundle(&self, other: &Self) -> bool {
         self.spec.client == other.spec.client || !(self.spec.private || other.spec.private)
+    }
+
+    /// The job as it is when it is queued.
+    pub fn queued(&self, attempt: Attempt) -> Job {
+        let Self { spec: JobSpec { client, id, feed, deadline, priority, .. }, arrived, size, .. } = self.clone();
+        let details = Details {
+            arrived: Some(arrived),
+            bytes: size.bytes,
+            claims: size.claims,
+            priority,
+            deadline,
+            ..Details::default()
+        };
+        Job { details, ..Job::new(attempt, client, id, feed, State::Queued) }
     }
 
     pub fn urgency(&self) -> Urgency {
@@ -130,9 +146,17 @@ pub(super) fn work(check: &Check, hashes: u64, batches: &mut HashSet<Digest>) ->
     Work::of(kind, hashes.max(1))
 }
 
+/// What is stored with a job's end.
+pub(super) struct Epilogue {
+    pub attempt: Attempt,
+    pub decision: Option<Arc<Decision>>,
+    pub history: History,
+}
+
 /// A job in a bundle that is being proved.
 pub(super) struct BundleMember {
     pub attempt: Attempt,
+    pub id: Name,
     pub feed: Name,
     pub evidence: EvidenceId,
     pub fingerprint: Digest,

@@ -1,5 +1,6 @@
 //! The API for jobs and feeds.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -11,16 +12,15 @@ use super::codec::Codec;
 use super::dispatch::{self, WorkerRegistry, WorkerSource};
 use super::manager::JobManager;
 use super::runtime::JobRuntime;
-use super::store::{Location, StoreError};
+use super::store::{Location, StoreError, Usage};
 use super::subscription::Subscription;
-use super::types::{Bundle, Feed, Job, JobError, JobSpec, Name, Overview};
+use super::types::{Bundle, Explanation, Feed, Job, JobError, JobSpec, Name, Overview, State};
 use super::upload::Upload;
 use super::watch::JobWatch;
 use super::{judging, maintenance, sharing};
 use crate::limits::Limits;
 use crate::metrics::Metrics;
 use crate::pool;
-use crate::schedule::Decision;
 
 pub(crate) struct Settings<'a> {
     pub location: Location<'a>,
@@ -36,6 +36,21 @@ pub(crate) struct Settings<'a> {
     pub metrics: Metrics,
 }
 
+/// Which jobs to list. What is left out matches any.
+#[derive(Clone, Debug, Default)]
+pub struct JobFilter {
+    /// Their client.
+    pub client: Option<Name>,
+    /// Their feed.
+    pub feed: Option<Name>,
+    /// The [names](State::name) of their states.
+    pub states: Vec<String>,
+}
+
+/// The most jobs that are looked at for one page of a filtered list, and in one read.
+const MAX_SCANNED_JOBS: u32 = 20_000;
+const SCANNED_AT_ONCE: u32 = 500;
+
 /// Takes jobs, gives each check its verdict, and proves the valid ones in bundles.
 pub struct JobService {
     runtime: Arc<JobRuntime>,
@@ -48,7 +63,7 @@ impl JobService {
     pub(crate) fn start(settings: Settings<'_>, workers: WorkerSource) -> Result<Self, StoreError> {
         let Settings { location, retention, codec, limits, leaf_bytes, judge, threads, metrics } = settings;
         let manager = JobManager::open(location, codec, limits, leaf_bytes, metrics, SystemTime::now())?;
-        let registry = WorkerRegistry::new(workers, &mut manager.active.lock());
+        let registry = WorkerRegistry::new(workers, manager.store.forecasts(), &mut manager.active.lock());
         let runtime = Arc::new(JobRuntime::new(manager));
         let pool = pool::background("job-verdicts", threads).map_err(io::Error::other)?;
         let mut threads = vec![
@@ -90,6 +105,20 @@ impl JobService {
     /// A snapshot of the active jobs and the workers.
     pub fn overview(&self) -> Overview {
         self.manager().active.lock().overview(SystemTime::now())
+    }
+
+    /// The kind of machine of each worker, by its name.
+    pub fn hardware(&self) -> HashMap<Arc<str>, String> {
+        self.manager().active.lock().hardware.clone()
+    }
+
+    /// How full the data directory is, if there is one and it answers.
+    pub fn usage(&self) -> Option<Usage> {
+        self.manager().store.usage().ok().flatten()
+    }
+
+    pub(crate) fn set_limits(&self, limits: Limits) {
+        self.manager().set_limits(limits);
     }
 
     /// Stops all work. Unfinished jobs are resumed at the next start, or by another server.
@@ -142,8 +171,8 @@ impl JobService {
         Ok(if job.verdict_bytes == 0 { Vec::new() } else { self.manager().store.verdicts(job.attempt)? })
     }
 
-    /// A job without its verdicts, and the decision that put it in a bundle or else the last that left it waiting.
-    pub fn explain(&self, client: &Name, id: &Name) -> Result<(Job, Option<Arc<Decision>>), JobError> {
+    /// Why a job is where it is.
+    pub fn explain(&self, client: &Name, id: &Name) -> Result<Explanation, JobError> {
         self.manager().explain(client, id)
     }
 
@@ -157,18 +186,36 @@ impl JobService {
         self.manager().retry(client, id, quota, SystemTime::now())
     }
 
-    /// A page of one client's jobs or of everyone's, newest first and without verdicts, and the start of the next page.
-    pub fn list(
-        &self,
-        client: Option<&Name>,
-        page: Option<i64>,
-        count: u32,
-    ) -> Result<(Vec<Job>, Option<i64>), JobError> {
-        let active = self.manager().active.lock();
-        let rows = self.manager().store.list(client, page.unwrap_or(i64::MAX), count)?;
-        let next = rows.last().filter(|_| rows.len() == count as usize).map(|&(attempt, _)| attempt);
-        let jobs = rows.into_iter().map(|(_, job)| active.current(job).without_verdicts()).collect();
-        Ok((jobs, next))
+    /// Up to `count` jobs, newest first and without verdicts, and the start of the next page. A page that is not the last may be
+    /// short, or empty.
+    pub fn list(&self, filter: &JobFilter, page: Option<i64>, count: u32) -> Result<(Vec<Job>, Option<i64>), JobError> {
+        let has_state =
+            |state: &State| filter.states.is_empty() || filter.states.iter().any(|name| name == state.name());
+        let step = if filter.feed.is_some() || !filter.states.is_empty() { SCANNED_AT_ONCE } else { count };
+        let (mut jobs, mut before) = (Vec::new(), page.unwrap_or(i64::MAX));
+        for _ in 0..MAX_SCANNED_JOBS / SCANNED_AT_ONCE {
+            let rows = self.manager().store.list(filter.client.as_ref(), before, step)?;
+            let (is_last, active) = (rows.len() < step as usize, self.manager().active.lock());
+            for (attempt, job) in rows {
+                let job = active.current(job).without_verdicts();
+                before = attempt;
+                jobs.extend(
+                    (has_state(&job.state) && filter.feed.as_ref().is_none_or(|feed| *feed == job.feed)).then_some(job),
+                );
+                if jobs.len() == count as usize {
+                    return Ok((jobs, Some(before)));
+                }
+            }
+            if is_last {
+                return Ok((jobs, None));
+            }
+        }
+        Ok((jobs, Some(before)))
+    }
+
+    /// Up to `count` feeds whose names follow `after`. One whose record is damaged has no range.
+    pub fn feeds(&self, after: &str, count: u32) -> Result<Vec<(Name, Option<Feed>)>, JobError> {
+        Ok(self.manager().store.feeds(after, count)?)
     }
 
     /// The range of a feed's bundles. A feed exists once it has had a job.

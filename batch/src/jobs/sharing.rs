@@ -60,7 +60,7 @@ impl JobManager {
     pub fn survey(&self) -> Result<(), StoreError> {
         let (has_workers, status) = {
             let active = self.active.lock();
-            (active.scheduler.worker_count() > 0, Status::of(active.snapshots()))
+            (active.scheduler.worker_count() > 0, Status::of(active.explain_all()))
         };
         let status = serde_json::to_string(&status).expect("a status has no map");
         // The status of another release may not read, and is only for show.

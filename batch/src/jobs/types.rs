@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use thiserror::Error;
 
+use super::history::{Details, Wait};
 use super::store::StoreError;
-use crate::schedule::WorkerReport;
+use crate::schedule::{Decision, WorkerReport};
 
 /// The name of a job, a feed or a client: 1 to 128 letters, digits and `._-:/`, and so safe in any log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +94,8 @@ pub struct Job {
     pub leaves_done: usize,
     /// When it should be done. `None` before it is judged, after it ends, and while it is forecast to expire.
     pub finish: Option<SystemTime>,
+    /// Its size and its times.
+    pub details: Details,
 }
 
 impl Job {
@@ -108,6 +111,7 @@ impl Job {
             leaves: 0,
             leaves_done: 0,
             finish: None,
+            details: Details::default(),
         };
         job.enter(state);
         job
@@ -123,6 +127,17 @@ impl Job {
         (self.leaves, self.leaves_done, self.finish) = (0, 0, None);
         self.state = state;
     }
+}
+
+/// Why a job is where it is.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    /// The job, without its verdicts.
+    pub job: Job,
+    /// The decision that put it in a bundle, or else the last that left it waiting.
+    pub decision: Option<Arc<Decision>>,
+    /// What it waits for, if it is queued.
+    pub wait: Option<Wait>,
 }
 
 /// A snapshot of the active jobs and the workers.

@@ -62,7 +62,10 @@ impl Upload {
         if self.is_repeat || part.is_empty() {
             return Ok(false);
         }
-        let JobManager { codec, limits, active, .. } = &*self.manager;
+        let (JobManager { codec, active, store, .. }, limits) = (&*self.manager, self.manager.limits());
+        if limits.data_bytes < u64::MAX && store.usage()?.is_some_and(|usage| usage.data_bytes >= limits.data_bytes) {
+            return Err(JobError::Full { limit: "max-data-bytes", allowed: limits.data_bytes });
+        }
         let prechecked: Vec<_> = codec.decode(part).into_iter().map(|check| limits.precheck(check)).collect();
         self.checks += prechecked.len() as u64;
         check_limit("max-message-bytes", Limits::VERDICT_BYTES * self.checks, limits.message_bytes)?;

@@ -1,11 +1,15 @@
 //! Following a job, whichever server schedules it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 
 use super::runtime::JobRuntime;
 use super::types::{Job, JobError, Name};
+
+/// A job that has not changed is not read from the store again any sooner.
+const READ_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Gives a job as it is, and then at each change until it ends.
 pub struct JobWatch {
@@ -33,6 +37,9 @@ impl JobWatch {
             let job = self.look_again().await?;
             self.is_seen = job == self.job;
             self.job = job;
+            if self.is_seen && self.changes.is_none() {
+                tokio::time::sleep(READ_INTERVAL).await;
+            }
         }
         self.is_seen = true;
         Ok(Some(self.job.clone()))

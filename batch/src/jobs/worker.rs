@@ -4,14 +4,16 @@ use std::io;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use proofhouse_hardware::{Fleet, PROOF_SLOTS};
+use bytesize::ByteSize;
+use proofhouse_hardware::{Fleet, PROOF_SLOTS, machine};
 use proofhouse_prover::{Input, LEAF_BYTES, ProveError, Prover};
 use proofhouse_verifier::Engine;
 use rayon::ThreadPool;
 
+use super::calibration::{initial_costs, slowness};
 use super::store::StoreError;
 use crate::pool;
-use crate::schedule::{Costs, WorkerStatus};
+use crate::schedule::WorkerStatus;
 
 /// Called periodically with a proof's progress. It returns `Break` to cancel the proof.
 pub type OnProgress<'a> = &'a (dyn Fn(Progress) -> ControlFlow<()> + Sync);
@@ -29,6 +31,9 @@ pub enum Progress {
 pub trait ProofWorker: Send + Sync {
     /// What the scheduler needs to know about it.
     fn status(&self) -> WorkerStatus;
+
+    /// Its CPU, threads, memory and GPU.
+    fn hardware(&self) -> String;
 
     /// The most memory that it gives a leaf.
     fn memory(&self) -> u64;
@@ -66,19 +71,14 @@ pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, WorkerError>) -> R
         .unwrap_or_else(|_| Err(WorkerError::Failed("Proofhouse failed on this job; see its log".into())))
 }
 
-/// The costs to assume for a prover with this many threads until it has been measured.
-pub(crate) fn initial_costs(threads: usize) -> Costs {
-    // Two threads are about 1.7 times as quick as one.
-    Costs::CORE.quicker((threads.max(1) as f64).powf(0.8))
-}
-
 /// More threads than this go further on a piece of their own.
 const THREADS_PER_WORKER: usize = 4;
 
 /// A worker in this process.
 pub struct LocalWorker {
-    /// The id of the GPU that it proves on, or `cpu`.
-    pub device: String,
+    hardware: String,
+    /// How many times as long as the reference core one of its cores takes.
+    pub slowness: f64,
     status: WorkerStatus,
     prover: Prover,
     /// Each worker has its own pool. In a shared one, a thread blocked in one proof could steal all of another.
@@ -92,6 +92,8 @@ pub fn local_workers(prefix: &str, fleet: &Fleet, threads: usize, memory: u64) -
     let mut engines = (0..PROOF_SLOTS).flat_map(|_| fleet.proving_engines());
     let count = (threads / THREADS_PER_WORKER).min((memory / LEAF_BYTES) as usize).max(devices);
     let (threads, memory) = (threads.div_ceil(count), memory / count as u64);
+    let (backend, gpus) = (fleet.engine().cpu(), fleet.reports());
+    let slowness = slowness(backend);
     let worker = |index: usize| {
         let (device, prover) = match engines.next() {
             Some((device, engine)) => (device, Prover::new(engine, memory)),
@@ -99,9 +101,15 @@ pub fn local_workers(prefix: &str, fleet: &Fleet, threads: usize, memory: u64) -
         };
         let name =
             if index < devices { format!("{prefix}/{device}") } else { format!("{prefix}/{device}:{index}") }.into();
-        let status = WorkerStatus { name, initial_costs: initial_costs(threads), backlog: 0.0 };
+        let status = WorkerStatus { name, initial_costs: initial_costs(threads, slowness), backlog: 0.0 };
+        let gpu = gpus.iter().find(|gpu| gpu.id == device).map(|gpu| format!("; {}", gpu.name)).unwrap_or_default();
         Ok(LocalWorker {
-            device,
+            hardware: format!(
+                "{}, {threads} threads, {backend}, {} for proving{gpu}",
+                machine::cpu(),
+                ByteSize(memory)
+            ),
+            slowness,
             status,
             prover,
             pool: pool::background("proving", threads).map_err(io::Error::other)?,
@@ -120,6 +128,10 @@ impl LocalWorker {
 impl ProofWorker for LocalWorker {
     fn status(&self) -> WorkerStatus {
         self.status.clone()
+    }
+
+    fn hardware(&self) -> String {
+        self.hardware.clone()
     }
 
     fn memory(&self) -> u64 {

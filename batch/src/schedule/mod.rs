@@ -48,6 +48,8 @@ use self::worker::{STALE_SECONDS, Task, Worker};
 const STARVATION_SHARE: f64 = 0.1;
 /// A job that is forecast to be late is tried anyway only if the worker's last measurement is this many seconds old.
 const TRIAL_INTERVAL: f64 = 30.0;
+/// One failure takes a worker below this, and three proofs bring it back.
+const SOUND_SUCCESS: f64 = 0.9;
 
 /// The waiting jobs, the workers, and what has been learnt of both.
 pub struct Scheduler {
@@ -79,6 +81,8 @@ pub struct WorkerReport {
     pub ratio: f64,
     /// Whether its own failures have lowered its ratio so far that it gets less work.
     pub is_flagged: bool,
+    /// Whether it has failed on one of its last few bundles.
+    pub has_failed_lately: bool,
     /// Whether it has a bundle.
     pub is_busy: bool,
     /// The bundles that it has proved.
@@ -87,6 +91,17 @@ pub struct WorkerReport {
     pub failed: u64,
     /// Its estimated costs.
     pub costs: Costs,
+}
+
+impl WorkerReport {
+    /// Its health in a word: `sound`, `unsteady` or `flagged`.
+    pub fn health(&self) -> &'static str {
+        match self {
+            Self { is_flagged: true, .. } => "flagged",
+            Self { has_failed_lately: true, .. } => "unsteady",
+            _ => "sound",
+        }
+    }
 }
 
 impl Scheduler {
@@ -277,6 +292,7 @@ impl Scheduler {
             name: name.clone(),
             ratio: parent * worker.ratio(now),
             is_flagged: worker.is_flagged,
+            has_failed_lately: worker.health.success < SOUND_SUCCESS,
             is_busy: worker.task.is_some(),
             proved: worker.proved,
             failed: worker.failed,

@@ -2,6 +2,8 @@
 
 use std::ops::Add;
 
+use serde::{Deserialize, Serialize};
+
 /// Work whose hashes all take about the same time to prove.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -70,7 +72,7 @@ pub(super) struct Later {
 }
 
 /// The seconds that one worker needs for one kind of work.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     /// For a piece, whatever its size.
     pub fixed: f64,
@@ -79,7 +81,7 @@ pub struct Cost {
 }
 
 /// A [`Cost`] for each [`Kind`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Costs(pub [Cost; KINDS]);
 
 impl Costs {
@@ -94,6 +96,16 @@ impl Costs {
     /// The same fixed costs, with hashes `factor` times as fast.
     pub fn quicker(self, factor: f64) -> Self {
         Self(self.0.map(|cost| Cost { per_hash: cost.per_hash / factor, ..cost }))
+    }
+
+    /// The costs of a core that takes `factor` times as long over everything.
+    pub(crate) fn slower(self, factor: f64) -> Self {
+        Self(self.0.map(|cost| Cost { fixed: cost.fixed * factor, per_hash: cost.per_hash * factor }))
+    }
+
+    /// Whether forecasts can start from them.
+    pub(crate) fn are_plausible(&self) -> bool {
+        self.0.iter().flat_map(|cost| [cost.fixed, cost.per_hash]).all(|seconds| (1e-12..1e4).contains(&seconds))
     }
 
     /// The time of one piece.

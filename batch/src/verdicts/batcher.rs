@@ -19,7 +19,7 @@ use crate::{Limits, pool};
 /// at once, and a busy one fills its SIMD lanes. Callers are served round-robin, and a long chain is hashed in slices.
 pub struct Batcher {
     shared: Arc<Shared>,
-    limits: Limits,
+    limits: Mutex<Limits>,
     /// Pools of one thread each, which turns off the kernels' own parallelism. There is already a worker for each core.
     _workers: Vec<ThreadPool>,
 }
@@ -60,7 +60,7 @@ impl Batcher {
                 shared.work(&judge, &shared.wake_bulk, || judge.engine().bulk().map(BatchSize::bulk))
             });
         }
-        Ok(Self { shared, limits, _workers: workers })
+        Ok(Self { shared, limits: limits.into(), _workers: workers })
     }
 
     /// Queues one request's checks at once, and resolves to their verdicts in order. Dropping the future drops the work.
@@ -69,20 +69,25 @@ impl Batcher {
         C: IntoIterator<Item = Result<Check, Refusal>>,
     {
         let started = Instant::now();
-        let shared = self.shared.clone();
+        let (shared, limits) = (self.shared.clone(), *self.limits.lock());
         let unhashed = |kind, verdict: &Verdict| shared.metrics.judged(NONE, [(kind, verdict)].into_iter());
         let (reply, verdicts) = oneshot::channel();
-        let caller = Caller::new(&self.limits, checks.into_iter(), reply, unhashed);
+        let caller = Caller::new(&limits, checks.into_iter(), reply, unhashed);
         let admitted = shared.queue.lock().as_mut().expect("the batcher is alive").admit(caller);
         match admitted {
             Ok(()) => shared.wake_workers(),
-            Err(caller) => caller.refuse(&self.limits, unhashed),
+            Err(caller) => caller.refuse(&limits, unhashed),
         }
         async move {
             let verdicts = verdicts.await.expect("the batcher answers every caller");
             shared.metrics.answered(started.elapsed());
             verdicts
         }
+    }
+
+    pub(crate) fn set_limits(&self, limits: Limits) {
+        *self.limits.lock() = limits;
+        self.shared.queue.lock().iter_mut().for_each(|queue| queue.limits = limits);
     }
 
     /// The bytes of the checks that have no verdict yet.

@@ -35,7 +35,7 @@ impl BatchSize {
 }
 
 pub(super) struct Queue {
-    limits: Limits,
+    pub limits: Limits,
     callers: HashMap<u64, Caller>,
     /// The callers that have checks waiting, in the order of their turns.
     round_robin: VecDeque<u64>,

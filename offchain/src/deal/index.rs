@@ -130,6 +130,12 @@ impl SavedIndex {
         Ok(Self { deal, path: path.into(), file, nodes_offset: (PREAMBLE_BYTES + rest.len()) as u64 })
     }
 
+    /// The same tree in memory, for a deal of the same length.
+    pub(crate) fn with_deal(&self, deal: Deal) -> Result<Index, DealError> {
+        let mut index = Index::zeroed(deal).map_err(DealError::UnreadableIndex)?;
+        read_index(&self.file, &self.path, self.nodes_offset, index.nodes.as_flattened_mut()).map(|()| index)
+    }
+
     /// Answers a claim on this deal's tree, reading only the challenged leaves. Each answer is checked against the root.
     pub fn answer(&self, backend: Backend, claim: StorageClaim) -> Result<StorageCheck, DealError> {
         assert!((claim.root, claim.size) == (self.deal.root, self.deal.stamp.leaves()), "the claim is on this tree");

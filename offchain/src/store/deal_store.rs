@@ -1,5 +1,6 @@
 //! The folder of indexes, each named by its deal's id.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -69,18 +70,20 @@ impl DealStore {
     pub fn deals_named(&self, names: &[DealName]) -> Result<Vec<StoredDeal>, StoreError> {
         let deals = self.deals()?;
         let mut is_chosen = vec![false; deals.len()];
+        let by_id = HashMap::<_, _>::from_iter(deals.iter().enumerate().map(|(index, stored)| (stored.id, index)));
+        // Paths sort by their parts, so those under one folder are together.
+        let path_of = |stored: &StoredDeal| stored.deal.as_ref().ok().map(|deal| deal.path.clone());
+        let paths = Vec::from_iter(deals.iter().map(path_of));
         for name in names {
             let path = resolve(&name.path)?;
-            let mut matches_any = false;
-            for (stored, is_chosen) in deals.iter().zip(&mut is_chosen) {
-                if name.id == Some(stored.id) || stored.deal.as_ref().is_ok_and(|deal| deal.path.starts_with(&path)) {
-                    *is_chosen = true;
-                    matches_any = true;
-                }
-            }
-            if !matches_any {
+            let first = paths.partition_point(|other| other.as_ref() < Some(&path));
+            let count =
+                paths[first..].partition_point(|other| other.as_ref().is_some_and(|other| other.starts_with(&path)));
+            let with_id = name.id.and_then(|id| by_id.get(&id).copied());
+            if count == 0 && with_id.is_none() {
                 return Err(StoreError::NoSuchDeal { store: self.folder.clone(), name: name.path.clone() });
             }
+            (first..first + count).chain(with_id).for_each(|index| is_chosen[index] = true);
         }
         Ok(deals.into_iter().zip(is_chosen).filter_map(|(deal, is_chosen)| is_chosen.then_some(deal)).collect())
     }

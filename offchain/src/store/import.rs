@@ -1,6 +1,6 @@
 //! Adding files to a store as deals.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -21,11 +21,12 @@ pub struct FoundFile {
     pub bytes: u64,
 }
 
-/// Adds files to a store. It reads the store's deals once, however many files it adds.
+/// Adds files to a store. It reads the store's deals at most once, however many files it adds.
 pub struct Importer<'a> {
     store: &'a DealStore,
     by_root: HashMap<Digest, Vec<Deal>>,
     by_path: HashMap<PathBuf, Vec<Deal>>,
+    has_read_all: bool,
 }
 
 /// The result of adding one file.
@@ -57,16 +58,29 @@ fn unless_folder(entry: DirEntry) -> Result<Option<FoundFile>, walkdir::Error> {
 }
 
 impl<'a> Importer<'a> {
-    /// Makes the store's folder if it is missing, and reads its deals.
+    /// Makes the store's folder if it is missing.
     pub fn new(store: &'a DealStore) -> Result<Self, StoreError> {
         std::fs::create_dir_all(store.folder())
             .map_err(|cause| StoreError::CannotCreate { store: store.folder().into(), cause })?;
-        let mut importer = Self { store, by_root: HashMap::new(), by_path: HashMap::new() };
-        for deal in store.deals()?.into_iter().flat_map(|stored| stored.deal) {
-            importer.by_root.entry(deal.root).or_default().push(deal.clone());
-            importer.by_path.entry(deal.path.clone()).or_default().push(deal);
+        Ok(Self { store, by_root: HashMap::new(), by_path: HashMap::new(), has_read_all: false })
+    }
+
+    /// Reads the deals that adding a file with this root could change.
+    fn read_deals(&mut self, root: Digest, ledger_id: Option<Digest>) -> Result<(), StoreError> {
+        let deals: Vec<_> = match ledger_id {
+            _ if self.has_read_all => return Ok(()),
+            // Files with ids are added one command at a time, so each must not read the whole store.
+            Some(id) => {
+                BTreeSet::from([root, id]).iter().flat_map(|id| self.store.open(id)).map(|saved| saved.deal).collect()
+            }
+            None => self.store.deals()?.into_iter().flat_map(|stored| stored.deal).collect(),
+        };
+        (self.by_root, self.by_path, self.has_read_all) = (HashMap::new(), HashMap::new(), ledger_id.is_none());
+        for deal in deals {
+            self.by_root.entry(deal.root).or_default().push(deal.clone());
+            self.by_path.entry(deal.path.clone()).or_default().push(deal);
         }
-        Ok(importer)
+        Ok(())
     }
 
     /// Hashes a file, and saves it as a deal under `ledger_id`. With no id, it keeps the ids that it has, or takes its root.
@@ -81,6 +95,7 @@ impl<'a> Importer<'a> {
     ) -> Result<Imported, StoreError> {
         let mut index = hash_file(engine, path, on_progress)?;
         let root = index.deal.root;
+        self.read_deals(root, ledger_id)?;
         let earlier = self.by_path.remove(&index.deal.path).unwrap_or_default();
         let (unchanged, stale): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|deal| deal.root == root);
 

@@ -52,18 +52,24 @@ impl Servers {
 }
 
 impl<T> Following<T> {
+    async fn open<F>(&mut self, open: impl Fn(Connection) -> F) -> Result<(), Status>
+    where
+        F: Future<Output = Result<tonic::Response<Streaming<T>>, Status>>,
+    {
+        if self.stream.is_none() {
+            let opened = self.servers.persist(self.patience, self.on_outage, open).await?;
+            self.stream = Some((opened.into_inner(), self.servers.index()));
+        }
+        Ok(())
+    }
+
     async fn next<F>(&mut self, open: impl Fn(Connection) -> F) -> Result<Option<T>, Status>
     where
         F: Future<Output = Result<tonic::Response<Streaming<T>>, Status>>,
     {
         loop {
-            let (stream, index) = match &mut self.stream {
-                Some(stream) => stream,
-                None => {
-                    let opened = self.servers.persist(self.patience, self.on_outage, &open).await?;
-                    self.stream.insert((opened.into_inner(), self.servers.index()))
-                }
-            };
+            self.open(&open).await?;
+            let (stream, index) = self.stream.as_mut().expect("it is open");
             match stream.message().await {
                 Err(status) if is_outage(&status) => _ = self.servers.move_on_from(*index),
                 // A server ends a stream that is read slowly while it is short of memory.
@@ -76,12 +82,23 @@ impl<T> Following<T> {
     }
 }
 
+async fn subscribe(
+    connection: Connection,
+    request: &v1::SubscribeRequest,
+) -> Result<tonic::Response<Streaming<v1::SubscribeResponse>>, Status> {
+    connection.prove_service().subscribe(request.clone()).await
+}
+
 impl Subscription {
+    /// Asks a server now, without waiting for a bundle. It fails as [`Self::next`] does.
+    pub async fn open(&mut self) -> Result<(), Status> {
+        self.following.open(|connection| subscribe(connection, &self.request)).await
+    }
+
     /// Waits for the next bundle. It fails with `FAILED_PRECONDITION` or `OUT_OF_RANGE` if the server's feed no longer goes on
     /// from the last one, as after a restore.
     pub async fn next(&mut self) -> Result<v1::Bundle, Status> {
-        let request = &self.request;
-        let open = |connection: Connection| async { connection.prove_service().subscribe(request.clone()).await };
+        let open = |connection| subscribe(connection, &self.request);
         let bundle = self.following.next(open).await?.and_then(|response| response.bundle);
         let bundle = bundle.ok_or_else(|| Status::internal("the server ended the feed"))?;
         (self.request.from_sequence, self.request.after) =

@@ -7,15 +7,15 @@ use futures_util::{StreamExt, stream};
 use proofhouse_proto::Client;
 use proofhouse_verifier::{Check, Refusal, Verdict};
 
-use super::connect::Credentials;
+use super::connect::Server;
 use crate::cli::io::Progress;
 
 /// Enough to keep a server busy, and far below what it will queue.
 const MAX_IN_FLIGHT: usize = 2048;
 
-pub async fn check(url: &str, credentials: &Credentials, checks: &[Result<Check, Refusal>]) -> Result<Vec<Verdict>> {
+pub async fn check(server: &Server, checks: &[Result<Check, Refusal>]) -> Result<Vec<Verdict>> {
     // Keepalives detect a dead connection, so a long chain may take as long as it needs.
-    let client = Client::of(credentials.connect(url).await?, Duration::MAX);
+    let client = Client::of(server.connect().await?, Duration::MAX);
     let progress = Progress::counting("checking", checks.len() as u64);
     let verdict = async |check: &Result<Check, Refusal>| match check {
         Ok(check) => client.verify(check).await,

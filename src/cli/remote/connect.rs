@@ -15,6 +15,7 @@ use tonic_health::pb::health_client::HealthClient;
 use crate::cli::io::read_text;
 use crate::cli::printable;
 
+const SERVER_VARIABLE: &str = "PROOFHOUSE_SERVER";
 /// Where the token comes from if no file is given. No option takes it directly, since arguments show in process lists.
 const TOKEN_VARIABLE: &str = "PROOFHOUSE_TOKEN";
 
@@ -24,19 +25,19 @@ pub const PATIENCE: Duration = Duration::from_secs(300);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How a client and a server authenticate each other.
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Reaching a server")]
 pub struct Credentials {
-    /// A file that holds your token [default: the token in PROOFHOUSE_TOKEN]
+    /// A file that holds your token [default: PROOFHOUSE_TOKEN_FILE, or the token in PROOFHOUSE_TOKEN]
     #[arg(long, global = true, value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// Trust these certificates for an https:// server, instead of the system's
+    /// Trust these certificates for an https:// server, instead of the system's [default: PROOFHOUSE_CA]
     #[arg(long, global = true, value_name = "FILE")]
     ca: Option<PathBuf>,
-    /// A client certificate to present to the server
+    /// A client certificate to present to the server [default: PROOFHOUSE_CERTIFICATE]
     #[arg(long, global = true, value_name = "FILE", requires = "key")]
     certificate: Option<PathBuf>,
-    /// That certificate's key
+    /// That certificate's key [default: PROOFHOUSE_KEY]
     #[arg(long, global = true, value_name = "FILE", requires = "certificate")]
     key: Option<PathBuf>,
 }
@@ -45,10 +46,39 @@ pub struct Credentials {
 #[derive(clap::Args)]
 pub struct Server {
     /// The server's URL. Several that share a database take commas
-    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:7420")]
+    #[arg(long, global = true, value_name = "URL", env = SERVER_VARIABLE, default_value = "http://127.0.0.1:7420")]
     server: String,
     #[command(flatten)]
     credentials: Credentials,
+}
+
+/// The options of a command that works here unless it has a server.
+#[derive(clap::Args)]
+pub struct OptionalServer {
+    /// Have this server do the work. Its limits then apply. Several take commas
+    #[arg(long, value_name = "URL", env = SERVER_VARIABLE)]
+    server: Option<String>,
+    /// Do the work on this machine, although a server is set
+    #[arg(long)]
+    local: bool,
+    #[command(flatten)]
+    credentials: Credentials,
+}
+
+impl OptionalServer {
+    pub fn chosen(&self) -> Result<Option<Server>> {
+        self.credentials.are_for(self.server.as_deref())?;
+        Ok(self
+            .server
+            .clone()
+            .filter(|_| !self.local)
+            .map(|server| Server { server, credentials: self.credentials.clone() }))
+    }
+}
+
+/// The path that was given, or else the one in a variable.
+fn path_or(given: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
+    given.cloned().or_else(|| std::env::var_os(variable).filter(|path| !path.is_empty()).map(Into::into))
 }
 
 impl Server {
@@ -97,19 +127,25 @@ impl Credentials {
     }
 
     fn tls_config(&self) -> Result<ClientTlsConfig> {
-        let tls = match &self.ca {
-            Some(ca) => ClientTlsConfig::new().ca_certificate(read_certificates(ca)?),
+        let tls = match path_or(self.ca.as_ref(), "PROOFHOUSE_CA") {
+            Some(ca) => ClientTlsConfig::new().ca_certificate(read_certificates(&ca)?),
             None => ClientTlsConfig::new().with_native_roots(),
         };
-        Ok(match self.certificate.as_ref().zip(self.key.as_ref()) {
-            Some((certificate, key)) => tls.identity(Identity::from_pem(read_text(certificate)?, read_text(key)?)),
-            None => tls,
-        })
+        Ok(
+            match path_or(self.certificate.as_ref(), "PROOFHOUSE_CERTIFICATE")
+                .zip(path_or(self.key.as_ref(), "PROOFHOUSE_KEY"))
+            {
+                Some((certificate, key)) => {
+                    tls.identity(Identity::from_pem(read_text(&certificate)?, read_text(&key)?))
+                }
+                None => tls,
+            },
+        )
     }
 
     fn token(&self) -> Result<Token> {
-        let text = match &self.token_file {
-            Some(path) => Some(read_text(path)?),
+        let text = match path_or(self.token_file.as_ref(), "PROOFHOUSE_TOKEN_FILE") {
+            Some(path) => Some(read_text(&path)?),
             None => std::env::var(TOKEN_VARIABLE).ok(),
         };
         let token = text.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;

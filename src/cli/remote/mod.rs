@@ -6,8 +6,8 @@ mod prove;
 mod upload;
 
 pub use self::check::check;
-pub use self::connect::{Credentials, PATIENCE, Server, log_outage, server_error};
-pub use self::prove::{JobOptions, prove, wait_for};
+pub use self::connect::{Credentials, OptionalServer, PATIENCE, Server, log_outage, server_error};
+pub use self::prove::{JobOptions, prove, submit, wait_for};
 
 /// Calls a method of `ProveService` on whichever of the servers can be reached.
 macro_rules! call {

@@ -10,7 +10,7 @@ use proofhouse_verifier::{Check, Claim, Refusal, Verdict};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::connect::{Credentials, PATIENCE, log_outage, server_error};
+use super::connect::{PATIENCE, Server, log_outage, server_error};
 use super::upload::Upload;
 use crate::cli::bundles::ProofOutcome;
 use crate::cli::deadline::{self, time_left};
@@ -22,36 +22,45 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 /// The options of a job on a server.
 #[derive(clap::Args)]
 pub struct JobOptions {
-    /// The feed that the server also publishes the bundle on
-    #[arg(long, value_name = "NAME", default_value = "default", requires = "server")]
-    feed: String,
+    /// The feed that the server publishes the bundle on [default: default]
+    #[arg(long, value_name = "NAME")]
+    feed: Option<String>,
     /// The job's id on the server. Sending the same id and checks again resumes that job [default: a new id]
-    #[arg(long, value_name = "ID", requires = "server")]
+    #[arg(long, value_name = "ID")]
     job_id: Option<String>,
-    /// The job's priority among the server's other jobs
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "server")]
-    priority: u32,
+    /// The job's priority among the server's other jobs [default: 1]
+    #[arg(long, value_name = "N")]
+    priority: Option<u32>,
+}
+
+impl JobOptions {
+    pub fn are_given(&self) -> bool {
+        self.feed.is_some() || self.job_id.is_some() || self.priority.is_some()
+    }
+
+    /// The job's fields. It always has an id, so that it can be sent again.
+    pub fn request(&self, deadline: Option<SystemTime>) -> v1::SubmitJobRequest {
+        v1::SubmitJobRequest {
+            job_id: self.job_id.clone().unwrap_or_else(|| Name::random().to_string()),
+            feed: self.feed.clone().unwrap_or_default(),
+            priority: self.priority.unwrap_or(1),
+            deadline: deadline.map(Into::into),
+            ..Default::default()
+        }
+    }
 }
 
 /// Has a server prove the checks, and verifies its bundle here.
 pub async fn prove(
-    url: &str,
-    credentials: &Credentials,
+    server: &Server,
     options: &JobOptions,
     checks: impl Iterator<Item = Check>,
     deadline: Option<SystemTime>,
 ) -> Result<ProofOutcome> {
-    let connected = timeout(time_left(deadline), credentials.connect(url)).await;
+    let connected = timeout(time_left(deadline), server.connect()).await;
     let servers = &connected.map_err(|_| anyhow!(deadline::PASSED))??;
-    let job_id = options.job_id.clone().unwrap_or_else(|| Name::random().to_string());
-    let request = v1::SubmitJobRequest {
-        job_id: job_id.clone(),
-        feed: options.feed.clone(),
-        priority: options.priority,
-        deadline: deadline.map(Into::into),
-        exclusive: true,
-        ..Default::default()
-    };
+    let request = v1::SubmitJobRequest { exclusive: true, ..options.request(deadline) };
+    let job_id = request.job_id.clone();
     let run = async {
         let (job, claims) = submit(servers, request, checks, deadline).await?;
         tracing::info!("the server has the job. If this command is cut off, run it again with --job-id {job_id}");

@@ -6,8 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use proofhouse_offchain::store::{Catalog, DealRequest, DealStore, DueDeal, LookupError};
 use proofhouse_proto::files;
 use proofhouse_proto::forms::{Hex, Integer};
-use proofhouse_verifier::rules::storage::MAX_CHALLENGES;
-use proofhouse_verifier::{Digest, Refusal};
+use proofhouse_verifier::rules::storage::{MAX_CHALLENGES, StorageClaim};
+use proofhouse_verifier::{Claim, Digest, Refusal};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_with::serde_as;
@@ -27,7 +27,7 @@ pub struct RoundOptions {
     #[arg(long, value_name = "N", required_unless_present = "deals")]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=i64::from(MAX_CHALLENGES)))]
     challenges: Option<u8>,
-    /// The deals that are due, as JSON objects: deal_id, and any of root, size, beacon, round and challenges. The options
+    /// The deals that are due, as storage claims or as JSON objects: deal_id, and any of root, size, beacon, round and challenges. The options
     /// above fill in what is left out [default: every deal in the store, each under the id that `add --id` gave it]
     #[arg(long, value_name = "FILE")]
     deals: Option<PathBuf>,
@@ -50,11 +50,21 @@ struct DealEntry {
     round: Option<u32>,
     #[serde_as(as = "Option<Integer>")]
     challenges: Option<u8>,
-    // These two are allowed so that a line of `store list --json` is an entry.
+    // These are allowed so that a line of `store list --json` is an entry.
     #[serde(default, rename = "file")]
     _file: IgnoredAny,
     #[serde(default, rename = "bytes")]
     _bytes: IgnoredAny,
+    #[serde(default, rename = "state")]
+    _state: IgnoredAny,
+}
+
+impl From<StorageClaim> for DealEntry {
+    fn from(StorageClaim { deal_id, root, size, challenges, round, beacon }: StorageClaim) -> Self {
+        let (root, size, beacon, round, challenges) =
+            (Some(root), Some(size), Some(beacon), Some(round), Some(challenges));
+        Self { deal_id, root, size, beacon, round, challenges, ..Self::default() }
+    }
 }
 
 impl RoundOptions {
@@ -64,10 +74,11 @@ impl RoundOptions {
         ensure!(!entries.is_empty(), "{} has no deals", self.deals.as_deref().unwrap_or(store.folder()).display());
         let mut due = Vec::new();
         for (place, entry) in entries {
+            let id = entry.as_ref().ok().map(|entry| entry.deal_id);
             let request = match self.request(entry) {
                 Ok(request) => request,
                 Err(error) => {
-                    failures.add(Status::Refused, place, error);
+                    failures.add(Status::Refused, place, id, error);
                     continue;
                 }
             };
@@ -75,9 +86,11 @@ impl RoundOptions {
                 Ok(deal) => due.push(deal),
                 Err(error @ LookupError::NoLedgerId(deal)) => {
                     let advice = "give that with `store add FILE --id ID`, or beside its root in --deals";
-                    failures.add(Status::Refused, deal.path.display().to_string(), format!("{error}: {advice}"));
+                    failures.add(Status::Refused, deal.path.display().to_string(), None, format!("{error}: {advice}"));
                 }
-                Err(error) => failures.add(Status::Invalid, format!("deal {}", hex::encode(request.deal_id)), error),
+                Err(error) => {
+                    failures.add(Status::Invalid, format!("deal {}", hex::encode(request.deal_id)), id, error)
+                }
             }
         }
         Ok(due)
@@ -89,8 +102,13 @@ impl RoundOptions {
             let entry = |deal_id| (String::new(), Ok(DealEntry { deal_id, ..DealEntry::default() }));
             return Ok(catalog.ids().map(entry).collect());
         };
-        let entries = files::objects(&io::read(path)?).into_iter();
-        Ok(entries.map(|entry| (format!("line {} of {}", entry.line, path.display()), entry.value)).collect())
+        let file = io::read(path)?;
+        let entries = files::objects(&file).into_iter().zip(files::claims(&file)).map(|(entry, claim)| {
+            let place = format!("{} of {}", entry.place(), path.display());
+            let value = if let Ok(Claim::Storage(claim)) = claim.value { Ok(claim.into()) } else { entry.value };
+            (place, value)
+        });
+        Ok(entries.collect())
     }
 
     /// Fills in what an entry leaves out.

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use proofhouse_offchain::store::DueDeal;
+use proofhouse_verifier::Digest;
 use serde::Serialize;
 
 use crate::cli::Status;
@@ -12,6 +13,8 @@ use crate::cli::report::printable;
 pub struct Failure {
     /// The deal's file, its id, or its line in the deals file, as far as these are known.
     deal: String,
+    /// The ledger's id, if that is known.
+    deal_id: Option<String>,
     reason: String,
 }
 
@@ -23,14 +26,19 @@ pub struct Failures {
 }
 
 impl Failures {
-    pub fn add(&mut self, status: Status, deal: String, reason: impl Display) {
+    pub fn add(&mut self, status: Status, deal: String, id: Option<Digest>, reason: impl Display) {
         let reason = reason.to_string();
         tracing::error!("{} gets no answer: {}", printable(&deal), printable(&reason));
-        self.all.push(Failure { deal, reason });
+        self.all.push(Failure { deal, deal_id: id.map(hex::encode), reason });
         self.status = self.status.max(status);
     }
 
     pub fn add_due(&mut self, status: Status, due: &DueDeal, reason: impl Display) {
-        self.add(status, format!("{} (deal {})", due.deal.path.display(), hex::encode(due.claim.deal_id)), reason);
+        self.add(
+            status,
+            format!("{} (deal {})", due.deal.path.display(), hex::encode(due.claim.deal_id)),
+            Some(due.claim.deal_id),
+            reason,
+        );
     }
 }

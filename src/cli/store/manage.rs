@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use proofhouse_offchain::deal::Deal;
-use proofhouse_offchain::store::{DealName, DealStore, Imported, Importer, Removal, Scrubbed, StoreError, StoredDeal};
+use proofhouse_offchain::deal::{Deal, DealError};
+use proofhouse_offchain::store::{
+    DealName, DealStore, Imported, Importer, Removal, Scrubbed, StoreError, StoredDeal, probe_files,
+};
 use proofhouse_proto::forms::Hex;
 use proofhouse_verifier::Digest;
 use serde_json::{Value, json};
@@ -28,6 +30,14 @@ pub struct Remove {
     /// Deals' ids, files or folders. A folder names every deal under it
     #[arg(required = true)]
     deals: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Move {
+    /// Where the file or the folder was
+    from: PathBuf,
+    /// Where it is now
+    to: PathBuf,
 }
 
 #[derive(clap::Args)]
@@ -66,9 +76,36 @@ pub fn add(Add { paths, id }: &Add, store: &DealStore, context: &Context) -> Res
 
 pub fn list(store: &DealStore, context: &Context) -> Result<Status> {
     let mut status = Status::Valid;
-    for stored in store.deals()? {
+    let deals = store.deals()?;
+    let mut probes = probe_files(&deals);
+    for stored in &deals {
         match &stored.deal {
-            Ok(deal) => print_deal(deal, context)?,
+            Ok(deal) => print_deal(deal, probes.next().map(describe_file), context)?,
+            Err(error) => {
+                print_outcome(stored, "failed", &error.to_string(), context)?;
+                status = Status::Invalid;
+            }
+        }
+    }
+    Ok(status)
+}
+
+/// A word for a file's state, and what it means unless it is `unchanged`.
+fn describe_file(probed: Result<bool, StoreError>) -> (&'static str, String) {
+    match probed {
+        Ok(false) => ("unchanged", String::new()),
+        Ok(true) => ("touched", "its time is new, so the next round reads it whole".into()),
+        Err(error @ StoreError::Deal(DealError::Resized { .. })) => ("changed", error.to_string()),
+        Err(error) => ("missing", error.to_string()),
+    }
+}
+
+pub fn relocate(Move { from, to }: &Move, store: &DealStore, context: &Context) -> Result<Status> {
+    let mut status = Status::Valid;
+    for (deal, saved) in store.relocate(from, to)? {
+        let stored = StoredDeal { id: deal.id, deal: Ok(deal) };
+        match saved {
+            Ok(()) => print_outcome(&stored, "moved", "", context)?,
             Err(error) => {
                 print_outcome(&stored, "failed", &error.to_string(), context)?;
                 status = Status::Invalid;
@@ -136,15 +173,21 @@ fn print_imported(path: &Path, imported: &Imported, context: &Context) -> Result
     for id in imported.stale.iter().map(hex::encode) {
         tracing::warn!("{} has changed since deal {id}, which fails until it is removed", printable_path(path));
     }
-    imported.deals.iter().try_for_each(|deal| print_deal(deal, context))
+    imported.deals.iter().try_for_each(|deal| print_deal(deal, None, context))
 }
 
-fn print_deal(deal: &Deal, context: &Context) -> Result<()> {
+fn print_deal(deal: &Deal, file: Option<(&str, String)>, context: &Context) -> Result<()> {
     if context.json {
-        return print_json(&deal_json(&deal.id, Some(deal)));
+        let mut row = deal_json(&deal.id, Some(deal));
+        file.into_iter().for_each(|(state, _)| row["state"] = state.into());
+        return print_json(&row);
     }
     let line = format!("{}: root {}, size {}", printable_path(&deal.path), hex::encode(deal.root), deal.stamp.leaves());
-    if deal.id == deal.root { print(line) } else { print(format!("{line}, deal {}", hex::encode(deal.id))) }
+    let id = if deal.id == deal.root { String::new() } else { format!(", deal {}", hex::encode(deal.id)) };
+    let trouble = file
+        .filter(|(_, reason)| !reason.is_empty())
+        .map(|(state, reason)| format!(", {state}: {}", printable(&reason)));
+    print(format!("{line}{id}{}", trouble.unwrap_or_default()))
 }
 
 /// Prints what became of a deal. The reason may be empty.

@@ -25,12 +25,16 @@ pub struct Args {
 enum Command {
     /// Make a deal of each file, or of each file under a folder, and print its root and size
     Add(manage::Add),
-    /// Show the deals
+    /// Show the deals, and which of their files are missing or have changed
     List,
+    /// Say that a file or a folder of deals has moved, so that it need not be hashed again
+    Move(manage::Move),
     /// Forget deals, but leave their files. For a file that changed and was added again, forget only its stale deals
     Remove(manage::Remove),
     /// Read every byte of the deals' files, to find corruption before a challenge does
     Scrub(manage::Scrub),
+    /// Write a round's claims, for `store prove --deals` and `verify --claims`, on standard output
+    Claims(due::RoundOptions),
     /// Write a round's answers as a checks file, on standard output
     Answer(due::RoundOptions),
     /// Prove a round's answers in one bundle
@@ -44,6 +48,8 @@ pub fn run(Args { command, store }: Args, context: &Context) -> Result<Status> {
         Command::List => manage::list(store, context),
         Command::Remove(args) => manage::remove(&args, store, context),
         Command::Scrub(args) => manage::scrub(&args, store, context),
+        Command::Move(args) => manage::relocate(&args, store, context),
+        Command::Claims(options) => round::claims(&options, store),
         Command::Answer(options) => round::answer(&options, store, context),
         Command::Prove(args) => round::prove(&args, store, context),
     }

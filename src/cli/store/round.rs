@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use proofhouse_offchain::store::{Catalog, DealStore, DueDeal, Round, RoundEvent, Scrubbed};
 use proofhouse_proto::v1;
-use proofhouse_verifier::{Check, Verdict};
+use proofhouse_verifier::{Check, Claim, Verdict};
 use serde_json::json;
 
 use super::due::RoundOptions;
@@ -27,6 +27,14 @@ pub struct Prove {
     deadline: Option<SystemTime>,
     #[command(flatten)]
     destination: Destination,
+}
+
+pub fn claims(options: &RoundOptions, store: &DealStore) -> Result<Status> {
+    let mut failures = Failures::default();
+    for due in options.due(store, &Catalog::new(&store.deals()?), &mut failures)? {
+        print_json(&v1::Claim::from(&Claim::Storage(due.claim)))?;
+    }
+    Ok(failures.status)
 }
 
 pub fn answer(options: &RoundOptions, store: &DealStore, context: &Context) -> Result<Status> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use proofhouse_offchain::stream::{BuiltStream, ChainHasher, Payment, Received, StreamFile, StreamFileError, Terms};
-use proofhouse_proto::files;
+use proofhouse_proto::files::{self, Place};
 use proofhouse_proto::forms::{Hex, Integer};
 use proofhouse_verifier::Digest;
 use proofhouse_verifier::rules::settlement::check_shape;
@@ -108,10 +108,10 @@ impl From<PaymentJson> for Payment {
 }
 
 /// Each entry's line, and its payment.
-pub fn read_payments(path: &Path) -> Result<(Vec<usize>, Vec<Received>)> {
+pub fn read_payments(path: &Path) -> Result<(Vec<Place>, Vec<Received>)> {
     let entries = files::objects::<PaymentJson>(&io::read(path)?);
     ensure!(!entries.is_empty(), "{} has no payments", path.display());
-    Ok(entries.into_iter().map(|entry| (entry.line, entry.value.map(Payment::from))).unzip())
+    Ok(entries.into_iter().map(|entry| (entry.place(), entry.value.map(Payment::from))).unzip())
 }
 
 /// Reads terms. A stream file may be given in their place, and must then be undamaged.
@@ -173,7 +173,10 @@ fn decode_stream(file: &[u8], hasher: ChainHasher) -> Result<BuiltStream> {
 fn single_object<T: DeserializeOwned>(file: &[u8]) -> Result<T> {
     match <[_; 1]>::try_from(files::objects(file)) {
         Ok([entry]) => Ok(entry.value?),
-        Err(entries) => bail!("it has {} entries, and should have one", entries.len()),
+        Err(entries) => match entries.iter().find_map(|entry| entry.value.as_ref().err()) {
+            Some(refusal) if refusal.reason.starts_with("not JSON") => bail!("{}", refusal.reason),
+            _ => bail!("it has {} entries, and should have one", entries.len()),
+        },
     }
 }
 

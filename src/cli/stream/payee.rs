@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use proofhouse_offchain::stream::{ChainHasher, LedgerState, Payee, Received, Shortfall, ShortfallCause};
+use proofhouse_proto::files::Place;
 use proofhouse_proto::forms::Hex;
 use proofhouse_proto::v1;
 use proofhouse_verifier::rules::settlement::MAX_WALK;
@@ -57,7 +58,7 @@ impl Inputs {
         hasher: ChainHasher,
         context: &Context,
         work: impl FnOnce(&Payee<anyhow::Error>, &[Received]) -> Result<T>,
-    ) -> Result<(Vec<usize>, T)> {
+    ) -> Result<(Vec<Place>, T)> {
         let terms = read_terms(&self.terms, hasher)?;
         let (lines, payments) = read_payments(&self.payments)?;
         let limits = self.limits.limits();
@@ -100,7 +101,7 @@ pub fn settle(args: &Settle, hasher: ChainHasher, context: &Context) -> Result<S
 
     let mut status = Status::Valid;
     for (index, verdict) in &choice.left_out {
-        eprintln!("line {} is left out as {}: {}", lines[*index], verdict.outcome(), printable(verdict.reason()));
+        eprintln!("{} is left out as {}: {}", lines[*index], verdict.outcome(), printable(verdict.reason()));
         status = status.max(verdict.into());
     }
     if let Some(shortfall) = &choice.shortfall {

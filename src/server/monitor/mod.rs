@@ -1,7 +1,9 @@
 //! What operators see over plain HTTP: `/readyz`, `/metrics` and the status page.
 
+mod answers;
 mod grpc_health;
 mod status;
+mod worker;
 
 use std::sync::Arc;
 
@@ -13,7 +15,9 @@ use axum::routing::get;
 use proofhouse_batch::Services;
 use proofhouse_batch::jobs::JobError;
 
+use self::answers::{metrics_answer, readiness_answer};
 pub(super) use self::grpc_health::GrpcHealth;
+pub use self::worker::Workers;
 
 /// These let the page load only this server's own scripts and styles.
 const SECURITY_HEADERS: [(HeaderName, &str); 3] = [
@@ -46,15 +50,11 @@ fn add_security_headers(mut response: Response) -> Response {
 }
 
 async fn readyz(State(services): State<Arc<Services>>) -> Response {
-    match &services.health.unready_reasons()[..] {
-        [] => "ready\n".into_response(),
-        causes => (StatusCode::SERVICE_UNAVAILABLE, format!("not ready: {}\n", causes.join("; "))).into_response(),
-    }
+    readiness_answer(&services.health.unready_reasons())
 }
 
 async fn metrics(State(services): State<Arc<Services>>) -> Response {
-    let text = services.jobs.blocking(|_| services.metrics_text()).await;
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
+    metrics_answer(services.jobs.blocking(|_| services.metrics_text()).await)
 }
 
 async fn now(State(services): State<Arc<Services>>) -> Response {

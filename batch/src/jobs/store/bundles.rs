@@ -5,12 +5,11 @@ use std::time::SystemTime;
 use super::checksums::{BUNDLES, FEEDS};
 use super::columns::Time;
 use super::database::Store;
-use super::decisions::Decisions;
 use super::durability::Durability::{Announced, Written};
 use super::error::{Result, StoreError, required};
 use super::sql::{Connection, Row};
 use super::{feeds, jobs};
-use crate::jobs::record::Attempt;
+use crate::jobs::record::{Attempt, Epilogue};
 use crate::jobs::types::{Bundle, Feed, Name, Published, State, random_id};
 
 fn describe(feed: &Name, sequence: u64) -> String {
@@ -52,7 +51,7 @@ impl Store {
         name: &Name,
         message: &[u8],
         members: &[(Attempt, u64)],
-        decisions: &Decisions,
+        epilogues: &[Epilogue],
         now: SystemTime,
     ) -> Result<u64> {
         let digest = blake3::hash(message);
@@ -66,7 +65,7 @@ impl Store {
                 &[name, &sequence, &random_id(), &now, &message, digest.as_bytes()],
             )?;
             let done = |&(attempt, first_claim)| (attempt, State::Done(Some(Published { sequence, first_claim })));
-            jobs::end(connection, members.iter().map(done), decisions, now).map(|()| sequence)
+            jobs::end(connection, members.iter().map(done), epilogues, now).map(|()| sequence)
         })
     }
 

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::checksums::printable;
 use super::error::{Result, StoreError};
 use super::sql::{Row, ToColumn};
+use crate::jobs::history::Details;
 use crate::jobs::record::{JobRecord, JobSize};
 use crate::jobs::types::{Job, JobSpec, Name, Published, State};
 use crate::schedule::{Kind, Work};
@@ -110,7 +111,17 @@ pub(super) fn job(row: Row<'_>) -> Result<Job> {
         Some("expired") => State::Expired,
         Some(_) => State::Failed(row.get("error")?),
     };
-    Ok(Job::new(row.get("attempt")?, row.get("client")?, row.get("id")?, row.get("feed")?, state))
+    let time = |column| Ok::<_, StoreError>(row.get::<Option<Time>>(column)?.map(|Time(time)| time));
+    let details = Details {
+        arrived: time("arrived")?,
+        ended: time("ended")?,
+        bytes: row.get("bytes")?,
+        claims: row.get("claims")?,
+        priority: row.get("priority")?,
+        deadline: time("deadline")?,
+        history: row.get::<Option<_>>("history")?.map(|Json(history)| history).unwrap_or_default(),
+    };
+    Ok(Job { details, ..Job::new(row.get("attempt")?, row.get("client")?, row.get("id")?, row.get("feed")?, state) })
 }
 
 /// How a list shows a damaged row of `jobs`: as a failed job, with whichever of its names can be read.

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::durability::Durability;
 use super::error::{Result, StoreError};
 use super::postgres::{Postgres, PostgresConfig};
+use super::space::Usage;
 use super::sql::Connection;
 use super::sqlite::Sqlite;
 use crate::jobs::codec::Codec;
@@ -38,7 +39,7 @@ impl Store {
     pub fn open(location: Location<'_>, codec: &dyn Codec) -> Result<Self> {
         let database = match location {
             Location::Folder(folder) => Database::Sqlite(Sqlite::open(folder, codec)?.into()),
-            Location::Postgres(config) => Database::Postgres(Postgres::open(config)?.into()),
+            Location::Postgres(config) => Database::Postgres(Postgres::open(config, "proofhouse")?.into()),
         };
         Ok(Self { database, last_failure: Mutex::default() })
     }
@@ -105,6 +106,11 @@ impl Store {
     /// Fails if storing this many more bytes of evidence would use the reserve of a data directory's disk.
     pub(super) fn check_space(&self, bytes: usize) -> Result<()> {
         if let Database::Sqlite(database) = &self.database { database.check_space(bytes) } else { Ok(()) }
+    }
+
+    /// `None` on PostgreSQL.
+    pub fn usage(&self) -> Result<Option<Usage>> {
+        if let Database::Sqlite(database) = &self.database { database.usage().map(Some) } else { Ok(None) }
     }
 
     /// Returns the space of deleted rows to a data directory's file system. Call it periodically.

@@ -56,6 +56,9 @@ impl From<postgres::Error> for StoreError {
     fn from(error: postgres::Error) -> Self {
         match error.as_db_error() {
             Some(error) if *error.code() == SqlState::DISK_FULL => Self::Full,
+            Some(error) if [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED].contains(error.code()) => {
+                Self::Damaged(format!("a page of PostgreSQL's ({})", error.message()))
+            }
             // Another server has stored the same job, or judged it.
             Some(error) if matches!(error.constraint(), Some("jobs_client_id_key" | "verdicts_pkey")) => Self::Stale,
             Some(error) => Self::Postgres(error.message().into()),

@@ -3,13 +3,15 @@
 use super::checksums::FEEDS;
 use super::database::Store;
 use super::error::Result;
-use super::sql::Connection;
+use super::sql::{Connection, Row};
 use crate::jobs::types::{Feed, Name};
 
 pub(super) fn find(connection: Connection<'_>, name: &Name) -> Result<Option<Feed>> {
-    FEEDS.find(connection, "name = ?", &[name], |row| {
-        Ok(Feed { pruned: row.get("pruned")?, latest: row.get("latest")? })
-    })
+    FEEDS.find(connection, "name = ?", &[name], range)
+}
+
+fn range(row: Row<'_>) -> Result<Feed> {
+    Ok(Feed { pruned: row.get("pruned")?, latest: row.get("latest")? })
 }
 
 /// Creates a feed, unless it exists.
@@ -22,6 +24,15 @@ pub(super) fn create(connection: Connection<'_>, name: &Name) -> Result<()> {
 }
 
 impl Store {
+    /// Up to `count` feeds whose names follow `after`, in order. One whose record is damaged has no range.
+    pub fn feeds(&self, after: &str, count: u32) -> Result<Vec<(Name, Option<Feed>)>> {
+        self.read(|connection| {
+            FEEDS.select_unverified(connection, "name > ? ORDER BY name LIMIT ?", &[&after, &count], |row| {
+                Ok((row.get("name")?, FEEDS.verify(row).and_then(|()| range(row)).ok()))
+            })
+        })
+    }
+
     pub fn feed(&self, name: &Name) -> Result<Option<Feed>> {
         self.read(|connection| find(connection, name))
     }

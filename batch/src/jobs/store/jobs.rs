@@ -1,5 +1,6 @@
 //! The `jobs` and `verdicts` tables.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
@@ -8,12 +9,11 @@ use proofhouse_verifier::{Digest, Verdict};
 use super::checksums::{JOBS, VERDICTS};
 use super::columns::{self, Verdicts};
 use super::database::Store;
-use super::decisions::{self, Decisions};
 use super::durability::Durability::{Synced, Written};
 use super::error::{Result, StoreError, required};
 use super::sql::{Connection, Row, Values};
-use super::{parts, pieces};
-use crate::jobs::record::{Attempt, EvidenceId, JobRecord, JobSize};
+use super::{decisions, parts, pieces};
+use crate::jobs::record::{Attempt, Epilogue, EvidenceId, JobRecord, JobSize};
 use crate::jobs::types::{Job, Name, State};
 use crate::schedule::Kind;
 
@@ -55,10 +55,12 @@ fn job(connection: Connection<'_>, row: Row<'_>) -> Result<Job> {
 pub(super) fn end(
     connection: Connection<'_>,
     jobs: impl IntoIterator<Item = (Attempt, State)>,
-    decisions: &Decisions,
+    epilogues: &[Epilogue],
     now: SystemTime,
 ) -> Result<()> {
-    let decisions = decisions::insert(connection, decisions)?;
+    let decisions = decisions::insert(connection, epilogues)?;
+    let json = |job: &Epilogue| (job.attempt, serde_json::to_string(&job.history).expect("its keys are text"));
+    let mut histories = HashMap::<_, _>::from_iter(epilogues.iter().map(json));
     for (attempt, state) in jobs {
         let ((outcome, error), published) = (columns::outcome(&state), state.published());
         let (sequence, first_claim) = published.map(|at| (at.sequence, at.first_claim)).unzip();
@@ -67,9 +69,9 @@ pub(super) fn end(
             connection,
             &attempt,
             &format!(
-                "ended = ?, outcome = ?, error = ?, sequence = ?, first_claim = ?, decision = ?, evidence = {evidence}"
+                "ended = ?, outcome = ?, error = ?, sequence = ?, first_claim = ?, decision = ?, history = ?, evidence = {evidence}"
             ),
-            &[&now, &outcome, &error, &sequence, &first_claim, &decisions.get(&attempt).copied()],
+            &[&now, &outcome, &error, &sequence, &first_claim, &decisions.get(&attempt).copied(), &histories.remove(&attempt)],
         )?;
     }
     pieces::delete_ended(connection)
@@ -205,19 +207,21 @@ impl Store {
     }
 
     /// Ends jobs that this server schedules.
-    pub fn end(&self, attempts: &[Attempt], state: &State, decisions: &Decisions, now: SystemTime) -> Result<()> {
+    pub fn end(&self, attempts: &[Attempt], state: &State, epilogues: &[Epilogue], now: SystemTime) -> Result<()> {
         self.write(Synced, |connection| {
             self.fence(connection, attempts.iter().copied())?;
-            end(connection, attempts.iter().map(|&attempt| (attempt, state.clone())), decisions, now)
+            end(connection, attempts.iter().map(|&attempt| (attempt, state.clone())), epilogues, now)
         })
     }
 
     /// Cancels a job, whichever server schedules it. It is stale if the job has ended.
-    pub fn cancel(&self, attempt: Attempt, now: SystemTime) -> Result<()> {
+    pub fn cancel(&self, job: &Job, now: SystemTime) -> Result<()> {
         self.write(Synced, |connection| {
             let query = "SELECT attempt FROM jobs WHERE attempt = ? AND ended IS NULL";
-            let attempt = connection.value(query, &[&attempt])?.ok_or(StoreError::Stale)?;
-            end(connection, [(attempt, State::Cancelled)], &[], now)
+            let attempt = connection.value(query, &[&job.attempt])?.ok_or(StoreError::Stale)?;
+            // A client that cancels a job does not ask why it waited.
+            let epilogue = Epilogue { attempt, decision: None, history: job.details.history.clone() };
+            end(connection, [(attempt, State::Cancelled)], &[epilogue], now)
         })
     }
 

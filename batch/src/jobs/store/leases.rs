@@ -10,12 +10,11 @@ use super::database::{Database, Store};
 use super::durability::Durability::Synced;
 use super::error::Result;
 use super::feeds;
-use super::postgres::{Listener, NOW, Postgres};
+use super::postgres::{LEASE, Listener, NOW, Postgres};
 use super::sql::{Connection, Row};
 use crate::jobs::record::EvidenceId;
 use crate::jobs::types::{Name, random_id};
 
-const LEASE: Duration = Duration::from_secs(4);
 /// The row of a server that has died is deleted after this long.
 const SERVERS_KEPT: Duration = Duration::from_secs(24 * 3600);
 

@@ -24,7 +24,8 @@ pub struct Migrated {
 pub fn migrate(from: &Path, to: &PostgresConfig, codec: &dyn Codec) -> Result<Migrated> {
     // Opening a store would create one that is missing.
     drop(folder::open_database(from)?);
-    let (to, from) = (Postgres::open(to)?, Sqlite::open(from, codec)?);
+    // Under a server's name, other servers would end its long transaction.
+    let (to, from) = (Postgres::open(to, "proofhouse migrate")?, Sqlite::open(from, codec)?);
     let migrated = from.read(|source| {
         // PostgreSQL would take a damaged row for a sound one.
         checksums::verify_structure(source, None)?;
@@ -39,6 +40,7 @@ pub fn migrate(from: &Path, to: &PostgresConfig, codec: &dyn Codec) -> Result<Mi
                 return Err(StoreError::HasFeeds);
             }
             let was_restricted = target.value("DELETE FROM access RETURNING restricted", &[])? == Some(true);
+            target.execute("DELETE FROM forecasts", &[])?;
             copy_tables(source, session)?;
             target.execute("UPDATE access SET restricted = greatest(restricted, ?)", &[&was_restricted])?;
             Ok(Migrated { jobs: count("jobs")?, bundles: count("bundles")? })

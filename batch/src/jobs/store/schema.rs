@@ -84,6 +84,9 @@ const VERSION_5: &str = "
 /// `servers` and `leases` have rows only where servers share the database.
 const VERSION_6: &str = "
     DROP TRIGGER forget_decision;
+    -- JSON, as are the costs.
+    ALTER TABLE jobs ADD COLUMN history TEXT;
+    CREATE TABLE forecasts (hardware TEXT PRIMARY KEY, costs TEXT NOT NULL) STRICT;
     DROP INDEX jobs_by_end;
     CREATE INDEX jobs_by_end ON jobs (ended) WHERE ended IS NOT NULL;
     CREATE INDEX jobs_unfinished ON jobs (attempt) WHERE ended IS NULL;

@@ -32,6 +32,23 @@ pub(super) fn free_bytes(connection: &Connection) -> Result<u64> {
     Ok(pragma(connection, "freelist_count")? * pragma(connection, "page_size")?)
 }
 
+/// How full a data directory is.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// The database's pages that are in use.
+    pub data_bytes: u64,
+    /// What its disk has free.
+    pub disk_free_bytes: u64,
+}
+
+pub(super) fn usage(connection: &Connection, folder: &Path) -> Result<Usage> {
+    Ok(Usage { data_bytes: used_bytes(connection)?, disk_free_bytes: fs4::available_space(folder)? })
+}
+
+fn used_bytes(connection: &Connection) -> Result<u64> {
+    Ok(pragma(connection, "page_count")? * pragma(connection, "page_size")? - free_bytes(connection)?)
+}
+
 /// Moves the log into the database and empties it. Returns whether a reader kept it from finishing.
 pub(super) fn checkpoint(writer: &Connection) -> Result<bool> {
     Ok(writer.query_one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?)
@@ -62,7 +79,7 @@ impl SpaceReclaimer {
         if pragma(writer, "auto_vacuum")? != 0 {
             return Ok(false);
         }
-        let bytes = pragma(writer, "page_count")? * pragma(writer, "page_size")? - free_bytes(writer)?;
+        let bytes = used_bytes(writer)?;
         let would_fail_again = self.tried_at.is_some_and(|tried_at| bytes > tried_at / 2);
         if would_fail_again || fs4::available_space(folder)? < 2 * bytes {
             return Ok(false);

@@ -94,6 +94,10 @@ impl Sqlite {
         if shortfall == 0 || shortfall <= self.read(space::free_bytes)? { Ok(()) } else { Err(StoreError::Full) }
     }
 
+    pub fn usage(&self) -> Result<space::Usage> {
+        self.read(|connection| space::usage(connection, &self.folder.path))
+    }
+
     /// Returns the space of deleted rows to the file system. Call it periodically.
     pub fn reclaim_space(&self) -> Result<()> {
         let writer = locked(&self.writer)?;

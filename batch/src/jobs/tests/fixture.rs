@@ -180,7 +180,7 @@ impl Fixture {
             manager.change(|active| active.take_unjudged())
         {
             let checks = manager.store.parts(evidence, fingerprint).flat_map(|part| TestCodec.decode(&part.unwrap()));
-            let prechecked: Vec<_> = checks.map(|check| manager.limits.precheck(check)).collect();
+            let prechecked: Vec<_> = checks.map(|check| manager.limits().precheck(check)).collect();
             let judge = |prechecked: Result<(Check, u64), _>| {
                 prechecked.map_or_else(|verdict| verdict, |(check, _)| check.judge_plainly())
             };
@@ -216,7 +216,7 @@ impl Fixture {
     }
 
     pub fn explain(&self, id: &str) -> Option<Arc<Decision>> {
-        self.manager.explain(&name("me"), &name(id)).unwrap().1
+        self.manager.explain(&name("me"), &name(id)).unwrap().decision
     }
 
     pub fn state(&self, id: &str) -> State {

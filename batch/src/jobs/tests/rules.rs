@@ -367,3 +367,19 @@ fn cleaning_up_keeps_the_newest_evidence_and_does_not_need_the_jobs_lock() {
         assert_eq!(kept.map(|query| fixture.place.query(&format!("SELECT {query}"))), ["551", "550"]);
     });
 }
+
+#[test]
+fn near_its_bound_a_data_directory_loses_its_oldest_bundles_but_no_new_one() {
+    on_sqlite(|new| {
+        let (fixture, feed) = (new(Limits { data_bytes: 1 << 20, ..LIMITS }, &[]), name("feed"));
+        for attempt in 1..=4 {
+            fixture.submit(job(&attempt.to_string(), "feed"), 0).unwrap();
+            fixture.manager.store.publish(&feed, &[0; 250_000], &[(attempt, 0)], &[], at(10)).unwrap();
+        }
+        let oldest = [600, 700].map(|now| {
+            fixture.manager.clean_up(None, at(now)).unwrap();
+            fixture.manager.store.feed(&feed).unwrap().unwrap().oldest()
+        });
+        assert_eq!(oldest, [Some(1), Some(2)]);
+    });
+}

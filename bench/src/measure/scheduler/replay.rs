@@ -64,7 +64,7 @@ async fn prove(connection: &Connection, jobs: &[Job]) -> Result<Vec<JobOutcome>>
             while changes.message().await?.is_some() {}
             let done = since(SystemTime::now());
             let request = v1::ExplainJobRequest { job_id, ..Default::default() };
-            let v1::ExplainJobResponse { job, decision } = service.explain_job(request).await?.into_inner();
+            let v1::ExplainJobResponse { job, decision, .. } = service.explain_job(request).await?.into_inner();
             let job = job.unwrap_or_default();
             let decision = decision.unwrap_or_default();
             let sealed = decision.time.and_then(|time| time.try_into().ok()).filter(|_| job.state() == JobState::Done);

@@ -5,11 +5,12 @@ import { chart } from "./chart.js";
 /**
  * @typedef {Node | string} Content
  * @typedef {{verdicts: number, claims: number, median: ?number, slowest_percent: ?number}} Sample
- * @typedef {{name: string, ratio: number, flagged: boolean, busy: boolean, proved: number, failed: number, steps_a_second: number}} Prover
- * @typedef {{client: string, id: string, feed: string, state: string, progress: number, seconds_left: ?number, sequence: ?number, error: ?string}} Job
+ * @typedef {{name: string, health: string, busy: boolean, proved: number, failed: number, steps_a_second: number}} Prover
+ * @typedef {{client: string, id: string, feed: string, state: string, progress: number, seconds_left: ?number, sequence: ?number, error: ?string,
+ *   times: (?number)[], claims: number, priority: number, workers: string[]}} Job
  * @typedef {{worker: string, feed: ?string, jobs: number, seconds: number, gain: number, visits: number, value: number, taken: boolean, then: Move[]}} Move
  * @typedef {{at: number, rule: "search" | "starvation" | "trial", worker: string, feed: string, jobs: number, seconds: number, waiting: number, price: number, moves: Move[]}} Decision
- * @typedef {{version: string, unready_reasons: string[], samples: Sample[], ratio: number, worker_count: number, workers: Prover[],
+ * @typedef {{version: string, unready_reasons: string[], samples: Sample[], sound_workers: number, worker_count: number, workers: Prover[],
  *   queue: {waiting: number, proving: number, bytes: number, oldest: number}, quarantined: [string, string][],
  *   feeds: {name: string, waiting: number, latest: number}[], jobs: Job[]}} Status
  * @typedef {{cells: Content[], marked?: boolean}} Row
@@ -86,14 +87,14 @@ function resultCell({ state, progress, seconds_left, sequence, error }) {
 }
 
 /** @type {(status: Status) => void} */
-function showStatus({ version, samples, queue, ratio, worker_count, workers, quarantined, feeds, jobs }) {
+function showStatus({ version, samples, queue, sound_workers, worker_count, workers, quarantined, feeds, jobs }) {
   const figures = {
     "Jobs waiting": whole(queue.waiting),
     "Oldest has waited": span(queue.oldest),
     "Being proved": whole(queue.proving),
     "Checks held": `${compact(queue.bytes / 2 ** 20)} MiB`,
     Workers: whole(worker_count),
-    "Service ratio": ratio.toFixed(2),
+    "Sound workers": whole(sound_workers),
   };
   fill("version", version);
   fill("figures", ...Object.entries(figures).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
@@ -104,13 +105,13 @@ function showStatus({ version, samples, queue, ratio, worker_count, workers, qua
   fill("latency", chart("Verdict latency", [samples.map((it) => it.slowest_percent), samples.map((it) => it.median)], span));
   fill("claims", chart("Claims proved a second", [claims], compact));
 
-  const workerRows = workers.map(({ name, ratio, flagged, busy, proved, failed, steps_a_second }) => ({
-    cells: [name, coloured(flagged ? "flagged" : busy ? "busy" : "idle"), ratio.toFixed(2), whole(proved), whole(failed), compact(steps_a_second)],
+  const workerRows = workers.map(({ name, health, busy, proved, failed, steps_a_second }) => ({
+    cells: [name, coloured(busy ? "busy" : "idle"), coloured(health), whole(proved), whole(failed), compact(steps_a_second)],
   }));
   fill(
     "workers",
     ...quarantined.map(([device, cause]) => element("p", { className: "bad" }, `${device} is quarantined: ${cause}`)),
-    table(["Name", "State", "Ratio", "Proved", "Failed", "Chain steps a second"], 2, workerRows, "There is no worker."),
+    table(["Name", "State", "Health", "Proved", "Failed", "Chain steps a second"], 3, workerRows, "There is no worker."),
   );
   const feedRows = feeds.map(({ name, waiting, latest }) => ({ cells: [name, whole(waiting), whole(latest)] }));
   fill("feeds", table(["Name", "Waiting", "Last bundle"], 1, feedRows, "No feed has a recent job."));
@@ -137,9 +138,19 @@ function circumstances({ waiting, worker, price }) {
   return `${free} There was more work than the workers could do, so a job needed a priority of at least ${compact(price)} for each second of proving.`;
 }
 
-/** @type {(explained: {job: Job, decision: ?Decision}) => Content[]} */
-function explanation({ job, decision }) {
-  const title = element("p", {}, element("strong", {}, job.id), " is ", coloured(job.state), job.error ? `: ${job.error}` : ".");
+/** @type {(job: Job) => string} */
+function history({ times, claims, priority, workers }) {
+  const events = ["submitted", "judged", "started", "ended"].flatMap((event, at) => {
+    const time = times[at];
+    return time === null ? [] : [`${event} at ${new Date(time * 1e3).toLocaleTimeString()}`];
+  });
+  return `Claims: ${whole(claims)}. Priority: ${priority}. It was ${events.join(", ")}.${workers.length ? ` Workers: ${workers.join(", ")}.` : ""}`;
+}
+
+/** @type {(explained: {job: Job, decision: ?Decision, waiting_for: ?string}) => Content[]} */
+function explanation({ job, decision, waiting_for }) {
+  const cause = job.error ?? waiting_for;
+  const title = element("p", {}, element("strong", {}, job.id), " is ", coloured(job.state), cause ? `: ${cause}. ` : ". ", history(job));
   if (!decision) return [title, element("p", { className: "faint" }, "The scheduler has no decision about it.")];
   const { at, rule, worker, feed, jobs, seconds, moves } = decision;
   const time = new Date(at * 1e3).toLocaleTimeString();

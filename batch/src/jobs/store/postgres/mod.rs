@@ -7,6 +7,6 @@ mod session;
 
 pub use self::config::PostgresConfig;
 pub(crate) use self::pool::Listener;
-pub(super) use self::pool::{NOW, Postgres};
+pub(super) use self::pool::{LEASE, NOW, Postgres};
 pub(super) use self::schema::copy_tables;
 pub(super) use self::session::{Session, Value};

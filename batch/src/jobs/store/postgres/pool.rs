@@ -17,6 +17,9 @@ use crate::jobs::store::sql::Connection;
 /// Microseconds since 1970 by the database's clock, so that no two servers' clocks need agree.
 pub(crate) const NOW: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)";
 
+/// A server that has not renewed its row for this long is taken for dead.
+pub(crate) const LEASE: Duration = Duration::from_secs(4);
+
 /// Begins a transaction and waits for every other. The key is "proofhou" in ASCII.
 const BEGIN_WRITE: &str = "BEGIN; SELECT pg_advisory_xact_lock(8102661177769619317)";
 const CONNECTIONS: u32 = 8;
@@ -75,14 +78,16 @@ impl ManageConnection for Sessions {
 }
 
 impl Postgres {
-    /// Makes or upgrades the tables, and takes a new number.
-    pub fn open(config: &PostgresConfig) -> Result<Self> {
+    /// Makes or upgrades the tables, and takes a new number. Its connections are named `role` and that number.
+    pub fn open(config: &PostgresConfig, role: &str) -> Result<Self> {
         let server = Session::connect(config)?.transaction([BEGIN_WRITE, "COMMIT"], |session| {
             schema::upgrade(session)?;
-            let register = format!("INSERT INTO servers (expires) VALUES ({NOW}) RETURNING number");
-            Ok(Connection::Postgres(session).value(&register, &[])?.expect("it has inserted a row"))
+            let register = format!("INSERT INTO servers (expires) VALUES ({NOW} + ?) RETURNING number");
+            Ok(Connection::Postgres(session)
+                .value(&register, &[&(LEASE.as_micros() as u64)])?
+                .expect("it has inserted a row"))
         })?;
-        let config = config.named(&format!("proofhouse {server}"));
+        let config = config.named(&format!("{role} {server}"));
         let pool = Pool::builder()
             .max_size(CONNECTIONS)
             .min_idle(Some(1))

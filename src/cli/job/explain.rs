@@ -1,25 +1,16 @@
-//! `proofhouse job explain`: the moves that the scheduler considered, and the one that it took.
+//! `proofhouse job explain`: what a job waits for, where its time went, the moves that the scheduler considered, and the one that it took.
 
 use std::time::SystemTime;
 
 use anyhow::Result;
-use proofhouse_proto::v1::{Decision, DecisionRule, JobState, Move};
+use proofhouse_proto::v1::{Decision, DecisionRule, ExplainJobResponse, Job, JobState, Move};
 use serde_json::{Value, json};
 
-use super::report::{print, printable};
+use super::show::{job_json, show_whole, timestamp};
+use crate::cli::Context;
+use crate::cli::report::{print, print_json, printable};
 
-/// As RFC 3339 has it, unless a server has sent a time that it cannot hold.
-pub fn timestamp(time: Option<impl TryInto<SystemTime>>) -> Option<String> {
-    /// The start of the year 10000.
-    const END: u64 = 253_402_300_800;
-    let time = time?
-        .try_into()
-        .ok()
-        .filter(|time| time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since.as_secs() < END));
-    time.map(|time| humantime::format_rfc3339_millis(time).to_string())
-}
-
-pub fn json(decision: &Decision) -> Value {
+fn json(decision: &Decision) -> Value {
     let Decision { time, worker, feed, jobs, forecast_seconds, waiting_jobs, price, moves, .. } = decision;
     json!({
         "time": timestamp(*time), "rule": format!("{:?}", decision.rule()).to_lowercase(), "worker": worker, "feed": feed,
@@ -37,15 +28,44 @@ fn moves_json(moves: &[Move]) -> Value {
     moves.iter().map(one).collect()
 }
 
-pub fn show(decision: Option<&Decision>, state: JobState) -> Result<()> {
-    let Some(decision) = decision else {
-        let why = if state == JobState::Queued {
-            ": it awaits its verdicts or a free worker; /readyz says if there is no worker"
-        } else {
-            ""
-        };
-        return print(format!("the scheduler has no decision about it{why}"));
-    };
+pub fn show(ExplainJobResponse { job, decision, waiting_for }: ExplainJobResponse, context: &Context) -> Result<()> {
+    let job = job.unwrap_or_default();
+    if context.json {
+        return print_json(
+            &json!({ "job": job_json(&job), "decision": decision.as_ref().map(json), "waiting_for": waiting_for }),
+        );
+    }
+    show_whole(&job, context)?;
+    print(format!("time       {}", time_spent(&job)))?;
+    if !waiting_for.is_empty() {
+        print(format!("waiting    {}", printable(&waiting_for)))?;
+    }
+    decision.map_or_else(
+        || print("the scheduler has no decision about it"),
+        |decision| show_decision(&decision, job.state()),
+    )
+}
+
+/// From each of its times to the next that is known.
+fn time_spent(job: &Job) -> String {
+    let time = |time: Option<_>| SystemTime::try_from(time?).ok();
+    let stages = [
+        (job.submit_time, "until its verdicts"),
+        (job.judge_time, "waiting for a worker"),
+        (job.start_time, "proving"),
+    ];
+    let stages = Vec::from_iter(stages.into_iter().filter_map(|(start, name)| Some((time(start)?, name))));
+    let ends =
+        stages.iter().skip(1).map(|&(start, _)| start).chain([time(job.end_time).unwrap_or_else(SystemTime::now)]);
+    let spent = stages.iter().zip(ends).map(|(&(start, name), end)| {
+        // A server that restarts forgets when a job got its verdicts.
+        let name = if job.judge_time.is_none() && name != "proving" { "waiting" } else { name };
+        format!("{:.2} s {name}", end.duration_since(start).unwrap_or_default().as_secs_f64())
+    });
+    Vec::from_iter(spent).join(", ")
+}
+
+fn show_decision(decision: &Decision, state: JobState) -> Result<()> {
     let Decision { time, worker, feed, jobs, forecast_seconds, waiting_jobs, price, moves, .. } = decision;
     let verb = if matches!(state, JobState::Queued | JobState::Expired) { "last passed over" } else { "sealed" };
     let (time, bundle) = (timestamp(*time).unwrap_or_default(), bundle(*jobs, feed, worker));
