@@ -1,9 +1,11 @@
 //! Signed checks, made by the `ml-dsa` and `slh-dsa` crates. Their keys come from a workload's seed and are not secret.
 
 use proofhouse_kernels::reference::{KeyPair, Sample};
+use proofhouse_ledger::SignedMessage;
 use proofhouse_ledger::rules::authorization::{
     AuthorizationCheck, AuthorizationClaim, KeySignature, Policy, PublicKey,
 };
+use proofhouse_ledger::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_ledger::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_ledger::{Check, Digest, Scheme};
 use rand::prelude::*;
@@ -65,6 +67,15 @@ impl Workload {
     /// This key's signature on a new transaction.
     pub fn signature(&mut self, signer: &Signer) -> Check {
         Check::Signature(signer.sign(TRANSACTION, &self.0.random::<Digest>()))
+    }
+
+    /// A new account's dual signature on a whole batch of this many transactions.
+    pub fn whole_batch(&mut self, members: usize) -> Check {
+        let (signer, digests) = (self.0.random(), Vec::from_iter((0..members).map(|_| self.0.random())));
+        let message = SignedMessage::Batch { signer: &signer, digests: &digests }.bytes();
+        let AuthorizationCheck { claim, signatures } = Signer::authorize(&self.account(), b"batch", &message);
+        let claim = BatchClaim { policy: claim.policy, context: claim.context, signer, digests };
+        Check::Batch(BatchCheck { claim, signatures })
     }
 
     /// A new account's dual signature on a new transaction.

@@ -56,3 +56,35 @@ pub enum Failure {
     #[error("the claim on the fixed matrix is false")]
     Matrix,
 }
+
+impl Failure {
+    /// The name that the specification gives the check which failed.
+    pub fn check(&self) -> &'static str {
+        match self {
+            Self::ClaimCount { .. }
+            | Self::Claim { .. }
+            | Self::Unprovable { .. }
+            | Self::Members
+            | Self::SignatureCount => "statement",
+            Self::OtherClaims => "span",
+            Self::Truncated => "truncated",
+            Self::TrailingBytes { .. } => "trailing",
+            Self::Chips => "chips",
+            Self::Range => "range",
+            Self::Capacity => "capacity",
+            Self::Unbalanced => "balance",
+            Self::Bus { .. } => "bus",
+            Self::Chi { .. } => "chi",
+            Self::Stage { .. } => "stage",
+            Self::Words => "words",
+            Self::Carry => "carry",
+            Self::Constraints => "constraints",
+            Self::Height => "height",
+            Self::RingSwitch => "ring",
+            Self::Path => "path",
+            Self::Opening => "opening",
+            Self::Merge => "merge",
+            Self::Matrix => "matrix",
+        }
+    }
+}

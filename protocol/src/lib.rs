@@ -16,6 +16,7 @@
 //! | [`verify`] | The verifier of a leaf and of a node, written once over an [`Evaluator`](evaluator::Evaluator) |
 //! | [`step`] | That verifier, recorded as the circuit that a node proves |
 //! | [`matrix`] | The fixed matrix of all chips and steps, on which every proof leaves one claim |
+//! | [`export`] | That matrix's gates and forms as a file, for other verifiers |
 //! | [`proof`] | A whole proof's bytes |
 
 pub mod algebra;
@@ -23,6 +24,7 @@ pub mod chips;
 pub mod commitment;
 pub mod dimensions;
 pub mod evaluator;
+pub mod export;
 mod failure;
 pub mod hash;
 pub mod leaf;

@@ -27,8 +27,8 @@ pub const MAX_PROOF_BYTES: u64 = 320 << 10;
 
 /// The leaves of a job, and what its proof needs besides.
 pub struct Plan {
-    claims: Vec<Claim>,
-    members: Vec<u8>,
+    pub(crate) claims: Vec<Claim>,
+    pub(crate) members: Vec<u8>,
     leaves: Vec<Leaf>,
 }
 

@@ -16,6 +16,7 @@ mod database;
 mod deadline;
 mod demo;
 mod doctor;
+mod export_matrices;
 mod feed;
 mod gpu_check;
 mod grant;
@@ -103,6 +104,8 @@ enum Command {
     Stream(stream::Command),
     /// Keep files as storage deals, and answer or prove their rounds
     Store(store::Args),
+    /// Write the fixed matrices of proof format 2, for another verifier, and print their SHA3-256
+    ExportMatrices(export_matrices::Args),
     /// Show what this machine has, and test it
     Doctor,
     /// Test every GPU against the CPU, measure it, and write its profile
@@ -150,6 +153,7 @@ impl Cli {
             Command::AuthRoot(args) => auth_root::run(&args, context),
             Command::Stream(command) => stream::run(command, context),
             Command::Store(args) => store::run(args, context),
+            Command::ExportMatrices(args) => export_matrices::run(&args),
             Command::Doctor => doctor::run(context),
             Command::GpuCheck(args) => gpu_check::run(&args, context),
             Command::BuildKernels(args) => build_kernels::run(&args),

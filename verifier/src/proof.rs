@@ -2,7 +2,7 @@
 
 pub use proofhouse_ledger::ClaimList;
 use proofhouse_ledger::{RefusalKind, Rejection, Verdict};
-pub use proofhouse_protocol::{Failure, VERSION, security};
+pub use proofhouse_protocol::{Failure, VERSION, export, security};
 use thiserror::Error;
 
 /// The formats that this build verifies. It proves only [`VERSION`].

@@ -18,5 +18,5 @@ pub mod permutations;
 mod reader;
 mod verified;
 
-pub use reader::Reader;
+pub use reader::{End, Reader};
 pub use verified::{Span, Verified};

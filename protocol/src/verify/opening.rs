@@ -22,7 +22,7 @@ struct Round<F> {
 }
 
 /// Checks that the committed bits have this `value` at the point that is `bits` within a word and `words` across them.
-pub(super) fn verify<E: Evaluator>(
+pub fn verify<E: Evaluator>(
     reader: &mut Reader<E>,
     commitment: Commitment,
     mut root: Hash<E::Word>,

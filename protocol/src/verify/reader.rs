@@ -14,7 +14,8 @@ pub struct Reader<E: Evaluator> {
 }
 
 /// Where a sumcheck ends: the summand is claimed to have this value at this point.
-pub(super) struct End<F> {
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct End<F> {
     pub point: Vec<F>,
     pub value: F,
 }
@@ -47,7 +48,8 @@ impl<E: Evaluator> Reader<E> {
         Ok(self.evaluator.bits(word, count)?.into_iter().map(Into::into).collect())
     }
 
-    pub(super) fn hash(&mut self) -> Result<Hash<E::Word>, Failure> {
+    /// The next four words.
+    pub fn hash(&mut self) -> Result<Hash<E::Word>, Failure> {
         Ok([self.word()?, self.word()?, self.word()?, self.word()?])
     }
 
@@ -64,7 +66,7 @@ impl<E: Evaluator> Reader<E> {
     }
 
     /// The sumcheck for `Σₓ f(x) = value`. Each round sends its polynomial's coefficients but the linear one, lowest first.
-    pub(super) fn sumcheck(
+    pub fn sumcheck(
         &mut self,
         mut value: E::Element,
         variables: usize,
@@ -81,7 +83,7 @@ impl<E: Evaluator> Reader<E> {
 
     /// The sumcheck for `Σₓ eq(at, x)·f(x) = value`, where `f` has degree two. A round's polynomial leaves out the `eq` of its
     /// own variable, and the prover sends all but its constant.
-    pub(super) fn eq_sumcheck(&mut self, mut value: E::Element, at: &[E::Element]) -> Result<End<E::Element>, Failure> {
+    pub fn eq_sumcheck(&mut self, mut value: E::Element, at: &[E::Element]) -> Result<End<E::Element>, Failure> {
         let mut point = Vec::with_capacity(at.len());
         for &coordinate in at {
             let (linear, leading) = (self.element()?, self.element()?);

@@ -9,14 +9,14 @@ use proofhouse_protocol::leaf::{LeafCircuit, WordRegion};
 use proofhouse_protocol::statement::list_post;
 use proofhouse_protocol::{Failure, proof};
 use proofhouse_proving_kernels::OnCpu;
-use proofhouse_verifier::proof::ProofError;
 
 use super::simulator::{self, Flaw};
+use super::verdicts;
 use crate::engine;
 use crate::engine::leaf::LeafWords;
 use crate::pieces::{framed, lone_layout, records_of};
 use crate::records::Records;
-use crate::{LEAF_BYTES, Plan, ProveError};
+use crate::{LEAF_BYTES, Plan};
 
 pub(super) struct Forgery {
     pub plan: Plan,
@@ -59,11 +59,7 @@ impl Forgery {
     }
 
     pub fn judge(&self, top: &[u8]) -> Result<(), Failure> {
-        match self.plan.bundle(top) {
-            Ok(_) => Ok(()),
-            Err(ProveError::Unverified(ProofError::Format2(failure))) => Err(failure),
-            Err(other) => panic!("{other}"),
-        }
+        verdicts::on_top(&self.plan, top)
     }
 
     /// The verifier's verdict, if the words are changed so.

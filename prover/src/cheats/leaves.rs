@@ -22,6 +22,7 @@ use rayon::prelude::*;
 use super::forgery::{Forgery, bits_of, drop_first_zero};
 use super::outcomes::mixed_entries;
 use super::simulator::{self, Bus, Flaw, Group, for_each_group};
+use super::verdicts;
 use crate::engine::plain::PlainPasses;
 use crate::leaf::{Carry, Leaf};
 use crate::load::Load;
@@ -140,7 +141,7 @@ fn a_count_past_its_capacity() {
     let verdict = |count: &dyn Fn(usize, usize) -> u64| {
         let counts =
             members.iter().enumerate().map(|(index, member)| count(index, Shape::FULL.count_bits(member.chip)));
-        proof::verify_piece(Role::Leaf, &Vec::from_iter(counts.flat_map(u64::to_le_bytes))).unwrap_err()
+        verdicts::on_piece(Role::Leaf, &Vec::from_iter(counts.flat_map(u64::to_le_bytes))).unwrap_err()
     };
     for chip in 0..members.len() {
         assert_eq!(verdict(&|index, bits| u64::from(index == chip) << bits), Failure::Range);
@@ -154,7 +155,7 @@ fn a_count_past_its_capacity() {
     for (chips, count, failure) in
         [(1_u64 << ChipKind::ALL.len(), 1_u64, Failure::Chips), (1, 0, Failure::Chips), (1, 1 << 14, Failure::Capacity)]
     {
-        assert_eq!(proof::verify_top([chips, count].map(u64::to_le_bytes).as_flattened()), Err(failure));
+        assert_eq!(of_chain(chain(1)).judge([chips, count].map(u64::to_le_bytes).as_flattened()), Err(failure));
     }
 }
 
@@ -187,7 +188,7 @@ fn each_check_is_the_first_to_fail_for_some_false_word() {
     assert_eq!(["Bus", "Chi {", "Stage"].map(count), [levels, 24, circuit.stages.len()], "{found:?}");
     assert_eq!(["Unbalanced", "Words", "RingSwitch", "Path"].map(count), [1; 4], "{found:?}");
 
-    let verify = |proof: &[u8]| proof::verify(&claims.as_slice(), proof);
+    let verify = |proof: &[u8]| verdicts::on_proof(&claims, proof);
     assert_eq!(verify(&[&proof[..], &[0]].concat()), Err(Failure::TrailingBytes { found: 1 }));
     assert!([0, 7, 8, 16, proof.len() - 1].iter().all(|&end| verify(&proof[..end]) == Err(Failure::Truncated)));
 }

@@ -2,6 +2,7 @@
 
 mod forgery;
 mod leaves;
+mod mutations;
 mod nodes;
 mod outcomes;
 mod paths;
@@ -9,3 +10,4 @@ mod signatures;
 mod simulator;
 mod steps;
 mod thresholds;
+mod verdicts;

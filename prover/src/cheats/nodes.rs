@@ -8,6 +8,7 @@ use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::turbo::INPUT_WORDS;
 use proofhouse_ledger::Check;
+use proofhouse_protocol::Failure;
 use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::dimensions::{CHILDREN, MAX_HEIGHT};
 use proofhouse_protocol::evaluator::{Evaluator, Native};
@@ -16,14 +17,14 @@ use proofhouse_protocol::leaf::{LeafCircuit, Shape};
 use proofhouse_protocol::step::Step;
 use proofhouse_protocol::transcript::Role;
 use proofhouse_protocol::verify::{Reader, leaf, node};
-use proofhouse_protocol::{Failure, proof};
 use proofhouse_proving_kernels::OnCpu;
 use rayon::prelude::*;
 
 use super::forgery::drop_first_zero;
+use super::verdicts;
+use crate::engine;
 use crate::engine::leaf::LeafWords;
 use crate::engine::node::{NodeWitness, replay};
-use crate::engine::{self, Interrupted};
 use crate::pieces::{framed, records_of};
 use crate::{FIXED_BYTES, Piece, Plan, ProveError, Prover, piece_bytes};
 
@@ -77,17 +78,14 @@ fn prove_steps(
 ) -> Result<Vec<u8>, Failure> {
     let mut witness = NodeWitness::new(Backend::detect(), step, steps);
     change(&mut witness.statement);
-    engine::node::prove(witness, role, &OnCpu::new(Backend::detect()), &|_| Ok(())).map_err(|interrupted| {
-        match interrupted {
-            Interrupted::Failed(failure) => failure,
-            Interrupted::Stopped => unreachable!(),
-        }
-    })
+    let written = engine::node::prove_until_merge(witness, role, &OnCpu::new(Backend::detect()), &|_| Ok(())).unwrap();
+    let unmerged = written.proof.clone();
+    engine::node::prove_merge(written, role).map_err(|_| verdicts::on_piece(role, &unmerged).unwrap_err())
 }
 
 fn over_leaves(leaves: &[usize], change: impl FnOnce(&mut Vec<u64>)) -> Result<(), Failure> {
     let children = Vec::from_iter(leaves.iter().map(|&leaf| &JOB.levels[0][leaf][..]));
-    proof::verify_piece(Role::Node, &node_with(Step::OfLeaf, &children, Role::Node, change)?).map(drop)
+    verdicts::on_piece(Role::Node, &node_with(Step::OfLeaf, &children, Role::Node, change)?).map(drop)
 }
 
 /// The verifier, but for its last check, whose two sides it keeps.
@@ -150,7 +148,7 @@ fn a_false_leaf_at_any_place_in_three_levels_cannot_be_sealed() {
     (0..17).into_par_iter().for_each(|leaf| {
         let (mut piece, mut role, mut index) = (false_leaf(leaf), Role::Leaf, leaf);
         for (level, next_role) in [Role::Node, Role::Node, Role::Seal].into_iter().enumerate() {
-            assert_eq!(proof::verify_piece(role, &piece).err(), Some(Failure::Merge));
+            assert_eq!(verdicts::on_piece(role, &piece).err(), Some(Failure::Merge));
             piece = with_merge_forced(&piece, role);
             let mut children = Vec::from_iter(JOB.levels[level].iter().map(Vec::as_slice));
             children[index] = &piece;
@@ -160,7 +158,7 @@ fn a_false_leaf_at_any_place_in_three_levels_cannot_be_sealed() {
                 (node_with(step, children.chunks(CHILDREN).nth(index).unwrap(), next_role, |_| ()).unwrap(), next_role);
         }
         let seal = framed(role, with_merge_forced(&piece, role));
-        assert_eq!(JOB.plan.bundle(&seal).unwrap_err(), Failure::Matrix.into(), "leaf {leaf}");
+        assert_eq!(verdicts::on_top(&JOB.plan, &seal), Err(Failure::Matrix), "leaf {leaf}");
     });
 }
 
@@ -180,10 +178,11 @@ fn a_leaf_dropped_repeated_or_moved() {
     for leaves in [&[0, 2][..], &[0, 0, 1], &[1, 0], &[0, 1, 3, 2]] {
         assert_eq!(over_leaves(leaves, |_| ()), Err(Failure::Constraints), "{leaves:?}");
     }
-    let seal =
-        |children: &[Vec<u8>]| JOB.plan.bundle(&prove(&JOB.plan, &JOB.checks, JOB.plan.tree().top(), children)).err();
+    let seal = |children: &[Vec<u8>]| {
+        verdicts::on_top(&JOB.plan, &prove(&JOB.plan, &JOB.checks, JOB.plan.tree().top(), children)).err()
+    };
     let outcomes = [0..2, 0..1, 1..2].map(|kept| seal(&JOB.levels[2][kept]));
-    assert_eq!(outcomes, [None, Some(Failure::OtherClaims.into()), Some(Failure::OtherClaims.into())]);
+    assert_eq!(outcomes, [None, Some(Failure::OtherClaims), Some(Failure::OtherClaims)]);
 }
 
 #[test]
@@ -221,7 +220,7 @@ fn a_statement_with_another_kind_height_or_claim() {
 fn a_piece_in_another_role_or_place() {
     let [leaf, node, upper] = [0, 1, 2].map(|level| &JOB.levels[level][JOB.levels[level].len() - 1]);
     for (role, piece) in [(Role::Seal, node), (Role::Node, leaf), (Role::Leaf, node), (Role::LoneLeaf(1), leaf)] {
-        assert!(proof::verify_piece(role, piece).is_err());
+        assert!(verdicts::on_piece(role, piece).is_err());
     }
     // These two nodes have the same span, that of the last leaf.
     let accepts = |level, index, piece| JOB.plan.accept(Piece { level, index }, piece);
@@ -237,7 +236,7 @@ fn a_piece_in_another_role_or_place() {
 fn a_tree_that_is_too_tall() {
     let above = |node: &Vec<u8>| node_with(Step::OfNode, &[node], Role::Node, |_| ());
     let tallest = (2..MAX_HEIGHT).fold(JOB.levels[2][1].clone(), |node, _| above(&node).unwrap());
-    assert_eq!(proof::verify_piece(Role::Node, &tallest).unwrap().height, Gf192::from(1 << MAX_HEIGHT));
+    assert_eq!(verdicts::on_piece(Role::Node, &tallest).unwrap().height, Gf192::from(1 << MAX_HEIGHT));
     assert_eq!(above(&tallest), Err(Failure::Range));
 }
 

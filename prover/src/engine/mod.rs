@@ -15,6 +15,8 @@ pub(crate) mod plain;
 mod programs;
 mod sumcheck;
 mod transposed;
+#[cfg(test)]
+mod vectors;
 mod watch;
 mod words;
 mod writer;

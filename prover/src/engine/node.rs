@@ -118,8 +118,18 @@ pub(crate) fn prove(
     passes: &dyn Passes,
     watch: Watch<'_>,
 ) -> Result<Vec<u8>, Interrupted> {
+    Ok(prove_merge(prove_until_merge(witness, role, passes, watch)?, role)?)
+}
+
+pub(crate) fn prove_until_merge(
+    witness: NodeWitness,
+    role: Role,
+    passes: &dyn Passes,
+    watch: Watch<'_>,
+) -> Result<Writer, Interrupted> {
     let NodeWitness { step, words, sides, inputs, statement } = witness;
-    let (writer, commitment) = (&mut Writer::new(inputs.backend(), role), commitment(role));
+    let (mut written, commitment) = (Writer::new(inputs.backend(), role), commitment(role));
+    let writer = &mut written;
     writer.words(&statement);
     let committed = Committed::new(writer, passes, &words, commitment);
     let constraints = prove_constraints(writer, sides);
@@ -139,10 +149,14 @@ pub(crate) fn prove(
     committed.open(writer, &point);
     passes.release();
     watch(0.7)?;
+    Ok(written)
+}
 
-    let (_, _, claims) = node::verify_until_merge(&mut Reader::new(Native(&writer.proof), role), commitment)?;
-    merge::prove(writer, &claims);
-    Ok(std::mem::take(&mut writer.proof))
+/// The verifier itself gives the claims to merge, so this fails if what is written so far does not verify.
+pub(crate) fn prove_merge(mut writer: Writer, role: Role) -> Result<Vec<u8>, Failure> {
+    let (_, _, claims) = node::verify_until_merge(&mut Reader::new(Native(&writer.proof), role), commitment(role))?;
+    merge::prove(&mut writer, &claims);
+    Ok(writer.proof)
 }
 
 fn prove_constraints(writer: &mut Writer, sides: [Table; 3]) -> Reading<Gf192> {

@@ -8,7 +8,7 @@ use proofhouse_protocol::transcript::{Challenger, Role, Transcript};
 use proofhouse_proving_kernels::Respond;
 
 /// Writes a proof, and absorbs what it writes.
-pub(super) struct Writer {
+pub(crate) struct Writer {
     pub backend: Backend,
     pub proof: Vec<u8>,
     transcript: Transcript<u64>,
