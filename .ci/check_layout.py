@@ -26,6 +26,8 @@ MAY_USE: dict[str, set[str]] = {
     "hardware": KERNELS,
     "batch": KERNELS | {"ledger", "protocol", "verifier", "prover", "offchain", "hardware"},
     "proto": {"verifier"},
+    "c": {"proto", "verifier"},
+    "python": {"proto", "verifier"},
 }
 
 NOT_CODE = re.compile(

@@ -115,6 +115,47 @@ fn a_token_expires_also_in_the_middle_of_a_call() {
 }
 
 #[test]
+fn a_follower_takes_up_the_new_token_in_its_file() {
+    let folder = Folder::new();
+    folder.run("grant validator --out token").ok();
+    folder.write_checks("checks", &[Workload::new(1).chain(3)]);
+    let server = folder.serve(&[]);
+    let options = format!("--server {} --token-file token", server.address);
+    let (_follower, mut lines) = folder.spawn(&format!("feed follow default --out feed {options}"));
+    for sequence in 1..=2 {
+        folder.run(&format!("prove checks --out bundle {options}")).ok();
+        assert!(lines.next().unwrap().starts_with(&format!("feed/{sequence}.bundle")));
+        folder.run("grant validator --out new").ok();
+        server.reload();
+        std::fs::rename(folder.0.path().join("new"), folder.0.path().join("token")).unwrap();
+        folder.run("revoke validator --keep-newest").ok();
+        server.reload();
+    }
+}
+
+#[tokio::test]
+async fn a_job_says_that_its_worker_is_silent_or_that_nats_is_down() {
+    let Some(nats) = unless_missing("nats-server", Nats::start("-1")) else { return };
+    let (url, folder) = (format!("127.0.0.1:{}", nats.port), Folder::new());
+    let server = Server::start(&["--nats", &url, "--no-local-proving"]);
+    let options = ["worker", "--name", "frozen", "--listen", "127.0.0.1:0", "--threads", "1", "--nats", &url];
+    let worker = Server::listening(proofhouse().args(options), Folder::new().0);
+    while server.get("/readyz").status != 200 {}
+    signal(&worker.process, "STOP");
+    service(&server).submit_job(job("stuck", &[Workload::new(4).chain(9)])).await.unwrap();
+    let says = |text: &str| {
+        let explained = || folder.run(&format!("job explain stuck --server {}", server.address)).ok();
+        assert!(
+            (0..300).any(|_| (std::thread::sleep(Duration::from_millis(100)), explained().contains(text)).1),
+            "{text}"
+        );
+    };
+    says("waiting    worker frozen/cpu is silent");
+    drop(nats);
+    says("; NATS cannot be used");
+}
+
+#[test]
 fn jobs_are_submitted_listed_and_accounted_for() {
     let (folder, mut workload) = (Folder::new(), Workload::new(2));
     folder.write_checks("checks", &[workload.chain(5), workload.chain(6)]);

@@ -48,6 +48,7 @@ fn following_and_proving_carry_on_across_a_restart_and_a_restore() {
     prove("2");
     assert!(lines.next().unwrap().starts_with("feed/2.bundle") && lines.next().unwrap().starts_with("feed/3.bundle"));
     assert_eq!(folder.read("feed/replaced-1/2.bundle"), folder.read("other/2.bundle"));
+    assert!(folder.run("verify feed").ok().contains("feed/replaced-1/2.bundle"));
     run("feed follow default --out other --once").fails(2, "--rejoin");
     run("feed follow default --out other --once --rejoin").ok();
     assert_eq!(folder.read("other/2.bundle"), folder.read("feed/2.bundle"));

@@ -120,7 +120,6 @@ macro_rules! dispatch_binary {
     };
 }
 
-#[cfg(target_arch = "x86_64")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! enabled {

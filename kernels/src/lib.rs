@@ -19,6 +19,7 @@ pub mod checksum;
 mod engine;
 pub mod keccak;
 pub mod ml_dsa;
+pub mod parallel;
 mod parameter_set;
 #[cfg(feature = "reference")]
 pub mod reference;

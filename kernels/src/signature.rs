@@ -1,6 +1,6 @@
 //! What both signature schemes verify.
 
-use rayon::prelude::*;
+use crate::parallel;
 
 /// A signature, and what it is said to sign. Any field may have any length.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +35,6 @@ pub(crate) fn verify_in_groups<'a>(
 ) -> Vec<bool> {
     let fits = |signed: &Signed<'_>| signed.has_lengths(lengths);
     let fitting: Vec<_> = batch.iter().copied().filter(fits).collect();
-    let groups: Vec<_> = fitting.par_chunks(group).map(&verify).collect();
-    let mut verified = groups.into_iter().flatten();
+    let mut verified = parallel::map_chunks(&fitting, group, &verify).into_iter();
     batch.iter().map(|signed| fits(signed) && verified.next().expect("one for each that fits")).collect()
 }

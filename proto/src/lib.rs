@@ -14,6 +14,7 @@ pub mod files;
 pub mod forms;
 pub mod parts;
 mod protobuf_json;
+pub mod serialized;
 
 #[cfg(feature = "client")]
 pub use client::{Client, ClientError, ClientOptions, Connection, JobChanges, Servers, Subscription, Token, is_outage};

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use proofhouse_proto::v1::Bundle;
 use proofhouse_verifier::Verdict;
 use prost::Message;
+use walkdir::WalkDir;
 
 use super::io::{self, NewFile};
 
@@ -61,6 +62,18 @@ pub fn in_folder(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
     paths.sort_by_cached_key(|path| (number(path), path.clone()));
+    Ok(paths)
+}
+
+/// The same, and then those of the folders in it, such as the ones that `feed follow --rejoin` makes.
+pub fn under(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        let entry = entry?;
+        if entry.depth() == 0 || entry.file_type().is_dir() {
+            paths.extend(in_folder(entry.path())?);
+        }
+    }
     Ok(paths)
 }
 

@@ -119,7 +119,7 @@ impl Reloader {
         let (clients, tls, limits) = read().context("the clients, certificate and limits stay as they were")?;
         let count = clients.known.len();
         self.live.apply(clients, tls, limits)?;
-        tracing::info!(clients = count, config = %self.path.display(), "reloaded the clients, certificate and limits; other settings need a restart");
+        tracing::info!(credentials = count, config = %self.path.display(), "reloaded the clients, certificate and limits; other settings need a restart");
         Ok(())
     }
 }

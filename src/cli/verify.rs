@@ -15,7 +15,7 @@ use super::{Context, Status, bundles, io};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Bundles, folders of .bundle files, or - for standard input
+    /// Bundles, folders with .bundle files at any depth, or - for standard input
     #[arg(required = true)]
     bundles: Vec<PathBuf>,
     /// A file of your own claims or checks. Each line is reported as covered by a bundle or not. A check counts as
@@ -53,7 +53,7 @@ pub fn run(args: &Args, context: &Context) -> Result<Status> {
 fn verify_several(args: &Args, context: &Context) -> Result<Status> {
     let mut paths = Vec::new();
     for path in &args.bundles {
-        let found = if path.is_dir() { bundles::in_folder(path) } else { Ok(vec![path.clone()]) };
+        let found = if path.is_dir() { bundles::under(path) } else { Ok(vec![path.clone()]) };
         paths.extend(found.with_context(|| format!("cannot list {}", path.display()))?);
     }
     ensure!(!paths.is_empty(), "there is no .bundle file in {}", args.bundles[0].display());

@@ -144,8 +144,8 @@ impl Clients {
         }
         found.ok_or_else(|| {
             Status::unauthenticated(
-                "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`. It learns of a new one \
-                 at SIGHUP",
+                "this server needs a token or a certificate that it knows: `authorization: Bearer TOKEN`. Yours may have been \
+                 revoked, or be newer than the server's last SIGHUP",
             )
         })
     }

@@ -217,7 +217,10 @@ async fn explain_job(service: Arc<Service>, mut call: Call) -> Answer {
     let may_see = |feed: &str| caller.rights.contains(&Right::Administer) || feed == job.feed.as_str();
     let decision = decision.map(|decision| decision_message(&decision, &may_see));
     let may_name = |client: &str| caller.rights.contains(&Right::Administer) || client == caller.name.as_str();
-    let waiting_for = wait.map(|wait| wait_message(&wait, may_name)).unwrap_or_default();
+    let mut waiting_for = wait.map(|wait| wait_message(&wait, may_name)).unwrap_or_default();
+    if !waiting_for.is_empty() && service.cluster.as_ref().is_some_and(|cluster| !cluster.is_up()) {
+        waiting_for += "; NATS cannot be used";
+    }
     let value = Encoded::new(&v1::ExplainJobResponse { job: Some(job_message(&job)), decision, waiting_for });
     call.answer(Held { value, charge }).await
 }

@@ -129,6 +129,7 @@ pub fn wait_message(wait: &Wait, may_see: impl Fn(&str) -> bool) -> String {
         Wait::QuickerWorker => "no worker is forecast to meet its deadline".into(),
         Wait::Behind { client, id, worker } if may_see(client) => format!("behind job {id} on worker {worker}"),
         Wait::Behind { worker, .. } => format!("behind another client's job on worker {worker}"),
+        Wait::Silent(worker) => format!("worker {worker} is silent, and its piece will go to another"),
         Wait::FreeWorker => "the workers are busy for other servers, or rest after failures".into(),
     }
 }

@@ -85,7 +85,12 @@ impl Server {
         let heavy_threads = Offload::new(pool::background("large-messages", threads)?);
         let live = LiveSettings::new(services.clone(), access.clone(), tls, limits, heavy_threads);
 
-        let prove = prove::Service { jobs: services.jobs.clone(), access, stopping: stopping.subscribe() };
+        let prove = prove::Service {
+            jobs: services.jobs.clone(),
+            access,
+            cluster: services.cluster.clone(),
+            stopping: stopping.subscribe(),
+        };
         let verify = verify::Service {
             batcher: services.batcher.clone(),
             fleet: services.fleet.clone(),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use proofhouse_batch::cluster::Cluster;
 use proofhouse_batch::jobs::{JobError, JobService};
 use tokio::sync::watch;
 use tonic::Status;
@@ -12,6 +13,7 @@ use super::errors::status;
 pub struct Service {
     pub jobs: Arc<JobService>,
     pub access: Access,
+    pub cluster: Option<Arc<Cluster>>,
     /// Turns true when the server stops.
     pub stopping: watch::Receiver<bool>,
 }

@@ -20,12 +20,15 @@
 
 mod bundle;
 mod coverage;
+#[cfg(feature = "data-root")]
 pub mod data;
+#[cfg(feature = "verdicts")]
 mod judge;
 pub mod proof;
 
 pub use bundle::VerifiedBundle;
 pub use coverage::Coverage;
+#[cfg(feature = "verdicts")]
 pub use judge::{Judge, Outcome, Pending};
 pub use proofhouse_kernels::{Backend, Bulk, Engine};
 pub use proofhouse_ledger::{

@@ -188,7 +188,14 @@ impl ActiveJobs {
             record if record.spec.deadline.is_some() && job.finish.is_none() => Wait::QuickerWorker,
             _ => behind.unwrap_or(Wait::FreeWorker),
         };
-        Explanation { decision: self.decision(active), wait: active.sealed_by.is_none().then_some(wait), job }
+        let wait = match &active.sealed_by {
+            Some(sealed) if job.progress == 0.0 && !self.hardware.contains_key(&*sealed.worker) => {
+                Some(Wait::Silent(sealed.worker.clone()))
+            }
+            Some(_) => Some(wait).filter(|wait| *wait == Wait::AnyWorker),
+            None => Some(wait),
+        };
+        Explanation { decision: self.decision(active), wait, job }
     }
 
     /// What to store with the ends of these jobs.

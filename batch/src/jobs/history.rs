@@ -38,7 +38,7 @@ pub struct History {
     pub workers: BTreeMap<String, u32>,
 }
 
-/// What a queued job waits for.
+/// What a job waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Wait {
     /// Other jobs are to get their verdicts first.
@@ -52,6 +52,8 @@ pub enum Wait {
     /// This job, among others, is being proved.
     #[expect(missing_docs, reason = "they name the job, and one of its workers")]
     Behind { client: String, id: String, worker: String },
+    /// It was given to this worker, which has not been heard from since.
+    Silent(String),
     /// The workers are resting after failures, or are busy for other servers.
     FreeWorker,
 }

@@ -69,36 +69,56 @@ impl Gf192 {
         at_zero + self * (at_zero + at_one)
     }
 
-    /// Karatsuba's six products, then y³ = y + 1 and y⁴ = y² + y.
+    /// `self` times each polynomial of a degree below `log₂ N`. Returns `self` times the next power of x.
     #[inline(always)]
-    fn multiply(self, other: Self, clmul: impl Fn(u64, u64) -> u128) -> Self {
-        let (a, b) = (self.0, other.0);
-        let (p0, p1, p2) = (clmul(a[0], b[0]), clmul(a[1], b[1]), clmul(a[2], b[2]));
-        let p01 = clmul(a[0] ^ a[1], b[0] ^ b[1]);
-        let p02 = clmul(a[0] ^ a[2], b[0] ^ b[2]);
-        let p12 = clmul(a[1] ^ a[2], b[1] ^ b[2]);
-        Self([reduce(p0 ^ p1 ^ p2 ^ p12), reduce(p0 ^ p01 ^ p12), reduce(p0 ^ p1 ^ p02)])
+    pub(super) fn multiples<const N: usize>(mut self, table: &mut [Self; N]) -> Self {
+        for bit in 0..N.ilog2() {
+            let (lower, upper) = table.split_at_mut(1 << bit);
+            upper.iter_mut().zip(lower).for_each(|(with, without)| *with = *without + self);
+            self = self.times_x();
+        }
+        self
     }
 
+    /// Horner's rule, four bits at a time.
+    fn multiply_by_table(self, other: Self) -> Self {
+        let mut table = [Self::ZERO; 16];
+        self.multiples(&mut table);
+        // Most constants are in GF(2⁶⁴).
+        let limbs = if other.0[1..] == [0; 2] { &other.0[..1] } else { &other.0[..] };
+        limbs.iter().rfold(Self::ZERO, |above, &limb| {
+            let times_x4 = |sum: Self| Self(sum.0.map(|limb| reduce(limb << 4, limb >> 60)));
+            above.times_y()
+                + (0..16).rfold(Self::ZERO, |sum, at| times_x4(sum) + table[(limb >> (4 * at) & 15) as usize])
+        })
+    }
+
+    /// Karatsuba's six products, then y³ = y + 1 and y⁴ = y² + y.
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "pclmulqdq")]
     #[inline]
     fn multiply_pclmul(self, other: Self) -> Self {
         use std::arch::x86_64::{_mm_clmulepi64_si128, _mm_cvtsi64_si128, _mm_cvtsi128_si64, _mm_srli_si128};
-        self.multiply(other, |a, b| {
+        let clmul = |a: u64, b: u64| {
             let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(a as i64), _mm_cvtsi64_si128(b as i64));
             let (low, high) = (_mm_cvtsi128_si64(product), _mm_cvtsi128_si64(_mm_srli_si128::<8>(product)));
             u128::from(low as u64) | u128::from(high as u64) << 64
-        })
+        };
+        let (a, b) = (self.0, other.0);
+        let (p0, p1, p2) = (clmul(a[0], b[0]), clmul(a[1], b[1]), clmul(a[2], b[2]));
+        let p01 = clmul(a[0] ^ a[1], b[0] ^ b[1]);
+        let p02 = clmul(a[0] ^ a[2], b[0] ^ b[2]);
+        let p12 = clmul(a[1] ^ a[2], b[1] ^ b[2]);
+        let limb = |product: u128| reduce(product as u64, (product >> 64) as u64);
+        Self([limb(p0 ^ p1 ^ p2 ^ p12), limb(p0 ^ p01 ^ p12), limb(p0 ^ p1 ^ p02)])
     }
 }
 
 /// Reduces a product, which has at most 127 bits, by x⁶⁴ = x⁴ + x³ + x + 1.
 #[inline(always)]
-fn reduce(product: u128) -> u64 {
-    let high = (product >> 64) as u64;
+fn reduce(low: u64, high: u64) -> u64 {
     let high = high ^ high >> 61 ^ high >> 60;
-    product as u64 ^ high ^ high << 1 ^ high << 3 ^ high << 4
+    low ^ high ^ high << 1 ^ high << 3 ^ high << 4
 }
 
 impl From<u64> for Gf192 {
@@ -129,7 +149,7 @@ impl Mul for Gf192 {
             // SAFETY: the CPU has PCLMULQDQ.
             return unsafe { self.multiply_pclmul(other) };
         }
-        self.multiply(other, crate::simd::clmul)
+        self.multiply_by_table(other)
     }
 }
 
@@ -189,7 +209,7 @@ mod tests {
         for &a in &elements {
             for &b in &elements {
                 assert_eq!(theirs(a * b), theirs(a) * theirs(b));
-                assert_eq!(a.multiply(b, crate::simd::clmul), a * b);
+                assert_eq!([a.multiply_by_table(b), a.multiply_by_table(b.0[0].into())], [a * b, a * b.0[0].into()]);
             }
             assert_eq!(theirs(a.inverse()), theirs(a).invert_or_zero());
             assert_eq!([a.times_x(), a.times_y()], [a * 2.into(), a * Gf192([0, 1, 0])]);

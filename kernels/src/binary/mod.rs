@@ -8,6 +8,7 @@ mod netlist;
 #[doc(hidden)]
 pub mod packed;
 mod vectors;
+mod windows;
 
 pub use cantor::CANTOR_BASIS;
 pub use field::{Gf192, eq_table};

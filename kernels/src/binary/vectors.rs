@@ -1,12 +1,15 @@
 //! Sums and products of vectors over GF(2¹⁹²), on the calling thread. The shorter vector decides the length.
 
-use super::Gf192;
 use super::packed::Field;
+use super::{Gf192, windows};
 use crate::simd::Simd;
 use crate::{Backend, dispatch_binary};
 
 /// `Σᵢ a[i]·b[i]`.
 pub fn dot(backend: Backend, a: &[Gf192], b: &[Gf192]) -> Gf192 {
+    if backend == Backend::PORTABLE {
+        return windows::dot(a, b);
+    }
     dispatch_binary!(backend, |simd| {
         let mut sum = simd.empty_sum();
         for (a, b) in a.chunks(8).zip(b.chunks(8)) {
@@ -21,6 +24,9 @@ pub fn dot(backend: Backend, a: &[Gf192], b: &[Gf192]) -> Gf192 {
 
 /// `sums[i] += factor·terms[i]`.
 pub fn add_scaled(backend: Backend, sums: &mut [Gf192], factor: Gf192, terms: &[Gf192]) {
+    if backend == Backend::PORTABLE {
+        return windows::add_scaled(sums, factor, terms);
+    }
     dispatch_binary!(backend, |simd| {
         let factor = simd.broadcast(factor);
         for (sums, terms) in sums.chunks_mut(8).zip(terms.chunks(8)) {
@@ -43,7 +49,7 @@ mod tests {
     #[test]
     fn vectors_of_any_lengths_give_what_single_elements_do() {
         let mut rng = StdRng::seed_from_u64(1);
-        for lengths in [[0, 3], [7, 7], [8, 9], [17, 12], [40, 40]] {
+        for lengths in [[0, 3], [7, 7], [8, 9], [17, 12], [40, 40], [300, 290]] {
             let [a, b] = lengths.map(|length| Vec::from_iter((0..length).map(|_| Gf192(rng.random()))));
             let factor = Gf192(rng.random());
             let term = |at: usize| factor * b.get(at).copied().unwrap_or_default();

@@ -2,15 +2,13 @@
 
 use std::cmp::Reverse;
 
-use keccak_asm::Sha3_256;
-use rayon::prelude::*;
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::Zeroize;
 
 use super::permutation::permute;
 use super::{PERMUTATIONS_PER_TASK, Sponge};
 use crate::Backend;
-use crate::dispatch;
-use crate::simd::{Line, Simd};
+use crate::simd::{Line, Portable, Simd};
+use crate::{dispatch, enabled, parallel};
 
 /// Bytes before the value. The value so starts 16 bits into lane 2.
 const PREFIX: usize = 18;
@@ -98,16 +96,28 @@ impl Chain {
         let lanes = dispatch!(backend, |simd| lanes_of(simd));
         let worth = usize::try_from(steps / PERMUTATIONS_PER_TASK).unwrap_or(usize::MAX);
         let tasks = walks.len().div_ceil(lanes).min(worth);
-        let tasks = if tasks > 1 { tasks.min(rayon::current_num_threads()) } else { 1 };
+        let tasks = if tasks > 1 { tasks.min(parallel::threads()) } else { 1 };
         let mut shares: Vec<Vec<&mut Walk<'_>>> = (0..tasks).map(|_| Vec::new()).collect();
         for (turn, walk) in walks.iter_mut().enumerate() {
             shares[turn % tasks].push(walk);
         }
-        shares.into_par_iter().for_each(|share| dispatch!(backend, |simd| self.walk_lanes(simd, share)));
+        parallel::map(shares, |share| self.walk_share(backend, share));
     }
 
+    fn walk_share(self, backend: Backend, walks: Vec<&mut Walk<'_>>) {
+        let last = dispatch!(backend, |simd| if lanes_of(simd) > 1 { self.walk_lanes(simd, walks, 2) } else { walks });
+        // A lone chain is quicker in the general registers.
+        enabled!(Portable, self.walk_lanes(Portable, last, 1));
+    }
+
+    /// Returns the walks that are unfinished once there are fewer than `fewest`.
     #[inline(always)]
-    fn walk_lanes<S: Simd>(self, simd: S, walks: Vec<&mut Walk<'_>>) {
+    fn walk_lanes<'a, 'b, S: Simd>(
+        self,
+        simd: S,
+        walks: Vec<&'a mut Walk<'b>>,
+        fewest: usize,
+    ) -> Vec<&'a mut Walk<'b>> {
         let block = Sponge::SHA3_256.pad(&self.message(&[0; 32]));
         let template: [u64; 25] = std::array::from_fn(|lane| u64::from_le_bytes(block.as_chunks().0[lane]));
         let mut waiting = walks.into_iter();
@@ -115,7 +125,7 @@ impl Chain {
         let mut values = [Line::ZERO; 4];
         loop {
             active.extend(waiting.by_ref().take(S::LANES - active.len()));
-            if active.len() < 2 {
+            if active.len() < fewest {
                 break;
             }
             for (at, walk) in active.iter().enumerate() {
@@ -137,19 +147,7 @@ impl Chain {
             active.retain(|walk| !walk.ends.is_empty());
         }
         values.iter_mut().for_each(|line| line.0.zeroize());
-        active.into_iter().chain(waiting).for_each(|walk| self.walk_alone(walk));
-    }
-
-    fn walk_alone(self, walk: &mut Walk<'_>) {
-        let mut message = Zeroizing::new(self.message(&walk.value));
-        while !walk.ends.is_empty() {
-            for _ in 0..walk.left {
-                let digest = Sha3_256::digest(message.as_slice());
-                message[PREFIX..].copy_from_slice(&digest);
-            }
-            walk.value.copy_from_slice(&message[PREFIX..]);
-            walk.end_leg();
-        }
+        active
     }
 
     fn message(self, value: &[u8; 32]) -> [u8; PREFIX + 32] {

@@ -1,10 +1,8 @@
 //! Merkle trees and paths whose nodes are `SHA3-256(prefix ‖ left ‖ right)`.
 
-use rayon::prelude::*;
-
 use super::short::{PREFIX, hash_words};
 use super::{PERMUTATIONS_PER_TASK, Sponge};
-use crate::{Backend, Digest};
+use crate::{Backend, Digest, parallel};
 
 /// The hash of a tree's inner nodes.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +35,7 @@ impl Merkle {
     pub fn parents(self, backend: Backend, level: &[Digest]) -> Vec<Digest> {
         let (pairs, odd) = level.as_chunks();
         let (mut parents, task) = (vec![[0; 32]; pairs.len()], PERMUTATIONS_PER_TASK as usize);
-        parents.par_chunks_mut(task).zip(pairs.par_chunks(task)).for_each(|(parents, pairs)| {
+        parallel::map(parents.chunks_mut(task).zip(pairs.chunks(task)), |(parents, pairs)| {
             self.hash_pairs(backend, parents, |index| pairs[index].each_ref());
         });
         parents.extend(odd);

@@ -1,13 +1,11 @@
 //! SHA3-256 and SHAKE over many messages of any lengths.
 
-use rayon::prelude::*;
-
 use super::PERMUTATIONS_PER_TASK;
 use super::permutation::{Octet, permute_octet};
 use crate::Backend;
-use crate::dispatch;
 use crate::simd::{Line, Simd};
 use crate::unroll;
+use crate::{dispatch, parallel};
 
 /// A member of the SHA-3 family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +56,7 @@ impl Sponge {
         let permutations: usize = messages.iter().map(|message| (message.as_ref().len() + N) / self.rate + 1).sum();
         let tasks = (permutations / PERMUTATIONS_PER_TASK as usize).max(1);
         let share = messages.len().div_ceil(tasks).max(8);
-        messages.par_chunks(share).zip(outputs.par_chunks_mut(share)).for_each(|(messages, outputs)| {
+        parallel::map(messages.chunks(share).zip(outputs.chunks_mut(share)), |(messages, outputs)| {
             // A block is read in place only from the first part.
             let parts = |message| if prefix.is_empty() { [message, prefix] } else { [prefix, message] };
             let jobs = messages.iter().zip(outputs).map(|(message, output)| (parts(message.as_ref()), &mut output[..]));

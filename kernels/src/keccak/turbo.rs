@@ -12,7 +12,7 @@ pub const PADDING: u64 = 0x8000_0000_0000_001F;
 
 /// The hash of one block.
 pub fn hash(input: &[u64; INPUT_WORDS]) -> [u64; 4] {
-    hash_lanes(Portable, input)
+    crate::enabled!(Portable, hash_lanes(Portable, input))
 }
 
 /// The hash of a block in each lane.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -26,7 +27,7 @@ pub(super) struct ExpandedKey {
 /// A key is kept from the second time that it is seen. Keys that come once so neither push others out nor leave the
 /// processor's cache: they are expanded into the same few buffers.
 pub struct KeyCache {
-    kept: Cache<Box<[u8]>, Arc<ExpandedKey>, Bytes>,
+    kept: Cache<Box<[u8]>, Arc<ExpandedKey>, Bytes, RandomState>,
     /// The start of the hash of keys that were seen lately. A collision here only keeps a key early.
     seen: Box<[AtomicU64]>,
     spare: Mutex<Vec<Vec<Poly>>>,
@@ -51,7 +52,13 @@ impl KeyCache {
         let keys = (bytes >> 14).max(1) as usize;
         let seen = (0..4 * keys).map(|_| AtomicU64::new(0)).collect();
         let (spare, lookups, hits) = Default::default();
-        Self { kept: Cache::with_weighter(keys, bytes, Bytes), seen, spare, lookups, hits }
+        Self {
+            kept: Cache::with(keys, bytes, Bytes, RandomState::default(), Default::default()),
+            seen,
+            spare,
+            lookups,
+            hits,
+        }
     }
 
     /// How often it has had a key, and how often it was asked for one.

@@ -18,4 +18,3 @@ pub use avx512::Avx512;
 pub(crate) use dwords::Dwords;
 pub use lanes::{Binary, Line, Simd, Sums, Tile};
 pub use portable::Portable;
-pub(crate) use portable::clmul;

@@ -5,6 +5,26 @@ use super::{Binary, Line, Simd, Sums, Tile};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Portable;
 
+impl Portable {
+    /// Runs `kernel` in the general registers, with x86's three-operand rotations and ANDs if the CPU has them. Vector
+    /// instructions are left out, since the compiler would move a lone Keccak state into them, and lose a third of its speed.
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    pub fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") {
+            #[target_feature(enable = "bmi1,bmi2")]
+            #[inline(never)]
+            fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
+                kernel()
+            }
+            // SAFETY: the CPU has these features.
+            return unsafe { enabled(kernel) };
+        }
+        kernel()
+    }
+}
+
 impl Simd for Portable {
     const LANES: usize = 1;
     type Words = u64;
@@ -74,7 +94,7 @@ impl Simd for Portable {
 ///
 /// With only every fifth bit of each factor kept, a column of the product sums at most 13 ones, so its carries die
 /// before the next column that is read.
-pub(crate) fn clmul(a: u64, b: u64) -> u128 {
+fn clmul(a: u64, b: u64) -> u128 {
     const EVERY_FIFTH: u128 = u128::MAX / 31 * 4 + 1;
     let part = |word: u64, class: usize| u128::from(word & (EVERY_FIFTH << class) as u64);
     let mut product = 0;

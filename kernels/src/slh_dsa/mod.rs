@@ -6,7 +6,6 @@ mod cursor;
 mod tweak;
 mod wots;
 
-use rayon::prelude::*;
 use sha2::{Digest, Sha256 as Hasher};
 
 use self::cursor::{Cursor, GROUP};
@@ -80,7 +79,7 @@ impl SlhDsa {
             });
             steps
         };
-        batch.par_chunks(GROUP).flat_map_iter(count).collect()
+        crate::parallel::map_chunks(batch, GROUP, count)
     }
 
     /// The root that each signature leads to. `layer_signs` is shown the nodes that each layer signs.

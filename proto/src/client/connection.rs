@@ -14,7 +14,7 @@ use super::token::Token;
 #[derive(Clone, Debug)]
 pub struct Connection {
     channel: Channel,
-    token: Token,
+    pub(super) token: Token,
 }
 
 impl Token {

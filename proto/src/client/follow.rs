@@ -72,8 +72,8 @@ impl<T> Following<T> {
             let (stream, index) = self.stream.as_mut().expect("it is open");
             match stream.message().await {
                 Err(status) if is_outage(&status) => _ = self.servers.move_on_from(*index),
-                // A server ends a stream that is read slowly while it is short of memory.
-                Err(status) if status.code() == Code::ResourceExhausted => {}
+                // A server ends a stream that is read slowly while it is short of memory, and one whose token is revoked.
+                Err(status) if matches!(status.code(), Code::ResourceExhausted | Code::Unauthenticated) => {}
                 message => return message,
             }
             self.stream = None;

@@ -76,7 +76,10 @@ impl Servers {
         let first = self.index();
         let mut index = first;
         loop {
-            let status = match call(self.connections[index].clone()).await {
+            let (connection, token) = (self.connections[index].clone(), &self.connections[index].token);
+            let sent = token.header();
+            let status = match call(connection).await {
+                Err(status) if status.code() == Code::Unauthenticated && token.renew(sent.as_ref()) => continue,
                 Err(status) if is_outage(&status) => status,
                 answer => return answer,
             };

@@ -15,7 +15,7 @@ use prost::Message;
 
 use crate::Plan;
 
-pub(super) fn keep(outcome: &str, kind: &str, bytes: impl FnOnce() -> Vec<u8>) {
+fn keep(outcome: &str, kind: &str, bytes: impl FnOnce() -> Vec<u8>) {
     let Some(folder) = env::var_os("PROOFHOUSE_CHEATS") else { return };
     let bytes = bytes();
     fs::create_dir_all(&folder).unwrap();
@@ -33,6 +33,11 @@ pub(super) fn on_proof(claims: &[Claim], proof: &[u8]) -> Result<(), Failure> {
     let bundle = || v1::Bundle { claims: claims.collect(), proof: proof.into(), ..Default::default() }.encode_to_vec();
     keep(name(&verdict), "bundle", bundle);
     verdict
+}
+
+pub(super) fn on_malformed(bundle: &v1::Bundle) -> &'static str {
+    keep("malformed", "bundle", || bundle.encode_to_vec());
+    "malformed"
 }
 
 pub(super) fn on_top(plan: &Plan, top: &[u8]) -> Result<(), Failure> {

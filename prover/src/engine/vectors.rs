@@ -163,7 +163,7 @@ fn an_opening() {
     pin_json("opening", &vector);
 }
 
-/// Every kind, every form of goal, a repeat, and a last group that holds only repeats.
+/// Every kind, and every form of goal.
 fn every_kind() -> Vec<Check> {
     let mut workload = Workload::new(4);
     let signers = [Scheme::MlDsa44, Scheme::SlhDsa128f, Scheme::SlhDsa128s].map(|scheme| workload.signer(scheme));
@@ -171,7 +171,7 @@ fn every_kind() -> Vec<Check> {
     spare_key.claim.policy.keys.push(signers[2].public_key());
     let signed = signers.each_ref().map(|signer| Check::Signature(signer.sign(b"context", &[7; 150])));
     let mut checks = vec![workload.chain(3), workload.walk(20), workload.jump(63, 8, 21), workload.storage(5, 2, 300)];
-    checks.extend(signed.clone());
+    checks.extend(signed);
     checks.extend([Check::Authorization(spare_key), workload.dual_signature(), workload.whole_batch(3)]);
     checks.extend([workload.inclusion(11, 40), workload.log(0, 3), workload.log(4, 7), workload.log(6, 11)]);
     checks.extend([workload.cohort(5), workload.state(3, true), workload.state(2, false)]);
@@ -180,7 +180,6 @@ fn every_kind() -> Vec<Check> {
     let validators = workload.validators_of(4, [Scheme::MlDsa44; 2]);
     checks.extend([validators.quorum([1; 32]), validators.lone(0, [2; 32])].map(Check::Quorum));
     checks.extend([workload.dual_entries(1, 1), Vec::new()].map(|entries| Check::AuthRoot(auth_root(entries))));
-    checks.resize(33, signed[1].clone());
     checks
 }
 
@@ -212,7 +211,10 @@ fn a_lone_leaf_and_a_seal() {
 
 #[test]
 fn a_statement_of_every_kind() {
-    let (checks, backend) = (every_kind(), Backend::detect());
+    let (mut checks, backend) = (every_kind(), Backend::detect());
+    pin("every-kind.checks", &v1::VerifyRequest { checks: checks.iter().map(Into::into).collect() }.encode_to_vec());
+    // The last group holds only a repeat.
+    checks.resize(33, checks[5].clone());
     pin_bundle("every-kind", &checks, LEAF_BYTES);
     let plan = Prover::new(backend, LEAF_BYTES).plan(&Vec::from_iter(&checks)).unwrap();
     let mut number = 0;

@@ -75,7 +75,7 @@ impl Submit {
 pub fn run(Args { command, server, client }: Args, context: &Context) -> Result<Status> {
     context.runtime()?.block_on(async {
         let servers = server.connect().await?;
-        let hint = if client.is_empty() { ". Another client's job needs --client" } else { "" };
+        let hint = if client.is_empty() { ". If it is another client's, give --client" } else { "" };
         let server_error = |status: tonic::Status| match status.code() {
             tonic::Code::NotFound => anyhow!("{}{hint}", server_error(status)),
             _ => server_error(status),

@@ -144,12 +144,11 @@ impl Credentials {
     }
 
     fn token(&self) -> Result<Token> {
-        let text = match path_or(self.token_file.as_ref(), "PROOFHOUSE_TOKEN_FILE") {
-            Some(path) => Some(read_text(&path)?),
-            None => std::env::var(TOKEN_VARIABLE).ok(),
-        };
-        let token = text.as_deref().map(Token::new).transpose().context("the token is not one line of plain text")?;
-        Ok(token.unwrap_or_default())
+        let parse = |text: &str| Token::new(text).context("the token is not one line of plain text");
+        match path_or(self.token_file.as_ref(), "PROOFHOUSE_TOKEN_FILE") {
+            Some(path) => Ok(parse(&read_text(&path)?)?.renewed_from(path)),
+            None => std::env::var(TOKEN_VARIABLE).map_or(Ok(Token::default()), |text| parse(&text)),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use p3_dft::{Radix2Dit, TwoAdicSubgroupDft};
 use p3_field::{PrimeField64, TwoAdicField};
 use p3_goldilocks::Goldilocks;
 use p3_matrix::dense::RowMajorMatrix;
-use rayon::prelude::*;
+use proofhouse_kernels::parallel;
 
 /// The lines that one thread transforms side by side. The longest then still fit its second-level cache.
 const STRIP_LINES: usize = 32;
@@ -20,14 +20,15 @@ impl Extension {
     /// Extends lines whose first halves have `side` symbols, given by the line and the place in it. Both counts are powers of two.
     pub fn new(lines: usize, side: usize, symbol: impl Fn(usize, usize) -> u64 + Sync) -> Self {
         let (width, shift) = (lines.min(STRIP_LINES), Goldilocks::two_adic_generator(1 + side.ilog2() as usize));
-        let extend = |transform: &mut Radix2Dit<Goldilocks>, first: usize| {
+        let transform = Radix2Dit::default();
+        let extend = |first: usize| {
             let mut values = Vec::with_capacity(side * width);
             for place in 0..side {
                 values.extend((first..first + width).map(|line| Goldilocks::new(symbol(line, place))));
             }
             transform.coset_lde_batch(RowMajorMatrix::new(values, width), 0, shift)
         };
-        Self { strips: (0..lines).into_par_iter().step_by(width).map_init(Radix2Dit::default, extend).collect() }
+        Self { strips: parallel::map((0..lines).step_by(width), extend) }
     }
 
     /// A symbol of a line's second half.

@@ -1,7 +1,7 @@
 //! A blob's extended square, with the roots of its rows and columns.
 
 use proofhouse_kernels::keccak::{Merkle, hash_words};
-use proofhouse_kernels::{Backend, Engine};
+use proofhouse_kernels::{Backend, Engine, parallel};
 use proofhouse_ledger::Digest;
 use proofhouse_ledger::data_square::{self, Axis, BlobTooLong, SHARE, axis_leaf};
 use proofhouse_ledger::rules::share::{ShareCheck, ShareClaim};
@@ -166,7 +166,9 @@ fn combine<T: Send>(
         return make(rows.start);
     }
     let middle = rows.start + rows.len() / 2;
-    let (upper, lower) =
-        rayon::join(|| combine(rows.start..middle, band, make, merge), || combine(middle..rows.end, band, make, merge));
+    let (upper, lower) = parallel::join(
+        || combine(rows.start..middle, band, make, merge),
+        || combine(middle..rows.end, band, make, merge),
+    );
     merge(upper, lower)
 }

@@ -1,10 +1,9 @@
 //! The batched form of the checks on trees.
 
-use proofhouse_kernels::Engine;
 use proofhouse_kernels::keccak::{Merkle, Path};
+use proofhouse_kernels::{Engine, parallel};
 use proofhouse_ledger::tree::{LEAF, Side};
 use proofhouse_ledger::{Digest, MerklePath, PathEvidence, PathStart, Rejection, STATE_NODE, TreeCheck, TreeKind};
-use rayon::prelude::*;
 
 use super::hashing::{LIST_MERKLE, hash_all};
 
@@ -16,7 +15,8 @@ const STAGE: usize = 64;
 type WithEvidence<'a> = (MerklePath, PathEvidence<'a>);
 
 pub(super) fn rule(engine: &dyn Engine, checks: &[&dyn TreeCheck]) -> Vec<Result<(), Rejection>> {
-    let by_check: Vec<_> = checks.par_iter().with_min_len(256).map(|check| check.paths_with_evidence()).collect();
+    let by_check =
+        parallel::map_chunks(checks, 256, |checks| checks.iter().map(|check| check.paths_with_evidence()).collect());
     let paths: Vec<_> = by_check.iter().flatten().flatten().collect();
     let mut nodes = bottoms(engine, &paths);
     let mut old_tops = old_tops(engine, &paths, &nodes).into_iter();

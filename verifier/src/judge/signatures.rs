@@ -5,11 +5,10 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_kernels::ml_dsa::KeyCache;
-use proofhouse_kernels::{Engine, Signed};
+use proofhouse_kernels::{Engine, Signed, parallel};
 use proofhouse_ledger::tree::LEAF;
 use proofhouse_ledger::{Digest, Scheme, SignatureSet, Verdict};
 use quick_cache::sync::Cache;
-use rayon::prelude::*;
 
 use super::hashing::{LIST_MERKLE, parameter_set};
 
@@ -101,10 +100,10 @@ impl Verifier {
         let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes_with(root_of)).collect();
         // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes. One core could not
         // fingerprint the others as fast as a GPU verifies them.
-        let fingerprints = tasks.par_iter().zip(&messages).with_min_len(FINGERPRINTS_PER_TASK);
-        let fingerprints = fingerprints
-            .map(|(task, message)| (task.signatures.entries.len() > 1).then(|| fingerprint(&task.signatures, message)));
-        let fingerprints: Vec<_> = fingerprints.collect();
+        let sets = Vec::from_iter(tasks.iter().map(|task| &task.signatures).zip(&messages));
+        let fingerprints = parallel::map_chunks(&sets, FINGERPRINTS_PER_TASK, |sets| {
+            sets.iter().map(|(set, message)| (set.entries.len() > 1).then(|| fingerprint(set, message))).collect()
+        });
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
         let source = |(index, fingerprint): (usize, Option<Digest>)| {
             if let Some(fingerprint) = fingerprint {

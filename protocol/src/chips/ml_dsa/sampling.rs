@@ -51,7 +51,14 @@ impl Ball {
     /// A finished one, from the record.
     pub fn end(chip: &mut Builder) -> Self {
         inputs!(chip, read = 8, stream = 8 * STREAM_BYTES, nonzero = 256, negative = 256);
-        Self { placed: constant(1 << TAU, TAU + 1), read, signs: constant(0, TAU), stream, nonzero, negative }
+        Self {
+            placed: [constant(0, TAU), constant(1, 1)].concat(),
+            read,
+            signs: constant(0, TAU),
+            stream,
+            nonzero,
+            negative,
+        }
     }
 
     pub fn of(&self, id: &[Bit]) -> Message {
