@@ -66,6 +66,9 @@ pub struct Row {
     pub proof: Option<Proof>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub latency: Option<Latency>,
+    /// The checks a second that were sent, if the callers did not wait for answers. The time is then no throughput.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_rate: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -197,9 +200,11 @@ impl Results {
         quickest(self.rows.iter().filter(|row| row.scope == Scope::Peer && row.workload == workload))
     }
 
-    /// The cost of a million units. The price is for the whole machine, so a row for one core has no cost.
+    /// The cost of a million units. The price is for the whole machine, so a row for one core has no cost, nor one
+    /// that was held to a fixed rate.
     pub fn cost_of_a_million(&self, row: &Row) -> Option<f64> {
-        let price = self.price_per_hour.filter(|_| matches!(row.scope, Scope::Machine | Scope::Remote))?;
+        let is_flat_out = matches!(row.scope, Scope::Machine | Scope::Remote) && row.fixed_rate.is_none();
+        let price = self.price_per_hour.filter(|_| is_flat_out)?;
         Some(price / 3600.0 * 1e6 * row.time.median)
     }
 
@@ -215,6 +220,12 @@ fn quickest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<&'a Row> {
 }
 
 impl Row {
+    /// Whether something else slowed most runs of a peer or of one core, which should all take about one time.
+    pub fn is_disturbed(&self) -> bool {
+        let Time { median, least, cpu, .. } = self.time;
+        matches!(self.scope, Scope::Peer | Scope::OneCore) && (median > 1.15 * least || cpu < 0.9 * median)
+    }
+
     /// The workload's name, as `--only` takes it.
     pub fn name(&self) -> String {
         format!("{}/{}", self.group, self.workload)

@@ -6,10 +6,12 @@ use proofhouse_verifier::data::{self, DataSquare};
 use proofhouse_verifier::{Backend, Engine};
 use rand::prelude::*;
 
+use super::comparison::{Comparison, LEAVES};
 use super::error::{Result, ensure_correct};
+use super::peers::HASHERS;
 use super::setup::BenchSetup;
 use super::timing::RunTime;
-use crate::results::{Group, Row, Scope};
+use crate::results::{Group, Row};
 
 /// A size of blob.
 pub struct DataWorkload {
@@ -29,7 +31,7 @@ const MESSAGES: [&[u8]; 3] = [&[1; 23], &[1; 79], &[1; 79]];
 
 impl DataWorkload {
     pub fn measure(&self, setup: &BenchSetup) -> Result<Vec<Row>> {
-        let (budget, mut blob) = (setup.size.budget(), vec![0; self.bytes]);
+        let mut blob = vec![0; self.bytes];
         StdRng::seed_from_u64(0).fill_bytes(&mut blob);
         let root = |backend| DataSquare::new(backend, &blob).expect("a square holds it").data_root();
         let (expected, hashes) =
@@ -42,23 +44,25 @@ impl DataWorkload {
             check_bytes: self.bytes as f64,
             ..Row::default()
         };
-        // The peer only does as many hashes. It extends no line.
-        let by_peer = || {
-            for message in MESSAGES.iter().cycle().take(hashes as usize) {
-                black_box(keccak_asm::Sha3_256::digest(black_box(message)));
-            }
-        };
-        let time = budget.time(1, || Ok(RunTime::of(by_peer).1))?;
-        let mut rows = vec![Row { runner: "keccak-asm".into(), scope: Scope::Peer, time, ..template.clone() }];
-
+        let mut comparison = Comparison::new(setup, LEAVES);
+        // A peer only does as many hashes. It extends no line.
+        for (name, hash) in HASHERS {
+            let hash_all = move || {
+                MESSAGES
+                    .iter()
+                    .cycle()
+                    .take(hashes as usize)
+                    .for_each(|message| _ = black_box(hash(black_box(message))));
+            };
+            comparison.add_peer(name, template.clone(), move || Ok(RunTime::of(hash_all).1));
+        }
         // A GPU has no part in it.
         for runner in setup.runners.iter().filter(|runner| runner.fleet.reports().is_empty()) {
-            let run = || {
+            comparison.add(runner, template.clone(), move || {
                 let (found, run_time) = RunTime::of(|| root(runner.fleet.engine().cpu()));
-                ensure_correct(found == expected, &runner.name).map(|()| run_time)
-            };
-            rows.push(runner.row(template.clone(), runner.install(|| budget.time(1, run))?, 0.0));
+                ensure_correct(found == expected, &runner.name).map(|()| (run_time, 0))
+            });
         }
-        Ok(rows)
+        comparison.rows()
     }
 }

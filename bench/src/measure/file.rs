@@ -10,15 +10,16 @@ use proofhouse_verifier::tree::{self, LEAF};
 use rand::prelude::*;
 use tempfile::NamedTempFile;
 
+use super::comparison::{Comparison, MainKernel};
 use super::error::{Result, ensure_correct};
+use super::peers::HASHERS;
 use super::setup::BenchSetup;
 use super::timing::RunTime;
-use crate::results::{Group, Row, Scope};
+use crate::results::{Group, Row};
 
 pub const NAME: &str = "file";
 
 pub fn measure(setup: &BenchSetup) -> Result<Vec<Row>> {
-    let budget = setup.size.budget();
     let leaves = setup.size.pick([1 << 10, 1 << 14, 1 << 15]);
     let mut file = NamedTempFile::new()?;
     let mut data = vec![0; leaves * LEAF_BYTES];
@@ -36,25 +37,18 @@ pub fn measure(setup: &BenchSetup) -> Result<Vec<Row>> {
         check_bytes: LEAF_BYTES as f64,
         ..Row::default()
     };
-    // The peer only hashes the leaves. It builds no tree.
-    let by_peer = || {
-        for leaf in data.chunks(LEAF_BYTES) {
-            black_box(keccak_asm::Sha3_256::digest(leaf));
-        }
-    };
-    let time = budget.time(count, || Ok(RunTime::of(by_peer).1))?;
-    let mut rows = vec![Row { runner: "keccak-asm".into(), scope: Scope::Peer, time, ..template.clone() }];
-
-    for runner in &setup.runners {
-        let mut hashed = 0;
-        let run = || {
-            let engine = runner.fleet.engine().confirming();
-            let (index, run_time) = RunTime::of(|| hash_file(&engine, file.path(), &|_| ControlFlow::Continue(())));
-            hashed += count;
-            ensure_correct(index?.deal.root == root, &runner.name).map(|()| run_time)
-        };
-        let (time, devices) = runner.run("leaves", || budget.time(count, run))?;
-        rows.push(runner.row(template.clone(), time, devices.results as f64 / hashed as f64));
+    let (data, path, mut comparison) = (&data, file.path(), Comparison::new(setup, MainKernel("leaves", 1)));
+    // A peer only hashes the leaves. It builds no tree.
+    for (name, hash) in HASHERS {
+        let hash_all = move || data.chunks(LEAF_BYTES).for_each(|leaf| _ = black_box(hash(leaf)));
+        comparison.add_peer(name, template.clone(), move || Ok(RunTime::of(hash_all).1));
     }
-    Ok(rows)
+    for runner in &setup.runners {
+        comparison.add(runner, template.clone(), move || {
+            let engine = runner.fleet.engine().confirming();
+            let (index, run_time) = RunTime::of(|| hash_file(&engine, path, &|_| ControlFlow::Continue(())));
+            ensure_correct(index?.deal.root == root, &runner.name).map(|()| (run_time, count))
+        });
+    }
+    comparison.rows()
 }

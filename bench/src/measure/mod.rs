@@ -2,6 +2,7 @@
 
 mod case;
 mod checks;
+mod comparison;
 mod cpu_test;
 mod data_root;
 mod error;

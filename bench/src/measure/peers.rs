@@ -5,14 +5,16 @@ use fips204::traits::{SerDes as _, Verifier as _};
 use fips205::traits::{SerDes as _, Verifier as _};
 use p3_keccak::{KeccakF, VECTOR_LEN};
 use p3_symmetric::Permutation;
-use proofhouse_kernels::Signed;
+use proofhouse_kernels::{Signed, reference};
 use proofhouse_ledger::SignatureEntry;
+use proofhouse_verifier::hash::sha3_256;
 use proofhouse_verifier::rules::chain::{ChainClaim, STEP};
 use proofhouse_verifier::rules::signature::SignatureClaim;
 use proofhouse_verifier::{Check, Digest, Scheme, Verdict};
 
 use super::error::{Result, ensure_correct};
 use super::timing::{RunTime, TimeBudget};
+use crate::plain::parameter_set;
 use crate::results::Time;
 
 /// Another project's implementation. It must be given only checks of the kinds that it supports.
@@ -37,6 +39,8 @@ pub const AWS_LC: Peer = Peer { name: "aws-lc-rs", judge: |checks| signatures(ch
 pub const FIPS204: Peer = Peer { name: "fips204", judge: |checks| signatures(checks, fips) };
 pub const FIPS205: Peer = Peer { name: "fips205", ..FIPS204 };
 pub const LEDGER: Peer = Peer { name: "fips204+fips205", ..FIPS204 };
+/// The quickest library for each half of a dual signature.
+pub const BEST_DUAL: Peer = Peer { name: "libcrux+slh-dsa", judge: |checks| signatures(checks, libcrux_or_slh_dsa) };
 
 impl Peer {
     /// The peer's time per unit, where the checks are `count` units. `is_valid` gives each check's expected verdict.
@@ -47,12 +51,21 @@ impl Peer {
         checks: &[Check],
         is_valid: impl Fn(usize) -> bool,
     ) -> Result<Time> {
-        budget.time(count, || {
-            let (verdicts, run_time) = RunTime::of(|| (self.judge)(checks));
-            ensure_correct(verdicts.into_iter().eq((0..checks.len()).map(&is_valid)), self.name).map(|()| run_time)
-        })
+        budget.time(count, || self.run(checks, &is_valid))
+    }
+
+    /// One run.
+    pub fn run(self, checks: &[Check], is_valid: impl Fn(usize) -> bool) -> Result<RunTime> {
+        let (verdicts, run_time) = RunTime::of(|| (self.judge)(checks));
+        ensure_correct(verdicts.into_iter().eq((0..checks.len()).map(is_valid)), self.name).map(|()| run_time)
     }
 }
+
+type Sha3 = fn(&[u8]) -> Digest;
+
+/// Libraries that only hash, for workloads that have no rule to apply.
+pub const HASHERS: [(&str, Sha3); 2] =
+    [(SHA3.name, sha3_256), (KECCAK_ASM.name, |message| keccak_asm::Sha3_256::digest(message).into())];
 
 fn plainly(check: &Check) -> bool {
     check.judge_plainly() == Verdict::Valid
@@ -148,6 +161,10 @@ fn libcrux(scheme: Scheme, Signed { key, context, message, signature }: Signed<'
         Scheme::MlDsa87 => verify!(ml_dsa_87),
         _ => None,
     }
+}
+
+fn libcrux_or_slh_dsa(scheme: Scheme, signed: Signed<'_>) -> Option<bool> {
+    libcrux(scheme, signed).or_else(|| Some(reference::verify(parameter_set(scheme), signed)))
 }
 
 #[cfg(feature = "aws-lc")]

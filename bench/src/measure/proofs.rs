@@ -56,7 +56,7 @@ const SETTLEMENTS: ProofWorkload = ProofWorkload {
     name: "settlement",
     unit: "settlement",
     parts: &[checks::settlement],
-    bundle_sizes: [&[15], &[7, 125], &[7, 62, 250, 1000, 4000]],
+    bundle_sizes: [&[15], &[7, 125], &[7, 62, 250, 1000, 8000]],
     on_every_backend: true,
     baseline: STEP,
     peer: peers::SHA3,
@@ -67,14 +67,14 @@ const PATHS: ProofWorkload = ProofWorkload {
     on_every_backend: false,
     ..SETTLEMENTS
 };
-const SIGNATURES: ProofWorkload = ProofWorkload { unit: "signature", peer: peers::FIPS205, ..PATHS };
+const SIGNATURES: ProofWorkload = ProofWorkload { unit: "signature", peer: peers::SLH_DSA, ..PATHS };
 const CHUNKS: ProofWorkload = ProofWorkload {
     name: "auth-root",
     unit: "root of 256 duals",
     parts: &[|seed| checks::chunk(256, seed)],
     bundle_sizes: [&[], &[], &[1]],
     baseline: Baseline { for_each_hash: true, ..verification(peers::SLH_DSA, SLH_DSA_F) },
-    peer: peers::LEDGER,
+    peer: peers::BEST_DUAL,
     ..PATHS
 };
 
@@ -92,7 +92,7 @@ pub static WORKLOADS: [ProofWorkload; 15] = [
         parts: &[checks::settlement, checks::dual],
         bundle_sizes: [&[1], &[1, 4], &[1, 12, 48, 200]],
         baseline: verification(peers::SLH_DSA, SLH_DSA_F),
-        peer: peers::LEDGER,
+        peer: peers::BEST_DUAL,
         ..SETTLEMENTS
     },
     ProofWorkload {
@@ -101,7 +101,7 @@ pub static WORKLOADS: [ProofWorkload; 15] = [
         bundle_sizes: [&[4], &[1, 32], &[1, 100, 400, 2000]],
         on_every_backend: true,
         baseline: verification(peers::LIBCRUX, ML_DSA),
-        peer: peers::FIPS204,
+        peer: peers::LIBCRUX,
         ..SIGNATURES
     },
     ProofWorkload {
@@ -130,7 +130,6 @@ pub static WORKLOADS: [ProofWorkload; 15] = [
         unit: "chain of 2¹⁴",
         parts: &[|seed| Workload::new(seed).chain(1 << 14)],
         bundle_sizes: [&[], &[], &[1, 16]],
-        peer: peers::KECCAK_ASM,
         ..PATHS
     },
     ProofWorkload { name: "inclusion", parts: &[|seed| Workload::new(seed).inclusion(1 << 20, 32)], ..PATHS },

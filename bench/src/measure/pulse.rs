@@ -6,15 +6,15 @@ use proofhouse_verifier::{Check, Judge, Verdict};
 use rayon::prelude::*;
 
 use super::checks::wire_bytes;
+use super::comparison::{Comparison, HASH_BASED};
 use super::error::{Result, ensure_correct};
 use super::peers;
 use super::setup::BenchSetup;
 use super::size::RunSize;
 use super::timing::RunTime;
-use super::verdicts::HASH_BASED;
 use crate::Workload;
 use crate::pulse::{CHAIN, Transfers};
-use crate::results::{Group, Row, Scope};
+use crate::results::{Group, Row};
 
 pub const ROUND: &str = "consensus-round";
 pub const TRANSFERS: &str = "pulse";
@@ -57,7 +57,7 @@ fn certificates<'a>(shard: &'a Shard, all: &'a Transfers) -> LaneCertificates<'a
     lanes
 }
 
-/// The ledger's crates on the checks, and then each runner with a new judge. The checks are `count` units, and all are valid.
+/// The peers on the checks, and each runner with a new judge. The checks are `count` units, and all are valid.
 fn measure(
     setup: &BenchSetup,
     [name, unit]: [&str; 2],
@@ -65,21 +65,20 @@ fn measure(
     checks: &[Check],
     judge_all: &(dyn Fn(&Judge) -> Vec<Verdict> + Sync),
 ) -> Result<Vec<Row>> {
-    let (budget, count, check_bytes) = (setup.size.budget(), count as u64, wire_bytes(checks) as f64 / count as f64);
+    let (count, check_bytes) = (count as u64, wire_bytes(checks) as f64 / count as f64);
     let template =
         Row { group: Group::Verdicts, workload: name.into(), unit: unit.into(), count, check_bytes, ..Row::default() };
-    let time = setup.one_core().install(|| peers::LEDGER.time(budget, count, checks, |_| true))?;
-    let mut rows = vec![Row { runner: peers::LEDGER.name.into(), scope: Scope::Peer, time, ..template.clone() }];
+    let mut comparison = Comparison::new(setup, HASH_BASED);
+    for peer in [peers::LEDGER, peers::BEST_DUAL] {
+        comparison.add_peer(peer.name, template.clone(), move || peer.run(checks, |_| true));
+    }
     for runner in &setup.runners {
-        let mut duals = 0;
-        let run = || {
+        comparison.add(runner, template.clone(), move || {
             let judge = Judge::new(runner.fleet.engine());
             let (verdicts, run_time) = RunTime::of(|| judge_all(&judge));
-            duals += judge.signatures_verified() / 2;
-            ensure_correct(verdicts.iter().all(|verdict| *verdict == Verdict::Valid), &runner.name).map(|()| run_time)
-        };
-        let (time, devices) = runner.run(HASH_BASED.0, || budget.time(count, run))?;
-        rows.push(runner.row(template.clone(), time, HASH_BASED.share(devices.results, duals)));
+            ensure_correct(verdicts.iter().all(|verdict| *verdict == Verdict::Valid), &runner.name)?;
+            Ok((run_time, judge.signatures_verified() / 2))
+        });
     }
-    Ok(rows)
+    comparison.rows()
 }

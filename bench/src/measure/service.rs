@@ -15,12 +15,12 @@ use tokio::task::JoinSet;
 use tonic::Code;
 
 use super::checks::{self, is_forged};
+use super::comparison::{HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
 use super::error::{MeasureError, Result, ensure_correct};
 use super::server::TargetServer;
 use super::setup::BenchSetup;
 use super::timing::{RUNS, RunTime, summarize};
 use super::traffic::{Source, Traffic};
-use super::verdicts::{HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
 use super::{flood, jobs};
 use crate::results::{Latency, Row};
 
@@ -147,6 +147,7 @@ impl ServiceWorkload {
             check_bytes: checks::wire_bytes(&[traffic.check(0)]) as f64,
             device_share: self.kernel.share(from_devices, latencies.judged.len()),
             latency: Some(latencies.latency()),
+            fixed_rate: if let Pacing::Open(rate) = pacing { Some(rate) } else { None },
             ..server.row(summarize(&run_times))
         })
     }

@@ -57,14 +57,17 @@ impl TimeBudget {
         Self { least_seconds: self.least_seconds / 3.0, ..self }
     }
 
+    pub fn is_spent(self, runs: usize, seconds: f64) -> bool {
+        runs > 0 && seconds >= if runs < RUNS { self.most_seconds } else { self.least_seconds }
+    }
+
     /// Repeats a run of `count` units. Only the time that `run` returns is counted, so it may do set-up and checking.
     pub fn time(self, count: u64, mut run: impl FnMut() -> Result<RunTime>) -> Result<Time> {
         let started = Instant::now();
         let mut run_times = Vec::new();
         loop {
             run_times.push(run()?.per(count));
-            let wanted = if run_times.len() < RUNS { self.most_seconds } else { self.least_seconds };
-            if started.elapsed().as_secs_f64() >= wanted {
+            if self.is_spent(run_times.len(), started.elapsed().as_secs_f64()) {
                 return Ok(summarize(&run_times));
             }
         }

@@ -4,6 +4,7 @@ use proofhouse_verifier::Scheme::{MlDsa44, MlDsa65, MlDsa87, SlhDsa128f, SlhDsa1
 use proofhouse_verifier::{Check, Judge, Verdict};
 
 use super::checks::{self, KNOWN_KEYS, MakeCheck, is_forged, new_key};
+use super::comparison::{Comparison, HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
 use super::error::{Result, ensure_correct};
 use super::peers::{self, Peer};
 use super::runner::Runner;
@@ -12,22 +13,6 @@ use super::size::RunSize;
 use super::timing::RunTime;
 use crate::Workload;
 use crate::results::{Group, Row, Scope};
-
-/// The GPU kernel that does most of a check's work, and how many results it gives for one.
-#[derive(Clone, Copy)]
-pub struct MainKernel(pub &'static str, u64);
-
-pub const WALKS: MainKernel = MainKernel("walks", 1);
-pub const LEAVES: MainKernel = MainKernel("leaves", 4);
-pub const LATTICE: MainKernel = MainKernel("ML-DSA-44", 1);
-pub const HASH_BASED: MainKernel = MainKernel("SLH-DSA-SHA2-128f", 1);
-
-impl MainKernel {
-    /// The fraction of `checks` that a device's `results` account for.
-    pub fn share(self, results: u64, checks: u64) -> f64 {
-        (results as f64 / (self.1 * checks) as f64).min(1.0)
-    }
-}
 
 /// A workload of verdicts.
 pub struct VerdictWorkload {
@@ -89,7 +74,8 @@ const SLH_DSA: VerdictWorkload = VerdictWorkload {
     kernel: HASH_BASED,
     ..ML_DSA
 };
-const DUAL: VerdictWorkload = VerdictWorkload { name: "dual", make: checks::dual, peers: &[peers::LEDGER], ..SLH_DSA };
+const DUAL: VerdictWorkload =
+    VerdictWorkload { name: "dual", make: checks::dual, peers: &[peers::LEDGER, peers::BEST_DUAL], ..SLH_DSA };
 
 pub static WORKLOADS: [VerdictWorkload; 16] = [
     CHAINS,
@@ -170,7 +156,6 @@ pub static WORKLOADS: [VerdictWorkload; 16] = [
 impl VerdictWorkload {
     pub fn measure(&self, setup: &BenchSetup) -> Result<Vec<Row>> {
         let count = self.counts[usize::from(setup.size != RunSize::Quick)];
-        let budget = setup.size.budget();
         let width = if self.arrival == Arrival::Alone { 1 } else { setup.width };
         let mut all = checks::make(self.make, 0, count * width);
         for (index, check) in all.iter_mut().enumerate() {
@@ -182,22 +167,21 @@ impl VerdictWorkload {
         let warm_up_count = if self.arrival == Arrival::Known { 2 * KNOWN_KEYS as usize } else { 0 };
         let seen = checks::make(self.make, all.len() as u64, warm_up_count);
 
-        let few = &all[..count];
-        let mut rows = Vec::new();
+        let (few, seen, mut comparison) = (&all[..count], &seen, Comparison::new(setup, self.kernel));
         for peer in self.peers {
-            let template = self.template(few);
-            let time =
-                setup.one_core().install(|| peer.time(budget, template.count, few, |index| !is_forged(index)))?;
-            rows.push(Row { runner: peer.name.into(), scope: Scope::Peer, time, ..template });
+            comparison.add_peer(peer.name, self.template(few), move || peer.run(few, |index| !is_forged(index)));
         }
         for runner in &setup.runners {
-            match runner.scope {
-                Scope::OneCore => rows.push(self.judge(runner, setup.size, few, &seen)?),
-                _ if self.arrival == Arrival::Alone => {}
-                _ => rows.push(self.judge(runner, setup.size, &all, &seen)?),
-            }
+            let checks = match runner.scope {
+                Scope::OneCore => few,
+                _ if self.arrival == Arrival::Alone => continue,
+                _ => &all,
+            };
+            comparison.add(runner, self.template(checks), move || {
+                Ok((self.judge(runner, checks, seen)?, checks.len() as u64))
+            });
         }
-        Ok(rows)
+        comparison.rows()
     }
 
     fn template(&self, checks: &[Check]) -> Row {
@@ -214,20 +198,13 @@ impl VerdictWorkload {
     }
 
     /// Each run gets a new judge, whose caches are warmed with `seen` alone.
-    fn judge(&self, runner: &Runner, size: RunSize, checks: &[Check], seen: &[Check]) -> Result<Row> {
-        let template = self.template(checks);
+    fn judge(&self, runner: &Runner, checks: &[Check], seen: &[Check]) -> Result<RunTime> {
         let batch = if self.arrival == Arrival::Alone { 1 } else { checks.len() };
-        let mut judged = 0;
-        let run = || {
-            let judge = Judge::new(runner.fleet.engine());
-            judge.on(judge.engine().cpu()).judge(seen);
-            let (verdicts, run_time) =
-                RunTime::of(|| Vec::from_iter(checks.chunks(batch).flat_map(|batch| judge.judge(batch))));
-            judged += verdicts.len() as u64;
-            let is_right = |(index, verdict): (usize, &Verdict)| (*verdict == Verdict::Valid) != is_forged(index);
-            ensure_correct(verdicts.iter().enumerate().all(is_right), &runner.name).map(|()| run_time)
-        };
-        let (time, devices) = runner.run(self.kernel.0, || size.budget().time(template.count, run))?;
-        Ok(runner.row(template, time, self.kernel.share(devices.results, judged)))
+        let judge = Judge::new(runner.fleet.engine());
+        judge.on(judge.engine().cpu()).judge(seen);
+        let (verdicts, run_time) =
+            RunTime::of(|| Vec::from_iter(checks.chunks(batch).flat_map(|batch| judge.judge(batch))));
+        let is_right = |(index, verdict): (usize, &Verdict)| (*verdict == Verdict::Valid) != is_forged(index);
+        ensure_correct(verdicts.iter().enumerate().all(is_right), &runner.name).map(|()| run_time)
     }
 }

@@ -49,6 +49,8 @@ struct MeasuredRate {
 struct Requirements {
     way: &'static str,
     machines: u64,
+    /// Of those, the machines that give verdicts, which each validator needs for itself. All share the rest.
+    machines_of_each_validator: u64,
     threads: u64,
     /// The most machines, if every signer grinds its signature for the most steps.
     machines_at_worst: u64,
@@ -61,6 +63,8 @@ struct Requirements {
     /// The cores that one validator needs to verify every bundle.
     validator_cores: f64,
     monthly_cost: Option<f64>,
+    /// Of that, the part for each validator's own machines.
+    monthly_cost_of_each_validator: Option<f64>,
 }
 
 /// A workload, and its units per second.
@@ -107,13 +111,15 @@ impl Plan {
 
     fn add(&mut self, way: &'static str, rows: &[(&Row, f64)], threads_each: u64) {
         let mut needs = Requirements { way, ..Requirements::default() };
-        let (mut busy_machines, mut at_worst) = (0.0, 0.0);
+        // Each has the machines for verdicts, and then those for proofs.
+        let (mut busy, mut at_worst) = ([0.0; 2], [0.0; 2]);
         for &(row, rate) in rows {
             let bundles = rate / row.count as f64;
             let bits = 8.0 * rate * row.check_bytes;
-            busy_machines += rate * row.time.median;
+            let purpose = usize::from(row.proof.is_some());
+            busy[purpose] += rate * row.time.median;
             let has_signatures = ["dual", "signed-settlement"].contains(&&*row.workload);
-            at_worst += rate * row.time.median * if has_signatures { GRINDING } else { 1.0 };
+            at_worst[purpose] += rate * row.time.median * if has_signatures { GRINDING } else { 1.0 };
             needs.inbound_bits_per_second += bits;
             if let Some(proof) = &row.proof {
                 needs.memory_bytes = needs.memory_bytes.max(proof.peak_bytes);
@@ -129,10 +135,13 @@ impl Plan {
                 self.measured.push(measured_rate);
             }
         }
-        needs.machines = (busy_machines / self.utilization).ceil() as u64;
-        needs.machines_at_worst = (at_worst / self.utilization).ceil() as u64;
+        let [[own, shared], [own_at_worst, shared_at_worst]] =
+            [busy, at_worst].map(|both| both.map(|machines| (machines / self.utilization).ceil() as u64));
+        (needs.machines, needs.machines_of_each_validator) = (own.saturating_add(shared), own);
+        needs.machines_at_worst = own_at_worst.saturating_add(shared_at_worst);
         needs.threads = needs.machines.saturating_mul(threads_each);
-        needs.monthly_cost = self.price_per_hour.map(|price| price * HOURS_A_MONTH * needs.machines as f64);
+        [needs.monthly_cost, needs.monthly_cost_of_each_validator] = [needs.machines, own]
+            .map(|machines| self.price_per_hour.map(|price| price * HOURS_A_MONTH * machines as f64));
         self.extrapolated.push(needs);
     }
 
@@ -148,29 +157,32 @@ impl Plan {
         };
         let bandwidth = |bits: f64| format!("{} Mbit/s", figure(bits / 1e6));
         let needs = |needs: &Requirements| {
+            let own_cost = needs.monthly_cost_of_each_validator;
             vec![
                 needs.way.into(),
-                whole(needs.machines as f64),
-                whole(needs.threads as f64),
+                whole((needs.machines - needs.machines_of_each_validator) as f64),
+                whole(needs.machines_of_each_validator as f64),
                 whole(needs.machines_at_worst as f64),
                 if needs.memory_bytes == 0 { "none".into() } else { bytes(needs.memory_bytes as f64) },
                 bandwidth(needs.inbound_bits_per_second),
                 bandwidth(needs.validator_bits_per_second),
                 figure(needs.validator_cores),
-                needs.monthly_cost.map_or("no price".into(), whole),
+                needs.monthly_cost.zip(own_cost).map_or("no price".into(), |(all, own)| whole(all - own)),
+                own_cost.map_or("no price".into(), whole),
             ]
         };
         let measured = ["Workload", "Backend", "Count", "A second", "Each"];
         let extrapolated = [
             "Way",
-            "Machines",
-            "Threads",
+            "Shared machines",
+            "Each validator's",
             "At worst",
             "Proving memory",
             "Inbound",
             "To a validator",
             "Its cores",
-            "A month",
+            "A month, shared",
+            "A month, each validator",
         ];
         [
             Table::new("Measured, on one machine", &measured, self.measured.iter().map(measured_rate))
@@ -178,7 +190,7 @@ impl Plan {
             Table::new("Extrapolated", &extrapolated, self.extrapolated.iter().map(needs)).with_note(
                 "Machines are taken to add up. Each validator needs its own for verdicts, while all share those that \
                  prove. Memory is measured, for each machine; a validator's cores verify every bundle. At worst \
-                 is the machines that would do if all signers ground their SLH-DSA signatures for the most steps.",
+                 is both counts together, if all signers ground their SLH-DSA signatures for the most steps.",
             ),
         ]
     }
@@ -207,6 +219,7 @@ mod tests {
         let needs = Requirements {
             way: "Hashing proved, signatures by verdict",
             machines: 80,
+            machines_of_each_validator: 30,
             threads: 320,
             machines_at_worst: 108,
             memory_bytes: 7,
@@ -214,6 +227,7 @@ mod tests {
             validator_bits_per_second: 8.0 * (2_000.0 + 120_000.0),
             validator_cores: 1.0,
             monthly_cost: Some(80.0 * 2.0 * 730.0),
+            monthly_cost_of_each_validator: Some(30.0 * 2.0 * 730.0),
         };
         assert_eq!(plan.extrapolated, [needs]);
         assert_eq!(plan.unmeasured, ["service/settlement", "proofs/signed-settlement"]);

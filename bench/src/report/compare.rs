@@ -18,6 +18,8 @@ pub struct Change {
     speedup: f64,
     /// Whether every run of one was quicker than every run of the other.
     beyond_spread: bool,
+    /// Whether either has only one run, and so no spread.
+    has_one_run: bool,
     /// The cost of a million units, at each run's own price.
     costs: [Option<f64>; 2],
 }
@@ -43,8 +45,8 @@ pub fn changes(runs: [&Results; 2]) -> Vec<Change> {
         counts: rows.map(|row| row.count),
         seconds: rows.map(|row| row.time.median),
         speedup: before.time.median / after.time.median,
-        beyond_spread: rows.iter().all(|row| row.time.runs > 1)
-            && (after.time.most < before.time.least || before.time.most < after.time.least),
+        beyond_spread: after.time.most < before.time.least || before.time.most < after.time.least,
+        has_one_run: rows.iter().any(|row| row.time.runs == 1),
         costs: [0, 1].map(|run| runs[run].cost_of_a_million(rows[run])),
     };
     old.rows.iter().filter_map(|row| Some(change([row, counterpart(row)?]))).collect()
@@ -59,13 +61,18 @@ pub fn comparison(changes: &[Change]) -> Table {
             Scope::Machine => ", whole machine",
             Scope::OneCore | Scope::Remote => "",
         };
+        let doubt = match change {
+            Change { beyond_spread: false, .. } => " (within the spread)",
+            Change { has_one_run: true, .. } => " (one run)",
+            _ => "",
+        };
         vec![
             change.workload.clone(),
             pair(change.runners.clone()) + scope,
             pair(change.counts.map(|count| whole(count as f64))),
             seconds(change.seconds[0]),
             seconds(change.seconds[1]),
-            figure(change.speedup) + if change.beyond_spread { "" } else { " (within the spread)" },
+            figure(change.speedup) + doubt,
             pair(change.costs.map(|cost| cost.map(figure).unwrap_or_default())),
         ]
     };
@@ -98,5 +105,12 @@ mod tests {
         let found = changes([&old, &new]);
         let found: Vec<_> = found.iter().map(|it| (it.runners.join(" "), it.speedup, it.beyond_spread)).collect();
         assert_eq!(found, [("avx2 avx2".into(), 8.0 / 7.5, false), ("avx512 cuda:0".into(), 4.0, true)]);
+    }
+
+    #[test]
+    fn a_gap_from_a_single_run_is_not_within_the_spread() {
+        let (mut old, new) = (run(&[("avx2", Scope::OneCore, 9.0)]), run(&[("avx2", Scope::OneCore, 3.0)]));
+        old.rows[0].time.runs = 1;
+        assert_eq!(comparison(&changes([&old, &new])).rows[0][5], "3.00 (one run)");
     }
 }

@@ -4,14 +4,37 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Table;
 use super::rows::{rows_of, runner, validator_rows};
-use super::summary::{environment, tables};
+use super::summary::{environment, headlines, tables};
 use super::units::{bytes, figure, percent, seconds, whole};
-use crate::results::{Group, Proof, Results, Row, Scope};
+use crate::results::{Group, Latency, Proof, Results, Row, Scope};
 
 const TITLES: [(Group, &str); 3] = [
     (Group::Verdicts, "Verdicts each second"),
     (Group::Proofs, "Proved each second"),
     (Group::Service, "Through gRPC, each second"),
+];
+
+const WORKLOADS: [(&str, &str); 11] = [
+    ("chains", "SHA3 hash chains of 1 to 1,023 steps. A long-chain has 16,384."),
+    ("settlement", "A payment stream's settlement, of 524 hashes. A signed one also has a dual signature."),
+    ("storage, file", "A storage round of four challenges on a deal of 1 GiB; and hashing a file to make a deal."),
+    (
+        "ml-dsa, slh-dsa",
+        "One signature under a new key, unless the keys are known. A ground one is the costliest to verify.",
+    ),
+    (
+        "dual, transaction",
+        "The ledger's default authorization, ML-DSA-44 with SLH-DSA-128f; and the same on the ledger's bytes.",
+    ),
+    ("inclusion, log, cohort, state, share", "One path in each of the ledger's trees."),
+    ("auth-root", "Dual signatures, a tenth of them forged, with their outcomes under one root."),
+    (
+        "consensus-round, certificate, pulse",
+        "At 100 validators: a round's votes; one quorum; and 512 approved transfers.",
+    ),
+    ("data-root", "The root of a block's erasure-coded body."),
+    ("…-alone", "One check at a time, so that none shares SIMD lanes with another."),
+    ("…-latency", "Lone checks at a fixed rate, on a server that is idle, proving or flooded with large requests."),
 ];
 
 /// One bar of a chart.
@@ -38,6 +61,8 @@ pub fn page(results: &Results) -> String {
             }
             body {
                 h1 { "Proofhouse benchmark" }
+                @let headlines = headlines(results);
+                @if !headlines.is_empty() { p { "On one core:" } ul { @for line in headlines { li { (line) } } } }
                 dl { @for (name, text) in environment(results) { dt { (name) } dd { (text) } } }
                 p.legend {
                     span.peer { "A peer, one core" } span.core { "Proofhouse, one core" }
@@ -45,11 +70,17 @@ pub fn page(results: &Results) -> String {
                     "A whisker spans the slowest to the quickest run."
                 }
                 @for (group, title) in TITLES {
-                    @let rows: Vec<_> = rows_of(results, group).collect();
+                    @let rows: Vec<_> = rows_of(results, group).filter(|row| row.fixed_rate.is_none()).collect();
                     @if !rows.is_empty() {
                         h2 { (title) }
                         .charts { @for rows in rows.chunk_by(|a, b| topic(a) == topic(b)) { (rates(results, rows)) } }
                     }
+                }
+                @let timed = Vec::from_iter(results.rows.iter().filter_map(|row| Some((row, row.latency?))));
+                @if !timed.is_empty() {
+                    h2 { "Latency through gRPC" }
+                    p.note { "Here shorter is better." }
+                    .charts { @for (row, latency) in timed { (latencies(row, latency)) } }
                 }
                 @if !validator_rows.is_empty() {
                     h2 { "A validator, with a proof and without" }
@@ -61,6 +92,8 @@ pub fn page(results: &Results) -> String {
                     }
                 }
                 @for each in tables(results) { (table(&each)) }
+                h2 { "The workloads" }
+                dl { @for (name, text) in WORKLOADS { dt { (name) } dd { (text) } } }
             }
         }
     };
@@ -94,6 +127,18 @@ fn rates(results: &Results, rows: &[&Row]) -> Markup {
         figure {
             figcaption { (topic(rows[0])) small { "by the " (unit) } }
             (bars(&Vec::from_iter(rows.iter().map(bar))))
+        }
+    }
+}
+
+fn latencies(row: &Row, Latency { median, p99, .. }: Latency) -> Markup {
+    let bar = |label: &str, class, value| Bar { label: label.into(), class, value, range: None, text: seconds(value) };
+    let load =
+        row.fixed_rate.map_or("at the highest rate".into(), |rate| format!("at {} a second", whole(rate.into())));
+    html! {
+        figure {
+            figcaption { (row.workload) small { (load) } }
+            (bars(&[bar("median", "core", median), bar("99th percentile", "machine", p99)]))
         }
     }
 }

@@ -22,28 +22,55 @@ pub fn environment(results: &Results) -> Vec<(&'static str, String)> {
     lines
 }
 
+/// The best that one core did at the main workloads, in a sentence each.
+pub fn headlines(results: &Results) -> Vec<String> {
+    let verdicts = ["settlement", "storage", "ml-dsa-44", "dual"].into_iter().filter_map(|workload| {
+        let ours =
+            rows_of(results, Group::Verdicts).filter(|row| row.workload == workload && row.scope == Scope::OneCore);
+        let (row, peer) = (ours.last()?, results.best_peer(workload)?);
+        let (each, times) = (seconds(row.time.median), against_peer(results, row));
+        Some(format!("A verdict on {workload} takes {each}, which is {times} times as fast as {}.", peer.runner))
+    });
+    let proved = validator_rows(results);
+    let proofs = ["settlement", "storage", "signed-settlement"].into_iter().filter_map(|workload| {
+        let (row, proof) = proved.iter().rfind(|(row, _)| row.workload == workload)?;
+        let (count, size) = (row.count as f64, bytes(proof.proof_bytes as f64));
+        let [proving, verifying] = [row.time.median * count, proof.verify_seconds].map(seconds);
+        Some(format!(
+            "Proving {workload} × {} takes {proving}. The proof has {size}, and verifies in {verifying}.",
+            whole(count)
+        ))
+    });
+    let disturbed = results.rows.iter().filter(|row| row.is_disturbed()).count();
+    let doubt = (disturbed > 0).then(|| format!("Disturbed rows, which are marked below: {disturbed}."));
+    verdicts.chain(proofs).chain(doubt).collect()
+}
+
 /// Every table that has a row.
 pub fn tables(results: &Results) -> Vec<Table> {
     let all = [verdicts(results), proving(results), validating(results), break_even::table(results), service(results)];
     all.into_iter().chain(scheduler::tables(&results.scheduler)).filter(|table| !table.rows.is_empty()).collect()
 }
 
-fn spread(Time { median, least, most, runs, .. }: Time) -> String {
-    if runs == 1 {
-        "one run".into()
-    } else {
-        format!("-{} +{}", percent(1.0 - least / median), percent(most / median - 1.0))
-    }
+fn spread(row: &Row) -> String {
+    let Time { median, least, most, runs, .. } = row.time;
+    let range = format!("-{} +{}", percent(1.0 - least / median), percent(most / median - 1.0));
+    let spread = if runs == 1 { "one run".into() } else { range };
+    spread + if row.is_disturbed() { ", disturbed" } else { "" }
 }
 
 fn against_peer(results: &Results, row: &Row) -> String {
-    results.best_peer(&row.workload).map(|peer| figure(peer.time.median / row.time.median)).unwrap_or_default()
+    let peer = results.best_peer(&row.workload).filter(|_| row.fixed_rate.is_none());
+    peer.map(|peer| figure(peer.time.median / row.time.median)).unwrap_or_default()
 }
 
 /// The cells that every row in a table of rates starts with.
 fn timed(results: &Results, row: &Row) -> Vec<String> {
-    let each = format!("{} a {}", seconds(row.time.median), row.unit);
-    vec![row.workload.clone(), runner(results, row), each, spread(row.time)]
+    let [each, spread] = match row.fixed_rate {
+        Some(rate) => [format!("sent at {} a second", whole(rate.into())), String::new()],
+        None => [format!("{} a {}", seconds(row.time.median), row.unit), spread(row)],
+    };
+    vec![row.workload.clone(), runner(results, row), each, spread]
 }
 
 /// A table of rates. Each row ends with its GPUs' share, and with its cost if the machine has a price.
@@ -61,7 +88,8 @@ fn rates(results: &Results, group: Group, title: &str, header: &[&str], cells: i
 fn verdicts(results: &Results) -> Table {
     let cells = |row: &Row| vec![figure(1.0 / row.time.median), against_peer(results, row)];
     rates(results, Group::Verdicts, "Verdicts", &["A second", "Times best peer"], cells)
-        .with_note("A row is of one core unless it gives its threads. The spread is the quickest and the slowest run.")
+        .with_note("A row is of one core unless it gives its threads. The spread is the quickest and the slowest run. \
+             A disturbed row's median is 15% above its quickest run, or it lost a tenth of its time to other processes.")
 }
 
 fn proving(results: &Results) -> Table {
@@ -72,7 +100,8 @@ fn proving(results: &Results) -> Table {
         vec![whole(row.count as f64), overhead, percent(kernel / cpu), bytes(proof.peak_bytes as f64)]
     };
     rates(results, Group::Proofs, "Proving", &["Bundle", "Overhead", "In kernel", "Memory"], cells).with_note(
-        "Overhead is the time over that of the peer's plain work. In kernel is the operating system's share of the CPU \
+        "Overhead is the time over that of the peer's plain work. The keccak-asm step is a fixed yardstick, and not the \
+         quickest way to hash: see the chains' rows. In kernel is the operating system's share of the CPU \
          time, mostly in handing out memory.",
     )
 }
@@ -125,5 +154,18 @@ mod tests {
         let table = verdicts(&Results { rows, price_per_hour: Some(7.2), ..Results::default() });
         assert_eq!(table.rows[2][3..], ["-10% +10%", "500", "3.00", "0%", ""]);
         assert_eq!(table.rows[3][4..], ["1,000", "6.00", "0%", "2.00"]);
+    }
+
+    #[test]
+    fn a_fixed_rate_is_no_throughput_and_a_slowed_peer_is_flagged() {
+        let mut peer = row(Group::Verdicts, "dual", Scope::Peer, 1e-3);
+        let paced = Row { fixed_rate: Some(1000), ..row(Group::Service, "dual", Scope::Machine, 1e-3) };
+        assert!(!peer.is_disturbed());
+        peer.time.least = 7e-4;
+        let results = Results { rows: vec![peer, paced], price_per_hour: Some(1.0), ..Results::default() };
+        assert_eq!(verdicts(&results).rows[0][3], "-30% +10%, disturbed");
+        assert_eq!(headlines(&results), ["Disturbed rows, which are marked below: 1."]);
+        let cells = &service(&results).rows[0];
+        assert_eq!([&cells[2], &cells[5], &cells[cells.len() - 1]], ["sent at 1,000 a second", "", ""]);
     }
 }

@@ -4,6 +4,8 @@ mod constants;
 #[cfg(target_arch = "x86_64")]
 mod extensions;
 
+use sha2::block_api::compress256;
+
 pub(crate) use self::constants::{Block, State};
 pub use self::constants::{INITIAL, ROUND_CONSTANTS};
 #[cfg(target_arch = "x86_64")]
@@ -21,7 +23,7 @@ pub fn blocks(bytes: usize) -> usize {
 /// The state after one more block of 64 bytes. A state is written as a digest is.
 pub fn compress_once(state: &[u8; 32], block: &[u8]) -> [u8; 32] {
     let mut words: State = std::array::from_fn(|word| u32::from_be_bytes(state.as_chunks().0[word]));
-    sha2::block_api::compress256(&mut words, &[block.try_into().expect("a whole block")]);
+    compress256(&mut words, &[block.try_into().expect("a whole block")]);
     std::array::from_fn(|byte| words[byte / 4].to_be_bytes()[byte % 4])
 }
 
@@ -34,7 +36,8 @@ pub(crate) struct Sha256 {
 }
 
 impl Sha256 {
-    /// The portable backend stays plain; the others use the SHA extensions if the CPU has them.
+    /// The portable backend leaves it to the `sha2` crate, which knows many CPUs' SHA instructions. The others use x86's
+    /// extensions if the CPU has them.
     pub fn new(backend: Backend) -> Self {
         Self {
             backend,
@@ -55,12 +58,15 @@ impl Sha256 {
         if self.extensions.is_some() {
             return dispatch!(self.backend, |simd| lanes_of(simd)) == 16;
         }
-        true
+        self.backend != Backend::PORTABLE
     }
 
     /// Advances each state by its own equal share of `blocks`.
     pub fn absorb(self, states: &mut [State], blocks: &[Block]) {
         let Some(share) = blocks.len().checked_div(states.len()) else { return };
+        if self.backend == Backend::PORTABLE {
+            return states.iter_mut().zip(blocks.chunks(share)).for_each(|(state, blocks)| compress256(state, blocks));
+        }
         #[cfg(target_arch = "x86_64")]
         if let Some(extensions) = self.extensions {
             // They take whatever would leave lanes idle.
@@ -147,10 +153,7 @@ mod tests {
             let states: Vec<State> = (0..count).map(|_| rng.random()).collect();
             let blocks: Vec<Block> = (0..count * share).map(|_| rng.random()).collect();
             let mut expected = states.clone();
-            expected
-                .iter_mut()
-                .zip(blocks.chunks(share))
-                .for_each(|(state, blocks)| sha2::block_api::compress256(state, blocks));
+            expected.iter_mut().zip(blocks.chunks(share)).for_each(|(state, blocks)| compress256(state, blocks));
             for sha in Backend::available().flat_map(|backend| [Sha256::new(backend), Sha256::in_lanes(backend)]) {
                 let mut states = states.clone();
                 sha.absorb(&mut states, &blocks);

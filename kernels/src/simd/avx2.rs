@@ -2,10 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::mem::MaybeUninit;
 
 use super::portable::nibble_images;
 use super::{Binary, Line, Simd, Sums, Tile};
 use crate::unroll;
+
+const PLANES_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
@@ -172,26 +175,31 @@ impl Binary for Avx2 {
 
     #[inline(always)]
     fn weigh(self, sums: &mut Sums, maps: &[Self::ByteMap], planes: &[Line]) {
-        // Four output bytes of 64 sums, their nibbles and two tables fill the sixteen registers.
-        let nibble = self.splat(0x0F0F_0F0F_0F0F_0F0F);
-        for first in (0..24).step_by(4) {
-            let mut held = [[self.splat(0); 2]; 4];
-            for (map, plane) in maps.iter().zip(planes) {
-                for half in 0..2 {
-                    let bytes = self.load(plane, 4 * half);
-                    let (low, high) = (self.and(bytes, nibble), self.and(self.shr(bytes, 4), nibble));
-                    unroll!(o in 4 => {
-                        let [low_table, high_table] = &map[first + o];
-                        let image = self.xor(self.look_up(low_table, low), self.look_up(high_table, high));
-                        held[o][half] = self.xor(held[o][half], image)
-                    });
-                }
+        let (mask, mut split) = (self.splat(0x0F0F_0F0F_0F0F_0F0F), [MaybeUninit::uninit(); PLANES_AT_ONCE]);
+        for (maps, planes) in maps.chunks(PLANES_AT_ONCE).zip(planes.chunks(PLANES_AT_ONCE)) {
+            // Each plane is read six times, so its nibbles are taken apart once.
+            let count = maps.len().min(planes.len());
+            for (nibbles, plane) in split.iter_mut().zip(&planes[..count]) {
+                let [first, second] = [self.load(plane, 0), self.load(plane, 4)];
+                let [first_high, second_high] = [self.shr(first, 4), self.shr(second, 4)];
+                nibbles.write([
+                    [self.and(first, mask), self.and(first_high, mask)],
+                    [self.and(second, mask), self.and(second_high, mask)],
+                ]);
             }
-            for o in 0..4 {
-                for half in 0..2 {
-                    let sum = self.xor(self.load(&sums[first + o], 4 * half), held[o][half]);
-                    self.store(&mut sums[first + o], 4 * half, sum);
+            // SAFETY: the loop has written the first `count`.
+            let split = unsafe { split[..count].assume_init_ref() };
+            // Four output bytes of 64 sums, their nibbles and two tables fill the sixteen registers.
+            for first in (0..24).step_by(4) {
+                let mut held = [[self.splat(0); 2]; 4];
+                unroll!(o in 4 => unroll!(half in 2 => held[o][half] = self.load(&sums[first + o], 4 * half)));
+                for (map, nibbles) in maps.iter().zip(split) {
+                    unroll!(o in 4 => unroll!(half in 2 => {
+                        let ([low_table, high_table], [low, high]) = (&map[first + o], nibbles[half]);
+                        held[o][half] = self.xor3(held[o][half], self.look_up(low_table, low), self.look_up(high_table, high))
+                    }));
                 }
+                unroll!(o in 4 => unroll!(half in 2 => self.store(&mut sums[first + o], 4 * half, held[o][half])));
             }
         }
     }

@@ -4,6 +4,7 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! unroll {
+    ($i:ident in 2 => $body:expr) => { $crate::unroll!(@ $i, $body, 0 1) };
     ($i:ident in 3 => $body:expr) => { $crate::unroll!(@ $i, $body, 0 1 2) };
     ($i:ident in 4 => $body:expr) => { $crate::unroll!(@ $i, $body, 0 1 2 3) };
     ($i:ident in 5 => $body:expr) => { $crate::unroll!(@ $i, $body, 0 1 2 3 4) };

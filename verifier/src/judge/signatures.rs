@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{Engine, Signed, parallel};
+use proofhouse_ledger::rules::quorum;
 use proofhouse_ledger::tree::LEAF;
 use proofhouse_ledger::{Digest, Scheme, SignatureSet, Verdict};
 use quick_cache::sync::Cache;
@@ -98,11 +99,10 @@ impl Verifier {
         // The CPU confirms a device's rejection against this message, so the message must be the CPU's own.
         let root_of = |digests: &[Digest]| engine.cpu().root(LIST_MERKLE, &LEAF.message(&[]), digests);
         let messages: Vec<_> = tasks.iter().map(|task| task.signatures.message.bytes_with(root_of)).collect();
-        // A lone signature is not worth remembering: a lattice one verifies about as fast as it hashes. One core could not
-        // fingerprint the others as fast as a GPU verifies them.
+        // One core could not fingerprint them as fast as a GPU verifies them.
         let sets = Vec::from_iter(tasks.iter().map(|task| &task.signatures).zip(&messages));
         let fingerprints = parallel::map_chunks(&sets, FINGERPRINTS_PER_TASK, |sets| {
-            sets.iter().map(|(set, message)| (set.entries.len() > 1).then(|| fingerprint(set, message))).collect()
+            sets.iter().map(|(set, message)| is_worth_remembering(set).then(|| fingerprint(set, message))).collect()
         });
         let (mut fresh, mut first_with) = (Vec::new(), HashMap::new());
         let source = |(index, fingerprint): (usize, Option<Digest>)| {
@@ -173,6 +173,11 @@ pub(super) fn narrow(set: &mut SignatureSet<'_>, done: usize, hashes: u64) -> bo
 pub(super) fn fitting(costs: impl Iterator<Item = u64>, hashes: u64) -> usize {
     let totals = costs.scan(0, |total, cost| Some(*total + cost).inspect(|&sum| *total = sum));
     totals.enumerate().take_while(|&(index, total)| index == 0 || total <= hashes).count()
+}
+
+/// A lone lattice signature verifies about as fast as it hashes, and a quorum is not sent again as a batch's signatures are.
+fn is_worth_remembering(set: &SignatureSet<'_>) -> bool {
+    set.entries.len() > 1 && *set.context != *quorum::CONTEXT
 }
 
 /// A hash of every byte that verifying reads. The rules about the policy are applied anew to each check.
