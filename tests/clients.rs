@@ -166,7 +166,7 @@ async fn sighup_applies_the_clients_and_a_bad_file_changes_nothing() {
     assert!(server.reload().contains("there is no file") && is_let_in(&server, "").await);
 
     let token = grant(&folder, "a");
-    assert!(server.reload().contains("clients=1"));
+    assert!(server.reload().contains("credentials=1"));
     assert!(is_let_in(&server, &token).await && !is_let_in(&server, "").await);
     assert_eq!(next(&mut anonymous).await, Code::Unauthenticated);
 
@@ -271,4 +271,15 @@ async fn the_rust_client_sends_no_token_in_the_clear() {
         |url| Client::new(url, ClientOptions { token: Token::new("ph_secret").unwrap(), ..Default::default() });
     assert!(matches!(client("prover.example:7420"), Err(ClientError::TokenInTheClear)));
     assert!(["localhost:7420", "127.0.0.1:7420", "http://[::1]:7420"].into_iter().all(|url| client(url).is_ok()));
+    let later = ClientOptions { token: Token::default().renewed_from("token".into()), ..Default::default() };
+    assert!(matches!(Client::new("prover.example:7420", later), Err(ClientError::TokenInTheClear)));
+}
+
+#[tokio::test]
+async fn the_rust_client_sends_its_checks_again_with_a_renewed_token() {
+    let folder = Folder::new();
+    folder.run("grant validator --out token").ok();
+    let (server, token) = (folder.serve(&[]), Token::new("ph_revoked").unwrap().renewed_from(folder.path("token")));
+    let client = Client::new(&server.address, ClientOptions { token, ..Default::default() }).unwrap();
+    assert_eq!(client.verify(&Workload::new(1).chain(3)).await, proofhouse_verifier::Verdict::Valid);
 }

@@ -124,14 +124,15 @@ impl Schema {
             let before = bytes;
             skip_field(wire_type, number, &mut bytes, DecodeContext::default())?;
             let Some(field) = self.0[message].1.iter().find(|field| field.number == number) else { continue };
-            size.bytes += field.overhead;
+            // A `usize` may have only 32 bits.
+            size.bytes = size.bytes.saturating_add(field.overhead);
             size.items += usize::from(field.is_item);
             if wire_type == WireType::LengthDelimited {
                 let mut content = &before[..before.len() - bytes.len()];
                 decode_length_delimiter(&mut content)?;
                 match field.message {
                     Some(inner) => self.add_size(inner, content, depth + 1, size)?,
-                    None => size.bytes += content.len().next_multiple_of(size_of::<usize>()),
+                    None => size.bytes = size.bytes.saturating_add(content.len().next_multiple_of(size_of::<usize>())),
                 }
             }
         }

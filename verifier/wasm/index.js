@@ -128,6 +128,8 @@ class Verifier {
 
   judge(checks, maxHashes = MAX_CHECK_HASHES) {
     if (maxHashes < 0 || maxHashes >= 1n << 64n) throw new RangeError("maxHashes must fit 64 bits");
+    // `flatMap` would skip a hole, and give each later check its neighbour's verdict.
+    checks = Array.from(checks);
     const library = this.#library;
     return library.call((c) => {
       const [list] = library.put(new Uint8Array(Uint32Array.from(checks.flatMap((check) => library.put(check))).buffer));

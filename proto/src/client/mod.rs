@@ -165,7 +165,7 @@ async fn exchange(servers: &Servers, batch: Vec<PendingCheck>) {
         }
     };
     let verify = |connection| {
-        let checks = if servers.is_single() { std::mem::take(&mut checks) } else { checks.clone() };
+        let checks = if servers.calls_once() { std::mem::take(&mut checks) } else { checks.clone() };
         let mut service = VerifyServiceClient::new(connection).max_decoding_message_size(MESSAGE_BYTES);
         async move { service.verify(VerifyRequest { checks }).await }
     };

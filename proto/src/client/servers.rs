@@ -101,7 +101,8 @@ impl Servers {
         next
     }
 
-    pub(super) fn is_single(&self) -> bool {
-        self.connections.len() == 1
+    /// Whether [`Self::call`] never makes a call again, so that its request need not be kept.
+    pub(super) fn calls_once(&self) -> bool {
+        self.connections.len() == 1 && !self.connections[0].token.is_renewable()
     }
 }

@@ -35,6 +35,10 @@ impl Token {
         Self { file: Some(file), ..self }
     }
 
+    pub(super) fn is_renewable(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// Reads the file again. Returns whether the token is now another than the one that was `refused`.
     pub(super) fn renew(&self, refused: Option<&HeaderValue>) -> bool {
         // A pipe has been read to its end.
@@ -50,7 +54,11 @@ impl Token {
         let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']);
         let is_private = endpoint.uri().scheme_str() == Some("https")
             || host.parse().map_or(host.eq_ignore_ascii_case("localhost"), |ip: IpAddr| ip.is_loopback());
-        if is_private || self.header().is_none() { Ok(()) } else { Err(ClientError::TokenInTheClear) }
+        if is_private || (self.header().is_none() && !self.is_renewable()) {
+            Ok(())
+        } else {
+            Err(ClientError::TokenInTheClear)
+        }
     }
 
     pub(super) fn header(&self) -> Option<HeaderValue> {

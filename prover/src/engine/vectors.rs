@@ -26,7 +26,7 @@ use super::writer::Writer;
 use crate::pieces::{lone_layout, records_of};
 use crate::{FIXED_BYTES, LEAF_BYTES, Prover};
 
-/// Format 2 is released, so a difference here needs a new format. Setting `PROOFHOUSE_REPIN` writes the files anew.
+/// Once a format is released, a difference here needs a new one. Until then, setting `PROOFHOUSE_REPIN` writes the files anew.
 fn pin(name: &str, bytes: &[u8]) {
     let path = format!("../protocol/vectors/{name}");
     if std::env::var_os("PROOFHOUSE_REPIN").is_some() {

@@ -50,6 +50,7 @@ test("verdicts and the data root", () => {
   const checks = messages(vector("every-kind.checks"));
   const outcomes = verifier.judge([new Uint8Array(), flipped(checks[0], 20), ...checks]).map(({ outcome }) => outcome);
   assert.deepEqual(outcomes, ["refused", "invalid", ...Array(26).fill("valid")]);
+  assert.throws(() => verifier.judge([, checks[0]]), TypeError);
   assert.match(verifier.judge([checks[1]], 19n)[0].reason, /the limit is 19$/);
   assert.equal(Buffer.from(verifier.dataRoot(new Uint8Array())).toString("hex"), "81ecf30f36596bca7b04285e90554ed2623e6e411bebaa22ef67160926463138");
   assert.throws(() => verifier.dataRoot(new Uint8Array(30_000_000)), Refused);
