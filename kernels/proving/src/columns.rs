@@ -1,6 +1,7 @@
 //! Extends each of the 1,600 state bits to a point over the rows.
 
 use crate::States;
+use crate::prefetch::prefetch_part;
 use crate::states::Blocks;
 use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
 use proofhouse_kernels::binary::{Gf192, eq_table};
@@ -34,9 +35,13 @@ fn sum_columns<S: Field>(simd: S, undo: bool, blocks: Blocks<'_, '_>, within_blo
     let mut maps = Vec::with_capacity(64);
     // One line of slack keeps the lanes out of each other's cache sets.
     let mut planes = vec![[Line::ZERO; 65]; 25];
-    for (block, block_weight) in blocks {
+    let mut blocks = blocks.peekable();
+    while let Some((block, block_weight)) = blocks.next() {
+        let next = blocks.peek().map_or(&[][..], |(next, _)| next.as_flattened());
+        let (while_undoing, while_weighing) = next.split_at(next.len() * 5 / 8);
         maps.clear();
         for (index, octet) in block.iter_mut().enumerate() {
+            prefetch_part(simd, while_undoing, index, 64);
             if undo {
                 for at in simd.offsets() {
                     let mut state = load(simd, octet, at);
@@ -50,6 +55,7 @@ fn sum_columns<S: Field>(simd: S, undo: bool, blocks: Blocks<'_, '_>, within_blo
             maps.push(simd.scaled_map(&within_block[index], block_weight));
         }
         for lane in 0..25 {
+            prefetch_part(simd, while_weighing, lane, 25);
             simd.weigh(&mut sums[lane], &maps, &planes[lane]);
         }
     }

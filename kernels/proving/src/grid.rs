@@ -5,6 +5,7 @@
 //! every product on the grid is an AND, and the field is needed only to weigh the results.
 
 use crate::States;
+use crate::prefetch::prefetch_part;
 use crate::states::Blocks;
 use crate::transpose::transpose_bytes;
 use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, tile};
@@ -16,13 +17,15 @@ use proofhouse_kernels::unroll;
 
 /// The size of {0, 1, ∞}⁶. Ternary digit `d` of an index is the coordinate for bit `d` of `z`, with 2 for ∞.
 pub const GRID_POINTS: usize = 3_usize.pow(6);
+/// The points whose top coordinate is 0 or 1.
+const SUMMED_POINTS: usize = GRID_POINTS / 3 * 2;
 
 impl States {
     /// Undoes ι with this constant and then χ, leaving χ's input `b`. Returns, for each point `z` of the grid,
     /// `Σ_row eq(point, row) Σ_{x,y} weights[x + 5y] · b[x+1, y](z, row) · b[x+2, y](z, row)`.
     ///
-    /// Points with no ∞ may hold anything: χ's output gives them for less.
-    pub fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
+    /// Points with no ∞ are left out, as χ's output gives them for less. So are those that [`crate::top_bit`] stands in for.
+    pub(crate) fn undo_chi(&mut self, constant: u64, weights: &[Gf192; 25], point: &[Gf192]) -> Vec<Gf192> {
         let backend = self.backend;
         let within_octet = eq_table(&point[..3]);
         // The last round's claim reads only the first few lanes.
@@ -44,11 +47,13 @@ fn sum_grid<S: Field>(
     blocks: Blocks<'_, '_>,
     octet_weights: &[Tile],
 ) -> Vec<Gf192> {
-    let mut sums = vec![ZERO_SUMS; GRID_POINTS];
+    let mut sums = vec![ZERO_SUMS; SUMMED_POINTS];
     let mut maps = Vec::with_capacity(gates.len());
     let mut operands = Operands::<25>::new(6);
     let mut products = [Line::ZERO; 25];
-    for (block, block_weight) in blocks {
+    let mut blocks = blocks.peekable();
+    while let Some((block, block_weight)) = blocks.next() {
+        let next = blocks.peek().map_or(&[][..], |(next, _)| next.as_flattened());
         for octet in block.iter_mut() {
             for at in simd.offsets() {
                 let mut state = load(simd, octet, at);
@@ -63,7 +68,8 @@ fn sum_grid<S: Field>(
         for lane in 0..25 {
             operands.load(simd, lane, |index| &block[index][lane]);
         }
-        for (point, sums) in sums.iter_mut().enumerate() {
+        for point in 0..SUMMED_POINTS {
+            prefetch_part(simd, next, point, SUMMED_POINTS);
             let lanes = operands.step_to(simd, point);
             if is_corner(point) {
                 continue;
@@ -74,12 +80,12 @@ fn sum_grid<S: Field>(
                     simd.store(&mut products[x + 5 * y], at, simd.and(b[(x + 1) % 5 + 5 * y], b[(x + 2) % 5 + 5 * y]))
                 }));
             }
-            simd.weigh(sums, &maps, &products);
+            simd.weigh(&mut sums[point], &maps, &products);
         }
     }
-    let mut grid = Vec::with_capacity(GRID_POINTS);
-    for sums in &sums {
-        grid.push(simd.dot(&simd.tiles(sums), octet_weights));
+    let mut grid = vec![Gf192::ZERO; GRID_POINTS];
+    for (point, sums) in grid.iter_mut().zip(&sums) {
+        *point = simd.dot(&simd.tiles(sums), octet_weights);
     }
     grid
 }

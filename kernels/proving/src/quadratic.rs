@@ -14,6 +14,14 @@ pub struct Quadratic {
     pub products: Vec<[Form; 2]>,
 }
 
+/// What turns a quadratic into `constant + linear + Σ (left + a)·(right + b)`.
+#[derive(Default)]
+pub(crate) struct Offsets {
+    /// `[a, b]` for each product.
+    pub factors: Vec<[Gf192; 2]>,
+    pub constant: Gf192,
+}
+
 impl Quadratic {
     /// `Σ_l w_l·χ(b)_l`, in at most 15 products, and in 11 if no weight is zero.
     ///
@@ -51,6 +59,26 @@ impl Quadratic {
         chi
     }
 
+    /// Moves most of the linear part into offsets, which keep the polynomial's value. Of χ's 25 linear terms, four are left.
+    ///
+    /// An offset on one factor adds a multiple of the other, so each factor cancels the linear term of its first lane.
+    pub(crate) fn absorb_linear(&mut self) -> Offsets {
+        let mut linear = [Gf192::ZERO; 25];
+        self.linear.iter().for_each(|&(lane, coefficient)| linear[lane] += coefficient);
+        let mut cancel = |form: &Form| {
+            let multiple = linear[form[0].0] * form[0].1.inverse();
+            form.iter().for_each(|&(lane, coefficient)| linear[lane] += multiple * coefficient);
+            multiple
+        };
+        let offsets = |[left, right]: &[Form; 2]| {
+            let of_left = cancel(left);
+            [cancel(right), of_left]
+        };
+        let factors = Vec::from_iter(self.products.iter().map(offsets));
+        self.linear = linear.into_iter().enumerate().filter(|&(_, coefficient)| coefficient != Gf192::ZERO).collect();
+        Offsets { constant: factors.iter().map(|&[a, b]| a * b).sum(), factors }
+    }
+
     pub(crate) fn forms(&self) -> impl Iterator<Item = &Form> {
         std::iter::once(&self.linear).chain(self.products.as_flattened())
     }
@@ -68,14 +96,21 @@ mod tests {
         for zeros in [0.0, 0.1, 0.5, 1.0].repeat(20) {
             let weights =
                 std::array::from_fn(|_| if rng.random_bool(zeros) { Gf192::ZERO } else { Gf192(rng.random()) });
-            let (b, chi): ([_; 25], _) = (std::array::from_fn(|_| Gf192(rng.random())), Quadratic::chi(&weights));
+            let (b, mut chi): ([_; 25], _) = (std::array::from_fn(|_| Gf192(rng.random())), Quadratic::chi(&weights));
             let along = |lane: usize, step: usize| b[lane / 5 * 5 + (lane + step) % 5];
             let expected =
                 (0..25).map(|lane| weights[lane] * (b[lane] + (Gf192::ONE + along(lane, 1)) * along(lane, 2)));
             let at = |form: &Form| form.iter().map(|&(lane, coefficient)| coefficient * b[lane]).sum::<Gf192>();
             let products = chi.products.iter().map(|[left, right]| at(left) * at(right));
-            assert_eq!(at(&chi.linear) + products.sum(), expected.sum());
+            let expected = expected.sum();
+            assert_eq!(at(&chi.linear) + products.sum(), expected);
             assert!(chi.products.len() <= if zeros == 0.0 { 11 } else { 15 });
+
+            let Offsets { factors, constant } = chi.absorb_linear();
+            let products =
+                chi.products.iter().zip(factors).map(|([left, right], [a, b])| (at(left) + a) * (at(right) + b));
+            assert_eq!(constant + at(&chi.linear) + products.sum(), expected);
+            assert!(zeros > 0.0 || chi.linear.len() == 4);
         }
     }
 }

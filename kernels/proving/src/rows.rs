@@ -6,13 +6,15 @@
 
 use rayon::prelude::*;
 
-use crate::states::{BLOCK_ROWS, Block};
+use crate::form_tables::FormTables;
+use crate::quadratic::Offsets;
+use crate::states::BLOCK_ROWS;
 use crate::threads::share_out;
 use crate::{Quadratic, Respond, States};
-use proofhouse_kernels::binary::packed::{Field, ZERO_SUMS, ZERO_TILE, elements, tile};
+use proofhouse_kernels::binary::packed::{Field, ZERO_TILE, elements};
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::dispatch_binary;
-use proofhouse_kernels::simd::{Line, Tile};
+use proofhouse_kernels::simd::Tile;
 
 /// The sumcheck for `Σ_row eq(point, row) · quadratic(lanes at z)`. One value serves every layer, to reuse its memory.
 ///
@@ -21,6 +23,7 @@ use proofhouse_kernels::simd::{Line, Tile};
 #[derive(Default)]
 pub(crate) struct RowRounds {
     quadratic: Quadratic,
+    offsets: Offsets,
     /// The weight of each bit of a lane.
     bit_weights: Vec<Gf192>,
     /// Coordinates of the rows not yet bound.
@@ -43,18 +46,22 @@ impl RowRounds {
         }
     }
 
-    fn start(&mut self, states: &States, quadratic: Quadratic, z: &[Gf192], point: &[Gf192]) -> [Gf192; 2] {
+    fn start(&mut self, states: &States, mut quadratic: Quadratic, z: &[Gf192], point: &[Gf192]) -> [Gf192; 2] {
+        self.offsets = quadratic.absorb_linear();
         (self.quadratic, self.bit_weights, self.point, self.stored) = (quadratic, eq_table(z), point.to_vec(), 0);
         let (blocks, weights) = (states.blocks(), PairWeights::new(point));
         let pieces = blocks.iter().zip(weights.across.chunks(BLOCK_ROWS / 16));
         let sums = share_out(pieces, |pieces| {
             dispatch_binary!(states.backend, |simd| {
-                let mut source = Source::<_, 8>::new(simd, &self.quadratic, &self.bit_weights);
+                let mut forms = FormTables::<_, 8>::new(simd, &self.quadratic, &self.bit_weights);
                 let mut tables = vec![ZERO_TILE; self.width() * BLOCK_ROWS / 8];
                 let mut sums = [ZERO_TILE; 2];
-                for (block, across) in pieces {
-                    source.make_tables(simd, block, &mut tables);
-                    add_round(simd, &mut sums, &tables, self.width(), across);
+                let mut pieces = pieces.peekable();
+                while let Some((block, across)) = pieces.next() {
+                    let next = pieces.peek().map_or(&[][..], |(block, _)| block.as_flattened());
+                    forms.load(simd, block);
+                    forms.write(simd, &mut tables, [next, &[]]);
+                    add_round(simd, &mut sums, &tables, &self.offsets, across);
                 }
                 sums
             })
@@ -83,11 +90,14 @@ impl RowRounds {
             blocks.iter().zip(tables.chunks_mut(width * BLOCK_ROWS / 16)).zip(weights.across.chunks(BLOCK_ROWS / 32));
         let sums = share_out(pieces, |pieces| {
             dispatch_binary!(states.backend, |simd| {
-                let mut source = Source::<_, 16>::new(simd, &self.quadratic, &bit_weights);
+                let mut forms = FormTables::<_, 16>::new(simd, &self.quadratic, &bit_weights);
                 let mut sums = [ZERO_TILE; 2];
-                for ((block, tables), across) in pieces {
-                    source.make_tables(simd, block, tables);
-                    add_round(simd, &mut sums, tables, width, across);
+                let mut pieces = pieces.peekable();
+                while let Some(((block, tables), across)) = pieces.next() {
+                    let next = pieces.peek().map(|((block, tables), _)| [block.as_flattened(), tables.as_flattened()]);
+                    forms.load(simd, block);
+                    forms.write(simd, tables, next.unwrap_or_default());
+                    add_round(simd, &mut sums, tables, &self.offsets, across);
                 }
                 sums
             })
@@ -110,7 +120,7 @@ impl RowRounds {
                         from.chunks(4 * width).zip(to.chunks_mut(2 * width)).zip(across.chunks(1))
                     {
                         fold_tables(simd, from, to, width, challenge);
-                        add_round(simd, &mut sums, to, width, across);
+                        add_round(simd, &mut sums, to, &self.offsets, across);
                     }
                 }
                 sums
@@ -148,61 +158,6 @@ impl PairWeights {
     }
 }
 
-/// Makes tables from bits. An entry is a weighted sum of `BYTES` bytes of each lane: one row's, or two adjacent rows'.
-struct Source<'a, S: Field, const BYTES: usize> {
-    quadratic: &'a Quadratic,
-    /// For each term of each form, a map for each byte.
-    maps: Vec<S::ByteMap>,
-    /// For each run of 64 entries and each lane, a line for each byte.
-    planes: Vec<[[Line; BYTES]; 25]>,
-}
-
-impl<'a, S: Field, const BYTES: usize> Source<'a, S, BYTES> {
-    #[inline(always)]
-    fn new(simd: S, quadratic: &'a Quadratic, bit_weights: &[Gf192]) -> Self {
-        let bytes: Vec<Tile> = bit_weights.chunks(8).map(tile).collect();
-        let mut maps = Vec::new();
-        for &(_, coefficient) in quadratic.forms().flatten() {
-            for weights in &bytes {
-                maps.push(simd.scaled_map(weights, coefficient));
-            }
-        }
-        Self { quadratic, maps, planes: vec![[[Line::ZERO; BYTES]; 25]; 64 / BYTES] }
-    }
-
-    #[inline(always)]
-    fn make_tables(&mut self, simd: S, block: &Block, tables: &mut [Tile]) {
-        for (planes, octets) in self.planes.iter_mut().zip(block.as_chunks::<BYTES>().0) {
-            for lane in 0..25 {
-                let mut lines = [Line::ZERO; BYTES];
-                for index in 0..BYTES {
-                    lines[index] = octets[index][lane];
-                }
-                let lines = simd.unzip_words_by_byte(lines);
-                planes[lane] = if BYTES == 16 { simd.unzip(lines) } else { lines };
-            }
-        }
-        let width = tables.len() / (8 * self.planes.len());
-        let mut rest = self.maps.as_slice();
-        for (table, form) in self.quadratic.forms().enumerate() {
-            let maps;
-            (maps, rest) = rest.split_at(form.len() * BYTES);
-            for (run, planes) in self.planes.iter().enumerate() {
-                let mut sums = ZERO_SUMS;
-                for (&(lane, _), maps) in form.iter().zip(maps.as_chunks::<BYTES>().0) {
-                    simd.weigh(&mut sums, maps, &planes[lane]);
-                }
-                for limb in 0..3 {
-                    let lines = simd.limbs(&sums, limb);
-                    for index in 0..8 {
-                        tables[(8 * run + index) * width + table][limb] = lines[index];
-                    }
-                }
-            }
-        }
-    }
-}
-
 /// Binds the lowest variable of 32 rows, or of 16 and 16 zeros.
 #[inline(always)]
 fn fold_tables<S: Field>(simd: S, from: &[Tile], to: &mut [Tile], width: usize, challenge: Gf192) {
@@ -221,18 +176,23 @@ fn fold_tables<S: Field>(simd: S, from: &[Tile], to: &mut [Tile], width: usize, 
 
 /// Adds the share of each 16 rows in the round's value at 1 and in its leading coefficient.
 #[inline(always)]
-fn add_round<S: Field>(simd: S, sums: &mut [Tile; 2], tables: &[Tile], width: usize, weights: &[Gf192]) {
+fn add_round<S: Field>(simd: S, sums: &mut [Tile; 2], tables: &[Tile], offsets: &Offsets, weights: &[Gf192]) {
+    let width = 1 + 2 * offsets.factors.len();
     for (tiles, &weight) in tables.chunks_exact(2 * width).zip(weights) {
         let (first, second) = tiles.split_at(width);
         for at in simd.offsets() {
             let (mut at_one, mut leading) = (simd.empty_sum(), simd.empty_sum());
-            for (first, second) in first[1..].as_chunks::<2>().0.iter().zip(second[1..].as_chunks::<2>().0) {
+            let factors = first[1..].as_chunks::<2>().0.iter().zip(second[1..].as_chunks::<2>().0);
+            for ((first, second), &[left, right]) in factors.zip(&offsets.factors) {
                 let [left_even, left_odd] = simd.read_pairs([&first[0], &second[0]], at);
                 let [right_even, right_odd] = simd.read_pairs([&first[1], &second[1]], at);
-                simd.add_product(&mut at_one, left_odd, right_odd);
+                let (left, right) =
+                    (simd.add(left_odd, simd.broadcast(left)), simd.add(right_odd, simd.broadcast(right)));
+                simd.add_product(&mut at_one, left, right);
                 simd.add_product(&mut leading, simd.add(left_even, left_odd), simd.add(right_even, right_odd));
             }
             let [_, linear] = simd.read_pairs([&first[0], &second[0]], at);
+            let linear = simd.add(linear, simd.broadcast(offsets.constant));
             for (sum, share) in sums.iter_mut().zip([simd.add(simd.reduce(at_one), linear), simd.reduce(leading)]) {
                 simd.write(sum, at, simd.add(simd.read(sum, at), simd.mul(share, simd.broadcast(weight))));
             }

@@ -4,7 +4,7 @@ use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
 
 use crate::rows::RowRounds;
-use crate::{ChiSum, Quadratic, Respond, StatePasses, States, Z_VARIABLES, bit_rounds};
+use crate::{ChiSum, Quadratic, Respond, StatePasses, States, Z_VARIABLES, bit_rounds, top_bit};
 
 /// Applies this many rounds to the states, and gives the passes over them.
 pub(super) type Permute<'a> = &'a dyn Fn(States, usize) -> Box<dyn StatePasses>;
@@ -31,8 +31,14 @@ impl StatePasses for StatesOnCpu {
     fn chi(&mut self, sum: &ChiSum<'_>, respond: Respond<'_>) {
         let (z, rows) = sum.point.split_at(Z_VARIABLES);
         let grid = self.states.undo_chi(ROUND_CONSTANTS[sum.round], sum.weights, rows);
-        let z = bit_rounds(z, &sum.by_bit, grid, respond);
-        self.row_rounds.run(&self.states, Quadratic::chi(sum.weights), &z, rows, respond);
+        let (quadratic, mut bound) = (Quadratic::chi(sum.weights), Vec::new());
+        bit_rounds(z, &sum.by_bit, grid, &mut |[at_one, mut leading]| {
+            if bound.len() == Z_VARIABLES - 1 {
+                leading = top_bit::leading(&self.states, &quadratic, &bound, rows);
+            }
+            *bound.push_mut(respond([at_one, leading]))
+        });
+        self.row_rounds.run(&self.states, quadratic, &bound, rows, respond);
     }
 
     fn undo_linear(&mut self, point: &[Gf192]) -> Vec<Gf192> {
