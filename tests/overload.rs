@@ -203,7 +203,8 @@ async fn replies_that_are_never_read_take_bounded_memory_and_give_way() {
     tokio::time::sleep(Duration::from_secs(8)).await;
     gives_a_verdict(&server).await;
     println!("{before} MiB, and then {} MiB", peak(&server));
-    assert!(peak(&server) <= before + 384);
+    // The replies are 2,400 MiB. Their share is 256, the allocator may keep as much again, and each call has room of its own.
+    assert!(peak(&server) <= before + 2 * 256 + 128);
     let ended = status(unread.swap_remove(0).0).await;
     assert!(ended.code() == Code::ResourceExhausted, "{ended}");
     assert!(server.get("/metrics").body.contains(r#"proofhouse_overload_total{limit="max-call-bytes"}"#));

@@ -52,10 +52,33 @@ fn builder(name: &'static str, threads: usize) -> ThreadPoolBuilder {
     ThreadPoolBuilder::new().num_threads(threads).thread_name(move |_| name.to_owned())
 }
 
+/// Only Linux schedules each thread by itself.
+#[cfg(not(target_os = "linux"))]
+fn lower_priority() {}
+
+/// A nice thread still keeps its core to the end of its slice, so the slice is made short too. Linux ignores that before 6.12.
+///
+/// `SCHED_IDLE` would give way sooner, but then any busy process beside this one would all but stop its proofs.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
 fn lower_priority() {
-    // Only Linux sets niceness for each thread.
-    #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(10) {
+    const SLICE_NANOSECONDS: u64 = 200_000;
+    let shorten_slice = |sched_nice| {
+        let attributes = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_policy: 0,
+            sched_flags: libc::SCHED_FLAG_KEEP_POLICY as u64,
+            sched_nice,
+            sched_priority: 0,
+            sched_runtime: SLICE_NANOSECONDS,
+            sched_deadline: 0,
+            sched_period: 0,
+        };
+        // SAFETY: the call reads only `size` bytes of `attributes`, and changes only how this thread is scheduled.
+        let result = unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) };
+        if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    if let Err(error) = rustix::process::nice(10).map_err(Into::into).and_then(shorten_slice) {
         tracing::warn!(%error, "cannot lower the priority of proving below that of verdicts");
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
-use proofhouse_bench::measure::{BackendOptions, BenchSetup, Case, RunSize, TargetServer};
+use proofhouse_bench::measure::{BackendOptions, BenchSetup, Callers, Case, RunSize, TargetServer};
 use proofhouse_bench::report::{self, Table};
 use proofhouse_bench::results::{self, Build, Results};
 use tokio::runtime::Runtime;
@@ -181,12 +181,13 @@ fn connect(
     let connect_on = |runtime: &Runtime| {
         (0..CONNECTIONS).map(|_| Ok(runtime.block_on(credentials.connect(&url))?.current())).collect::<Result<_>>()
     };
+    let callers = Callers::new(context.threads).context("cannot start the callers' threads")?;
     let flood_runtime = context.runtime()?;
     Ok(TargetServer {
         name,
         is_local: load.server.is_none(),
-        connections: connect_on(runtime)?,
-        runtime: runtime.handle().clone(),
+        connections: connect_on(&callers.runtime)?,
+        callers,
         flood_connections: connect_on(&flood_runtime)?,
         flood_runtime,
         rate: load.rate,

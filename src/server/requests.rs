@@ -94,7 +94,7 @@ impl Requests {
             }
             let part = self.unread.split_to(self.unread.len().min(length - bytes.len()));
             if bytes.len() + part.len() > bytes.capacity() {
-                let capacity = length.min(OWN_MESSAGE_BYTES.max(4 * (bytes.len() + part.len())));
+                let capacity = capacity_for(bytes.len() + part.len(), length);
                 drop(room.take());
                 room = account.arriving_room(capacity)?;
                 bytes.reserve_exact(capacity - bytes.len());
@@ -103,5 +103,33 @@ impl Requests {
             pace.moved(part.len());
         }
         Ok((bytes.into(), room))
+    }
+}
+
+/// At most four times what has arrived. It is the whole length divided by a power of four, so that growing copies at most a
+/// third of a message.
+fn capacity_for(arrived: usize, length: usize) -> usize {
+    let mut capacity = length;
+    while capacity > OWN_MESSAGE_BYTES.max(4 * arrived) {
+        capacity = OWN_MESSAGE_BYTES.max(capacity.div_ceil(4));
+    }
+    capacity
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_buffer_grows_with_what_has_arrived_and_is_seldom_copied() {
+        for length in [100, OWN_MESSAGE_BYTES + 1, 1_100_000, 5_000_001, 64 << 20] {
+            let (mut full, mut copied) = (0, 0);
+            while full < length {
+                let capacity = capacity_for(full + 1, length);
+                assert!(full < capacity && capacity <= OWN_MESSAGE_BYTES.max(4 * (full + 1)));
+                (full, copied) = (capacity, copied + full);
+            }
+            assert!(full == length && copied <= length / 3 + 2 * OWN_MESSAGE_BYTES, "{length}");
+        }
     }
 }

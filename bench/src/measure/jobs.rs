@@ -12,7 +12,6 @@ use super::checks;
 use super::error::{MeasureError, Result, ensure_correct};
 use super::server::TargetServer;
 use super::setup::BenchSetup;
-use super::timing::RunTime;
 use crate::results::Row;
 
 pub const NAME: &str = "jobs";
@@ -40,11 +39,11 @@ pub fn while_proving<T>(setup: &BenchSetup, server: &TargetServer, work: impl Fn
             }
             Ok(())
         };
-        provers.spawn_on(keep_proving, &server.runtime);
+        provers.spawn_on(keep_proving, server.callers.runtime.handle());
     }
     let result = work();
     is_over.store(true, Ordering::Relaxed);
-    let proved: Result<()> = server.runtime.block_on(provers.join_all()).into_iter().collect();
+    let proved: Result<()> = server.callers.runtime.block_on(provers.join_all()).into_iter().collect();
     proved.and(result)
 }
 
@@ -57,7 +56,7 @@ pub fn measure(setup: &BenchSetup, server: &TargetServer) -> Result<Row> {
     let time = setup.size.budget().time(count, || {
         let submit = |job: &[Check]| prove(server.connections[0].clone(), job.to_vec());
         let all = async { checks.chunks(each).map(submit).collect::<JoinSet<_>>().join_all().await };
-        let (answers, run_time) = RunTime::of(|| server.runtime.block_on(all));
+        let (answers, run_time) = server.callers.time(all);
         for answer in answers {
             let (job, bundle) = answer?;
             let claims: Vec<_> = job.iter().flat_map(Check::claim).collect();

@@ -1,5 +1,6 @@
 //! Running the workloads. Every output is checked, and a wrong one ends the run.
 
+mod callers;
 mod case;
 mod checks;
 mod comparison;
@@ -23,6 +24,7 @@ mod timing;
 mod traffic;
 mod verdicts;
 
+pub use self::callers::Callers;
 pub use self::case::{Case, SelectionError};
 pub use self::cpu_test::{BackendTest, test_cpu_backends};
 pub use self::error::MeasureError;

@@ -2,8 +2,9 @@
 
 use proofhouse_proto::v1::verify_service_client::VerifyServiceClient;
 use proofhouse_proto::{Connection, v1};
-use tokio::runtime::{Handle, Runtime};
+use tokio::runtime::Runtime;
 
+use super::callers::Callers;
 use super::error::{MeasureError, Result};
 use crate::results::{Group, Row, Scope, Time};
 
@@ -15,8 +16,8 @@ pub struct TargetServer {
     pub is_local: bool,
     /// The connections that requests are spread over. There must be at least one.
     pub connections: Vec<Connection>,
-    /// The runtime of the connections.
-    pub runtime: Handle,
+    /// The threads of the connections.
+    pub callers: Callers,
     /// One connection for each sender of a flood.
     pub flood_connections: Vec<Connection>,
     /// Their runtime, which is their own so that they hold up no other caller here.
@@ -31,7 +32,7 @@ impl TargetServer {
     /// Its GPUs, as it reports them.
     pub(super) fn devices(&self) -> Result<Vec<v1::Device>> {
         let mut service = VerifyServiceClient::new(self.connections[0].clone());
-        let devices = self.runtime.block_on(service.get_info(v1::GetInfoRequest {}))?.into_inner().devices;
+        let devices = self.callers.runtime.block_on(service.get_info(v1::GetInfoRequest {}))?.into_inner().devices;
         match devices.iter().find(|device| device.quarantined.is_some() || (self.is_local && device.faults > 0)) {
             Some(device) => Err(MeasureError::Faulted(device.id.clone())),
             None => Ok(devices),

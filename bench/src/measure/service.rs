@@ -19,7 +19,7 @@ use super::comparison::{HASH_BASED, LATTICE, LEAVES, MainKernel, WALKS};
 use super::error::{MeasureError, Result, ensure_correct};
 use super::server::TargetServer;
 use super::setup::BenchSetup;
-use super::timing::{RUNS, RunTime, summarize};
+use super::timing::{RUNS, summarize};
 use super::traffic::{Source, Traffic};
 use super::{flood, jobs};
 use crate::results::{Latency, Row};
@@ -127,7 +127,7 @@ impl ServiceWorkload {
             let indices = run * each_run..(run + 1) * each_run;
             let judged_before = latencies.judged.len();
             let send = self.send(server, pacing, setup.width, &traffic, indices, &mut latencies);
-            let (sent, run_time) = RunTime::of(|| server.runtime.block_on(send));
+            let (sent, run_time) = server.callers.time(send);
             match sent.map(|()| latencies.judged.len() - judged_before)? {
                 0 => Err(MeasureError::Server(format!("refused every check: {}", latencies.last_refusal))),
                 judged => Ok(run_time.per(judged)),

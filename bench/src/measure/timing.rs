@@ -40,6 +40,10 @@ impl RunTime {
         (result, Self { clock, cpu, kernel: kernel_seconds() - kernel })
     }
 
+    pub fn without_cpu(self, cpu: Duration) -> Self {
+        Self { cpu: (self.cpu - cpu.as_secs_f64()).max(0.0), ..self }
+    }
+
     /// The time per unit, for a run of `count` units.
     pub fn per(self, count: u64) -> Self {
         let count = count as f64;

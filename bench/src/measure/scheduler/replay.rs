@@ -95,7 +95,7 @@ pub fn measure(size: RunSize, server: &TargetServer) -> Result<Replay> {
     let warm_up = Vec::from_iter((0..warming).map(|place| job(&mut workload, KINDS[place % 2], most, 0, true)));
     let jobs = (0..judged).map(|place| job(&mut workload, KINDS[place % 2], most, place % 8, place % 3 == 0));
     let jobs = Vec::from_iter(jobs);
-    let run = |jobs| server.runtime.block_on(prove(&server.connections[0], jobs));
+    let run = |jobs| server.callers.runtime.block_on(prove(&server.connections[0], jobs));
 
     let warmed = run(&warm_up)?;
     let mut costs = Costs::CORE;
