@@ -1,4 +1,4 @@
-//! Bundles, stream files and deal indexes that version 0.1.0 made. They must open whole in every later release, so none of
+//! Bundles, stream files and deal indexes that releases made. They must open whole in every later release, so none of
 //! them is ever made anew.
 
 mod support;
@@ -44,10 +44,27 @@ fn bundles_verify_with_all_their_claims() {
 }
 
 #[test]
-fn stream_files_pay_as_they_did_and_are_recovered_from_their_seeds() {
+fn bundles_of_format_2_verify_and_cover_every_kind() {
+    let (folder, vectors) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("protocol/vectors"));
     for (name, expected) in
-        [("version-1-checkpoints.stream", "f7d2cbf9cf77c28c"), ("version-1-no-checkpoints.stream", "638bc83238356b2d")]
+        [("every-kind", "b7a642b87b0dd01b"), ("lone", "28d208d33ae91582"), ("sealed", "1802da4cb558f64b")]
     {
+        let bundle = std::fs::read(vectors.join(name).with_extension("bundle")).unwrap();
+        assert_eq!(hex::encode(&sha3_256(&bundle)[..8]), expected);
+        folder.write(name, bundle);
+        folder.run(&format!("verify {name}")).ok();
+    }
+    let claims = folder.run("verify every-kind --json").ok();
+    assert!(Check::KINDS.iter().all(|kind| claims.contains(&format!("\"{kind}\":{{"))));
+}
+
+#[test]
+fn stream_files_pay_as_they_did_and_are_recovered_from_their_seeds() {
+    for (name, expected) in [
+        ("version-1-checkpoints.stream", "f7d2cbf9cf77c28c"),
+        ("version-1-no-checkpoints.stream", "638bc83238356b2d"),
+        ("version-2.stream", "f7d2cbf9cf77c28c"),
+    ] {
         let (folder, file) = (Folder::new(), stored(name));
         folder.write("released", &file);
         folder.write("terms", folder.run("stream terms released").ok());

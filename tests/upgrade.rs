@@ -1,4 +1,4 @@
-//! Data directories that earlier releases wrote.
+//! Data directories and databases that releases wrote. None of them is ever made anew.
 #![cfg(unix)]
 
 mod support;
@@ -11,17 +11,24 @@ use proofhouse_proto::v1::JobState;
 use sha2::{Digest, Sha256};
 use support::data::{DATABASE, is_private};
 use support::jobs::{audit, service, watch_until};
+use support::postgres::Postgres;
 use support::{Folder, Server};
 use tempfile::TempDir;
 
 /// The SHA-256 of each feed's first bundle, as the release itself served it.
-const BUNDLES: [(&str, &str); 2] = [
+type Bundles = [(&'static str, &'static str); 2];
+const VERSION_2_BUNDLES: Bundles = [
     ("shard-0", "3539729452741a07ee8ee9cef36c0eb38ea915365d219a653e3aa365af7534cb"),
     ("shard-1", "4ef0e4695271983b3ce7e5d7163988005f104ca3d4a211187c85360de393f582"),
 ];
+const VERSION_6_BUNDLES: Bundles = [
+    ("shard-0", "7c04826917aa8af1ef0e736c30fc591562e9978c890d6048972ec1d410ba60c6"),
+    ("shard-1", "3bb6bfaae1c53a3d5a877f513300e96c798b0438c00f89e526130971918048d6"),
+];
 
-fn assert_whole(folder: &Folder) {
-    let server = folder.serve(&[]);
+/// The data of every version has the jobs that [`Folder::with_released_data`] lists.
+fn assert_serves_all(folder: &Folder, options: &[&str], bundles: Bundles) {
+    let server = folder.serve(options);
     let run = |command: &str| folder.run_on(&server, command);
     run("job watch waiting").ok();
     let jobs = run("job list --json").json();
@@ -30,13 +37,17 @@ fn assert_whole(folder: &Folder) {
     assert_eq!(jobs.join(", ").replace('"', ""), expected);
     assert!(run("job show first").ok().contains("check 1: invalid"));
     assert!(run("job explain first").ok().contains("1 job of shard-0"));
-    for (feed, digest) in BUNDLES {
+    for (feed, digest) in bundles {
         run(&format!("feed follow {feed} --out {feed} --once")).ok();
         assert_eq!(hex::encode(Sha256::digest(folder.read(&format!("{feed}/1.bundle")))), digest);
     }
     folder.run("verify shard-0/2.bundle --claims waiting.jsonl").ok();
     run("prove first.jsonl --out again --feed shard-0 --job-id first").fails(1, "2 of 3 checks");
     assert!(folder.read("again") == folder.read("shard-0/1.bundle"));
+}
+
+fn assert_whole(folder: &Folder) {
+    assert_serves_all(folder, &[], VERSION_2_BUNDLES);
     folder.run("backup --data-dir data --out checked").ok();
 }
 
@@ -61,6 +72,22 @@ fn a_version_2_data_directory_opens_whole_and_becomes_private() {
     let folder = Folder::with_released_data();
     assert_whole(&folder);
     assert!(is_private(&folder.path("data").join(DATABASE)));
+}
+
+#[test]
+fn a_version_6_data_directory_opens_whole() {
+    let folder = Folder::with_released_data();
+    std::fs::remove_file(folder.path("data/proofhouse.sqlite-wal")).unwrap();
+    folder.write(&format!("data/{DATABASE}"), include_bytes!("stored/version-6.sqlite"));
+    assert_serves_all(&folder, &[], VERSION_6_BUNDLES);
+    folder.run("backup --data-dir data --out checked").ok();
+}
+
+#[test]
+fn a_version_6_database_in_postgresql_opens_whole() {
+    let (Some(postgres), folder) = (Postgres::start(), Folder::with_released_data()) else { return };
+    postgres.query(&format!("\\i '{}/tests/stored/version-6.postgres.sql'", env!("CARGO_MANIFEST_DIR")));
+    assert_serves_all(&folder, &["--database", &postgres.url()], VERSION_6_BUNDLES);
 }
 
 #[test]

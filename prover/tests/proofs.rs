@@ -66,8 +66,7 @@ fn sizes_around_each_boundary_are_proved() {
     prover().prove(&[workload.jump(1, 1, 1), workload.jump((1 << 20) - 1, 1, 77)]).unwrap();
 }
 
-/// Stored bundles must keep verifying, so once a format is released a change here needs a new one. Until then, setting
-/// `PROOFHOUSE_REPIN` writes the files anew.
+/// Format 2 is released, so other bytes need a new format.
 #[test]
 fn every_backend_and_thread_count_gives_the_pinned_bytes() {
     let mut workload = Workload::new(3);
@@ -78,9 +77,6 @@ fn every_backend_and_thread_count_gives_the_pinned_bytes() {
             [(prover(), "../protocol/stored/lone.proof"), (cramped(), "../protocol/stored/sealed.proof")]
         {
             let bundle = pool.install(|| Prover::new(backend, prover.memory()).prove(&checks)).unwrap();
-            if std::env::var_os("PROOFHOUSE_REPIN").is_some() {
-                std::fs::write(path, bundle.proof()).unwrap();
-            }
             assert!(bundle.proof() == std::fs::read(path).unwrap(), "{path} on {backend}");
         }
     }

@@ -26,13 +26,9 @@ use super::writer::Writer;
 use crate::pieces::{lone_layout, records_of};
 use crate::{FIXED_BYTES, LEAF_BYTES, Prover};
 
-/// Once a format is released, a difference here needs a new one. Until then, setting `PROOFHOUSE_REPIN` writes the files anew.
+/// Format 2 is released, so a difference here needs a new format.
 fn pin(name: &str, bytes: &[u8]) {
-    let path = format!("../protocol/vectors/{name}");
-    if std::env::var_os("PROOFHOUSE_REPIN").is_some() {
-        std::fs::write(&path, bytes).unwrap();
-    }
-    assert!(bytes == std::fs::read(path).unwrap(), "{name}");
+    assert!(bytes == std::fs::read(format!("../protocol/vectors/{name}")).unwrap(), "{name}");
 }
 
 fn pin_json(name: &str, value: &Value) {
