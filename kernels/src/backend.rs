@@ -110,7 +110,10 @@ macro_rules! dispatch_binary {
         match $backend.for_proving().isa() {
             $crate::Isa::Portable($simd) => $body,
             #[cfg(target_arch = "x86_64")]
-            $crate::Isa::Avx2($simd) => $crate::enabled!($simd, $body),
+            $crate::Isa::Avx2(plain) => match (plain.with_vpclmulqdq(), plain) {
+                (Some($simd), _) => $crate::enabled!($simd, $body),
+                (None, $simd) => $crate::enabled!($simd, $body),
+            },
             #[cfg(target_arch = "x86_64")]
             $crate::Isa::Avx512(plain) => {
                 let $simd = plain.with_gfni().expect("`for_proving` keeps AVX-512 only with GFNI");

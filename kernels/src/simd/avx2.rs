@@ -1,4 +1,4 @@
-//! Four lanes: AVX2, with PCLMULQDQ.
+//! Four lanes: AVX2, with PCLMULQDQ, and for the proving passes VPCLMULQDQ where the CPU has it.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
@@ -11,7 +11,7 @@ use crate::unroll;
 const PLANES_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Avx2(());
+pub struct Avx2<const VPCLMULQDQ: bool = false>(());
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {
@@ -21,6 +21,10 @@ impl Avx2 {
             && is_x86_feature_detected!("popcnt")
             && is_x86_feature_detected!("pclmulqdq");
         present.then_some(Self(()))
+    }
+
+    pub fn with_vpclmulqdq(self) -> Option<Avx2<true>> {
+        is_x86_feature_detected!("vpclmulqdq").then_some(Avx2(()))
     }
 
     /// Runs `kernel`, compiled with this token's instructions as far as it is inlined.
@@ -34,7 +38,19 @@ impl Avx2 {
     }
 }
 
-impl Simd for Avx2 {
+impl Avx2<true> {
+    /// Runs `kernel`, compiled with this token's instructions as far as it is inlined.
+    pub fn enable<R>(self, kernel: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq,vpclmulqdq")]
+        fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        // SAFETY: `detect` and `with_vpclmulqdq` found these features.
+        unsafe { enabled(kernel) }
+    }
+}
+
+impl<const VPCLMULQDQ: bool> Simd for Avx2<VPCLMULQDQ> {
     const LANES: usize = 4;
     type Words = __m256i;
 
@@ -118,12 +134,16 @@ impl Simd for Avx2 {
 }
 
 /// Byte `o` of sum `j` is byte `j` of line `o`.
-impl Binary for Avx2 {
+impl<const VPCLMULQDQ: bool> Binary for Avx2<VPCLMULQDQ> {
     /// For each output byte, its value for each low nibble and for each high nibble.
     type ByteMap = [[[u8; 16]; 2]; 24];
 
     #[inline(always)]
     fn clmul(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        if VPCLMULQDQ {
+            // SAFETY: this token proves VPCLMULQDQ.
+            return unsafe { [_mm256_clmulepi64_epi128::<0>(a, b), _mm256_clmulepi64_epi128::<17>(a, b)] };
+        }
         // SAFETY: the token proves AVX2 and PCLMULQDQ.
         unsafe {
             let (a_low, a_high) = (_mm256_castsi256_si128(a), _mm256_extracti128_si256::<1>(a));
@@ -206,11 +226,64 @@ impl Binary for Avx2 {
 
     #[inline(always)]
     fn limbs(self, sums: &Sums, limb: usize) -> [Line; 8] {
-        self.unzip_words_by_byte(self.unzip_words_by_byte(sums.as_chunks().0[limb]))
+        let mut lines = [Line::ZERO; 8];
+        for half in 0..2 {
+            let mut vectors = [self.splat(0); 8];
+            unroll!(o in 8 => vectors[o] = self.load(&sums[8 * limb + o], 4 * half));
+            unroll!(_stage in 3 => vectors = self.zip_bytes(vectors));
+            unroll!(pair in 4 => {
+                let [first, second] = self.zip_halves(vectors[2 * pair], vectors[2 * pair + 1]);
+                self.store(&mut lines[4 * half + pair / 2], 4 * (pair % 2), first);
+                self.store(&mut lines[4 * half + 2 + pair / 2], 4 * (pair % 2), second)
+            });
+        }
+        lines
+    }
+
+    #[inline(always)]
+    fn unzip_words_by_byte<const N: usize>(self, lines: [Line; N]) -> [Line; N] {
+        if !N.is_multiple_of(4) {
+            return self.unzip(self.unzip(self.unzip(lines)));
+        }
+        let mut planes = [Line::ZERO; N];
+        for (run, lines) in lines.as_chunks::<4>().0.iter().enumerate() {
+            let mut vectors = [self.splat(0); 8];
+            unroll!(pair in 4 => {
+                let (line, at) = (pair / 2, 4 * (pair % 2));
+                [vectors[2 * pair], vectors[2 * pair + 1]] =
+                    self.zip_halves(self.load(&lines[line], at), self.load(&lines[2 + line], at))
+            });
+            unroll!(_stage in 4 => vectors = self.zip_bytes(vectors));
+            unroll!(byte in 8 => {
+                let vector = byte * N / 4 + run;
+                self.store(&mut planes[vector / 2], 4 * (vector % 2), vectors[byte])
+            });
+        }
+        planes
     }
 }
 
-impl Avx2 {
+impl<const VPCLMULQDQ: bool> Avx2<VPCLMULQDQ> {
+    /// In each half of 128 bits, interleaves the bytes of the first four vectors with those of the last four. That rotates the
+    /// seven bits of a byte's index by one.
+    #[inline(always)]
+    fn zip_bytes(self, vectors: [__m256i; 8]) -> [__m256i; 8] {
+        let mut zipped = vectors;
+        unroll!(i in 4 => {
+            let (a, b) = (vectors[i], vectors[4 + i]);
+            // SAFETY: the token proves AVX2.
+            [zipped[2 * i], zipped[2 * i + 1]] = unsafe { [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)] }
+        });
+        zipped
+    }
+
+    /// Both low halves, and both high halves.
+    #[inline(always)]
+    fn zip_halves(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        // SAFETY: the token proves AVX2.
+        unsafe { [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)] }
+    }
+
     #[inline(always)]
     fn swap_middle_words(self, words: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2.
@@ -221,5 +294,34 @@ impl Avx2 {
     fn look_up(self, table: &[u8; 16], nibbles: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2, and the table is 16 bytes long.
         unsafe { _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(table.as_ptr().cast())), nibbles) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use rand::prelude::*;
+
+    use super::*;
+
+    fn products(simd: impl Binary, line: &Line) -> [u64; 8] {
+        let mut products = Line::ZERO;
+        for (at, half) in [0, 4].into_iter().zip(simd.clmul(simd.load(line, 0), simd.load(line, 4))) {
+            simd.store(&mut products, at, half);
+        }
+        products.0
+    }
+
+    /// Where there is VPCLMULQDQ, no other test multiplies without it.
+    #[test]
+    fn both_ways_to_multiply_agree() {
+        let Some((narrow, wide)) = Avx2::detect().and_then(|simd| Some((simd, simd.with_vpclmulqdq()?))) else {
+            return std::io::stderr().write_all(b"skipped: this CPU has no VPCLMULQDQ\n").unwrap();
+        };
+        let mut rng = StdRng::seed_from_u64(1);
+        for line in (0..100).map(|_| Line(rng.random())) {
+            assert_eq!(products(narrow, &line), products(wide, &line));
+        }
     }
 }
