@@ -25,7 +25,7 @@ MAY_USE: dict[str, set[str]] = {
     "offchain": {"ledger", "kernels"},
     "hardware": KERNELS,
     "batch": KERNELS | {"ledger", "protocol", "verifier", "prover", "offchain", "hardware"},
-    "proto": {"verifier"},
+    "proto": {"verifier", "kernels"},
     "c": {"proto", "verifier"},
     "python": {"proto", "verifier"},
 }

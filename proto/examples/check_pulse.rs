@@ -77,7 +77,7 @@ async fn main() -> Result<()> {
         Some(root) => root,
         None => DataSquare::new(Backend::detect(), &blob)?.data_root(),
     };
-    println!("data root: {}", hex::encode(data_root));
+    println!("data root: {}", const_hex::encode(data_root));
 
     // The header holds more than its data root. Each validator computes it, and collects the others' votes.
     let message = messages::pulse_header(&data_root);

@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use proofhouse_kernels::parallel;
 use proofhouse_verifier::{Check, Claim, Refusal, RefusalKind};
 use prost::Name;
 use serde::Serialize;
@@ -11,6 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::{protobuf_json, v1};
+
+const ENTRIES_PER_TASK: usize = 64;
 
 /// One entry of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +73,7 @@ pub fn check_messages(file: &[u8]) -> Vec<Entry<v1::Check>> {
 }
 
 /// The objects in a file of any other kind.
-pub fn objects<T: DeserializeOwned>(file: &[u8]) -> Vec<Entry<T>> {
+pub fn objects<T: DeserializeOwned + Send>(file: &[u8]) -> Vec<Entry<T>> {
     entries(file, parse)
 }
 
@@ -83,7 +86,9 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {
     if !json.starts_with('{') {
         return Err(RefusalKind::Malformed.because("not a JSON object"));
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+    // Keeping track of the path costs an allocation for each key, so only an entry that has failed is read that way.
+    let with_path = |_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    serde_json::from_str(json).or_else(with_path).map_err(|error| {
         let field = if error.path().iter().len() == 0 { String::new() } else { format!("{}: ", error.path()) };
         let hint =
             if error.inner().is_syntax() && field.is_empty() { "an entry has exactly one key, its kind: " } else { "" };
@@ -110,8 +115,18 @@ fn numbered<T>(mut entries: Vec<Entry<T>>) -> Vec<Entry<T>> {
     entries
 }
 
-fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Entry<T>> {
+fn entries<T: Send>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal> + Sync) -> Vec<Entry<T>> {
     let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let read = |&Entry { line, number_in_line, ref value }: &Entry<&str>| Entry {
+        line,
+        number_in_line,
+        value: value.clone().and_then(&read),
+    };
+    parallel::map_chunks(&split(&text), ENTRIES_PER_TASK, |entries| entries.iter().map(read).collect())
+}
+
+/// The text of each entry.
+fn split(text: &str) -> Vec<Entry<&str>> {
     let (mut line, mut counted) = (1, 0);
     let mut line_of = |part: &str| {
         let start = part.as_ptr().addr() - text.as_ptr().addr();
@@ -121,7 +136,7 @@ fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Ent
     };
 
     let mut entries = Vec::new();
-    let (mut rest, mut failed_line): (&str, _) = (&text, 0);
+    let (mut rest, mut failed_line) = (text, 0);
     loop {
         // Joined files leave byte-order marks inside, and objects cut from an array leave commas.
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | '\u{feff}'));
@@ -135,11 +150,7 @@ fn entries<T>(file: &[u8], read: impl Fn(&str) -> Result<T, Refusal>) -> Vec<Ent
             Some(Ok(value)) => {
                 let items = if rest.starts_with('[') { serde_json::from_str(value.get()).ok() } else { None };
                 let items = items.unwrap_or_else(|| vec![value]).into_iter().map(RawValue::get);
-                entries.extend(items.map(|json| Entry {
-                    line: line_of(json),
-                    number_in_line: None,
-                    value: read(json),
-                }));
+                entries.extend(items.map(|json| Entry { line: line_of(json), number_in_line: None, value: Ok(json) }));
                 rest = &rest[values.byte_offset()..];
             }
             Some(Err(error)) => {

@@ -2,6 +2,7 @@
 //!
 //! A value may be a secret, so no error repeats it.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -9,7 +10,7 @@ use proofhouse_verifier::Scheme;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
-use serde_with::{DeserializeAs, SerializeAs};
+use serde_with::{BorrowCow, DeserializeAs, SerializeAs};
 
 use crate::convert::signatures::{scheme, scheme_number};
 
@@ -32,12 +33,11 @@ impl Hex {
         if digits.starts_with("-----BEGIN") {
             return Err("it is PEM; give the raw key in hex, which is the last bytes of its DER".into());
         }
-        let digits = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")).unwrap_or(digits);
-        let bytes = hex::decode(digits).map_err(|error| match error {
-            hex::FromHexError::InvalidHexCharacter { index, .. } => {
+        let bytes = const_hex::decode(digits).map_err(|error| match error {
+            const_hex::FromHexError::InvalidHexCharacter { index, .. } => {
                 format!("character {} is not a hex digit", index + 1)
             }
-            _ => format!("an odd number of hex digits, {}", digits.len()),
+            _ => "an odd number of hex digits".into(),
         })?;
         let found = bytes.len();
         bytes.try_into().map_err(|_| format!("{found} bytes where {} belong", size_of::<T>()))
@@ -46,13 +46,14 @@ impl Hex {
 
 impl<T: AsRef<[u8]>> SerializeAs<T> for Hex {
     fn serialize_as<S: Serializer>(bytes: &T, serializer: S) -> Result<S::Ok, S::Error> {
-        hex::encode(bytes).serialize(serializer)
+        const_hex::encode(bytes).serialize(serializer)
     }
 }
 
 impl<'de, T: TryFrom<Vec<u8>>> DeserializeAs<'de, T> for Hex {
     fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-        Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+        let text: Cow<str> = BorrowCow::deserialize_as(deserializer)?;
+        Self::parse(&text).map_err(D::Error::custom)
     }
 }
 

@@ -5,6 +5,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
+use proofhouse_kernels::parallel;
 use proofhouse_verifier::data::DataSquare;
 use proofhouse_verifier::{
     Backend, Check, Claim, Coverage, Digest, Judge, Refusal, RefusalKind, Verdict, VerifiedBundle,
@@ -15,6 +16,8 @@ use crate::{Undecodable, decoding, v1};
 
 /// A server's default limit on one check's hashes, which take several seconds.
 pub const MAX_CHECK_HASHES: u64 = 1 << 24;
+
+const CHECKS_PER_TASK: usize = 256;
 
 static JUDGE: LazyLock<Judge> = LazyLock::new(|| Judge::new(Backend::detect()));
 
@@ -54,7 +57,7 @@ pub fn judge(checks: &[&[u8]], max_hashes: u64) -> Vec<Verdict> {
         }
     };
     let judge = |checks: &[&[u8]]| {
-        let admitted = Vec::from_iter(checks.iter().map(admit));
+        let admitted = parallel::map_chunks(checks, CHECKS_PER_TASK, |checks| checks.iter().map(admit).collect());
         let mut verdicts = JUDGE.judge(&Vec::from_iter(admitted.iter().flatten())).into_iter();
         Vec::from_iter(admitted.into_iter().filter_map(|check| check.err().or_else(|| verdicts.next())))
     };

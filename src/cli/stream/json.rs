@@ -170,7 +170,7 @@ fn decode_stream(file: &[u8], hasher: ChainHasher) -> Result<BuiltStream> {
     })
 }
 
-fn single_object<T: DeserializeOwned>(file: &[u8]) -> Result<T> {
+fn single_object<T: DeserializeOwned + Send>(file: &[u8]) -> Result<T> {
     match <[_; 1]>::try_from(files::objects(file)) {
         Ok([entry]) => Ok(entry.value?),
         Err(entries) => match entries.iter().find_map(|entry| entry.value.as_ref().err()) {
