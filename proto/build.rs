@@ -38,8 +38,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             builder = builder.field_attribute(format!(".{path}.{}", field.name()), serde_attribute(field));
         }
     }
-    // The codec finds a message's descriptor by its name.
     let mut config = tonic_prost_build::Config::new();
+    config.prost_path("crate::one_copy");
+    // The codec finds a message's descriptor by its name.
     config.enable_type_names();
     Ok(builder.compile_fds_with_config(descriptors, config)?)
 }

@@ -12,6 +12,7 @@ mod convert;
 mod decoding;
 pub mod files;
 pub mod forms;
+mod one_copy;
 pub mod parts;
 mod protobuf_json;
 pub mod serialized;

@@ -67,7 +67,7 @@ impl Requests {
         let DecodedSize { bytes: decoded, items } = size?;
         let cost = (length + 2 * decoded + ITEM_BYTES * items).min(MOST_MESSAGES.saturating_mul(most));
         let held = Held { charge: self.account.charge(cost).await, value: bytes };
-        held.map(|bytes| Ok(M::decode(bytes).map_err(Undecodable::from)?)).await.map(Some)
+        held.map(|bytes| Ok(M::decode(&bytes[..]).map_err(Undecodable::from)?)).await.map(Some)
     }
 
     /// Waits until there are unread bytes. Returns false if the client has ended its requests.

@@ -48,13 +48,6 @@ fn wire(digests: &[Digest]) -> Vec<Vec<u8>> {
     digests.iter().map(Vec::from).collect()
 }
 
-/// Frees spare capacity. If a message has the same field twice, the last value keeps the buffer of the longest, and no
-/// limit would count that memory.
-fn shrunk(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.shrink_to_fit();
-    bytes
-}
-
 fn malformed(reason: String) -> Refusal {
     RefusalKind::Malformed.because(reason)
 }

@@ -8,7 +8,7 @@ use proofhouse_verifier::rules::share::{ShareCheck, ShareClaim};
 use proofhouse_verifier::rules::signature::SignatureCheck;
 use proofhouse_verifier::rules::transaction::{Body, Member, TransactionCheck, TransactionClaim};
 
-use super::{digest, digests, each, required, shrunk, wire};
+use super::{digest, digests, each, required, wire};
 use crate::v1;
 
 impl TryFrom<v1::TransactionClaim> for TransactionClaim {
@@ -17,7 +17,7 @@ impl TryFrom<v1::TransactionClaim> for TransactionClaim {
     fn try_from(claim: v1::TransactionClaim) -> Result<Self, Refusal> {
         Ok(Self {
             config: digest("config", &claim.config)?,
-            body: Body::new(shrunk(claim.body))?,
+            body: Body::new(claim.body)?,
             signer: digest("signer", &claim.signer)?,
             policy: Policy::decode(&claim.policy)?,
             charter: claim.charter.map(|charter| digest("charter", &charter)).transpose()?,
@@ -85,9 +85,8 @@ impl TryFrom<v1::QuorumCheck> for QuorumCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::QuorumCheck) -> Result<Self, Refusal> {
-        let vote = |vote: v1::Vote| {
-            Ok(Vote { validator: digest("validator", &vote.validator)?, signature: shrunk(vote.signature) })
-        };
+        let vote =
+            |vote: v1::Vote| Ok(Vote { validator: digest("validator", &vote.validator)?, signature: vote.signature });
         Ok(Self { claim: required("claim", check.claim)?.try_into()?, votes: each("votes", check.votes, vote)? })
     }
 }

@@ -7,7 +7,7 @@ use proofhouse_verifier::rules::batch::{BatchCheck, BatchClaim};
 use proofhouse_verifier::rules::signature::{SignatureCheck, SignatureClaim};
 use proofhouse_verifier::{Refusal, RefusalKind, Scheme};
 
-use super::{digest, digests, malformed, required, shrunk};
+use super::{digest, digests, malformed, required};
 use crate::v1;
 
 pub(crate) fn scheme_number(scheme: impl Into<Scheme>) -> i32 {
@@ -36,7 +36,7 @@ impl TryFrom<v1::SignatureClaim> for SignatureClaim {
     type Error = Refusal;
 
     fn try_from(claim: v1::SignatureClaim) -> Result<Self, Refusal> {
-        let [public_key, context, message] = [claim.public_key, claim.context, claim.message].map(shrunk);
+        let v1::SignatureClaim { public_key, context, message, .. } = claim;
         Ok(Self { scheme: scheme(claim.scheme)?, public_key, context, message })
     }
 }
@@ -52,7 +52,7 @@ impl TryFrom<v1::SignatureCheck> for SignatureCheck {
     type Error = Refusal;
 
     fn try_from(check: v1::SignatureCheck) -> Result<Self, Refusal> {
-        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signature: shrunk(check.signature) })
+        Ok(Self { claim: required("claim", check.claim)?.try_into()?, signature: check.signature })
     }
 }
 
@@ -64,7 +64,7 @@ impl From<&SignatureCheck> for v1::SignatureCheck {
 
 fn policy(policy: Option<v1::Policy>) -> Result<Policy, Refusal> {
     let policy = required("policy", policy)?;
-    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: shrunk(key.key) });
+    let key = |key: v1::PublicKey| Ok(PublicKey { scheme: scheme(key.scheme)?.try_into()?, key: key.key });
     Ok(Policy {
         keys: policy.keys.into_iter().map(key).collect::<Result<_, Refusal>>()?,
         min_signatures: byte("min_signatures", policy.min_signatures)?,
@@ -85,7 +85,7 @@ fn signatures(signatures: Vec<v1::KeySignature>) -> Result<Vec<KeySignature>, Re
     let entry = |entry: v1::KeySignature| {
         let key_index = byte("key_index", entry.key_index)?;
         let scheme = scheme(entry.scheme)?.try_into()?;
-        Ok(KeySignature { key_index, scheme, signature: shrunk(entry.signature) })
+        Ok(KeySignature { key_index, scheme, signature: entry.signature })
     };
     signatures.into_iter().map(entry).collect()
 }
@@ -104,7 +104,7 @@ impl TryFrom<v1::AuthorizationClaim> for AuthorizationClaim {
     type Error = Refusal;
 
     fn try_from(claim: v1::AuthorizationClaim) -> Result<Self, Refusal> {
-        Ok(Self { policy: policy(claim.policy)?, context: shrunk(claim.context), message: shrunk(claim.message) })
+        Ok(Self { policy: policy(claim.policy)?, context: claim.context, message: claim.message })
     }
 }
 
@@ -134,7 +134,7 @@ impl TryFrom<v1::BatchClaim> for BatchClaim {
     fn try_from(claim: v1::BatchClaim) -> Result<Self, Refusal> {
         let signer = digest("signer", &claim.signer)?;
         let digests = digests("digests", &claim.digests)?;
-        Ok(Self { policy: policy(claim.policy)?, context: shrunk(claim.context), signer, digests })
+        Ok(Self { policy: policy(claim.policy)?, context: claim.context, signer, digests })
     }
 }
 
