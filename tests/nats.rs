@@ -114,6 +114,19 @@ async fn any_one_node_of_three_may_go_down_and_worse_trouble_shows() {
     assert!(server.get("/metrics").body.contains("proofhouse_nats_up 0"));
 }
 
+#[tokio::test]
+async fn a_worker_that_starts_while_the_cluster_has_no_leader_waits_for_one() {
+    let Some(mut nats) = unless_missing("nats-server", NatsCluster::start()) else { return };
+    nats.nodes[1..].fill_with(|| None);
+    let mut worker = worker(&nats.url());
+    // Its first request times out in this time.
+    tokio::time::sleep(Duration::from_secs(13)).await;
+    assert_eq!(worker.0.try_wait().unwrap(), None);
+    (1..3).try_for_each(|node| nats.restart(node)).unwrap();
+    let server = Server::start(&["--no-local-proving", "--nats", &nats.url()]);
+    ends_as(&server, "job", &deals(1), JobState::Done).await;
+}
+
 #[test]
 fn a_worker_that_is_too_small_does_not_start() {
     let Some(nats) = configured("") else { return };

@@ -68,7 +68,8 @@ pub fn run(args: Args, context: &Context) -> Result<Status> {
     let listener = ListenerConfig::new(&listen, config.tls()?, config.clients()?)?;
     let (fleet, threads) = (context.fleet(u64::MAX)?, context.threads);
     let served = runtime.block_on(async {
-        let (stop, link) = (signals::stop()?, nats.connect().await?);
+        // Connecting may wait for NATS, so a signal must still end the process then.
+        let (link, stop) = (nats.connect().await?, signals::stop()?);
         let settings = Settings { fleet, threads, limits, location, retention, nats: link, proves_locally };
         let server = Server::bind(listener, settings).await?;
         tracing::info!(backend = %context.backend, threads, %data, tls, clients, "listening on {}", server.address()?);

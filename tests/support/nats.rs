@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use proofhouse_batch::cluster::{NatsConfig, NatsConnection};
 use tempfile::TempDir;
@@ -75,11 +74,6 @@ impl NatsCluster {
 
     /// Waits until its nodes have chosen a leader.
     pub async fn connect(&self) -> NatsConnection {
-        loop {
-            match NatsConnection::connect(NatsConfig { url: self.url(), ..Default::default() }).await {
-                Ok(connection) => return connection,
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            }
-        }
+        NatsConnection::connect(NatsConfig { url: self.url(), ..Default::default() }).await.unwrap()
     }
 }

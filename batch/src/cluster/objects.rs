@@ -3,7 +3,7 @@
 //! NATS's own object store waits for an acknowledgement of each chunk, and keeps the chunks of an upload that fails.
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::context::{CreateStreamErrorKind, GetStreamErrorKind};
 use async_nats::jetstream::message::StreamMessage;
@@ -32,6 +32,9 @@ const HEADER_BYTES: usize = 512;
 /// The bytes that may be on their way at once.
 const WINDOW_BYTES: usize = 4 << 20;
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a process that is starting waits for a cluster to have a leader.
+const ELECTION_TIMEOUT: Duration = Duration::from_secs(90);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Where in the stream some messages are, which saves finding them again to delete them.
 pub type Sequences = Vec<u64>;
@@ -58,7 +61,16 @@ impl Objects {
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(TIMEOUT);
         let objects = Self { stream: jetstream.get_stream_no_info(STREAM).await?, jetstream, client };
-        objects.check().await.map(|()| objects)
+        let started = Instant::now();
+        while let Err(error) = objects.check().await {
+            // A cluster that is choosing a leader fails requests in many ways, or drops them.
+            if objects.client.server_info().cluster.is_none() || started.elapsed() > ELECTION_TIMEOUT {
+                return Err(error);
+            }
+            tracing::warn!(%error, "waiting for the NATS cluster");
+            tokio::time::sleep(RETRY_INTERVAL).await;
+        }
+        Ok(objects)
     }
 
     /// Fails if objects cannot be stored now. It makes the stream if NATS has lost it, and gives it the replicas that it lacks.
