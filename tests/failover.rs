@@ -76,7 +76,6 @@ async fn no_fault_loses_a_job_or_forks_a_feed() {
         .map(|(name, usual)| std::env::var(name).map_or(usual, |text| text.parse::<u64>().unwrap()));
     let Some(mut postgres) = Postgres::start() else { return };
     let Some(mut nats) = unless_missing("nats-server", NatsCluster::start()) else { return };
-    nats.connect().await;
     let (database, nats_url) = (postgres.url(), nats.url());
     let start =
         |address: &str| Server::at(address, &["--database", &database, "--nats", &nats_url, "--no-local-proving"]);
@@ -119,14 +118,10 @@ async fn no_fault_loses_a_job_or_forks_a_feed() {
         match kind {
             0 => {
                 servers[which] = None;
-                nats.connect().await;
                 servers[which] = Some(block_in_place(|| start(&addresses[which])));
             }
             1 => block_in_place(|| freeze(&servers[which].as_ref().unwrap().process)),
-            2 => {
-                nats.connect().await;
-                workers[which] = worker(&nats_url);
-            }
+            2 => workers[which] = worker(&nats_url),
             3 => block_in_place(|| freeze(&workers[which])),
             4 => block_in_place(|| postgres.restart(&[])),
             _ => block_in_place(|| nats.restart(node)).unwrap(),

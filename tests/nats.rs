@@ -100,7 +100,6 @@ async fn small_payloads_a_password_and_an_account_whose_streams_need_sizes() {
 #[tokio::test]
 async fn any_one_node_of_three_may_go_down_and_worse_trouble_shows() {
     let Some(mut nats) = unless_missing("nats-server", NatsCluster::start()) else { return };
-    nats.connect().await;
     let (server, _worker) = server_and_worker(&nats.url());
     assert_eq!(emptied(&nats.url()).await["num_replicas"], 3);
     for node in 0..3 {

@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use proofhouse_batch::cluster::{NatsConfig, NatsConnection};
 use tempfile::TempDir;
 
 use super::{Process, free_ports, proofhouse};
@@ -70,10 +69,5 @@ impl NatsCluster {
 
     pub fn url(&self) -> String {
         Vec::from_iter(self.ports[..3].iter().map(|port| format!("127.0.0.1:{port}"))).join(",")
-    }
-
-    /// Waits until its nodes have chosen a leader.
-    pub async fn connect(&self) -> NatsConnection {
-        NatsConnection::connect(NatsConfig { url: self.url(), ..Default::default() }).await.unwrap()
     }
 }
