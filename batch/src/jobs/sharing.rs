@@ -33,7 +33,7 @@ pub(super) fn follow_peers(runtime: &JobRuntime) {
     let (manager, mut listener, mut next_tick) = (&runtime.manager, None, Instant::now());
     while !runtime.is_stopped() {
         listener = listener.or_else(|| manager.store.listen().ok().flatten());
-        let heard = listener.as_ref().and_then(|listener| listener.wait(next_tick).ok());
+        let heard = listener.as_mut().and_then(|listener| listener.wait(next_tick).ok());
         if heard.is_none() {
             listener = None;
             std::thread::sleep(next_tick.saturating_duration_since(Instant::now()));

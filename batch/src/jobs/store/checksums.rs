@@ -113,11 +113,22 @@ impl Table {
     }
 
     /// Adds a row to a table whose keys are numbers, and returns its key.
-    pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<i64> {
-        let (Self { name, key, .. }, marks) = (self, vec!["?"; values.len()].join(", "));
-        let insert = format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {key}");
+    pub fn insert_returning(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<i64> {
+        let insert = format!("{} RETURNING {}", self.insertion(columns, values), self.key);
         let key = connection.value(&insert, values)?.expect("it has inserted a row");
         self.set_checksum(connection, &key).map(|()| key)
+    }
+
+    /// The same, without waiting for the key.
+    pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<()> {
+        match connection {
+            Connection::Sqlite(_) => self.insert_returning(connection, columns, values).map(drop),
+            Connection::Postgres(_) => connection.execute(&self.insertion(columns, values), values),
+        }
+    }
+
+    fn insertion(&self, columns: &str, values: Values<'_>) -> String {
+        format!("INSERT INTO {} ({columns}) VALUES ({})", self.name, vec!["?"; values.len()].join(", "))
     }
 
     /// Sets the checksum of a row that has just been written.
@@ -126,7 +137,7 @@ impl Table {
         let Self { name, columns, key: column, .. } = self;
         let mut select = database.prepare_cached(&format!("SELECT {columns} FROM {name} WHERE {column} = ?"))?;
         let checksum = select.query_and_then([key.to_column()], checksum)?.next().transpose()?;
-        connection.execute(&format!("UPDATE {name} SET checksum = ? WHERE {column} = ?"), &[&checksum, key]).map(drop)
+        connection.execute(&format!("UPDATE {name} SET checksum = ? WHERE {column} = ?"), &[&checksum, key])
     }
 
     /// Changes one row. A damaged row is changed too, so that it blocks nothing, but its checksum stays wrong.

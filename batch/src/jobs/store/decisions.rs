@@ -18,7 +18,7 @@ pub(super) fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Resu
     let mut numbers = HashMap::new();
     for jobs in jobs.chunk_by(|(_, a), (_, b)| Arc::ptr_eq(a, b)) {
         let json = serde_json::to_string(jobs[0].1).expect("a decision has no map");
-        let number = DECISIONS.insert(connection, "decision", &[&json])?;
+        let number = DECISIONS.insert_returning(connection, "decision", &[&json])?;
         numbers.extend(jobs.iter().map(|&(attempt, _)| (attempt, number)));
     }
     Ok(numbers)
@@ -26,7 +26,7 @@ pub(super) fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Resu
 
 pub(super) fn delete_if_unused(connection: Connection<'_>, number: i64) -> Result<()> {
     let delete = "DELETE FROM decisions WHERE number = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE decision = ?1)";
-    connection.execute(delete, &[&number]).map(drop)
+    connection.execute(delete, &[&number])
 }
 
 impl Store {

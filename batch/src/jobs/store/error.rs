@@ -3,9 +3,9 @@
 use std::error::Error as _;
 use std::io;
 
-use postgres::error::SqlState;
 use rusqlite::ErrorCode;
 use thiserror::Error;
+use tokio_postgres::error::SqlState;
 
 use super::file_names::DATABASE;
 
@@ -52,8 +52,8 @@ impl StoreError {
     }
 }
 
-impl From<postgres::Error> for StoreError {
-    fn from(error: postgres::Error) -> Self {
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
         match error.as_db_error() {
             Some(error) if *error.code() == SqlState::DISK_FULL => Self::Full,
             Some(error) if [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED].contains(error.code()) => {

@@ -22,6 +22,6 @@ impl Store {
     pub fn save_forecast(&self, hardware: &str, costs: &Costs) -> Result<()> {
         let save = "INSERT INTO forecasts VALUES (?, ?) ON CONFLICT (hardware) DO UPDATE SET costs = excluded.costs";
         let json = serde_json::to_string(costs).expect("they are numbers");
-        self.write(Written, |connection| connection.execute(save, &[&hardware, &json]).map(drop))
+        self.write(Written, |connection| connection.execute(save, &[&hardware, &json]))
     }
 }

@@ -104,6 +104,7 @@ impl Store {
         let JobRecord { spec, fingerprint, arrived, evidence, size, .. } = record;
         self.check_space(if let Evidence::Uploaded(_, last) = checks { last.len() } else { 0 })?;
         self.write(Synced, |connection| {
+            let is_held = self.take_feed(connection, &spec.feed)?;
             let was_replaced = match (replaced, checks) {
                 (None, _) => true,
                 (Some(attempt), Evidence::Uploaded(..)) => delete(connection, "attempt = ?", &[&attempt])? == 1,
@@ -117,9 +118,8 @@ impl Store {
             if let Evidence::Uploaded(stored, last) = checks {
                 parts::complete(connection, *evidence, stored, last)?;
             }
-            let is_held = self.take_feed(connection, &spec.feed)?;
             // If another server has stored the same job meanwhile, this is stale too.
-            let attempt = JOBS.insert(
+            let attempt = JOBS.insert_returning(
                 connection,
                 "client, id, feed, fingerprint, arrived, deadline, priority, exclusive, private,
                      evidence, bytes, claims, claim_bytes, hashes, rows, cells, hints",

@@ -35,7 +35,7 @@ fn take(database: &Postgres, connection: Connection<'_>, feed: &Name) -> Result<
             SELECT 1 FROM servers WHERE number = leases.server AND expires > {NOW}
             AND has_workers >= (SELECT coalesce(max(has_workers), 0) FROM servers WHERE number = ?2))"
     );
-    Ok(connection.execute(&take, &[feed, &database.server])? == 1)
+    Ok(connection.count_changes(&take, &[feed, &database.server])? == 1)
 }
 
 impl Store {
@@ -84,14 +84,14 @@ impl Store {
             connection.execute(&renew, &[&self.number(), &(LEASE.as_micros() as u64)])?;
             connection.execute(&end_transactions, &[])?;
             let forget = format!("DELETE FROM servers WHERE expires < {NOW} - ?");
-            connection.execute(&forget, &[&(SERVERS_KEPT.as_micros() as u64)]).map(drop)
+            connection.execute(&forget, &[&(SERVERS_KEPT.as_micros() as u64)])
         })
     }
 
     /// Lets other servers take this one's feeds at once.
     pub fn give_up_leases(&self) -> Result<()> {
         let leave = "DELETE FROM servers WHERE number = ?";
-        self.write(Synced, |connection| connection.execute(leave, &[&self.number()]).map(drop))
+        self.write(Synced, |connection| connection.execute(leave, &[&self.number()]))
     }
 
     /// Tells the other servers about this one, and returns the status of each that is live.

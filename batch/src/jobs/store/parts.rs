@@ -16,7 +16,7 @@ use crate::jobs::record::{Attempt, EvidenceId};
 const PAGE_ROWS: usize = 512;
 
 fn insert(connection: Connection<'_>, evidence: EvidenceId, number: u32, checks: &[u8]) -> Result<()> {
-    connection.execute("INSERT INTO parts VALUES (?, ?, ?)", &[&evidence, &number, &checks]).map(drop)
+    connection.execute("INSERT INTO parts VALUES (?, ?, ?)", &[&evidence, &number, &checks])
 }
 
 /// Adds an upload's last part to the `stored` ones. Those are not synced, and other servers delete them if theirs falls silent.
@@ -80,7 +80,7 @@ impl Store {
     pub fn delete_parts(&self, evidence: EvidenceId) -> Result<()> {
         let delete = "DELETE FROM parts WHERE evidence = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE evidence = ?1)
             AND number IN (SELECT number FROM parts WHERE evidence = ?1 ORDER BY number DESC LIMIT 4)";
-        while self.write(Written, |connection| connection.execute(delete, &[&evidence]))? == 4 {}
+        while self.write(Written, |connection| connection.count_changes(delete, &[&evidence]))? == 4 {}
         Ok(())
     }
 

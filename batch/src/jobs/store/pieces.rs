@@ -11,7 +11,7 @@ use crate::jobs::record::Attempt;
 
 pub(super) fn delete_ended(connection: Connection<'_>) -> Result<()> {
     let delete = "DELETE FROM pieces WHERE (SELECT ended FROM jobs WHERE jobs.attempt = pieces.attempt) IS NOT NULL";
-    connection.execute(delete, &[]).map(drop)
+    connection.execute(delete, &[])
 }
 
 impl Store {

@@ -1,7 +1,7 @@
 //! One way to run a statement on either database. Statements are in the SQL that both accept, with SQLite's `?` for a value.
 
-use rusqlite::params_from_iter;
 use rusqlite::types::{FromSql, ValueRef};
+use rusqlite::{Params, params_from_iter};
 
 use super::error::Result;
 use super::postgres::{self, Session};
@@ -23,16 +23,23 @@ pub(super) enum Connection<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Row<'a> {
     Sqlite(&'a rusqlite::Row<'a>),
-    Postgres(&'a ::postgres::Row),
+    Postgres(&'a tokio_postgres::Row),
 }
 
 impl Connection<'_> {
-    /// Returns how many rows it changed.
-    pub fn execute(self, statement: &str, values: Values<'_>) -> Result<u64> {
-        let values = values.iter().map(|value| value.to_column());
+    /// In a transaction on PostgreSQL it does not wait, so its error may come from a later statement or from the commit.
+    pub fn execute(self, statement: &str, values: Values<'_>) -> Result<()> {
         match self {
-            Self::Sqlite(database) => Ok(database.prepare_cached(statement)?.execute(params_from_iter(values))? as u64),
-            Self::Postgres(session) => session.execute(statement, values),
+            Self::Sqlite(_) => self.count_changes(statement, values).map(drop),
+            Self::Postgres(session) => session.execute(statement, &for_postgres(values)),
+        }
+    }
+
+    /// Runs a statement, and returns how many rows it changed.
+    pub fn count_changes(self, statement: &str, values: Values<'_>) -> Result<u64> {
+        match self {
+            Self::Sqlite(database) => Ok(database.prepare_cached(statement)?.execute(for_sqlite(values))? as u64),
+            Self::Postgres(session) => session.count_changes(statement, &for_postgres(values)),
         }
     }
 
@@ -42,14 +49,13 @@ impl Connection<'_> {
         values: Values<'_>,
         mut read: impl FnMut(Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let values = values.iter().map(|value| value.to_column());
         match self {
             Self::Sqlite(database) => {
                 let mut statement = database.prepare_cached(statement)?;
-                statement.query_and_then(params_from_iter(values), |row| read(Row::Sqlite(row)))?.collect()
+                statement.query_and_then(for_sqlite(values), |row| read(Row::Sqlite(row)))?.collect()
             }
             Self::Postgres(session) => {
-                session.query(statement, values)?.iter().map(|row| read(Row::Postgres(row))).collect()
+                session.query(statement, &for_postgres(values))?.iter().map(|row| read(Row::Postgres(row))).collect()
             }
         }
     }
@@ -83,6 +89,14 @@ impl<'a> Row<'a> {
     pub fn get<T: FromSql>(self, column: &str) -> Result<T> {
         converted(self.get_ref(column)?)
     }
+}
+
+fn for_sqlite(values: Values<'_>) -> impl Params {
+    params_from_iter(values.iter().map(|value| value.to_column()))
+}
+
+fn for_postgres(values: Values<'_>) -> Vec<postgres::Value<'_>> {
+    values.iter().map(|value| postgres::Value(value.to_column())).collect()
 }
 
 fn converted<T: FromSql>(value: ValueRef<'_>) -> Result<T> {

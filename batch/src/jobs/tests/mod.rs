@@ -1,7 +1,7 @@
 //! Jobs on real databases, with a simulated clock.
 
 mod fixture;
-mod postgres_server;
+pub(super) mod postgres_server;
 mod rules;
 mod sharing;
 mod timing;

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
-use postgres::{Client, Config};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::cluster::is_local;
@@ -19,8 +19,8 @@ const NETWORK_TIMEOUT: Duration = Duration::from_secs(5);
 /// How to reach PostgreSQL.
 #[derive(Clone)]
 pub struct PostgresConfig {
-    config: Config,
-    tls: MakeRustlsConnect,
+    pub(super) config: Config,
+    pub(super) tls: MakeRustlsConnect,
 }
 
 impl PostgresConfig {
@@ -68,9 +68,5 @@ impl PostgresConfig {
         let mut named = self.clone();
         named.config.application_name(name);
         named
-    }
-
-    pub(super) fn connect(&self) -> Result<Client> {
-        Ok(self.config.connect(self.tls.clone())?)
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use postgres::fallible_iterator::FallibleIterator;
 use r2d2::{ManageConnection, NopErrorHandler, Pool};
 
 use super::config::PostgresConfig;
@@ -67,20 +66,20 @@ impl ManageConnection for Sessions {
     fn is_valid(&self, PooledSession(session, used): &mut PooledSession) -> Result<()> {
         let idle = std::mem::replace(used, Instant::now()).elapsed();
         if idle > TRUSTED_IDLE {
-            session.client().is_valid(CONNECTION_WAIT)?;
+            session.ping(CONNECTION_WAIT)?;
         }
         Ok(())
     }
 
     fn has_broken(&self, session: &mut PooledSession) -> bool {
-        session.client().is_closed()
+        session.is_closed()
     }
 }
 
 impl Postgres {
     /// Makes or upgrades the tables, and takes a new number. Its connections are named `role` and that number.
     pub fn open(config: &PostgresConfig, role: &str) -> Result<Self> {
-        let server = Session::connect(config)?.transaction([BEGIN_WRITE, "COMMIT"], |session| {
+        let server = Session::connect(config)?.transaction(BEGIN_WRITE, "COMMIT", |session| {
             schema::upgrade(session)?;
             let register = format!("INSERT INTO servers (expires) VALUES ({NOW} + ?) RETURNING number");
             Ok(Connection::Postgres(session)
@@ -110,7 +109,7 @@ impl Postgres {
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        self.session()?.transaction(["BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "COMMIT"], query)
+        self.session()?.transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "COMMIT", query)
     }
 
     pub fn write<T>(&self, durability: Durability, change: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
@@ -120,29 +119,23 @@ impl Postgres {
             Durability::Announced => format!("NOTIFY proofhouse_bundles, '{}'; COMMIT", self.server),
         };
         let _turn = self.writing.lock();
-        self.session()?.transaction([BEGIN_WRITE, &commit], change)
+        self.session()?.transaction(BEGIN_WRITE, &commit, change)
     }
 
     pub fn listen(&self) -> Result<Listener> {
         let session = Session::connect(&self.config)?;
-        session.client().batch_execute("LISTEN proofhouse_jobs; LISTEN proofhouse_bundles")?;
+        session.run_batch("LISTEN proofhouse_jobs; LISTEN proofhouse_bundles")?;
         Ok(Listener { session, own: self.server.to_string() })
     }
 }
 
 impl Listener {
     /// Waits for other servers' changes, until `deadline`. Returns whether any of them is a new bundle.
-    pub fn wait(&self, deadline: Instant) -> Result<bool> {
-        let mut client = self.session.client();
+    pub fn wait(&mut self, deadline: Instant) -> Result<bool> {
         let mut heard = Vec::new();
-        while heard.is_empty() && Instant::now() < deadline && !client.is_closed() {
-            let mut notifications = client.notifications();
-            heard.extend(notifications.timeout_iter(deadline.saturating_duration_since(Instant::now())).next()?);
-            heard.extend(notifications.iter().collect::<Vec<_>>()?);
+        while heard.is_empty() && Instant::now() < deadline {
+            heard = self.session.notifications(deadline)?;
             heard.retain(|notification| notification.payload() != self.own);
-        }
-        if client.is_closed() {
-            return Err(StoreError::Postgres("the connection has closed".into()));
         }
         Ok(heard.iter().any(|notification| notification.channel() == "proofhouse_bundles"))
     }
