@@ -1,5 +1,6 @@
 //! A job as it arrives, in one part or in many. Each is stored as it comes.
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -18,6 +19,8 @@ pub struct Upload {
     manager: Arc<JobManager>,
     spec: JobSpec,
     quota: u64,
+    /// Whether no job had its id when it began.
+    is_new: bool,
     /// Whether the job is already queued or done. Its checks are then only compared with the stored ones, and not kept.
     is_repeat: bool,
     fingerprint: blake3::Hasher,
@@ -30,15 +33,15 @@ pub struct Upload {
 
 impl Upload {
     pub(super) fn new(manager: Arc<JobManager>, spec: JobSpec, quota: u64) -> Result<Self, JobError> {
-        let is_repeat =
-            manager.store.find(&spec.client, &spec.id)?.is_some_and(|stored| !stored.job.state.can_be_retried());
+        let stored = manager.store.find(&spec.client, &spec.id)?;
         let evidence = manager.store.new_evidence();
         manager.uploading.lock().insert(evidence);
         Ok(Self {
             manager,
             spec,
             quota,
-            is_repeat,
+            is_new: stored.is_none(),
+            is_repeat: stored.is_some_and(|stored| !stored.job.state.can_be_retried()),
             fingerprint: blake3::Hasher::new(),
             evidence,
             size: JobSize::default(),
@@ -114,8 +117,11 @@ impl Upload {
 
     fn queue(&self, active: &mut ActiveJobs, record: &JobRecord, last: &[u8]) -> Result<Job, JobError> {
         let JobSpec { client, id, feed, .. } = &self.spec;
+        // A new id is not looked up again, unless the store refuses it.
+        let mut looks_up = !self.is_new;
         loop {
-            let replaced = match self.manager.store.find(client, id)? {
+            let stored = if replace(&mut looks_up, true) { self.manager.store.find(client, id)? } else { None };
+            let replaced = match stored {
                 Some(stored) if (stored.fingerprint, &stored.job.feed) != (record.fingerprint, feed) => {
                     return Err(JobError::Conflict(stored.job.id));
                 }

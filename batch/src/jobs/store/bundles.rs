@@ -57,6 +57,8 @@ impl Store {
         let digest = blake3::hash(message);
         self.write(Announced, |connection| {
             self.fence(connection, members.iter().map(|&(attempt, _)| attempt))?;
+            // Their keys come back in the round trip that reads the feed.
+            let epilogues = jobs::StoredEpilogues::insert(connection, epilogues)?;
             let sequence = required(feeds::find(connection, name), || format!("the record of feed {name}"))?.latest + 1;
             FEEDS.update(connection, name, "latest = ?", &[&sequence])?;
             BUNDLES.insert(

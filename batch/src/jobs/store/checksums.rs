@@ -6,7 +6,7 @@
 use rusqlite::types::ValueRef;
 
 use super::error::{Result, StoreError};
-use super::sql::{Connection, Row, ToColumn, Values};
+use super::sql::{Connection, Key, Row, ToColumn, Values};
 
 pub(super) struct Table {
     pub name: &'static str,
@@ -112,23 +112,14 @@ impl Table {
         Ok(self.select_unverified(connection, condition, values, verified)?.pop())
     }
 
-    /// Adds a row to a table whose keys are numbers, and returns its key.
-    pub fn insert_returning(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<i64> {
-        let insert = format!("{} RETURNING {}", self.insertion(columns, values), self.key);
-        let key = connection.value(&insert, values)?.expect("it has inserted a row");
-        self.set_checksum(connection, &key).map(|()| key)
-    }
-
-    /// The same, without waiting for the key.
-    pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<()> {
-        match connection {
-            Connection::Sqlite(_) => self.insert_returning(connection, columns, values).map(drop),
-            Connection::Postgres(_) => connection.execute(&self.insertion(columns, values), values),
+    /// Adds a row to a table whose keys are numbers.
+    pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<Key> {
+        let (Self { name, key, .. }, marks) = (self, vec!["?"; values.len()].join(", "));
+        let key = connection.insert(&format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {key}"), values)?;
+        if let Connection::Sqlite(_) = connection {
+            self.set_checksum(connection, &key.wait(connection)?)?;
         }
-    }
-
-    fn insertion(&self, columns: &str, values: Values<'_>) -> String {
-        format!("INSERT INTO {} ({columns}) VALUES ({})", self.name, vec!["?"; values.len()].join(", "))
+        Ok(key)
     }
 
     /// Sets the checksum of a row that has just been written.

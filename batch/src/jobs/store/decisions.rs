@@ -7,19 +7,19 @@ use super::checksums::{DECISIONS, JOBS};
 use super::columns::Json;
 use super::database::Store;
 use super::error::{Result, required};
-use super::sql::Connection;
+use super::sql::{Connection, Key};
 use crate::jobs::record::{Attempt, Epilogue};
 use crate::jobs::types::Name;
 use crate::schedule::Decision;
 
 /// Stores decisions, and returns the number of each job's. Adjacent jobs with the same decision share a row.
-pub(super) fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Result<HashMap<Attempt, i64>> {
+pub(super) fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Result<HashMap<Attempt, Key>> {
     let jobs = Vec::from_iter(epilogues.iter().filter_map(|job| Some((job.attempt, job.decision.as_ref()?))));
     let mut numbers = HashMap::new();
     for jobs in jobs.chunk_by(|(_, a), (_, b)| Arc::ptr_eq(a, b)) {
         let json = serde_json::to_string(jobs[0].1).expect("a decision has no map");
-        let number = DECISIONS.insert_returning(connection, "decision", &[&json])?;
-        numbers.extend(jobs.iter().map(|&(attempt, _)| (attempt, number)));
+        let number = DECISIONS.insert(connection, "decision", &[&json])?;
+        numbers.extend(jobs.iter().map(|&(attempt, _)| (attempt, number.clone())));
     }
     Ok(numbers)
 }

@@ -11,6 +11,9 @@ use super::file_names::DATABASE;
 
 pub(super) type Result<T> = std::result::Result<T, StoreError>;
 
+/// SQLite names no constraint but in its message.
+const SAME_JOB: &str = "UNIQUE constraint failed: jobs.client, jobs.id";
+
 /// Why the database cannot be used.
 #[derive(Debug, Error)]
 #[expect(missing_docs, reason = "each variant's message says what it is")]
@@ -72,6 +75,7 @@ impl From<rusqlite::Error> for StoreError {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::Full,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Corrupt(error.to_string()),
+            _ if error.to_string() == SAME_JOB => Self::Stale,
             _ => Self::Database(error),
         }
     }

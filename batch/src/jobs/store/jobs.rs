@@ -11,7 +11,7 @@ use super::columns::{self, Verdicts};
 use super::database::Store;
 use super::durability::Durability::{Synced, Written};
 use super::error::{Result, StoreError, required};
-use super::sql::{Connection, Row, Values};
+use super::sql::{Connection, Key, Row, Values};
 use super::{decisions, parts, pieces};
 use crate::jobs::record::{Attempt, Epilogue, EvidenceId, JobRecord, JobSize};
 use crate::jobs::types::{Job, Name, State};
@@ -51,19 +51,31 @@ fn job(connection: Connection<'_>, row: Row<'_>) -> Result<Job> {
     Ok(Job { verdict_bytes: required(connection.value(query, &[&job.attempt]), || describe_verdicts(&job))?, ..job })
 }
 
+/// Each job's decision, by its row, and its history in JSON.
+#[derive(Default)]
+pub(super) struct StoredEpilogues {
+    decisions: HashMap<Attempt, Key>,
+    histories: HashMap<Attempt, String>,
+}
+
+impl StoredEpilogues {
+    pub fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Result<Self> {
+        let json = |job: &Epilogue| (job.attempt, serde_json::to_string(&job.history).expect("its keys are text"));
+        Ok(Self { decisions: decisions::insert(connection, epilogues)?, histories: epilogues.iter().map(json).collect() })
+    }
+}
+
 /// Records the end of some jobs. One that is done gives up its evidence.
 pub(super) fn end(
     connection: Connection<'_>,
     jobs: impl IntoIterator<Item = (Attempt, State)>,
-    epilogues: &[Epilogue],
+    StoredEpilogues { decisions, mut histories }: StoredEpilogues,
     now: SystemTime,
 ) -> Result<()> {
-    let decisions = decisions::insert(connection, epilogues)?;
-    let json = |job: &Epilogue| (job.attempt, serde_json::to_string(&job.history).expect("its keys are text"));
-    let mut histories = HashMap::<_, _>::from_iter(epilogues.iter().map(json));
     for (attempt, state) in jobs {
         let ((outcome, error), published) = (columns::outcome(&state), state.published());
         let (sequence, first_claim) = published.map(|at| (at.sequence, at.first_claim)).unzip();
+        let decision = decisions.get(&attempt).map(|key| key.wait(connection)).transpose()?;
         let evidence = if state.can_be_retried() { "evidence" } else { "NULL" };
         JOBS.update(
             connection,
@@ -71,7 +83,7 @@ pub(super) fn end(
             &format!(
                 "ended = ?, outcome = ?, error = ?, sequence = ?, first_claim = ?, decision = ?, history = ?, evidence = {evidence}"
             ),
-            &[&now, &outcome, &error, &sequence, &first_claim, &decisions.get(&attempt).copied(), &histories.remove(&attempt)],
+            &[&now, &outcome, &error, &sequence, &first_claim, &decision, &histories.remove(&attempt)],
         )?;
     }
     pieces::delete_ended(connection)
@@ -103,7 +115,7 @@ impl Store {
     ) -> Result<(Attempt, bool)> {
         let JobRecord { spec, fingerprint, arrived, evidence, size, .. } = record;
         self.check_space(if let Evidence::Uploaded(_, last) = checks { last.len() } else { 0 })?;
-        self.write(Synced, |connection| {
+        let (attempt, is_held) = self.write(Synced, |connection| {
             let is_held = self.take_feed(connection, &spec.feed)?;
             let was_replaced = match (replaced, checks) {
                 (None, _) => true,
@@ -118,8 +130,8 @@ impl Store {
             if let Evidence::Uploaded(stored, last) = checks {
                 parts::complete(connection, *evidence, stored, last)?;
             }
-            // If another server has stored the same job meanwhile, this is stale too.
-            let attempt = JOBS.insert_returning(
+            // If a job of that client and id has been stored meanwhile, this is stale too.
+            let attempt = JOBS.insert(
                 connection,
                 "client, id, feed, fingerprint, arrived, deadline, priority, exclusive, private,
                      evidence, bytes, claims, claim_bytes, hashes, rows, cells, hints",
@@ -144,7 +156,8 @@ impl Store {
                 ],
             )?;
             Ok((attempt, is_held))
-        })
+        })?;
+        Ok((attempt.get(), is_held))
     }
 
     /// Fails as stale unless none of these jobs has ended, and this server holds their feeds. It guards every write that
@@ -202,7 +215,7 @@ impl Store {
                      chain_work = ?, tree_work = ?, signature_work = ?",
                 &[&claims, &claim_bytes, &hashes, &chains, &trees, &signatures],
             )?;
-            if size.claims == 0 { end(connection, [(attempt, State::Done(None))], &[], now) } else { Ok(()) }
+            if size.claims == 0 { end(connection, [(attempt, State::Done(None))], Default::default(), now) } else { Ok(()) }
         })
     }
 
@@ -210,6 +223,7 @@ impl Store {
     pub fn end(&self, attempts: &[Attempt], state: &State, epilogues: &[Epilogue], now: SystemTime) -> Result<()> {
         self.write(Synced, |connection| {
             self.fence(connection, attempts.iter().copied())?;
+            let epilogues = StoredEpilogues::insert(connection, epilogues)?;
             end(connection, attempts.iter().map(|&attempt| (attempt, state.clone())), epilogues, now)
         })
     }
@@ -221,7 +235,7 @@ impl Store {
             let attempt = connection.value(query, &[&job.attempt])?.ok_or(StoreError::Stale)?;
             // A client that cancels a job does not ask why it waited.
             let epilogue = Epilogue { attempt, decision: None, history: job.details.history.clone() };
-            end(connection, [(attempt, State::Cancelled)], &[epilogue], now)
+            end(connection, [(attempt, State::Cancelled)], StoredEpilogues::insert(connection, &[epilogue])?, now)
         })
     }
 

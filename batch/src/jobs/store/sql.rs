@@ -1,5 +1,7 @@
 //! One way to run a statement on either database. Statements are in the SQL that both accept, with SQLite's `?` for a value.
 
+use std::sync::{Arc, OnceLock};
+
 use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Params, params_from_iter};
 
@@ -26,13 +28,45 @@ pub(super) enum Row<'a> {
     Postgres(&'a tokio_postgres::Row),
 }
 
+/// The key of a new row, which may still be on its way from the database.
+#[derive(Clone)]
+pub(super) struct Key(Arc<OnceLock<i64>>);
+
+impl Key {
+    /// Inside its transaction.
+    pub fn wait(&self, connection: Connection<'_>) -> Result<i64> {
+        if let (None, Connection::Postgres(session)) = (self.0.get(), connection) {
+            session.flush()?;
+        }
+        Ok(self.get())
+    }
+
+    /// Once its transaction has committed.
+    pub fn get(&self) -> i64 {
+        *self.0.get().expect("its statement has run")
+    }
+}
+
 impl Connection<'_> {
     /// In a transaction on PostgreSQL it does not wait, so its error may come from a later statement or from the commit.
     pub fn execute(self, statement: &str, values: Values<'_>) -> Result<()> {
         match self {
             Self::Sqlite(_) => self.count_changes(statement, values).map(drop),
-            Self::Postgres(session) => session.execute(statement, &for_postgres(values)),
+            Self::Postgres(session) => session.send(statement, &for_postgres(values), drop),
         }
+    }
+
+    /// The same, for a statement that returns the key of a new row.
+    pub fn insert(self, statement: &str, values: Values<'_>) -> Result<Key> {
+        let key = Arc::new(OnceLock::new());
+        match self {
+            Self::Sqlite(_) => _ = self.value(statement, values)?.map(|number| key.set(number)),
+            Self::Postgres(session) => {
+                let key = key.clone();
+                session.send(statement, &for_postgres(values), move |rows| _ = key.set(rows[0].get(0)))?;
+            }
+        }
+        Ok(Key(key))
     }
 
     /// Runs a statement, and returns how many rows it changed.

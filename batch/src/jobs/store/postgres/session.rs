@@ -98,7 +98,12 @@ impl Session {
 
     /// Must come before any request that may change a row.
     fn finish_beginning(&self) -> Result<()> {
-        if self.phase.get() == Phase::Beginning { self.wait(async { Ok(()) }) } else { Ok(()) }
+        if self.phase.get() == Phase::Beginning { self.flush() } else { Ok(()) }
+    }
+
+    /// Waits for the deferred statements.
+    pub fn flush(&self) -> Result<()> {
+        self.wait(async { Ok(()) })
     }
 
     /// Makes any request of the driver, and waits for it.
@@ -123,18 +128,23 @@ impl Session {
         Ok(statements[statement].clone())
     }
 
-    /// In a transaction it may return before the statement has run.
-    pub fn execute(&self, statement: &str, values: &[Value<'_>]) -> Result<()> {
+    /// Runs a statement, and hands its rows to `answered`. In a transaction that may happen only at the next wait.
+    pub fn send(
+        &self,
+        statement: &str,
+        values: &[Value<'_>],
+        answered: impl FnOnce(Vec<Row>) + Send + 'static,
+    ) -> Result<()> {
         let is_long = |Value(value): &Value<'_>| value.as_bytes().is_ok_and(|bytes| bytes.len() > MAX_DEFERRED_BYTES);
         if self.phase.get() == Phase::Autocommit || values.iter().any(is_long) {
-            return self.count_changes(statement, values).map(drop);
+            return self.query(statement, values).map(answered);
         }
         let (client, statement) = (self.client.clone(), self.prepared(statement)?);
         let values = values.iter().map(|&Value(value)| rusqlite::types::Value::try_from(value));
         let values = values.collect::<std::result::Result<Vec<_>, _>>().map_err(rusqlite::Error::from)?;
         self.defer(async move {
             let values = Vec::from_iter(values.iter().map(ValueRef::from).map(Value));
-            client.execute_raw(&statement, &values).await.map(drop)
+            client.query_raw(&statement, &values).await?.try_collect().await.map(answered)
         })
     }
 
@@ -200,7 +210,7 @@ mod tests {
         let Some(postgres) = Postgres::start() else { return };
         let session = Session::connect(&PostgresConfig::new(&postgres.url(), None, None, false).unwrap()).unwrap();
         session.run_batch("CREATE TABLE public.numbers (number BIGINT PRIMARY KEY)").unwrap();
-        let insert = |value| session.execute("INSERT INTO public.numbers VALUES (?)", &[Value(value)]);
+        let insert = |value| session.send("INSERT INTO public.numbers VALUES (?)", &[Value(value)], drop);
         let stored = || postgres.query("SELECT count(*) FROM numbers");
         let [one, two, three] = [1, 2, 3].map(ValueRef::Integer);
         insert(one).unwrap();
