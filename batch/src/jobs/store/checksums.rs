@@ -115,7 +115,8 @@ impl Table {
     /// Adds a row to a table whose keys are numbers.
     pub fn insert(&self, connection: Connection<'_>, columns: &str, values: Values<'_>) -> Result<Key> {
         let (Self { name, key, .. }, marks) = (self, vec!["?"; values.len()].join(", "));
-        let key = connection.insert(&format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {key}"), values)?;
+        let key =
+            connection.insert(&format!("INSERT INTO {name} ({columns}) VALUES ({marks}) RETURNING {key}"), values)?;
         if let Connection::Sqlite(_) = connection {
             self.set_checksum(connection, &key.wait(connection)?)?;
         }

@@ -61,7 +61,10 @@ pub(super) struct StoredEpilogues {
 impl StoredEpilogues {
     pub fn insert(connection: Connection<'_>, epilogues: &[Epilogue]) -> Result<Self> {
         let json = |job: &Epilogue| (job.attempt, serde_json::to_string(&job.history).expect("its keys are text"));
-        Ok(Self { decisions: decisions::insert(connection, epilogues)?, histories: epilogues.iter().map(json).collect() })
+        Ok(Self {
+            decisions: decisions::insert(connection, epilogues)?,
+            histories: epilogues.iter().map(json).collect(),
+        })
     }
 }
 
@@ -215,7 +218,11 @@ impl Store {
                      chain_work = ?, tree_work = ?, signature_work = ?",
                 &[&claims, &claim_bytes, &hashes, &chains, &trees, &signatures],
             )?;
-            if size.claims == 0 { end(connection, [(attempt, State::Done(None))], Default::default(), now) } else { Ok(()) }
+            if size.claims == 0 {
+                end(connection, [(attempt, State::Done(None))], Default::default(), now)
+            } else {
+                Ok(())
+            }
         })
     }
 

@@ -19,8 +19,8 @@ pub(crate) const NOW: &str = "CAST(extract(epoch FROM clock_timestamp()) * 10000
 /// A server that has not renewed its row for this long is taken for dead.
 pub(crate) const LEASE: Duration = Duration::from_secs(4);
 
-/// Begins a transaction and waits for every other. The key is "proofhou" in ASCII.
-const BEGIN_WRITE: &str = "BEGIN; SELECT pg_advisory_xact_lock(8102661177769619317)";
+/// Begins a transaction and waits for every other.
+const BEGIN_WRITE: &str = "BEGIN; EXECUTE lock_for_writing";
 const CONNECTIONS: u32 = 8;
 const CONNECTION_WAIT: Duration = Duration::from_secs(2);
 /// A connection that has been idle for longer is tried before it is used, in case PostgreSQL has restarted.

@@ -25,6 +25,9 @@ const SETTINGS: &str = "SET search_path = proofhouse; SET enable_seqscan = off; 
     SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '30s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
+/// Prepared in SQL, so that it can share a message with `BEGIN`. The key is "proofhou" in ASCII.
+const WRITE_LOCK: &str = "PREPARE lock_for_writing AS SELECT pg_advisory_xact_lock(8102661177769619317)";
+
 /// A deferred statement keeps a copy of its values, so one with a longer value is waited for.
 const MAX_DEFERRED_BYTES: usize = 1 << 20;
 
@@ -50,7 +53,7 @@ impl Session {
         let (client, socket) = Socket::connect(config)?;
         let (client, phase) = (client.into(), Phase::Autocommit.into());
         let session = Self { client, statements: RefCell::default(), phase, deferred: RefCell::default(), socket };
-        session.run_batch(SETTINGS).map(|()| session)
+        session.run_batch(&format!("{SETTINGS}; {WRITE_LOCK}")).map(|()| session)
     }
 
     pub fn is_closed(&self) -> bool {
