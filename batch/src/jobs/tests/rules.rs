@@ -10,7 +10,7 @@ use super::fixture::*;
 use crate::Limits;
 use crate::jobs::active::FAULTS_TO_FAIL;
 use crate::jobs::record::{Attempt, BundleMember};
-use crate::jobs::{JobError, JobSpec, Name, State};
+use crate::jobs::{JobError, JobSpec, Name, State, Upload};
 use crate::schedule::{Kind, Outcome};
 
 #[test]
@@ -225,6 +225,19 @@ fn an_id_names_one_job_of_one_client() {
         }
         assert!(fixture.manager.watch(&name("you"), &name("a")).is_err());
         fixture.submit(JobSpec { client: name("you"), ..job("a", "other") }, 1).unwrap();
+    });
+}
+
+#[test]
+fn uploads_that_begin_together_under_one_id_store_one_job() {
+    on_both(|new| {
+        let fixture = new(LIMITS, &[]);
+        let [first, same, other] =
+            [(); 3].map(|()| Upload::new(fixture.manager.clone(), job("a", "feed"), u64::MAX).unwrap());
+        let stored = first.finish(&checks(1), at(0)).unwrap();
+        assert_eq!(same.finish(&checks(1), at(0)).unwrap().attempt, stored.attempt);
+        assert!(matches!(other.finish(&checks(2), at(0)), Err(JobError::Conflict(_))));
+        assert_eq!(fixture.place.query("SELECT count(*) FROM parts"), "1");
     });
 }
 
