@@ -1,6 +1,5 @@
 //! A job as it arrives, in one part or in many. Each is stored as it comes.
 
-use std::mem::replace;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -10,7 +9,7 @@ use super::active::ActiveJobs;
 use super::manager::JobManager;
 use super::quotas::check_limit;
 use super::record::{EvidenceId, JobRecord, JobSize};
-use super::store::Evidence;
+use super::store::{Evidence, StoreError};
 use super::types::{Job, JobError, JobSpec};
 use crate::limits::{Limits, Prechecked};
 
@@ -117,11 +116,17 @@ impl Upload {
 
     fn queue(&self, active: &mut ActiveJobs, record: &JobRecord, last: &[u8]) -> Result<Job, JobError> {
         let JobSpec { client, id, feed, .. } = &self.spec;
-        // A new id is not looked up again, unless the store refuses it.
-        let mut looks_up = !self.is_new;
+        let checks = Evidence::Uploaded(self.stored_parts, last);
+        // A new id is not looked up again, unless the store refuses the job: another upload may have stored it meanwhile.
+        if self.is_new {
+            match self.manager.queue(active, record, None, checks) {
+                Ok(Some(job)) => return Ok(job),
+                Ok(None) | Err(JobError::Store(StoreError::Full | StoreError::UploadLost)) => {}
+                Err(error) => return Err(error),
+            }
+        }
         loop {
-            let stored = if replace(&mut looks_up, true) { self.manager.store.find(client, id)? } else { None };
-            let replaced = match stored {
+            let replaced = match self.manager.store.find(client, id)? {
                 Some(stored) if (stored.fingerprint, &stored.job.feed) != (record.fingerprint, feed) => {
                     return Err(JobError::Conflict(stored.job.id));
                 }
@@ -129,9 +134,7 @@ impl Upload {
                 _ if self.is_repeat => return Err(JobError::EndedMeanwhile(id.clone())),
                 stored => stored.map(|stored| stored.job.attempt),
             };
-            if let Some(job) =
-                self.manager.queue(active, record, replaced, Evidence::Uploaded(self.stored_parts, last))?
-            {
+            if let Some(job) = self.manager.queue(active, record, replaced, checks)? {
                 return Ok(job);
             }
         }

@@ -59,7 +59,8 @@ impl Store {
             self.fence(connection, members.iter().map(|&(attempt, _)| attempt))?;
             // Their keys come back in the round trip that reads the feed.
             let epilogues = jobs::StoredEpilogues::insert(connection, epilogues)?;
-            let sequence = required(feeds::find(connection, name), || format!("the record of feed {name}"))?.latest + 1;
+            let missing = || StoreError::Damaged(format!("the record of feed {name}"));
+            let sequence = feeds::find(connection, name)?.ok_or_else(missing)?.latest + 1;
             FEEDS.update(connection, name, "latest = ?", &[&sequence])?;
             BUNDLES.insert(
                 connection,

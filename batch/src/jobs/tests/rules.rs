@@ -232,9 +232,12 @@ fn an_id_names_one_job_of_one_client() {
 fn uploads_that_begin_together_under_one_id_store_one_job() {
     on_both(|new| {
         let fixture = new(LIMITS, &[]);
-        let [first, same, other] =
-            [(); 3].map(|()| Upload::new(fixture.manager.clone(), job("a", "feed"), u64::MAX).unwrap());
+        let [first, same, other, mut lost] =
+            [(); 4].map(|()| Upload::new(fixture.manager.clone(), job("a", "feed"), u64::MAX).unwrap());
+        lost.add(&checks(1)).unwrap();
+        fixture.place.query("DELETE FROM parts RETURNING 0");
         let stored = first.finish(&checks(1), at(0)).unwrap();
+        assert_eq!(lost.finish(&[], at(0)).unwrap().attempt, stored.attempt);
         assert_eq!(same.finish(&checks(1), at(0)).unwrap().attempt, stored.attempt);
         assert!(matches!(other.finish(&checks(2), at(0)), Err(JobError::Conflict(_))));
         assert_eq!(fixture.place.query("SELECT count(*) FROM parts"), "1");
