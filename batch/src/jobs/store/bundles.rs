@@ -59,6 +59,7 @@ impl Store {
             self.fence(connection, members.iter().map(|&(attempt, _)| attempt))?;
             // Their keys come back in the round trip that reads the feed.
             let epilogues = jobs::StoredEpilogues::insert(connection, epilogues)?;
+            // Not `required`, which would blame the feed for damage that those statements met.
             let missing = || StoreError::Damaged(format!("the record of feed {name}"));
             let sequence = feeds::find(connection, name)?.ok_or_else(missing)?.latest + 1;
             FEEDS.update(connection, name, "latest = ?", &[&sequence])?;

@@ -58,15 +58,16 @@ impl Connection<'_> {
 
     /// The same, for a statement that returns the key of a new row.
     pub fn insert(self, statement: &str, values: Values<'_>) -> Result<Key> {
-        let key = Arc::new(OnceLock::new());
+        let key = Key(Arc::default());
+        let Key(slot) = key.clone();
+        let answered = move |number| _ = slot.set(number);
         match self {
-            Self::Sqlite(_) => _ = self.value(statement, values)?.map(|number| key.set(number)),
+            Self::Sqlite(_) => answered(self.value(statement, values)?.expect("it has inserted a row")),
             Self::Postgres(session) => {
-                let key = key.clone();
-                session.send(statement, &for_postgres(values), move |rows| _ = key.set(rows[0].get(0)))?;
+                session.send(statement, &for_postgres(values), move |rows| answered(rows[0].get(0)))?
             }
         }
-        Ok(Key(key))
+        Ok(key)
     }
 
     /// Runs a statement, and returns how many rows it changed.

@@ -8,7 +8,7 @@ use r2d2::{ManageConnection, NopErrorHandler, Pool};
 
 use super::config::PostgresConfig;
 use super::schema;
-use super::session::Session;
+use super::session::{BEGIN_WRITE, Session};
 use crate::jobs::store::durability::Durability;
 use crate::jobs::store::error::{Result, StoreError};
 use crate::jobs::store::sql::Connection;
@@ -19,8 +19,6 @@ pub(crate) const NOW: &str = "CAST(extract(epoch FROM clock_timestamp()) * 10000
 /// A server that has not renewed its row for this long is taken for dead.
 pub(crate) const LEASE: Duration = Duration::from_secs(4);
 
-/// Begins a transaction and waits for every other.
-const BEGIN_WRITE: &str = "BEGIN; EXECUTE lock_for_writing";
 const CONNECTIONS: u32 = 8;
 const CONNECTION_WAIT: Duration = Duration::from_secs(2);
 /// A connection that has been idle for longer is tried before it is used, in case PostgreSQL has restarted.

@@ -27,6 +27,8 @@ const SETTINGS: &str = "SET search_path = proofhouse; SET enable_seqscan = off; 
 
 /// Prepared in SQL, so that it can share a message with `BEGIN`. The key is "proofhou" in ASCII.
 const WRITE_LOCK: &str = "PREPARE lock_for_writing AS SELECT pg_advisory_xact_lock(8102661177769619317)";
+/// Begins a transaction and waits for every other.
+pub(super) const BEGIN_WRITE: &str = "BEGIN; EXECUTE lock_for_writing";
 
 /// A deferred statement keeps a copy of its values, so one with a longer value is waited for.
 const MAX_DEFERRED_BYTES: usize = 1 << 20;
@@ -120,6 +122,7 @@ impl Session {
         self.run(async |client| client.batch_execute(statements).await)
     }
 
+    /// Every statement with values passes here, so none that may change a row gets ahead of `BEGIN`'s answer.
     fn prepared(&self, statement: &str) -> Result<Statement> {
         if !statement.starts_with("SELECT") {
             self.finish_beginning()?;

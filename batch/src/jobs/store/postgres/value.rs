@@ -7,7 +7,7 @@ use rusqlite::types::ValueRef;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 /// A column's value. The schema has only `BIGINT`, `TEXT` and `BYTEA`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct Value<'a>(pub ValueRef<'a>);
 
 impl ToSql for Value<'_> {
