@@ -3,9 +3,10 @@
 
 mod support;
 
+use std::future::ready;
 use std::io::Read;
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -44,6 +45,11 @@ fn capped(mib: u64, options: &[&str]) -> Server {
 
 fn peak(server: &Server) -> u64 {
     peak_mib(server.process.0.id()).expect("the server has died")
+}
+
+fn refusals(server: &Server, limit: &str) -> u32 {
+    let (metrics, name) = (server.get("/metrics").body, format!(r#"proofhouse_overload_total{{limit="{limit}"}} "#));
+    metrics.lines().find_map(|line| line.strip_prefix(&name)).map_or(0, |count| count.parse().unwrap())
 }
 
 fn false_chain(steps: u64) -> Check {
@@ -90,7 +96,7 @@ impl Raw {
 }
 
 /// Reads a reply to its end.
-async fn status(response: ResponseFuture) -> Status {
+async fn status(response: impl Future<Output = Result<http::Response<h2::RecvStream>, h2::Error>>) -> Status {
     let (head, mut body) = response.await.unwrap().into_parts();
     if let Some(status) = Status::from_header_map(&head.headers) {
         return status;
@@ -195,19 +201,25 @@ async fn replies_that_are_never_read_take_bounded_memory_and_give_way() {
         assert!((&mut first).now_or_never().is_none());
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
+    // A reply has its room by the time its head comes. The calls after it get theirs in any order.
+    let earliest = raw.start("ProveService/GetBundle", get.clone(), true).await.0.await;
     let mut unread = Vec::new();
     for _ in 0..100 {
         unread.push(raw.start("ProveService/GetBundle", get.clone(), true).await);
         unread.push(raw.start("ProveService/Subscribe", framed(&[]), true).await);
     }
-    tokio::time::sleep(Duration::from_secs(8)).await;
+    // Ten fit at a time, so some that had to wait for room have been slow in their turn.
+    let started = Instant::now();
+    while refusals(&server, "max-call-bytes") <= 10 {
+        assert!(started.elapsed() < Duration::from_secs(120), "no reply gives way");
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     gives_a_verdict(&server).await;
     println!("{before} MiB, and then {} MiB", peak(&server));
     // The replies are 2,400 MiB. Their share is 256, the allocator may keep as much again, and each call has room of its own.
     assert!(peak(&server) <= before + 2 * 256 + 128);
-    let ended = status(unread.swap_remove(0).0).await;
+    let ended = status(ready(earliest)).await;
     assert!(ended.code() == Code::ResourceExhausted, "{ended}");
-    assert!(server.get("/metrics").body.contains(r#"proofhouse_overload_total{limit="max-call-bytes"}"#));
     drop(unread);
     assert_eq!(first.await.unwrap().sequence, 1);
 }
@@ -283,8 +295,6 @@ fn connections_are_limited_and_those_that_say_nothing_make_room() {
         while (&idle[0]).read(&mut [0]).is_err() {
             drop(std::net::TcpStream::connect(&server.address));
         }
-        let metrics = server.get("/metrics").body;
-        let refusals = metrics.split_once(r#"{limit="max-connections"} "#).unwrap().1.lines().next().unwrap();
-        assert!(refusals.parse::<u32>().unwrap() < 2000, "it spins");
+        assert!((1..2000).contains(&refusals(&server, "max-connections")), "it spins");
     }
 }
