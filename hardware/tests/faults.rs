@@ -265,7 +265,7 @@ fn a_bundle_that_a_device_fails_or_corrupts_is_proved_on_the_cpu() {
         (FaultMode::Lost(5), "lost"),
         (FaultMode::Lost(100), "lost"),
         (FaultMode::Panic, "panicked"),
-        (FaultMode::Skipped("sum_round_pass"), "disagrees with the CPU"),
+        (FaultMode::Skipped("sum_grid_pass"), "disagrees with the CPU"),
         (FaultMode::Skipped("run_level_pass"), "does not verify"),
         (FaultMode::Skipped("butterflies_pass"), "does not verify"),
         (FaultMode::Skipped("weigh_wires_pass"), "does not verify"),

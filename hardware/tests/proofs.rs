@@ -37,7 +37,9 @@ fn gives_the_cpus_bytes(found: DiscoveredDevice) {
     ];
     // More instances of one chip than a sheet holds.
     mixed.extend((0..600).map(|_| workload.chain(0)));
-    for checks in [vec![workload.chain(0)], mixed] {
+    // The later jobs find other chips' netlists in their slot, and some or all of their own.
+    let (stride, short) = (vec![workload.chain(16)], vec![workload.chain(0)]);
+    for checks in [short.clone(), mixed, stride, short] {
         let [found, expected] =
             [Prover::new(fleet.engine(), u64::MAX), Prover::new(cpu, u64::MAX)].map(|prover| prover.prove(&checks));
         assert!(found.unwrap().proof() == expected.unwrap().proof());
@@ -50,7 +52,7 @@ fn gives_the_cpus_bytes(found: DiscoveredDevice) {
     assert!(matches!(outcome, Err(ProveError::Unverified(_))));
 
     let report = &fleet.reports()[0];
-    assert_eq!((report.faults, report.results.get("proofs")), (0, Some(&2)), "{report:?}");
+    assert_eq!((report.faults, report.results.get("proofs")), (0, Some(&4)), "{report:?}");
 }
 
 /// These passes are so short that they are repeated the most times that a launch allows, as on a fast device.

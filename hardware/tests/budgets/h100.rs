@@ -21,12 +21,13 @@ fn nanoseconds(&Pass { kernel, params: [threads, _, arguments, _] }: &Pass, inpu
         "weigh_bits_pass" => 2.4 * threads,
         "make_forms_pass" => 0.6 * threads,
         "sum_round_pass" => {
-            // These arguments start with the planes and the entries that are read.
-            let [_, _, planes, entries] = [0, 1, 2, 3].map(|at| f64::from(input[arguments as usize + at]));
+            // After its counts of threads, a part has the planes and the entries that are read. Only the first part counts.
+            let [planes, entries] = [4, 5].map(|at| f64::from(input[arguments as usize + at]));
             0.0017 * planes * entries
         }
         // The rate of chains.
         "permute_states_pass" | "hash_rows_pass" => 0.36 * threads,
+        "walk_records_pass" => 16.0 * 0.36 * threads,
         // Three columns of eight rows, read and written at the rate of memory.
         "butterflies_pass" => 0.12 * threads,
         _ => 0.0,

@@ -13,7 +13,7 @@ use proofhouse_kernels::ml_dsa::KeyCache;
 use proofhouse_kernels::{ParameterSet, Signed};
 use proofhouse_prover::{Input, Prover};
 use proofhouse_proving_kernels::{
-    Code, DeviceOutcome, OnCpu, Passes, PieceSize, ProvingEngine, StatePasses, States, WordPasses,
+    Code, DeviceOutcome, OnCpu, Passes, PieceSize, ProvingEngine, StatePasses, States, Witness, WordPasses,
 };
 use proofhouse_verifier::{Backend, Digest, Engine};
 
@@ -61,8 +61,8 @@ impl Passes for Watched<'_> {
         self.1();
     }
 
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a> {
-        self.0.commit_words(words, code)
+    fn commit_words<'a>(&'a self, witness: &'a Witness, code: Code) -> Box<dyn WordPasses<'a> + 'a> {
+        self.0.commit_words(witness, code)
     }
 
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {

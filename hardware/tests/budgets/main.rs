@@ -30,10 +30,10 @@ fn small_job(leaves: usize) -> ([Check; 1], Plan) {
         let plan = prover.plan(&[&chain[0]]).unwrap();
         (chain, plan)
     };
-    (1..100).map(job).find(|(_, plan)| plan.leaves().len() == leaves).unwrap()
+    (1..1000).map(job).find(|(_, plan)| plan.leaves().len() == leaves).unwrap()
 }
 
-/// Counts the job's leaves and their seal. Any leaves make the same work for a seal, so its children are small ones.
+/// Counts the job's leaves and their seal, on a device that has proved them before. Any leaves make the same work for a seal, so its children are small ones.
 fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [usize; 3]) {
     let device = StandIn::default();
     let (trace, prover) = (device.trace.clone(), prover_on(device));
@@ -43,14 +43,16 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
     let (chain, small) = small_job(leaves);
     let (child, _) = prove_on_cpu(&Input::Leaf(&small.leaves()[0], small.leaves()[0].excerpt(&chain)));
     let children = vec![child; leaves];
-    plan.tree().pieces().for_each(|piece| prove_until_release(&prover, &plan.input(piece, checks, &children)));
+    let run = || {
+        plan.tree().pieces().for_each(|piece| prove_until_release(&prover, &plan.input(piece, checks, &children)));
+        std::mem::take(&mut *trace.lock())
+    };
 
-    let trace = trace.lock();
-    assert!(
-        trace.launches <= launches && trace.waits <= waits && trace.bytes_sent <= megabytes * 1_000_000,
-        "{trace:?}"
-    );
-    assert!(trace.waits > waits / 2 && trace.threads.len() == 1, "{trace:?}");
+    let [first, second] = [run(), run()];
+    println!("{first:?}\nand again: {second:?}");
+    assert!(second.launches <= launches && second.waits <= waits && second.bytes_sent <= megabytes * 1_000_000);
+    assert!(second.waits > waits / 2 && first.threads.len() == 1 && first.threads == second.threads);
+    assert!(second.bytes_sent < first.bytes_sent, "the netlists stay");
 }
 
 #[test]

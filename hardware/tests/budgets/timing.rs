@@ -89,7 +89,7 @@ fn the_hosts_work() {
                 println!("  {piece}: {beside:.0?} until it gives the device back, and then {rest:.0?}");
                 all += beside + rest;
             }
-            println!("  in all {all:.0?}");
+            println!("  in all {} ms", all.as_millis());
         });
     }
 }
@@ -98,19 +98,22 @@ fn the_hosts_work() {
 #[test]
 #[ignore = "it is a measurement"]
 fn a_large_job_keeps_the_device_busy() {
-    let (job, device) = (on_one_core(|| Job::new(settlements(16 * 1900))), StandIn::sleeping());
+    let (job, device) = (on_one_core(|| Job::new(settlements(64 * 1900))), StandIn::sleeping());
     let turns_a_second = 1e8 / least_time(|| spin(100_000_000)).as_secs_f64();
     let (trace, prover) = (device.trace.clone(), prover_on(device));
-    let assembly = Mutex::new(Assembly::new(job.plan.tree()));
-    let work = || loop {
-        let Some((piece, _)) = assembly.lock().take() else { return };
-        prove_until_release(&prover, &job.plan.input(piece, &job.checks, &job.children(piece)));
-        spin((turns_a_second * job.rest[&piece].as_secs_f64()) as u64);
-        assembly.lock().finish(piece, ());
-    };
-    let started = Instant::now();
-    std::thread::scope(|scope| (0..=PROOF_SLOTS).for_each(|_| _ = scope.spawn(|| on_one_core(work))));
-    let (took, busy) = (started.elapsed(), trace.lock().busy);
-    let (leaves, share) = (job.plan.leaves().len(), 100.0 * busy.div_duration_f64(took));
-    println!("{leaves} leaves and their nodes took {took:.2?}, and the device was busy for {share:.0}% of that");
+    // The first run takes its memory from the system, and the second finds it there, as in a server.
+    for run in ["first", "second"] {
+        let (assembly, started) = (Mutex::new(Assembly::new(job.plan.tree())), Instant::now());
+        let work = || {
+            while let Some((piece, _)) = { assembly.lock().take() } {
+                prove_until_release(&prover, &job.plan.input(piece, &job.checks, &job.children(piece)));
+                spin((turns_a_second * job.rest[&piece].as_secs_f64()) as u64);
+                assembly.lock().finish(piece, ());
+            }
+        };
+        std::thread::scope(|scope| (0..=PROOF_SLOTS).for_each(|_| _ = scope.spawn(|| on_one_core(work))));
+        let (took, busy) = (started.elapsed(), std::mem::take(&mut trace.lock().busy));
+        let (leaves, share) = (job.plan.leaves().len(), 100.0 * busy.div_duration_f64(took));
+        println!("{leaves} leaves and their nodes, the {run} time: {took:.2?}, with the device busy for {share:.0}%");
+    }
 }

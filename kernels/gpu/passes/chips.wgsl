@@ -1,41 +1,52 @@
 // Boolean circuits on many instances. Each wire is a plane, with a bit for each instance.
 
 // Neighbouring threads take a tile of groups and wires, so that both the reads and the writes fill their cache sectors.
+fn tile_group(wires: u32) -> u32 {
+    return SHEET_GROUPS * (thread / SHEET_GROUPS / wires) + thread % SHEET_GROUPS;
+}
+
+fn tile_wire(wires: u32) -> u32 {
+    return thread / SHEET_GROUPS % wires;
+}
+
 fn read_inputs(a: ReadInputs) {
-    let group = SHEET_GROUPS * (thread / SHEET_GROUPS / a.count) + thread % SHEET_GROUPS;
-    let wire = thread / SHEET_GROUPS % a.count;
+    let group = tile_group(a.region.count);
+    let wire = tile_wire(a.region.count);
     var word = Lane();
-    if (group < a.groups) { word = word_at(a.words, a.first_word + group * a.count + wire); }
+    if (group < a.region.groups) { word = word_at(a.region.words, a.region.first_word + group * a.region.count + wire); }
     for (var side = 0u; side < 2u; side++) { scratch[cell_of(a.wires, a.first_wire + wire, 2u * group + side)] = half_of(word, side); }
 }
 
 fn run_level(a: RunLevel, level: u32) {
     let across = SHEET_GROUPS / 2u;
     let word = 4u * (across * (thread / WORKGROUP) + thread % across);
-    let end = input[a.starts + level + 1u];
-    for (var gate = input[a.starts + level] + thread % WORKGROUP / across; gate < end; gate += WORKGROUP / across) {
-        let at = a.gates + 4u * gate;
+    let end = scratch[a.starts + level + 1u];
+    var gate = scratch[a.starts + level] + thread % WORKGROUP / across;
+    while (gate < end) {
+        let at = a.gates + 3u * gate;
+        let marked = scratch[at];
+        let left = cell_of(a.wires, scratch[at + 1u], word);
+        let right = cell_of(a.wires, scratch[at + 2u], word);
         var results = array<u32, 4>();
         for (var i = 0u; i < 4u; i++) {
-            let left = scratch[cell_of(a.wires, input[at + 1u], word + i)];
-            let right = scratch[cell_of(a.wires, input[at + 2u], word + i)];
-            results[i] = select(left ^ right, left & right, input[at + 3u] != 0u);
+            results[i] = select(scratch[left + i] ^ scratch[right + i], scratch[left + i] & scratch[right + i], marked >= AND_GATE);
         }
-        for (var i = 0u; i < 4u; i++) { scratch[cell_of(a.wires, input[at], word + i)] = results[i]; }
+        for (var i = 0u; i < 4u; i++) { scratch[cell_of(a.wires, marked % AND_GATE, word + i)] = results[i]; }
+        gate += WORKGROUP / across;
     }
 }
 
 fn weigh_wires(a: WeighWires) {
-    let share = a.terms + 3u * (thread / a.octets);
+    let run = a.runs + 3u * (thread / a.octets);
     let word = thread % a.octets / 4u;
     var sums = array<Element, 8>();
-    for (var term = 0u; term < input[share + 2u]; term++) {
-        let at = input[share] + term;
-        let both = scratch[cell_of(a.wires, scratch[a.left + at], word)] & scratch[cell_of(a.wires, scratch[a.right + at], word)];
-        let weight = element_at(a.weights + 6u * (input[share + 1u] + term), 1u);
+    for (var term = 0u; term < input[run + 2u]; term++) {
+        let at = a.terms.wires + a.terms.arity * (input[run] + term);
+        let both = scratch[cell_of(a.wires, scratch[at], word)] & scratch[cell_of(a.wires, scratch[at + a.terms.arity - 1u], word)];
+        let weight = element_at(a.terms.weights + 6u * (input[run + 1u] + term), 1u);
         for (var i = 0u; i < 8u; i++) { sums[i] = add(sums[i], masked(weight, 0u - ((both >> (thread % 4u * 8u + i)) & 1u))); }
     }
-    for (var i = 0u; i < 8u; i++) { write_element(a.shares + 6u * (8u * thread + i), 1u, sums[i]); }
+    for (var i = 0u; i < 8u; i++) { write_element(a.sums + 6u * (8u * thread + i), 1u, sums[i]); }
 }
 
 fn set_states(a: SetStates) {
@@ -49,7 +60,7 @@ fn set_states(a: SetStates) {
 }
 
 fn operand_of(ands: Ands, gate: u32, side: u32, group: u32) -> Lane {
-    let at = cell_of(ands.wires, scratch[ands.operands + side * ands.count + gate], 2u * group);
+    let at = cell_of(ands.wires, scratch[ands.operands + 2u * gate + side], 2u * group);
     return lane_of(scratch[at], scratch[at + 1u]);
 }
 

@@ -8,6 +8,18 @@ fn take_u32() -> u32 {
     return input[next_argument - 1u];
 }
 
+// Finds this thread's part of the pass, and numbers the thread within that. Returns whether the part has work for it.
+fn find_part() -> bool {
+    next_argument = params.step;
+    while (thread >= input[next_argument]) {
+        thread -= input[next_argument];
+        next_argument += params.shape;
+    }
+    threads = input[next_argument + 1u];
+    next_argument += 2u;
+    return thread < threads;
+}
+
 fn cell_of(planes: Planes, plane: u32, entry: u32) -> u32 {
     return planes.start + plane * planes.stride + entry;
 }
@@ -17,7 +29,7 @@ fn lane_at(planes: Planes, lane: u32, entry: u32) -> Lane {
 }
 
 fn clear(a: Clear) {
-    for (var i = 0u; i < 4u; i++) { scratch[a.start + i * params.threads + thread] = 0u; }
+    for (var i = 0u; i < 4u; i++) { scratch[a.start + i * threads + thread] = 0u; }
 }
 
 fn clear_output(a: ClearOutput) {
@@ -38,16 +50,22 @@ fn fetch_words(a: FetchWords) {
     output[thread] = scratch[input[a.offsets + thread]];
 }
 
-fn sum_of(records: u32, count: u32) -> u32 {
+fn sum_of(records: u32, count: u32, width: u32) -> u32 {
     var sum = 0u;
-    for (var record = 0u; record < count; record++) { sum ^= scratch[records + record * params.threads + thread]; }
+    for (var record = 0u; record < count; record++) { sum ^= scratch[records + record * width + thread]; }
     return sum;
 }
 
 fn fetch_sum(a: FetchSum) {
-    output[a.to + thread] = sum_of(a.records, a.count);
+    output[a.to + thread] = sum_of(a.records, a.count, threads);
 }
 
 fn add_up(a: AddUp) {
-    scratch[a.sums + thread] ^= sum_of(a.records, a.count);
+    var sum = scratch[a.sums + thread];
+    var list = a.lists;
+    while (list < a.lists + 3u * a.count) {
+        if (thread < input[list + 2u]) { sum ^= sum_of(input[list], input[list + 1u], input[list + 2u]); }
+        list += 3u;
+    }
+    scratch[a.sums + thread] = sum;
 }

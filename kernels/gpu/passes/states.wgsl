@@ -45,8 +45,12 @@ fn undo_linear(a: UndoLinear) {
 
 fn collect(a: Collect) {
     let lane = thread / a.points;
-    let sums = a.sums + 8u * (3u * a.columns * lane + input[a.slots + thread % a.points]);
+    let first = a.shares + 8u * (3u * a.columns * lane + input[a.slots + thread % a.points]);
+    var sums = array<u32, 8>();
+    for (var share = 0u; share < a.share_count; share++) {
+        for (var i = 0u; i < 8u; i++) { sums[i] ^= scratch[first + share * a.share_words + i]; }
+    }
     var words = array<u32, 6>();
-    for (var bit = 0u; bit < 192u; bit++) { words[bit / 32u] |= ((scratch[sums + bit % 8u] >> (bit / 8u)) & 1u) << (bit % 32u); }
+    for (var bit = 0u; bit < 192u; bit++) { words[bit / 32u] |= ((sums[bit % 8u] >> (bit / 8u)) & 1u) << (bit % 32u); }
     write_element(a.elements + 6u * thread, 1u, multiply(element_of(words), input_element(a.factors + 6u * lane)));
 }

@@ -16,16 +16,37 @@ fn spread_values(a: SpreadValues) {
 fn evaluate(a: Evaluate) {
     var term = Element();
     if (thread < a.entries) { term = multiply(eq_at(a.eq, thread), entry_at(a.tables, 1u, thread)); }
-    add_to_round(term, Element());
+    add_to_sum(0u, term);
 }
 
+fn query_entries(queries: Queries) -> u32 {
+    return (1u << queries.low_bits) + (1u << queries.high_bits);
+}
+
+fn tabulate_queries(a: TabulateQueries) {
+    let low_bits = a.queries.low_bits;
+    let query = a.points + (12u + 2u * (low_bits + a.queries.high_bits)) * (thread / query_entries(a.queries));
+    let index = thread % query_entries(a.queries);
+    // The high table is no longer than the low one, so this is 0 or 1.
+    let side = index >> low_bits;
+    var weight = input_element(query + 6u * side);
+    var bit = 0u;
+    while (bit < select(low_bits, a.queries.high_bits, side != 0u)) {
+        let at = query + 12u + 2u * (side * low_bits + bit);
+        weight = scaled(weight, lane_of(input[at] ^ ((~index >> bit) & 1u), input[at + 1u]));
+        bit++;
+    }
+    write_entry(a.queries.tables, 0u, thread, weight);
+}
+
+// A low table's entries are in GF(2^64), and so are their first lanes.
 fn mix_weights(a: MixWeights) {
     var sum = add(multiply(entry_at(a.tables, 0u, thread), input_element(a.factor)), eq_at(a.sample, thread));
-    let low = 2u * (thread % a.lows);
-    let high = 2u * a.lows + 6u * (thread / a.lows);
-    for (var query = 0u; query < a.count; query++) {
-        let at = a.queries + query * a.query_words;
-        sum = add(sum, scaled(input_element(at + high), lane_of(input[at + low], input[at + low + 1u])));
+    let lows = 1u << a.queries.low_bits;
+    for (var query = 0u; query < a.queries.count; query++) {
+        let first = query * query_entries(a.queries);
+        let high = entry_at(a.queries.tables, 0u, first + lows + thread / lows);
+        sum = add(sum, scaled(high, lane_at(a.queries.tables, 0u, first + thread % lows)));
     }
     write_entry(a.tables, 0u, thread, sum);
 }
@@ -39,5 +60,6 @@ fn product_round(a: ProductRound) {
         at_zero = multiply(left.low, right.low);
         leading = multiply(add(left.low, left.high), add(right.low, right.high));
     }
-    add_to_round(at_zero, leading);
+    add_to_sum(0u, at_zero);
+    add_to_sum(1u, leading);
 }

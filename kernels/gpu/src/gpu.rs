@@ -9,6 +9,7 @@ use proofhouse_kernels::Backend;
 use crate::kernels::packer::CHECKSUM_THREADS;
 use crate::kernels::{Kernel, Nonce, Packer, Results, layout};
 use crate::proof_slots::{LentSlot, ProofSlots};
+use crate::resident::Resident;
 use crate::watchdog::{Watchdog, call_with_timeout};
 use crate::{Device, Fault, FaultKind, Features, Footprint, LaunchPlan, Output, Program, Slot};
 
@@ -142,6 +143,10 @@ impl Gpu {
         };
         if !surplus.is_empty() {
             close(surplus, self.timeout);
+        }
+        // Buffers that grow start empty.
+        if lent.slot.as_ref().is_some_and(|slot| !needed.fits(slot.allocated())) {
+            lent.resident = Resident::default();
         }
         lent.slot = Some(self.slot_with_size(lent.slot.take(), Program::Proofs, needed)?);
         Ok(Some(lent))

@@ -19,6 +19,7 @@ pub mod kernels;
 mod program;
 mod proof_slots;
 pub mod proofs;
+mod resident;
 mod source;
 mod translate;
 mod watchdog;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::Slot;
+use crate::resident::Resident;
 
 /// The most pieces on one device at a time.
 pub const PROOF_SLOTS: usize = 4;
@@ -17,8 +18,8 @@ pub(crate) struct ProofSlots {
 
 #[derive(Default)]
 struct State {
-    /// They keep their buffers.
-    idle: Vec<Box<dyn Slot>>,
+    /// They keep their buffers, and the netlists in them.
+    idle: Vec<IdleSlot>,
     /// The words of scratch that each lent slot has.
     lent: Vec<usize>,
 }
@@ -28,21 +29,21 @@ pub(crate) struct LentSlot<'a> {
     slots: &'a ProofSlots,
     words: usize,
     pub slot: Option<Box<dyn Slot>>,
+    pub resident: Resident,
 }
 
-fn scratch_of(slot: &dyn Slot) -> usize {
-    slot.allocated().scratch
+pub(crate) struct IdleSlot(Box<dyn Slot>, Resident);
+
+impl IdleSlot {
+    fn scratch_words(&self) -> usize {
+        self.0.allocated().scratch
+    }
 }
 
 impl ProofSlots {
     /// Waits at most `patience` until a slot with this many words of scratch keeps all within `capacity`. Returns it, and
     /// the idle slots that must be closed to make room for it.
-    pub fn lend(
-        &self,
-        words: usize,
-        capacity: usize,
-        patience: Duration,
-    ) -> Option<(LentSlot<'_>, Vec<Box<dyn Slot>>)> {
+    pub fn lend(&self, words: usize, capacity: usize, patience: Duration) -> Option<(LentSlot<'_>, Vec<IdleSlot>)> {
         let is_full =
             |state: &mut State| state.lent.len() == PROOF_SLOTS || state.lent.iter().sum::<usize>() + words > capacity;
         let mut state = self.state.lock();
@@ -51,23 +52,29 @@ impl ProofSlots {
             return None;
         }
         // The smallest that is large enough, or else the largest, which will grow.
-        state.idle.sort_by_key(|slot| scratch_of(&**slot));
-        let best = state.idle.iter().position(|slot| scratch_of(&**slot) >= words).or(state.idle.len().checked_sub(1));
+        state.idle.sort_by_key(IdleSlot::scratch_words);
+        let best = state.idle.iter().position(|slot| slot.scratch_words() >= words).or(state.idle.len().checked_sub(1));
         let slot = best.map(|best| state.idle.remove(best));
-        let words = words.max(slot.as_deref().map_or(0, scratch_of));
+        let words = words.max(slot.as_ref().map_or(0, IdleSlot::scratch_words));
         state.lent.push(words);
-        let held = state.lent.iter().copied().chain(state.idle.iter().map(|slot| scratch_of(&**slot))).sum::<usize>();
+        let held = state.lent.iter().copied().chain(state.idle.iter().map(IdleSlot::scratch_words)).sum::<usize>();
         let surplus = if held > capacity { std::mem::take(&mut state.idle) } else { Vec::new() };
-        Some((LentSlot { slots: self, words, slot }, surplus))
+        let (slot, resident) = slot.map(|IdleSlot(slot, resident)| (Some(slot), resident)).unwrap_or_default();
+        Some((LentSlot { slots: self, words, slot, resident }, surplus))
     }
 
     /// Gives up the idle slots.
-    pub fn take_idle(&self) -> Vec<Box<dyn Slot>> {
+    pub fn take_idle(&self) -> Vec<IdleSlot> {
         std::mem::take(&mut self.state.lock().idle)
     }
 }
 
 impl LentSlot<'_> {
+    /// The words of scratch that the slot has.
+    pub fn scratch_words(&self) -> usize {
+        self.slot.as_ref().map_or(0, |slot| slot.allocated().scratch)
+    }
+
     /// Whether no other piece has a turn now.
     pub fn is_alone(&self) -> bool {
         self.slots.state.lock().lent.len() == 1
@@ -85,7 +92,7 @@ impl Drop for LentSlot<'_> {
         let mut state = self.slots.state.lock();
         let own = state.lent.iter().position(|&words| words == self.words).expect("it was lent");
         state.lent.swap_remove(own);
-        state.idle.extend(self.slot.take());
+        state.idle.extend(self.slot.take().map(|slot| IdleSlot(slot, std::mem::take(&mut self.resident))));
         self.slots.returned.notify_all();
     }
 }
@@ -119,9 +126,13 @@ mod tests {
     fn the_best_idle_slot_is_lent_and_the_others_are_closed_if_it_must_grow_past_them() {
         for (words, lent, closed) in [(5, 10, 0), (11, 20, 0), (70, 40, 0), (71, 40, 2)] {
             let slots = ProofSlots::default();
-            slots.state.lock().idle.extend([40, 10, 20].map(|words| Box::new(Idle(words)) as Box<dyn Slot>));
+            slots
+                .state
+                .lock()
+                .idle
+                .extend([40, 10, 20].map(|words| IdleSlot(Box::new(Idle(words)), Resident::default())));
             let (turn, surplus) = slots.lend(words, 100, Duration::ZERO).unwrap();
-            assert_eq!((turn.slot.as_deref().map(scratch_of), surplus.len()), (Some(lent), closed), "{words} words");
+            assert_eq!((turn.scratch_words(), surplus.len()), (lent, closed), "{words} words");
         }
     }
 }

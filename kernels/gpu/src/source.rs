@@ -17,7 +17,7 @@ fn constants(program: Program) -> impl Iterator<Item = (&'static str, usize)> {
 /// The proving passes that both APIs share, after the types of their arguments.
 fn passes() -> String {
     STRUCTURES.iter().map(Structure::wgsl).collect::<String>()
-        + joined!("passes": "memory.wgsl", "tables.wgsl", "states.wgsl", "words.wgsl", "whir.wgsl", "codewords.wgsl", "chips.wgsl")
+        + joined!("passes": "memory.wgsl", "tables.wgsl", "states.wgsl", "words.wgsl", "whir.wgsl", "codewords.wgsl", "chips.wgsl", "witness.wgsl")
 }
 
 pub fn cuda(programs: &[Program]) -> String {

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 
 use proofhouse_kernels::binary::{Netlist, Wire};
 
-use crate::program::gates;
-use crate::{Gates, Program};
+use crate::{Gates, Levels, Program};
 
 /// A chip's gates.
 pub struct Circuit {
@@ -15,14 +14,6 @@ pub struct Circuit {
     /// The operands of a few stages at a time, the deepest first. Running a chip again costs less than keeping them all.
     operands: OnceLock<Vec<(Range<usize>, Program)>>,
     levels: OnceLock<Levels>,
-}
-
-/// The gates in an order where those of one **level** read only earlier levels, and so can run at once.
-pub struct Levels {
-    /// Each gate's output and its two operands, and 1 for an AND or 0 for an XOR.
-    pub gates: Vec<[u32; 4]>,
-    /// The first gate of each level, and then the count of gates.
-    pub starts: Vec<u32>,
 }
 
 /// Lists of one circuit's wires.
@@ -72,18 +63,7 @@ impl Circuit {
 
     /// Its gates, for a device.
     pub fn levels(&self) -> &Levels {
-        self.levels.get_or_init(|| {
-            let (mut depths, mut levels) = (vec![0; Netlist::FIRST_INPUT + self.netlist.inputs], Vec::new());
-            for (is_and, [a, b]) in gates(self.netlist) {
-                let level = usize::max(depths[a as usize], depths[b as usize]);
-                levels.resize(levels.len().max(level + 1), Vec::new());
-                levels[level].push([depths.len() as u32, a, b, is_and.into()]);
-                depths.push(level + 1);
-            }
-            let mut starts = vec![0];
-            levels.iter().for_each(|level| starts.push(starts[starts.len() - 1] + level.len() as u32));
-            Levels { gates: levels.concat(), starts }
-        })
+        self.levels.get_or_init(|| Levels::new(self.netlist))
     }
 }
 

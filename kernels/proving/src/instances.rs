@@ -17,7 +17,7 @@ use crate::instance_sums::{InstanceSums, byte_maps};
 use crate::program::{Program, RUN, Register};
 use crate::threads::share_out;
 use crate::transpose::{transpose_bits, transpose_words};
-use crate::{ChipWords, States};
+use crate::{Advice, ChipWords, States};
 
 /// The committed bits of one circuit's instances. They are the wires from wire 1 on.
 pub struct Instances<'a> {
@@ -28,14 +28,16 @@ pub struct Instances<'a> {
     regions: Vec<&'a [u64]>,
 }
 
-/// Fills the regions with the program's one list, for each instance. `records` holds their inputs, in this many words each.
-pub fn compute_words(backend: Backend, program: &Program, (records, words): (&[u64], usize), regions: Vec<&mut [u64]>) {
+/// Fills the regions with each instance's committed bits, from what is stored of their records.
+pub(crate) fn compute_words(backend: Backend, advice: &Advice, records: &[u64], regions: Vec<&mut [u64]>) {
+    let (program, words) = (advice.program(), advice.stored_words());
     let groups = (records.len() / words).div_ceil(64);
     let sheets = by_sheet(regions.into_iter().map(|region| region.chunks_mut(8 * (region.len() / groups))));
     share_out(sheets.into_iter().zip(records.chunks(SHEET * words)), |sheets| {
         let mut registers = program.registers();
         dispatch!(backend, |simd| for (parts, records) in sheets {
-            load_records(simd, &mut registers[..program.first_gate()], records, words);
+            let whole = advice.completed(backend, records);
+            load_records(simd, &mut registers[..program.first_gate()], &whole, advice.record_bits().div_ceil(64));
             let (groups, mut runs) = ((records.len() / words).div_ceil(64), 0..program.runs().len());
             for part in parts {
                 let width = part.len() / groups;

@@ -6,7 +6,7 @@
 //!
 //! | Part of a proof | Passes |
 //! |---|---|
-//! | The witness | [`compute_words`] |
+//! | The witness | [`Witness`], from records by each chip's [`Advice`] |
 //! | The commitment, and claims about committed bits | [`WordPasses`], [`WhirTables`], [`Oracle`] |
 //! | A round of Keccak-f | [`StatePasses`], over [`States`] |
 //! | The chips | [`ChipPasses`] runs their [`Program`]s; [`Gates`] and [`GateRounds`] prove a stage of their ANDs |
@@ -17,8 +17,10 @@
 // A lane or limb index usually addresses several arrays at once, and plain loops inline where adapters may not.
 #![allow(clippy::needless_range_loop)]
 
+mod advice;
 mod bit_rounds;
 mod bits;
+mod block_sums;
 mod circuit;
 mod code;
 mod columns;
@@ -29,6 +31,7 @@ mod gates;
 mod grid;
 mod instance_sums;
 mod instances;
+mod levels;
 mod on_cpu;
 mod passes;
 mod prefetch;
@@ -44,28 +47,32 @@ mod threads;
 mod top_bit;
 mod transform;
 mod transpose;
+mod witness;
 mod words;
 
-pub use bit_rounds::{Z_VARIABLES, bit_rounds};
+pub use advice::{Advice, ImpliedWalk};
+pub use bit_rounds::{Z_VARIABLES, bit_rounds, grid_rounds};
 pub use bits::{sums_by_bit, weigh_words};
-pub use circuit::{Circuit, Levels, WireLists};
+pub use block_sums::BlockSums;
+pub use circuit::{Circuit, WireLists};
 pub use code::{Code, Opened, Tags};
 pub use engine::{DeviceOutcome, PieceSize, ProvingEngine};
 pub use gate_rounds::GateRounds;
 pub use gates::Gates;
 pub use grid::GRID_POINTS;
-pub use instances::{Instances, compute_words};
-pub use on_cpu::OnCpu;
+pub use instances::Instances;
+pub use levels::Levels;
+pub use on_cpu::{OnCpu, without_gates};
 pub use passes::{
-    ChiSum, ChipPasses, ChipWords, GatePasses, Oracle, Passes, RowInputs, StageWeights, StatePasses, WhirTables,
-    WordPasses,
+    ChiSum, ChipPasses, ChipWords, GatePasses, OperandWeights, Oracle, Passes, Query, RowInputs, StageWeights,
+    StatePasses, WhirTables, WordPasses,
 };
-pub use products::eq_weights;
+pub use products::{eq_weights, used_coordinates};
 pub use program::Program;
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;
 pub use row_hashes::Hash;
 pub use states::{BLOCK_ROWS, States};
-pub use tables::{EqTerm, entry, eq_rounds, eq_terms_round, fold, product_rounds};
+pub use tables::{EqTerm, entry, eq_rounds, fold, product_rounds};
 pub use transform::BLOCK_FACTORS;
-pub use words::QueryWeights;
+pub use witness::{Known, Witness};

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use proofhouse_kernels::binary::{Gf192, Wire};
 
-use crate::{Circuit, Code, Hash, Opened, QueryWeights, Respond, States, WireLists};
+use crate::{Advice, BlockSums, Circuit, Code, Hash, Opened, Respond, States, WireLists, Witness};
 
 /// The CPU, or a device that has been lent for one piece.
 pub trait Passes {
@@ -22,7 +22,7 @@ pub trait Passes {
     fn release(&self);
 
     /// Commits to words, column by column. They are a multiple of 8, and those past the end are zero.
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a>;
+    fn commit_words<'a>(&'a self, witness: &'a Witness, code: Code) -> Box<dyn WordPasses<'a> + 'a>;
 
     /// Applies the last `rounds` of Keccak-f to every state.
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_>;
@@ -56,6 +56,13 @@ pub trait WordPasses<'a>: Oracle {
     fn chips<'b>(&'b self, chips: &'b [ChipWords<'b>]) -> Box<dyn ChipPasses + 'b>;
 }
 
+/// A multiple of `eq(point, ·)`, for a point over GF(2⁶⁴).
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct Query {
+    pub factor: Gf192,
+    pub point: Vec<Gf192>,
+}
+
 /// A table of weights and one of values, whose inner product is claimed.
 pub trait WhirTables<'a> {
     /// Commits to the values, row by row.
@@ -68,7 +75,7 @@ pub trait WhirTables<'a> {
     fn evaluate(&self, point: &[Gf192]) -> Gf192;
 
     /// Scales the weights by `factor`, and adds the queries' weights and a multiple of `eq` at the sample's point.
-    fn mix(&mut self, factor: Gf192, sample: Option<(Gf192, &[Gf192])>, queries: &[QueryWeights]);
+    fn mix(&mut self, factor: Gf192, sample: Option<(Gf192, &[Gf192])>, queries: &[Query]);
 
     /// Binds the lowest variables. A round is given as its constant and its leading coefficient.
     fn bind(&mut self, variables: usize, respond: Respond<'_>);
@@ -78,9 +85,11 @@ pub trait WhirTables<'a> {
 pub struct ChipWords<'a> {
     /// Its gates.
     pub circuit: &'a Circuit,
+    /// What makes its committed bits.
+    pub advice: &'a Advice,
     /// How many groups of 64 instances it has: at least one.
     pub groups: usize,
-    /// In the order of their wires.
+    /// In the order of their wires, which is also their order among the words.
     pub regions: Vec<Range<usize>>,
 }
 
@@ -112,7 +121,15 @@ pub trait ChipPasses {
 /// For each chip, a weight for each of its ANDs in one stage. A chip that lacks the stage has none.
 pub type StageWeights<'a> = &'a [&'a [Gf192]];
 
-/// The passes over the ANDs, from the deepest stage up. Each stage calls these in order.
+/// Side `s` of a chip's AND `i` in one stage has the weight `sides[s]·eq(point, firsts[chip] + i)`.
+#[expect(missing_docs, reason = "the type's sentence defines them")]
+pub struct OperandWeights<'a> {
+    pub sides: [Gf192; 2],
+    pub point: &'a [Gf192],
+    pub firsts: Vec<usize>,
+}
+
+/// The passes over the ANDs, from the deepest stage up. Each stage calls these in order, and some chip must have it.
 ///
 /// Instance `64·group + z` is bit `z` of a word.
 pub trait GatePasses {
@@ -120,10 +137,7 @@ pub trait GatePasses {
     /// for each `z`, and the stage's [grid](crate::Gates::grid).
     fn start(&mut self, depth: usize, weights: StageWeights<'_>, point: &[Gf192]) -> ([Gf192; 64], Vec<Gf192>);
 
-    /// For each group, `Σ_z bits[z]·sum`.
-    fn sums_by_group(&mut self, bits: &[Gf192]) -> Vec<Gf192>;
-
-    /// As [`GateRounds::run`](crate::GateRounds::run).
+    /// As [`GateRounds::run`](crate::GateRounds::run), but the rounds also have the sums as a linear term.
     fn rounds(
         &mut self,
         weights: StageWeights<'_>,
@@ -133,7 +147,7 @@ pub trait GatePasses {
     ) -> [Vec<Gf192>; 2];
 
     /// Adds the weighted left and right operands to the sums.
-    fn add_operands(&mut self, weights: [StageWeights<'_>; 2]);
+    fn add_operands(&mut self, weights: &OperandWeights<'_>);
 }
 
 /// A sum that χ's sumcheck proves: `Σ_{z,row} eq(point, (z, row)) Σ_l weights[l]·χ(b)(l, z, row)`.
@@ -150,8 +164,8 @@ pub struct ChiSum<'a> {
 
 /// The passes over permuted states, which go from the last round back.
 pub trait StatePasses {
-    /// As [`States::weigh_rows`].
-    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192>;
+    /// Sums of the table that [`States::weigh_rows`] gives.
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192], sums: BlockSums<'_>) -> Vec<Gf192>;
 
     /// As [`States::columns`].
     fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192>;

@@ -1,5 +1,7 @@
 //! The passes of sumchecks over long tables. Entries past a table's end are zero.
 
+use std::ops::Range;
+
 use proofhouse_kernels::binary::packed::{Field, Packed, ZERO_TILE};
 use proofhouse_kernels::binary::{Gf192, add_scaled, eq_table};
 use proofhouse_kernels::simd::{Simd, Tile};
@@ -11,14 +13,26 @@ const RUN: usize = 1 << 13;
 
 /// The first `count` entries of [`eq_table`].
 pub fn eq_weights(backend: Backend, point: &[Gf192], count: usize) -> Vec<Gf192> {
-    let (used, unused) = point.split_at(point.len().min(count.next_power_of_two().ilog2() as usize));
+    scaled_eq_weights(backend, Gf192::ONE, point, 0..count)
+}
+
+/// Some entries of [`eq_table`], each times a factor.
+pub(crate) fn scaled_eq_weights(backend: Backend, factor: Gf192, point: &[Gf192], entries: Range<usize>) -> Vec<Gf192> {
+    let (used, scale) = used_coordinates(point, entries.end);
     let (low, high) = used.split_at(used.len().div_ceil(2));
-    let (low, high) = (eq_table(low), eq_table(high));
-    let scale: Gf192 = unused.iter().map(|&coordinate| Gf192::ONE + coordinate).product();
-    let mut weights = vec![Gf192::ZERO; count];
-    let rows = weights.par_chunks_mut(low.len()).zip(high).with_min_len(RUN / low.len());
-    rows.for_each(|(row, factor)| add_scaled(backend, row, scale * factor, &low));
+    let (low, high, scale) = (eq_table(low), eq_table(high), factor * scale);
+    let (first_row, before) = (entries.start / low.len(), entries.start % low.len());
+    let mut weights = vec![Gf192::ZERO; before + entries.len()];
+    let rows = weights.par_chunks_mut(low.len()).zip(&high[first_row..]).with_min_len(RUN / low.len());
+    rows.for_each(|(row, &factor)| add_scaled(backend, row, scale * factor, &low));
+    weights.drain(..before);
     weights
+}
+
+/// The coordinates that indices below `count` differ in, and the factor that the others give each of their weights.
+pub fn used_coordinates(point: &[Gf192], count: usize) -> (&[Gf192], Gf192) {
+    let (used, unused) = point.split_at(point.len().min(count.next_power_of_two().ilog2() as usize));
+    (used, unused.iter().map(|&coordinate| Gf192::ONE + coordinate).product())
 }
 
 /// The constant and the leading coefficient of the round that binds the lowest variable of `Σₓ left(x)·right(x)`.

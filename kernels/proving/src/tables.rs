@@ -50,7 +50,7 @@ impl EqTerm {
 }
 
 /// The next round of the sum of some terms, whose unbound coordinates are `point`. No table is longer than its `linear`.
-pub fn eq_terms_round(backend: Backend, terms: &[EqTerm], point: &[Gf192]) -> [Gf192; 2] {
+pub(crate) fn eq_terms_round(backend: Backend, terms: &[EqTerm], point: &[Gf192]) -> [Gf192; 2] {
     let longest = terms.iter().map(|term| term.tables[2].len()).fold(0, usize::max);
     let weights = eq_weights(backend, &point[1..], longest.div_ceil(2));
     terms.iter().map(|term| term.round(backend, &weights)).fold([Gf192::ZERO; 2], add_both)

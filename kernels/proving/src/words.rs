@@ -6,30 +6,31 @@ use proofhouse_kernels::simd::Line;
 use proofhouse_kernels::{Backend, dispatch, dispatch_binary};
 use rayon::prelude::*;
 
+use crate::Query;
 use crate::transpose::transpose_words;
 
 /// The entries that are summed at a time. Their unreduced sums take 12 KiB, and so stay in the nearest cache.
 const RUN: usize = 256;
 
-/// A factor times `eq(point, ·)`, for a point over GF(2⁶⁴).
-pub struct QueryWeights {
+/// A query's table, as a product of two.
+struct QueryWeights {
     /// The factor for the low bits of an index.
-    pub low: Vec<u64>,
+    low: Vec<u64>,
     /// The factor for the rest.
-    pub high: Vec<Gf192>,
+    high: Vec<Gf192>,
 }
 
 impl QueryWeights {
-    /// The table for this factor and point.
-    pub fn new(factor: Gf192, point: &[Gf192]) -> Self {
+    fn new(Query { factor, point }: &Query) -> Self {
         let (low, high) = point.split_at(point.len().div_ceil(2).max(RUN.ilog2() as usize).min(point.len()));
         let low = eq_table(low).iter().map(|weight| weight.0[0]).collect();
-        Self { low, high: eq_table(high).into_iter().map(|weight| factor * weight).collect() }
+        Self { low, high: eq_table(high).into_iter().map(|weight| *factor * weight).collect() }
     }
 }
 
-/// Adds tables that are as long as `sums`.
-pub(crate) fn add_queries(backend: Backend, sums: &mut [Gf192], tables: &[QueryWeights]) {
+/// Adds the queries' tables, which are as long as `sums`.
+pub(crate) fn add_queries(backend: Backend, sums: &mut [Gf192], queries: &[Query]) {
+    let tables = Vec::from_par_iter(queries.par_iter().map(QueryWeights::new));
     sums.par_chunks_mut(RUN).enumerate().for_each(|(run, sums)| {
         let first = run * RUN;
         let vectors =
@@ -111,7 +112,7 @@ mod tests {
             let expected = Vec::from_iter((0..height).map(entry));
             for backend in Backend::available() {
                 let mut sums = fold_columns(backend, &words, height, &weights);
-                add_queries(backend, &mut sums, &[QueryWeights::new(weights[3], &point)]);
+                add_queries(backend, &mut sums, &[Query { factor: weights[3], point: point.clone() }]);
                 assert!(sums == expected, "{backend}");
             }
         }

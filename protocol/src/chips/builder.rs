@@ -51,17 +51,11 @@ impl Builder {
         Draft { nodes: builder.graph.take(), ..builder.draft }
     }
 
-    /// The next field of the instance's record, which is not committed. Only advice may read it.
-    pub fn hint(&mut self, name: &'static str, width: usize) -> Bits {
-        let first = self.draft.fields.last().map_or(0, |field| field.bits.end);
-        self.draft.fields.push(Field { name, bits: first..first + width });
-        (first..first + width).map(|bit| self.graph.add(Node::Input(bit as u32), 0)).collect()
-    }
-
     /// Commits the next field of the instance's record. It is the prover's to choose, until constraints or the bus tie it.
     pub fn input(&mut self, name: &'static str, width: usize) -> Bits {
-        let field = self.hint(name, width);
-        self.commit(field)
+        let first = self.draft.fields.last().map_or(0, |field| field.bits.end);
+        self.draft.fields.push(Field { name, bits: first..first + width });
+        self.commit((first..first + width).map(|bit| self.graph.add(Node::Input(bit as u32), 0)).collect())
     }
 
     /// Commits several fields that have one name.

@@ -53,36 +53,40 @@ pub(super) fn after_one_block(rest: &[&[Bit]]) -> Bits {
     [&rest[..], &constant_bytes(&padding(64 + rest.len() / 8))].concat()
 }
 
-/// The working variables after these rounds. The record has each round's new `a`, little-endian.
+/// The working variables after these rounds.
 pub(super) fn rounds(chip: &mut Builder, before: &[Bit], block: &[Bit], rounds: Range<usize>) -> Bits {
     let mut v = Vec::from_iter(before.chunks(32).map(from_big_endian));
     let mut w = Vec::from_iter(block.chunks(32).map(from_big_endian));
-    for (t, new_a) in rounds.clone().zip(chip.hint("new_a", 32 * rounds.len()).chunks(32)) {
-        let [a, e] = chip.together(|chip| round(chip, t, &v, &mut w, new_a));
+    for t in rounds {
+        let [a, e] = chip.together(|chip| round(chip, t, &v, &mut w));
         v.rotate_right(1);
         (v[0], v[4]) = (a, e);
     }
     v.iter().flat_map(|word| to_big_endian(word, 4)).collect()
 }
 
-/// Commits the new `a` from its hint, and returns it and the new `e`.
+/// Commits the new `a`, and returns it and the new `e`.
 ///
 /// A difference is a sum here, since `!(x − y) = !x + y`.
-fn round(chip: &mut Builder, t: usize, v: &[Bits], w: &mut Vec<Bits>, hint: &[Bit]) -> [Bits; 2] {
-    let new_a = chip.advised(32, || hint.to_vec());
+fn round(chip: &mut Builder, t: usize, v: &[Bits], w: &mut Vec<Bits>) -> [Bits; 2] {
     let [a, b, c, d, e, f, g, h] = v else { unreachable!("a state has eight words") };
     let not = |word: &[Bit]| Bits::from_iter(word.iter().map(|&bit| !bit));
     let vote = Bits::from_iter((0..32).map(|i| majority(a[i], b[i], c[i])));
     let choice = Bits::from_iter((0..32).map(|i| e[i] & (f[i] ^ g[i]) ^ g[i]));
+    let plus_schedule = |sum: Sum, w: &[Bits]| {
+        let sum = sum.plus(&w[t - 16]).plus(&sigma(&w[t - 15], [7, 18], 3));
+        sum.plus(&w[t - 7]).plus(&sigma(&w[t - 2], [17, 19], 10))
+    };
+    let new_a = chip.advised(32, || {
+        let word = if t < 16 { Sum::of(&w[t]) } else { plus_schedule(Sum::default(), w) };
+        let t1 = word.plus(h).plus(&big_sigma(e, [6, 11, 25])).plus(&choice).plus_constant(ROUND_CONSTANTS[t].into());
+        t1.plus(&big_sigma(a, [2, 13, 22])).plus(&vote).total(32)
+    });
 
     let not_t1 = Sum::of(&not(&new_a)).plus(&big_sigma(a, [2, 13, 22])).plus(&vote).rippled(chip, 32);
     let new_e = Sum::of(&not(&not_t1)).plus(d).rippled(chip, 32);
     let not_w = Sum::of(&not_t1).plus(h).plus(&big_sigma(e, [6, 11, 25])).plus(&choice);
     let not_w = not_w.plus_constant(ROUND_CONSTANTS[t].into());
-    let plus_schedule = |sum: Sum, w: &[Bits]| {
-        let sum = sum.plus(&w[t - 16]).plus(&sigma(&w[t - 15], [7, 18], 3));
-        sum.plus(&w[t - 7]).plus(&sigma(&w[t - 2], [17, 19], 10))
-    };
     match t {
         0..16 => not_w.require(chip, &not(&w[t])),
         16..62 => {

@@ -127,6 +127,11 @@ impl Sum {
         a.into_iter().zip(b).enumerate().map(add).collect()
     }
 
+    /// For advice: the sum modulo `2^width`.
+    pub fn total(self, width: usize) -> Bits {
+        ripple(&self.two_rows(width))
+    }
+
     /// Demands that the sum be `total`, modulo its width.
     pub fn require(self, chip: &mut Builder, total: &[Bit]) {
         require_total(chip, &self.two_rows(total.len()), total);
@@ -134,7 +139,7 @@ impl Sum {
 
     /// Commits the sum, and demands that it fit.
     pub fn exact(self, chip: &mut Builder, width: usize) -> Bits {
-        let total = chip.advised(width, || ripple(&self.clone().two_rows(width)));
+        let total = chip.advised(width, || self.clone().total(width));
         self.minus(&total).require_zero(chip);
         total
     }
@@ -168,7 +173,7 @@ impl Sum {
         self.constant -= self.constant.min(0).div_euclid(signed) * signed;
         let (sum_bits, quotient_bits) = (width_of(self.greatest() as u64), width_of((self.greatest() / signed) as u64));
         let mut quotient = chip.advised(quotient_bits + remainder_bits, || {
-            long_division(&ripple(&self.clone().two_rows(sum_bits)), modulus, quotient_bits)
+            long_division(&self.clone().total(sum_bits), modulus, quotient_bits)
         });
         let remainder = quotient.split_off(quotient_bits);
         self.plus_multiple(-signed, &quotient).minus(&remainder).require_zero(chip);

@@ -15,7 +15,7 @@ use super::verdicts;
 use crate::engine;
 use crate::engine::leaf::LeafWords;
 use crate::pieces::{framed, lone_layout, records_of};
-use crate::records::Records;
+use crate::records::{Records, advice_of};
 use crate::{LEAF_BYTES, Plan};
 
 pub(super) struct Forgery {
@@ -97,7 +97,9 @@ impl LeafWords<'_> {
         };
         let (region, words) = self.word_regions().find(holds_it).unwrap();
         let word = words.start + instance / 64 * (256 << region.variables) + bit - 256 * region.first_slot;
-        self.words[word] ^= 1 << (instance % 64);
+        let mut words = self.witness.words(self.backend).to_vec();
+        words[word] ^= 1 << (instance % 64);
+        self.witness = words.into();
     }
 }
 
@@ -120,7 +122,7 @@ impl FieldName for (&'static str, usize) {
 
 impl Records {
     pub(super) fn words(&self, kind: ChipKind, instance: usize) -> Range<usize> {
-        let words = kind.advice().netlist.record_words();
+        let words = advice_of(kind).stored_words();
         words * instance..words * (instance + 1)
     }
 

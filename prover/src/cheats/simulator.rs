@@ -91,7 +91,7 @@ pub(super) fn for_each_group<E>(
     let words = LeafWords::new(Backend::detect(), &circuit, shape, records.clone());
     for ((_, member), chip) in words.present().zip(words.chips()) {
         for group in 0..chip.groups {
-            let regions = chip.regions.iter().map(|region| &words.words[region.clone()]);
+            let regions = chip.regions.iter().map(|region| &words.witness.words(words.backend)[region.clone()]);
             let own = regions.flat_map(|region| region.chunks(region.len() / chip.groups).nth(group));
             visit(member.kind, own.flatten().copied().collect())?;
         }

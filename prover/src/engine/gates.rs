@@ -6,7 +6,7 @@ use proofhouse_kernels::binary::{Gf192, dot, eq_table};
 use proofhouse_protocol::algebra::{Tensor, Weights};
 use proofhouse_protocol::dimensions::BIT_VARIABLES;
 use proofhouse_protocol::transcript::Challenger;
-use proofhouse_proving_kernels::{ChipPasses, EqTerm, GatePasses, StageWeights, bit_rounds, eq_terms_round, fold};
+use proofhouse_proving_kernels::{ChipPasses, GatePasses, OperandWeights, StageWeights, bit_rounds, without_gates};
 
 use super::permutations::WireClaim;
 use super::sumcheck::Table;
@@ -25,11 +25,14 @@ pub(super) fn prove<'a>(
 ) -> Result<(WireWeights<'a>, Vec<Gf192>), Interrupted> {
     let (backend, circuit) = (words.backend, words.circuit);
     rows.push(Tensor::eq(circuit.zeros.first, &writer.point(circuit.zeros.variables)).scaled(writer.challenge()));
-    let (mut wires, mut gates) = (WireWeights::new(circuit, &Weights::new(backend, &rows)), chips.gates(sums));
+    let mut wires = WireWeights::new(circuit, &Weights::new(backend, &rows));
+    let (mut absent, mut present) = (without_gates(backend, sums.clone()), chips.gates(sums));
     for stage in circuit.stages.iter().rev() {
         watch(1.0 - stage.depth as f64 / circuit.stages.len() as f64)?;
         let (ranges, weights) = (ands_by_chip(words, stage.depth), wires.ands(stage.depth));
-        let ends = bind_instances(writer, &mut *gates, stage.depth, &parts(&weights, &ranges), &mut point);
+        // A chip has every stage above its deepest, so the sums are unchanged until the first stage that is present.
+        let gates: &mut dyn GatePasses = if ranges.iter().all(Range::is_empty) { &mut absent } else { &mut *present };
+        let ends = bind_instances(writer, gates, stage.depth, &parts(&weights, &ranges), &mut point);
         let [left, right] = ends.map(|ends| {
             let mut all = vec![Gf192::ZERO; weights.len()];
             ranges.iter().cloned().flatten().zip(ends).for_each(|(and, end)| all[and] = end);
@@ -41,10 +44,11 @@ pub(super) fn prove<'a>(
         let (gate, _) = writer.cubic_sumcheck([weights, left, right], stage.ands.variables);
         let mix = [writer.challenge(), writer.challenge()];
         let rows = Weights::new(backend, &[Tensor::eq(stage.operands.first, &gate).by_table(&mix)]);
-        let [left, right] = wires.add_operands(stage, &rows);
+        wires.add_operands(stage, &rows);
         // No stage is left to read the sums after the first.
         if stage.depth > 1 {
-            gates.add_operands([&parts(&left, &ranges), &parts(&right, &ranges)]);
+            let firsts = ranges.iter().map(|range| range.start).collect();
+            gates.add_operands(&OperandWeights { sides: mix, point: &gate, firsts });
         }
     }
     wires.finish();
@@ -78,15 +82,8 @@ fn bind_instances(
     let (by_bit, grid) = gates.start(depth, weights, groups);
     let mut ends = [Table::new(), Table::new()];
     (*point, _) = writer.eq_sumcheck(dot(backend, &by_bit, &eq_table(bits)), point, |respond| {
-        let (bits, mut unbound) = (bit_rounds(bits, &by_bit, grid, respond), groups);
-        let rest = gates.sums_by_group(&eq_table(&bits));
-        let mut rest = [EqTerm { weight: Gf192::ONE, tables: [Table::new(), Table::new(), rest] }];
-        ends = gates.rounds(weights, &bits, groups, &mut |[at_one, leading]| {
-            let challenge = respond([at_one + eq_terms_round(backend, &rest, unbound)[0], leading]);
-            fold(backend, &mut rest[0].tables[2], challenge);
-            unbound = &unbound[1..];
-            challenge
-        });
+        let bits = bit_rounds(bits, &by_bit, grid, respond);
+        ends = gates.rounds(weights, &bits, groups, respond);
     });
     ends
 }

@@ -17,7 +17,7 @@ use super::{bus, gates, merge, permutations};
 /// What a leaf with these words and chips, which takes a core this long, asks of its passes.
 pub(crate) fn size<'a>(words: &LeafWords<'_>, chips: &'a [ChipWords<'a>], seconds: f64) -> PieceSize<'a> {
     let codes = codes(words.shape.commitment);
-    PieceSize { words: words.words.len(), codes, chips, rows: words.live_rows(), seconds }
+    PieceSize { words: words.witness.count(), codes, chips, rows: words.live_rows(), seconds }
 }
 
 /// Proves that the words take the list `span[0]` to the list `span[1]`. Its permutations are about `rows_share` of the work.
@@ -31,7 +31,7 @@ pub(crate) fn prove(
     let writer = &mut Writer::new(words.backend, role);
     writer.words(&Vec::from_iter(words.groups.iter().map(|&groups| groups as u64)));
     span.iter().for_each(|digest| writer.words(&words_of(digest)));
-    let committed = Committed::new(writer, passes, &words.words, words.shape.commitment);
+    let committed = Committed::new(writer, passes, &words.witness, words.shape.commitment);
     let present = words.chips();
     let mut chips = committed.words.chips(&present);
 

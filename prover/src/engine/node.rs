@@ -15,7 +15,7 @@ use proofhouse_protocol::step::Step;
 use proofhouse_protocol::transcript::{Challenger, Role};
 use proofhouse_protocol::verify::Reader;
 use proofhouse_protocol::verify::node::{self, Reading, output_claim};
-use proofhouse_proving_kernels::{EqTerm, Passes, PieceSize, States, eq_rounds, sums_by_bit, weigh_words};
+use proofhouse_proving_kernels::{EqTerm, Passes, PieceSize, States, Witness, eq_rounds, sums_by_bit, weigh_words};
 
 use super::layers::{self, Layer};
 use super::merge;
@@ -56,7 +56,7 @@ pub(crate) fn replay(step: Step, child: &[u8]) -> Result<Vec<u64>, Failure> {
 pub(crate) struct NodeWitness {
     step: Step,
     /// Those of each step that is not padding.
-    words: Vec<u64>,
+    words: Witness,
     /// The three sides of each of their constraints.
     sides: [Table; 3],
     inputs: States,
@@ -83,7 +83,7 @@ impl NodeWitness {
             }
         }
         let statement = statement(step, &Vec::from_iter(sides[2].chunks(CONSTRAINTS)));
-        Self { step, words: steps.concat(), sides, inputs, statement }
+        Self { step, words: steps.concat().into(), sides, inputs, statement }
     }
 }
 
@@ -145,7 +145,7 @@ pub(crate) fn prove_until_merge(
     drop(states);
 
     let readings = [constraints, Reading::of_hashes(STEP_OUTPUT_ROWS, &outputs, 4), Reading::of_hashes(0, &inputs, 25)];
-    let point = prove_readings(writer, step, &words, readings);
+    let point = prove_readings(writer, step, words.words(writer.backend), readings);
     committed.open(writer, &point);
     passes.release();
     watch(0.7)?;

@@ -6,7 +6,7 @@ use proofhouse_protocol::commitment::{COLUMN_VARIABLES, Codeword, Commitment, sa
 use proofhouse_protocol::hash::{NODE, ROW};
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::opening::{conjugates, query_words, twisted_words};
-use proofhouse_proving_kernels::{Code, Oracle, Passes, QueryWeights, Tags, WhirTables, WordPasses};
+use proofhouse_proving_kernels::{Code, Oracle, Passes, Query, Tags, WhirTables, Witness, WordPasses};
 use rayon::prelude::*;
 
 use super::sumcheck::scaled;
@@ -49,8 +49,8 @@ fn answer(writer: &mut Writer, oracle: &dyn Oracle, codeword: Codeword) -> Vec<V
 
 impl<'a> Committed<'a> {
     /// Sends the root. The words are a multiple of 8, with zeros after them.
-    pub fn new(writer: &mut Writer, passes: &'a dyn Passes, words: &'a [u64], commitment: Commitment) -> Self {
-        let words = passes.commit_words(words, codes(commitment)[0]);
+    pub fn new(writer: &mut Writer, passes: &'a dyn Passes, witness: &'a Witness, commitment: Commitment) -> Self {
+        let words = passes.commit_words(witness, codes(commitment)[0]);
         writer.words(&words.root());
         Self { words, commitment }
     }
@@ -74,8 +74,8 @@ impl<'a> Committed<'a> {
             // The verifier mixes by Horner's rule, so the earliest claim has the highest power.
             let mix = powers(writer.challenge(), 1 + sample.iter().len() + queries.len());
             let sample = sample.as_deref().map(|point| (mix[queries.len()], point));
-            let queries = queries.par_iter().rev().zip(&mix).map(|(point, &factor)| QueryWeights::new(factor, point));
-            tables.mix(mix[mix.len() - 1], sample, &Vec::from_par_iter(queries));
+            let queries = queries.into_iter().rev().zip(&mix).map(|(point, &factor)| Query { factor, point });
+            tables.mix(mix[mix.len() - 1], sample, &Vec::from_iter(queries));
 
             let variables = codewords.get(index + 1).map_or(codeword.row_variables, |next| next.fold_variables);
             writer.sumcheck(|respond| tables.bind(variables, respond));

@@ -8,7 +8,7 @@ use proofhouse_protocol::leaf::RowRegion;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::layers::LayerClaim;
 use proofhouse_protocol::verify::permutations::{OutputPoint, input_rows};
-use proofhouse_proving_kernels::{ChipPasses, StatePasses, eq_weights};
+use proofhouse_proving_kernels::{BlockSums, ChipPasses, StatePasses, eq_weights};
 
 use super::bus::Leaves;
 use super::layers::{self, Layer};
@@ -53,7 +53,7 @@ pub(super) fn prove(
     writer.elements(&[dot(backend, &by_instance, &outputs)]);
 
     let mut states = chips.permute(&words.row_inputs(), words.live_rows());
-    let (lanes, rows) = prove_outputs(writer, words, &*states, &point, &by_instance);
+    let (lanes, rows) = prove_outputs(writer, words, &*states, &point, &leaves.instances);
     let layer = Layer { lanes, bits: point.bits.clone(), columns: states.columns(&rows), rows };
     let inputs = layers::prove(writer, &mut *states, layer, [24, words.live_rows()], watch)?;
     drop(states);
@@ -87,36 +87,54 @@ fn weigh(
 }
 
 /// The sumcheck over the rows, with a product for each kind of output. Returns each lane's weight, and the point.
+///
+/// A row's selector is a factor for its block of 64 rows, times one for its place there. So no table has an entry for each row.
 fn prove_outputs(
     writer: &mut Writer,
     words: &LeafWords<'_>,
     states: &dyn StatePasses,
     point: &OutputPoint<Gf192>,
-    by_instance: &[Gf192],
+    instances: &[Gf192],
 ) -> ([Gf192; 25], Vec<Gf192>) {
-    let kinds =
-        Output::ALL.into_iter().filter(|&output| words.row_regions().any(|(region, _)| region.output == output));
-    let (variables, by_permutation) = (words.shape.row_variables(), eq_table(&point.permutations));
-    let pair = |output: Output| {
-        let mut selector = vec![Gf192::ZERO; words.live_rows()];
-        for (region, rows) in words.row_regions().filter(|(region, _)| region.output == output) {
-            for (index, rows) in selector[rows].chunks_mut(64).enumerate() {
-                let (group, own) = (index >> region.variables, index % (1 << region.variables));
-                add_scaled(words.backend, rows, by_permutation[region.first + own], &by_instance[64 * group..]);
+    let (backend, (places, groups)) = (words.backend, instances.split_at(BIT_VARIABLES));
+    let (by_group, by_permutation, bits) = (eq_table(groups), eq_table(&point.permutations), eq_table(&point.bits));
+    let kind = |output: Output| {
+        let mut regions = words.row_regions().filter(|(region, _)| region.output == output).peekable();
+        regions.peek()?;
+        let mut selector = vec![Gf192::ZERO; words.live_rows() / 64];
+        for (region, rows) in regions {
+            let own = &by_permutation[region.first..][..1 << region.variables];
+            for (blocks, &group) in selector[rows.start / 64..rows.end / 64].chunks_mut(own.len()).zip(&by_group) {
+                add_scaled(backend, blocks, group, own);
             }
         }
-        let lanes = point.lane_weights(output);
-        let (mut values, of_zero) = (states.weigh_rows(&lanes, &eq_table(&point.bits)), point.image_of_zero(&lanes));
+        Some((point.lane_weights(output), selector))
+    };
+    let kinds = Vec::from_iter(Output::ALL.into_iter().filter_map(kind));
+
+    let mut by_place = vec![Gf192::ZERO; 64];
+    for (lanes, selector) in &kinds {
+        let of_zero = point.image_of_zero(lanes) * selector.iter().copied().sum();
+        let sums = states.weigh_rows(lanes, &bits, BlockSums::ByPlace(selector));
+        by_place.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum + of_zero);
+    }
+    let mut pair = [[eq_table(places), by_place]];
+    let places = writer.bind(&mut pair, BIT_VARIABLES);
+
+    let (variables, by_place) = (words.shape.row_group_variables, eq_table(&places));
+    let mut pairs = Vec::from_iter(kinds.iter().map(|(lanes, selector)| {
+        let (mut values, of_zero) =
+            (states.weigh_rows(lanes, &bits, BlockSums::ByBlock(&by_place)), point.image_of_zero(lanes));
         values.resize(1 << variables, Gf192::ZERO);
         values.iter_mut().for_each(|value| *value += of_zero);
-        [selector, values]
-    };
-    let mut pairs = Vec::from_iter(kinds.clone().map(pair));
-    let (rows, mut lanes) = (writer.bind(&mut pairs, variables), [Gf192::ZERO; 25]);
-    kinds.zip(pairs).for_each(|(output, [selector, _])| {
-        add_scaled(words.backend, &mut lanes, selector[0], &point.lane_weights(output))
-    });
-    (lanes, rows)
+        [scaled(backend, pair[0][0][0], selector), values]
+    }));
+    let (blocks, mut weights) = (writer.bind(&mut pairs, variables), [Gf192::ZERO; 25]);
+    kinds
+        .iter()
+        .zip(pairs)
+        .for_each(|((lanes, _), [selector, _])| add_scaled(backend, &mut weights, selector[0], lanes));
+    (weights, [places, blocks].concat())
 }
 
 /// For each region: each instance's weight under the claim on the rows' inputs, and its weighted sum of input wires.

@@ -2,10 +2,11 @@
 //!
 //! They share nothing with the kernels and must give the same proof bytes, which makes them their oracle.
 
+use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::{Gf192, eq_table};
 use proofhouse_kernels::keccak::{MOVES, ROUND_CONSTANTS};
 use proofhouse_protocol::verify::layers::weighted_chi;
-use proofhouse_proving_kernels::{ChiSum, Respond, StatePasses, States};
+use proofhouse_proving_kernels::{BlockSums, ChiSum, Respond, StatePasses, States};
 
 type State = [u64; 25];
 
@@ -40,12 +41,12 @@ impl PlainPasses {
 }
 
 impl StatePasses for PlainPasses {
-    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192], sums: BlockSums<'_>) -> Vec<Gf192> {
         let value = |word: u64| (0..64).filter(|z| word >> z & 1 == 1).map(|z| bits[z]).sum::<Gf192>();
         let row = |trace: &Vec<State>| {
             trace[trace.len() - 1].iter().zip(lanes).map(|(&word, &lane)| lane * value(word)).sum()
         };
-        self.0.iter().map(row).collect()
+        sums.of(Backend::PORTABLE, &Vec::from_iter(self.0.iter().map(row)))
     }
 
     fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {

@@ -3,19 +3,13 @@
 use std::sync::OnceLock;
 
 use proofhouse_protocol::chips::{BusInteraction, ChipKind};
-use proofhouse_proving_kernels::{Circuit, Program, WireLists};
+use proofhouse_proving_kernels::{Circuit, WireLists};
 
 type ByKind<T> = [OnceLock<T>; ChipKind::ALL.len()];
 
 pub(crate) fn circuit_of(kind: ChipKind) -> &'static Circuit {
     static CIRCUITS: ByKind<Circuit> = [const { OnceLock::new() }; _];
     CIRCUITS[kind as usize].get_or_init(|| Circuit::new(&kind.chip().netlist))
-}
-
-/// The program that makes the committed bits from a record.
-pub(super) fn advice_of(kind: ChipKind) -> &'static Program {
-    static PROGRAMS: ByKind<Program> = [const { OnceLock::new() }; _];
-    PROGRAMS[kind as usize].get_or_init(|| Program::new(&kind.advice().netlist, &[&kind.advice().outputs]))
 }
 
 /// For each message: the wire of presence, zeros up to a byte, and the message.

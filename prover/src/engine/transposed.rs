@@ -60,17 +60,16 @@ impl<'a> WireWeights<'a> {
         ands
     }
 
-    /// Takes the weights of the rows for a stage's left and right operands, and returns them.
-    pub fn add_operands(&mut self, stage: &StageSections, rows: &Weights) -> [Table; 2] {
-        [0, 1].map(|side| {
+    /// Takes the weights of the rows for a stage's left and right operands.
+    pub fn add_operands(&mut self, stage: &StageSections, rows: &Weights) {
+        for side in 0..2 {
             let weights = rows.entries(stage.operands.first + (side << stage.ands.variables), stage.count);
             for (member, wires) in self.circuit.members.iter().zip(&mut self.members) {
                 let Some(own) = member.chip.netlist.stages.get(stage.depth) else { continue };
                 let first = member.first_ands[stage.depth - 1];
                 spread(wires, own.ands.iter().map(|operands| operands[side]), weights[first..].iter().copied());
             }
-            weights
-        })
+        }
     }
 
     /// Hands on the weights of the XORs that read only committed bits.

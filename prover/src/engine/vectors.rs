@@ -147,7 +147,7 @@ fn an_opening() {
     let value = evaluate(&bits, &[&within[..], &across].concat());
 
     let (mut writer, passes) = (Writer::new(Backend::detect(), Role::Leaf), OnCpu::new(Backend::detect()));
-    Committed::new(&mut writer, &passes, &table, commitment).open(&mut writer, &across);
+    Committed::new(&mut writer, &passes, &table.into(), commitment).open(&mut writer, &across);
     let mut reader = traced(&writer.proof, Role::Leaf);
     let root = reader.hash().unwrap();
     opening::verify(&mut reader, commitment, root, [&within, &across], value).unwrap();

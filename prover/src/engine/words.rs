@@ -6,41 +6,30 @@ use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::{Gf192, add_scaled, eq_table};
 use proofhouse_protocol::dimensions::{BIT_VARIABLES, BLOCK_VARIABLES};
 use proofhouse_protocol::leaf::{LeafCircuit, Member, RowRegion, Shape, WordRegion};
-use proofhouse_proving_kernels::{BLOCK_ROWS, ChipWords, RowInputs, WordPasses, compute_words, entry};
+use proofhouse_proving_kernels::{BLOCK_ROWS, ChipWords, RowInputs, Witness, WordPasses, entry};
 
-use super::programs::{advice_of, circuit_of};
+use super::programs::circuit_of;
 use super::sumcheck::Table;
 use super::transposed::WireWeights;
 use super::writer::Writer;
-use crate::records::Records;
+use crate::records::{Records, advice_of};
 
 /// A leaf's witness.
-#[derive(Clone)]
 pub(crate) struct LeafWords<'a> {
     pub backend: Backend,
     pub circuit: &'a LeafCircuit,
     pub shape: Shape,
     /// For each member.
     pub groups: Vec<usize>,
-    pub words: Vec<u64>,
+    pub witness: Witness,
 }
 
 impl<'a> LeafWords<'a> {
-    pub fn new(backend: Backend, circuit: &'a LeafCircuit, shape: Shape, records: Records) -> Self {
+    pub fn new(backend: Backend, circuit: &'a LeafCircuit, shape: Shape, mut records: Records) -> Self {
         let groups = circuit.members.iter().map(|member| records.count(member.kind).div_ceil(64)).collect();
-        let mut leaf = Self { backend, circuit, shape, groups, words: Vec::new() };
-        let mut words = vec![0; leaf.word_regions().map(|(_, range)| range.len()).sum()];
-        let (mut rest, mut by_member) =
-            (words.as_mut_slice(), Vec::from_iter(circuit.members.iter().map(|_| Vec::new())));
-        for (region, range) in leaf.word_regions() {
-            by_member[region.member].push(rest.split_off_mut(..range.len()).expect("they were counted"));
-        }
-        for (member, regions) in circuit.members.iter().zip(by_member).filter(|(_, regions)| !regions.is_empty()) {
-            let own = (records.of(member.kind), member.kind.advice().netlist.record_words());
-            compute_words(backend, advice_of(member.kind), own, regions);
-        }
-        leaf.words = words;
-        leaf
+        let leaf = Self { backend, circuit, shape, groups, witness: Vec::new().into() };
+        let records = leaf.present().map(|(_, member)| records.0.remove(&member.kind).expect("it has instances"));
+        Self { witness: Witness::of_records(leaf.chips(), records.collect()), ..leaf }
     }
 
     /// Each region that has instances, with its words.
@@ -77,6 +66,7 @@ impl<'a> LeafWords<'a> {
     pub fn chips(&self) -> Vec<ChipWords<'static>> {
         let chip = |(index, member): (usize, &Member)| ChipWords {
             circuit: circuit_of(member.kind),
+            advice: advice_of(member.kind),
             groups: self.groups[index],
             regions: self.word_regions().filter(|(region, _)| region.member == index).map(|(_, range)| range).collect(),
         };
@@ -115,7 +105,7 @@ impl<'a> LeafWords<'a> {
         let within = writer.bind(std::slice::from_mut(&mut by_wire), BLOCK_VARIABLES);
 
         let (mut by_slot, mut weights) =
-            (by_wire[0].as_slice(), vec![Gf192::ZERO; self.words.len() >> BLOCK_VARIABLES]);
+            (by_wire[0].as_slice(), vec![Gf192::ZERO; self.witness.count() >> BLOCK_VARIABLES]);
         for (region, range) in self.word_regions() {
             let slots = by_slot.split_off(..1 << region.variables).expect("each slot has a weight");
             let blocks = &mut weights[range.start >> BLOCK_VARIABLES..range.end >> BLOCK_VARIABLES];

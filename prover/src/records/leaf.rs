@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::keccak::Walk;
 use proofhouse_ledger::Digest;
 use proofhouse_protocol::chips::ml_dsa::SIGNATURES_PER_KEY;
 use proofhouse_protocol::scheme::ProvedScheme;
@@ -12,7 +11,8 @@ use rayon::prelude::*;
 
 use super::ml_dsa::Turn;
 use super::record::Records;
-use super::{CHAIN, auth_roots, lists, ml_dsa, slh_dsa, sponges, trees, walks};
+use super::walks::Walked;
+use super::{auth_roots, lists, ml_dsa, slh_dsa, sponges, trees, walks};
 use crate::leaf::Leaf;
 use crate::tasks::{Evidence, Task};
 
@@ -24,21 +24,18 @@ pub(crate) fn leaf_records(backend: Backend, leaf: &Leaf, tasks: &[(usize, Task<
     // The walk that was carried in comes first. Only the leaf's last walk may be cut.
     let carried = leaf.start.walk.map(|walk| Task { goal: Goal::Walk(walk.into()), evidence: Evidence::None });
     let all = Vec::from_iter(carried.iter().chain(tasks.iter().map(|(_, task)| task)));
-    let mut elements = Vec::from_iter(all.iter().enumerate().map(|(index, task)| {
+    let walks = Vec::from_iter(all.iter().enumerate().map(|(index, task)| {
         let left = leaf.end.walk.filter(|_| index + 1 == all.len()).map_or(0, |walk| walk.steps);
-        vec![Digest::default(); task.walk().map_or(0, |(_, steps)| steps - left) as usize]
+        task.walk().map(|(value, steps)| (value, (steps - left) as usize)).unwrap_or_default()
     }));
-    let walks =
-        all.iter().zip(&mut elements).filter_map(|(task, elements)| Some(Walk::new(task.walk()?.0, 1, elements)));
-    CHAIN.walk(backend, walks.collect());
 
-    let each = all.par_iter().zip(elements).zip(turns(&all)).with_min_len(TASKS_AT_ONCE);
-    let parts = each.fold(Records::default, |mut records, ((task, elements), turns)| {
-        let is_cut = task.walk().is_some_and(|(_, steps)| steps > elements.len() as u64);
+    let each = all.par_iter().zip(Walked::all(backend, &walks)).zip(turns(&all)).with_min_len(TASKS_AT_ONCE);
+    let parts = each.fold(Records::default, |mut records, ((task, walked), turns)| {
+        let is_cut = task.walk().is_some_and(|(_, steps)| steps > walked.steps());
         record_task(
             backend,
             task,
-            (&elements, leaf.end.walk.filter(|_| is_cut).map(|walk| walk.head)),
+            (&walked, leaf.end.walk.filter(|_| is_cut).map(|walk| walk.head)),
             &turns,
             &mut records,
         );
@@ -47,24 +44,24 @@ pub(crate) fn leaf_records(backend: Backend, leaf: &Leaf, tasks: &[(usize, Task<
     parts.reduce(Records::default, Records::joined).joined(lists::of_leaf(backend, leaf, tasks))
 }
 
-/// `elements` are the leaf's part of the task's walk. If that is cut, `head` is where it ends.
+/// `walked` is the leaf's part of the task's walk. If that is cut, `head` is where it ends.
 fn record_task(
     backend: Backend,
     task: &Task<'_>,
-    (elements, head): (&[Digest], Option<Digest>),
+    (walked, head): (&Walked, Option<Digest>),
     turns: &[Turn],
     records: &mut Records,
 ) {
     match (&task.goal, &task.evidence) {
-        (Goal::Walk(goal), _) => walks::record(*goal, elements, records),
+        (Goal::Walk(goal), _) => walks::record(*goal, walked, records),
         (Goal::Path(goal), Evidence::Path(evidence)) => {
             let walk = task.walk().map(|(value, steps)| WalkGoal {
                 value,
                 steps,
-                head: head.or(elements.last().copied()).unwrap_or(value),
+                head: head.or(walked.last()).unwrap_or(value),
             });
             trees::list(goal, evidence, walk.map(|walk| walk.head).unwrap_or_default(), records);
-            walk.into_iter().for_each(|walk| walks::record(walk, elements, records));
+            walk.into_iter().for_each(|walk| walks::record(walk, walked, records));
         }
         (Goal::State(_), Evidence::State(check)) => trees::state(check, records),
         (Goal::Cohort(goal), Evidence::Cohort(path)) => trees::cohort(goal, path, records),
@@ -89,7 +86,7 @@ fn record_task(
 #[cfg(test)]
 pub(crate) fn task_records(task: &Task<'_>) -> Records {
     let mut records = Records::default();
-    record_task(Backend::detect(), task, (&[], None), &turns(&[task])[0], &mut records);
+    record_task(Backend::detect(), task, (&Walked::default(), None), &turns(&[task])[0], &mut records);
     records
 }
 

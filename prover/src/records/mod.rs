@@ -2,6 +2,7 @@
 //!
 //! Nothing here checks anything. False evidence gives records too, which the chips then reject.
 
+mod advice;
 mod auth_roots;
 mod data_leaves;
 mod leaf;
@@ -14,8 +15,8 @@ mod sponges;
 mod trees;
 mod walks;
 
+pub(crate) use self::advice::{CHAIN, advice_of};
 pub(crate) use self::leaf::leaf_records;
 #[cfg(test)]
 pub(crate) use self::leaf::task_records;
 pub(crate) use self::record::Records;
-pub(crate) use self::walks::CHAIN;

@@ -7,6 +7,7 @@ use proofhouse_kernels::keccak::Sponge;
 use proofhouse_ledger::Digest;
 use proofhouse_protocol::chips::{ChipKind, Field, Output};
 
+use super::advice::advice_of;
 use crate::sponge::{State, permuted};
 
 /// The fields that one instance reads, packed in the order that its chip reads them.
@@ -23,8 +24,9 @@ pub(crate) struct Records(pub BTreeMap<ChipKind, Vec<u64>>);
 
 impl Record {
     pub(super) fn new(kind: ChipKind) -> Self {
-        let advice = kind.advice();
-        Self { kind, words: vec![0; advice.netlist.record_words()], unwritten: &advice.fields }
+        let (words, fields) = (advice_of(kind).stored_words(), &kind.advice().fields);
+        let stored = fields.partition_point(|field| field.bits.start < 64 * words);
+        Self { kind, words: vec![0; words], unwritten: &fields[..stored] }
     }
 
     /// Writes the next field from little-endian bytes, which must fit it. The name must be the chip's for that field.
@@ -97,12 +99,13 @@ impl Records {
         self
     }
 
+    #[cfg(test)]
     pub fn of(&self, kind: ChipKind) -> &[u64] {
         self.0.get(&kind).map_or(&[], Vec::as_slice)
     }
 
     pub fn count(&self, kind: ChipKind) -> usize {
-        self.0.get(&kind).map_or(0, |words| words.len() / kind.advice().netlist.record_words())
+        self.0.get(&kind).map_or(0, |words| words.len() / advice_of(kind).stored_words())
     }
 }
 

@@ -1,13 +1,14 @@
 //! The records of an SLH-DSA signature.
 
+use proofhouse_kernels::sha256::compress_once;
 use proofhouse_kernels::slh_dsa::SlhDsa;
 use proofhouse_protocol::chips::ChipKind;
 use proofhouse_protocol::chips::sha256::{initial_state, padding};
-use proofhouse_protocol::chips::slh_dsa::{AddressType, SHARED_ROUNDS, after_randomizer, digest_parts};
+use proofhouse_protocol::chips::slh_dsa::{AddressType, after_randomizer, digest_parts};
 use proofhouse_protocol::scheme::SlhDsaSet;
 
 use super::record::{Record, Records};
-use super::sha256::{State, Trace};
+use super::sha256::{State, shared_variables};
 use crate::tasks::Verification;
 
 type Node = [u8; 16];
@@ -58,9 +59,8 @@ impl Walker<'_> {
 
     /// Adds a compression, and its result to the record that asks for it.
     fn delegate(&mut self, record: Record, state: &State, block: &[u8]) -> (Record, State) {
-        let Trace { new_a, next, .. } = Trace::of(state, block);
-        let own = Record::new(ChipKind::Compression).bytes("state", state).bytes("block", block);
-        self.records.add(own.bytes("new_a", new_a.as_flattened()));
+        self.records.add(Record::new(ChipKind::Compression).bytes("state", state).bytes("block", block));
+        let next = compress_once(state, block);
         (record.bytes("next_state", &next), next)
     }
 
@@ -145,18 +145,17 @@ impl Walker<'_> {
     fn layer(&mut self, signed: Node) -> Node {
         let height = self.set.h_prime;
         let position = (self.tree as u128) << height | self.leaf as u128;
-        let record = Record::new(self.chips[2])
+        let mut record = Record::new(self.chips[2])
             .number("id", self.id)
             .bytes("seeded", &self.seeded)
             .number("layer", self.layer)
             .bytes("position", &position.to_le_bytes())
             .bytes("signed", &signed);
-        let shared = Trace::of(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, 0, 0], &[]));
-        let mut record = record.bytes("new_a", shared.new_a[..SHARED_ROUNDS].as_flattened());
+        let variables = shared_variables(&self.seeded, &self.blocks(AddressType::WotsHash, [self.leaf, 0, 0], &[]));
         let step_start = Record::new(ChipKind::ChainStep)
             .number("id", self.id)
             .bytes("seeded", &truncated(self.seeded))
-            .bytes("variables", &shared.variables(SHARED_ROUNDS))
+            .bytes("variables", &variables)
             .number("layer", self.layer)
             .number("tree", self.tree)
             .number("key_pair", self.leaf);
@@ -183,10 +182,8 @@ impl Walker<'_> {
         (digit..15).fold(start, |value, step| {
             block[ADDRESS_BYTES - 1] = step as u8;
             block[ADDRESS_BYTES..][..value.len()].copy_from_slice(&value);
-            let trace = Trace::of(&self.seeded, &block);
-            let record = shared.clone().number("chain", chain).number("step", step).bytes("value", &value);
-            self.records.add(record.bytes("new_a", trace.new_a[SHARED_ROUNDS..].as_flattened()));
-            truncated(trace.next)
+            self.records.add(shared.clone().number("chain", chain).number("step", step).bytes("value", &value));
+            truncated(compress_once(&self.seeded, &block))
         })
     }
 }

@@ -21,27 +21,29 @@ struct Pair {
 
 // Every pass is a method of `Thread`, so that it sees the buffers as WGSL's globals.
 struct ThreadState : Launch {
-    u32 thread, next_argument;
+    u32 thread, threads, next_argument;
 };
 
 // What follows the type of the arguments is an attribute of the kernel.
-#define PASS(name, Arguments, ...)                    \
-    KERNEL(name##_pass, __VA_ARGS__) {                \
-        Thread own = {{at, thread, at.params.step}};  \
-        own.name(own.take_##Arguments());             \
+#define PASS(name, Arguments, ...)                              \
+    KERNEL(name##_pass, __VA_ARGS__) {                          \
+        Thread own = {{at, thread}};                            \
+        if (own.find_part()) own.name(own.take_##Arguments());  \
     }
 
-// A workgroup ends each phase before it starts the next.
-#define PHASED_PASS(name, Arguments)                                            \
-    KERNEL(name##_pass) {                                                       \
-        if (!ACTS_FOR_WORKGROUP(thread)) return;                                \
-        Thread own = {{at, thread, at.params.step}};                            \
-        const auto arguments = own.take_##Arguments();                          \
-        ROLLED for (u32 phase = 0; phase < arguments.phases; phase++) {         \
-            EACH_OF_WORKGROUP(member) {                                         \
-                own.thread = thread / WORKGROUP * WORKGROUP + member;           \
-                own.name(arguments, phase);                                     \
-            }                                                                   \
-            wait_for_workgroup();                                               \
-        }                                                                       \
+// A workgroup ends each phase before it starts the next. The parts of such a pass are whole workgroups.
+#define PHASED_PASS(name, Arguments)                                    \
+    KERNEL(name##_pass) {                                               \
+        if (!ACTS_FOR_WORKGROUP(thread)) return;                        \
+        Thread own = {{at, thread}};                                    \
+        own.find_part();                                                \
+        const u32 first = own.thread / WORKGROUP * WORKGROUP;           \
+        const auto arguments = own.take_##Arguments();                  \
+        ROLLED for (u32 phase = 0; phase < arguments.phases; phase++) { \
+            EACH_OF_WORKGROUP(member) {                                 \
+                own.thread = first + member;                            \
+                own.name(arguments, phase);                             \
+            }                                                           \
+            wait_for_workgroup();                                       \
+        }                                                               \
     }

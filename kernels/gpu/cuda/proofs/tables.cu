@@ -51,7 +51,7 @@ METHOD Pair stored_pair(const Source& source, u32 table, u32 index) {
 
 // A pair of the folded tables, which it also stores.
 METHOD Pair folded_pair(const Source& source, u32 table, u32 index) {
-    Element found[4], challenge = input_element(source.challenge);
+    Element found[4], challenge = input_element(source.weights);
     read_entries<4>(source, table, 4 * index, found);
     Pair pair = {between(found[0], found[1], challenge), between(found[2], found[3], challenge)};
     UNROLL for (int i = 0; i < 6; i++) {
@@ -60,9 +60,9 @@ METHOD Pair folded_pair(const Source& source, u32 table, u32 index) {
     return pair;
 }
 
-// Adds a thread's share of a round's two numbers to the output. A whole warp must call this.
-METHOD void add_to_round(Element first, Element second) {
-    u32 words[12];
-    scatter_element(words, 1, first), scatter_element(words + 6, 1, second);
-    add_to_buckets<12>(output, thread, words);
+// Adds a thread's share to one of the sums in the output. A whole warp must call this, for the same sum.
+METHOD void add_to_sum(u32 index, Element term) {
+    u32 words[6];
+    scatter_element(words, 1, term);
+    add_to_buckets<6>(output + 6 * BUCKETS * index, thread, words);
 }

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 pub mod cubins;
-#[cfg(feature = "host-cuda")]
+#[cfg(any(test, feature = "host-cuda"))]
 pub mod host;
 pub mod nvrtc;
 mod pinned;

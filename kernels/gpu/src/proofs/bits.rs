@@ -77,7 +77,7 @@ impl WeightedSum {
     }
 
     pub fn weigh_by_eq(self, launch: &mut Launch<'_>, point: &[Gf192]) -> Self {
-        TabulateEq { table: self.weights, eq: launch.eq(point, self.weights.stride) }
+        TabulateEq { table: self.weights.elements(), first: 0, eq: launch.eq(point, self.weights.stride) }
             .queue(self.weights.stride, launch);
         self
     }
@@ -115,12 +115,12 @@ impl WeightedSum {
         let shares = self.free.take(share_count * share_words);
         let sums = ColumnSums { sliced, planes, blocks, lanes, columns: launch.words(&points.columns), shares };
         weigh(sums, share_count * lanes * columns * 4, launch);
-        launch.add_up(shares, share_count, share_words);
 
         let count = factors.len() * points.slots.len();
         let (slots, factors) = (launch.words(&points.slots), launch.elements(factors));
         let elements = self.free.take(count * ELEMENT);
-        Collect { sums: shares, columns, points: points.slots.len(), slots, factors, elements }.queue(count, launch);
+        Collect { shares, share_count, share_words, columns, points: points.slots.len(), slots, factors, elements }
+            .queue(count, launch);
         elements
     }
 }

@@ -7,16 +7,16 @@ use proofhouse_proving_kernels::{ChipPasses, ChipWords, GatePasses, RowInputs, S
 use super::gates::GatesOnDevice;
 use super::launch::{Queued, words_of};
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
-use super::passes::{Committed, Planes, SetStates};
+use super::passes::{Committed, Planes, SetStates, Terms};
 use super::session::{PIECE, Session};
 use super::states::{LANES, StatesOnDevice};
-use super::wires::{self, Terms, Wires};
+use super::wires::{self, Wires};
 
 const STEP: &str = "wires";
 
-/// The most scratch words for weighing some lists of a chip that has this many instances. The terms take a piece at most.
-pub(super) fn words(instances: usize) -> usize {
-    PIECE + PIECE.max(ELEMENT * instances) + wires::share_words(instances) + 4 * LINE
+/// The most scratch words for weighing some lists of a chip that has this many groups. The terms take a piece at most.
+pub(super) fn words(groups: usize) -> usize {
+    PIECE + PIECE.max(ELEMENT * 64 * groups) + wires::share_words(groups, PIECE) + 4 * LINE
 }
 
 pub(super) struct ChipsOnDevice<'a, 'b> {
@@ -26,7 +26,7 @@ pub(super) struct ChipsOnDevice<'a, 'b> {
 
 impl<'a, 'b> ChipsOnDevice<'a, 'b> {
     pub fn new(session: &'a Session<'b>, words: Committed, chips: &[ChipWords<'a>]) -> Self {
-        Self { session, chips: chips.iter().map(|chip| Wires::new(session, words, chip)).collect() }
+        Self { session, chips: Wires::of_all(session, words, chips) }
     }
 
     /// Sends the lists end to end, and some weights.
@@ -35,9 +35,9 @@ impl<'a, 'b> ChipsOnDevice<'a, 'b> {
         assert!(words.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
         let wires = words.len();
         words.extend(weights.iter().copied().flat_map(words_of));
-        let left = free.take(words.len());
-        self.session.send_words(STEP, &words, left);
-        Terms { left, right: left, weights: left.after(wires) }
+        let start = free.take(words.len());
+        self.session.send_words(STEP, &words, start);
+        Terms { wires: start, arity: 1, weights: start.after(wires) }
     }
 }
 
@@ -53,7 +53,10 @@ impl ChipPasses for ChipsOnDevice<'_, '_> {
         let mut tables = Vec::new();
         for runs in Vec::from_iter(runs).chunks((PIECE / ELEMENT / chip.instances()).max(1)) {
             let to = { free }.take(ELEMENT * runs.len() * chip.instances());
-            self.session.launch(STEP, 0, |launch| chip.weigh_runs(launch, terms, runs, to));
+            self.session.launch(STEP, 0, |launch| {
+                let part = chip.weigh_runs(launch, terms, runs, to);
+                launch.together([part]);
+            });
             let sums = self.session.fetch_elements(STEP, to, runs.len() * chip.instances());
             tables.extend(sums.chunks(chip.instances()).map(<[Gf192]>::to_vec));
         }
@@ -67,15 +70,15 @@ impl ChipPasses for ChipsOnDevice<'_, '_> {
         let weights = Vec::from_iter(weights);
         let (terms, sums) = (self.send_terms(chip, lists, &weights, &mut free), free.planes(ELEMENT, chip.instances()));
         self.session.launch(STEP, 0, |launch| {
-            launch.clear(sums);
-            chip.add_terms(launch, terms, weights.len(), sums.start, free);
+            launch.clear([sums]);
+            wires::add_terms(launch, &[(chip, terms, weights.len())], sums.start, free);
         });
         self.session.fetch_elements(STEP, sums.start, chip.instances())
     }
 
     fn permute(&mut self, inputs: &[RowInputs<'_>], rows: usize) -> Box<dyn StatePasses + '_> {
         let set = |states: Planes| {
-            self.session.launch(STEP, 0, |launch| launch.clear(states));
+            self.session.launch(STEP, 0, |launch| launch.clear([states]));
             for &RowInputs { chip, ref lists, first_row } in inputs {
                 let (chip, list, count) = (self.chips[chip], lists.concat(), lists.len());
                 let rows = count * chip.instances();

@@ -1,12 +1,13 @@
 //! Writing one launch: its passes, and the input that they read.
 
 use proofhouse_kernels::binary::{Gf192, eq_table};
+use proofhouse_proving_kernels::used_coordinates;
 
-use super::arguments::{Offset, PassArguments, Sent};
-use super::layout::{ELEMENT, LINE};
-use super::passes::{AddUp, Clear, Eq, FetchSum, Planes};
-use crate::Pass;
+use super::arguments::{Argument, Offset, PassArguments, Sent};
+use super::layout::{ELEMENT, EQ_BITS, LINE};
+use super::passes::{Clear, Eq, FetchSum, Planes};
 use crate::kernels::layout::{RECORDS, TABLES};
+use crate::{Pass, Program};
 
 /// Passes that have been written, and not yet run.
 #[derive(Default)]
@@ -32,12 +33,7 @@ pub(super) fn elements_of(words: &[u32]) -> Vec<Gf192> {
 /// Lets a pass's arguments queue it, so that making them can also write to the launch.
 pub(super) trait Queued: PassArguments {
     fn queue(self, threads: usize, launch: &mut Launch<'_>) {
-        assert!(threads > 0, "no device launches an empty pass");
-        let mut words = Vec::new();
-        self.write(&mut words);
-        let Sent(arguments) = launch.words(&words);
-        let params = [threads, 0, arguments, 0].map(|number| number.try_into().expect("a piece's counts have 32 bits"));
-        launch.queue.passes.push(Pass { kernel: Self::KERNEL, params });
+        launch.together([(self, threads)]);
     }
 }
 
@@ -70,6 +66,23 @@ impl<'a> Launch<'a> {
         self.words(elements.iter().copied().map(words_of).collect::<Vec<_>>().as_flattened())
     }
 
+    /// Queues one pass in **parts**, each with its own arguments and count of threads. No part may read or write what another
+    /// writes, as they run at once. A part starts with a workgroup of its own.
+    pub fn together<T: PassArguments>(&mut self, parts: impl IntoIterator<Item = (T, usize)>) {
+        let (mut words, mut count, mut all_threads) = (Vec::new(), 0, 0);
+        for (arguments, threads) in parts {
+            assert!(threads > 0, "no device launches an empty pass");
+            let padded = threads.next_multiple_of(Program::Proofs.workgroup() as usize);
+            [padded, threads].into_iter().for_each(|number| number.write(&mut words));
+            arguments.write(&mut words);
+            (count, all_threads) = (count + 1, all_threads + padded);
+        }
+        let Some(part_words) = words.len().checked_div(count) else { return };
+        let params = [all_threads, 0, self.words(&words).0, part_words];
+        let params = params.map(|number| number.try_into().expect("a piece's counts have 32 bits"));
+        self.queue.passes.push(Pass { kernel: T::KERNEL, params });
+    }
+
     /// `eq(point, ·)`, for the indices below `count`.
     pub fn eq(&mut self, point: &[Gf192], count: usize) -> Eq {
         self.scaled_eq(Gf192::ONE, point, count)
@@ -77,27 +90,20 @@ impl<'a> Launch<'a> {
 
     pub fn scaled_eq(&mut self, factor: Gf192, point: &[Gf192], count: usize) -> Eq {
         assert!(count <= 1 << point.len(), "the point has too few coordinates");
-        let (used, unused) = point.split_at(count.next_power_of_two().ilog2() as usize);
-        let (low, high) = used.split_at(used.len().div_ceil(2));
-        let scale = unused.iter().fold(factor, |scale, &coordinate| scale * (Gf192::ONE + coordinate));
-        let tables = eq_table(low).into_iter().chain(eq_table(high).into_iter().map(|weight| scale * weight));
-        Eq { start: self.words(&Vec::from_iter([low.len() as u32, 0].into_iter().chain(tables.flat_map(words_of)))) }
+        let (used, scale) = used_coordinates(point, count);
+        let (lowest, higher) = used.split_at(used.len().min(EQ_BITS));
+        let lowest = eq_table(lowest).into_iter().map(|weight| factor * scale * weight);
+        let tables = lowest.chain(higher.chunks(EQ_BITS).flat_map(eq_table)).flat_map(words_of);
+        Eq { start: self.words(&Vec::from_iter([used.len() as u32, 0].into_iter().chain(tables))) }
     }
 
-    /// Zeroes planes, whose stride is a multiple of four.
-    pub fn clear(&mut self, planes: Planes) {
-        Clear { start: planes.start }.queue(planes.width * planes.stride / 4, self);
+    /// Zeroes some planes, whose strides are multiples of four.
+    pub fn clear(&mut self, all: impl IntoIterator<Item = Planes>) {
+        self.together(all.into_iter().map(|planes| (Clear { start: planes.start }, planes.width * planes.stride / 4)));
     }
 
     /// Copies words to the output, from its word `to` on.
     pub fn fetch(&mut self, start: Offset, words: usize, to: usize) {
         FetchSum { records: start, count: 1, to }.queue(words, self);
-    }
-
-    /// Adds up records of `width` words. The sum replaces the first.
-    pub fn add_up(&mut self, sums: Offset, records: usize, width: usize) {
-        if records > 1 {
-            AddUp { records: sums.after(width), count: records - 1, sums }.queue(width, self);
-        }
     }
 }

@@ -1,10 +1,10 @@
 //! The constants that the proving kernels share with the host, and the allocation of scratch.
 
 use proofhouse_kernels::keccak::turbo;
-use proofhouse_proving_kernels::BLOCK_ROWS;
+use proofhouse_proving_kernels::{BLOCK_ROWS, Levels};
 
 use super::arguments::Offset;
-use super::passes::Planes;
+use super::passes::{Elements, Planes};
 use crate::kernels::layout::shared;
 
 shared! {
@@ -27,6 +27,9 @@ shared! {
     DISPATCH_WIDTH = 65535;
     /// The groups of instances that one workgroup takes through a chip's gates.
     SHEET_GROUPS = 8;
+    AND_GATE = Levels::AND as usize;
+    /// The bits of an index that each table of an `eq` stands for. Short tables cost little to make and to send.
+    EQ_BITS = 6;
     TURBO_ROUNDS = turbo::ROUNDS;
     TURBO_PADDING_LOW = turbo::PADDING as u32 as usize;
     TURBO_PADDING_HIGH = (turbo::PADDING >> 32) as usize;
@@ -57,6 +60,18 @@ impl Planes {
         assert!(first + width <= self.width, "those planes exist");
         Self { start: self.start.after(first * self.stride), width, ..self }
     }
+
+    /// The table of elements in the first six planes.
+    pub fn elements(self) -> Elements {
+        Elements { start: self.start, step: 1, stride: self.stride }
+    }
+}
+
+impl Elements {
+    /// Elements that lie one after another.
+    pub fn packed(start: Offset) -> Self {
+        Self { start, step: ELEMENT, stride: 1 }
+    }
 }
 
 /// A bump allocator for scratch. What is allocated from a copy is free again once that copy is dropped.
@@ -69,6 +84,11 @@ pub(super) struct ScratchAllocator {
 impl ScratchAllocator {
     pub fn new(words: usize) -> Self {
         Self { next: 0, end: words }
+    }
+
+    /// The words that are not taken.
+    pub fn left(self) -> usize {
+        self.end - self.next
     }
 
     /// Allocates words. Every offset that a kernel gets comes from here, so this check keeps kernels within scratch.

@@ -6,9 +6,9 @@ use proofhouse_kernels::binary::Gf192;
 
 use super::arguments::Offset;
 use super::launch::Launch;
-use super::layout::{ELEMENT, LINE, ScratchAllocator};
+use super::layout::{ELEMENT, LINE};
 use super::session::{PIECE, Session};
-use super::tables::Tables;
+use super::tables::{Sumcheck, Tables};
 
 const STEP: &str = "limits";
 const MAX_PASSES: usize = 64;
@@ -30,16 +30,20 @@ pub struct PeakRates {
 
 impl Session<'_> {
     pub(super) fn measure_peak_rates(&self) -> PeakRates {
-        let words = self.allocated.scratch / LINE * LINE;
-        let all = ScratchAllocator::new(words).planes(1, words);
-        let entries = 1 << (words / (4 * ELEMENT)).ilog2();
-        let folded = Tables::new(1, entries, &mut ScratchAllocator::new(words)).folded(Gf192([u64::MAX; 3]));
+        let words = self.free.get().left() / LINE * LINE;
+        let (all, entries) = (self.free.get().planes(1, words), 1 << (words / (4 * ELEMENT)).ilog2());
+        let table = Tables::new(1, entries, &mut self.free.get());
+        let fold = |launch: &mut Launch<'_>| {
+            let mut sumcheck = Sumcheck::new(vec![table]);
+            sumcheck.bind(Gf192([u64::MAX; 3]));
+            sumcheck.fold(launch);
+        };
         let send = |launch: &mut Launch<'_>| _ = launch.append(PIECE, |words| words.fill(1));
         PeakRates {
             launches: self.rate(1, |_| ()),
             bytes_sent: self.rate(1, send) * (4 * PIECE) as f64,
-            bytes_written: self.rate(MAX_PASSES, |launch| launch.clear(all)) * (4 * words) as f64,
-            products: self.rate(MAX_PASSES, |launch| folded.make(launch)) * (entries / 2) as f64,
+            bytes_written: self.rate(MAX_PASSES, |launch| launch.clear([all])) * (4 * words) as f64,
+            products: self.rate(MAX_PASSES, fold) * (entries / 2) as f64,
         }
     }
 

@@ -1,10 +1,11 @@
 //! The host's half of the proving kernels: a piece's [`Passes`](proofhouse_proving_kernels::Passes) on a device.
 //!
 //! ```text
-//! scratch  │ words │ their codeword and tree │ every wire │ one of: the states, a stage of ANDs, WHIR's tables and codewords │
+//! │ netlists │ words │ their codeword and tree │ every wire │ one of: the states, a stage of ANDs, WHIR's tables and codewords │
 //! ```
 //!
-//! The host sends the words, the netlists and short tables of weights. It keeps the transcript.
+//! That is the slot's scratch. The host sends a leaf's records or a node's words, and short tables of weights. It keeps the
+//! transcript. The netlists stay for later pieces.
 
 pub(crate) mod arguments;
 mod bits;
@@ -15,6 +16,7 @@ mod gates;
 mod launch;
 pub(crate) mod layout;
 mod limits;
+mod netlists;
 pub(crate) mod passes;
 mod session;
 mod states;
@@ -23,6 +25,7 @@ mod tables;
 mod tabulate;
 mod whir;
 mod wires;
+mod witness;
 mod words;
 mod workspace;
 

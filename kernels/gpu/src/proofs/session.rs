@@ -6,12 +6,15 @@ use std::time::{Duration, Instant};
 
 use proofhouse_kernels::Backend;
 use proofhouse_kernels::binary::Gf192;
+use proofhouse_proving_kernels::ChipWords;
 
 use super::arguments::Offset;
 use super::launch::{Launch, Queue, Queued, elements_of, words_of};
 use super::layout::{BUCKETS, ELEMENT, ScratchAllocator};
+use super::netlists::{self, Netlists};
 use super::passes::{ClearOutput, FetchRecords, Planes, StoreRecords};
 use crate::proof_slots::LentSlot;
+use crate::resident::Resident;
 use crate::{Fault, Footprint, Gpu, LaunchPlan};
 
 /// Large transfers are cut into pieces of this many words. Larger pieces go no faster, and take longer to pin.
@@ -20,8 +23,6 @@ pub(super) const PIECE: usize = 1 << 21;
 const QUEUED_INPUT: usize = PIECE / 2;
 /// The words of input. One step writes a piece at most, and its passes' arguments.
 pub(super) const INPUT: usize = 2 * PIECE;
-/// The words of output that a round's sums are accumulated in.
-pub(super) const ROUND_WORDS: usize = 2 * ELEMENT * BUCKETS;
 
 /// The wall time of each kind of step, with its transfers and the host's part. Passes that return nothing count towards
 /// the next step that waits.
@@ -42,19 +43,23 @@ struct State<'a> {
     /// Until it is released.
     turn: Option<LentSlot<'a>>,
     queue: Queue,
-    /// What the output starts with, if the last launch was a round's. The next round then adds to it, which saves a pass.
+    /// What the output starts with, if the last launch accumulated sums. The next then adds to it, which saves a pass.
     buckets: Option<Vec<u32>>,
+    /// The netlists in the slot once the queue has run.
+    resident: Resident,
     /// The first fault. After it, launches do nothing and return zeros.
     fault: Option<Fault>,
     times: PassTimes,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(gpu: &'a Gpu, cpu: Backend, slot: LentSlot<'a>, allocated: Footprint) -> Self {
-        let state =
-            State { turn: Some(slot), queue: Queue::default(), buckets: None, fault: None, times: PassTimes::new() }
-                .into();
-        Self { gpu, cpu, allocated, free: ScratchAllocator::new(allocated.scratch).into(), state }
+    /// The first `resident_words` of scratch are for netlists.
+    pub fn new(gpu: &'a Gpu, cpu: Backend, slot: LentSlot<'a>, allocated: Footprint, resident_words: usize) -> Self {
+        let (resident, mut free) = (slot.resident.clone(), ScratchAllocator::new(allocated.scratch));
+        free.take(resident_words);
+        let (queue, times) = (Queue::default(), PassTimes::new());
+        let state = State { turn: Some(slot), queue, buckets: None, resident, fault: None, times };
+        Self { gpu, cpu, allocated, free: free.into(), state: state.into() }
     }
 
     pub fn fault(&self) -> Option<Fault> {
@@ -106,6 +111,7 @@ impl<'a> Session<'a> {
         match self.gpu.run(turn.slot.take()?, plan) {
             Ok((mut result, slot)) => {
                 turn.slot = Some(slot);
+                turn.resident.clone_from(&state.resident);
                 result.words.truncate(output);
                 Some(std::mem::take(&mut result.words))
             }
@@ -165,26 +171,32 @@ impl<'a> Session<'a> {
         elements
     }
 
-    /// Runs one sumcheck round. Returns the two sums that the passes of `write` accumulate in the output, and the
-    /// elements that they put after those.
-    pub fn round(
-        &self,
-        step: &'static str,
-        more: usize,
-        write: impl FnOnce(&mut Launch<'_>),
-    ) -> ([Gf192; 2], Vec<Gf192>) {
-        let before = self.state.borrow_mut().buckets.take();
-        let output = self.launch(step, ROUND_WORDS + ELEMENT * more, |launch| {
+    /// Returns the sums that the passes of `write` accumulate in the output.
+    pub fn sums(&self, step: &'static str, count: usize, write: impl FnOnce(&mut Launch<'_>)) -> Vec<Gf192> {
+        let words = count * ELEMENT * BUCKETS;
+        let before = self.state.borrow_mut().buckets.take().filter(|before| before.len() >= words);
+        let buckets = self.launch(step, words, |launch| {
             if before.is_none() {
-                ClearOutput { first: 0 }.queue(ROUND_WORDS, launch);
+                ClearOutput { first: 0 }.queue(words, launch);
             }
             write(launch);
         });
-        let (buckets, more) = output.split_at(ROUND_WORDS);
-        self.state.borrow_mut().buckets = Some(buckets.to_vec());
-        let mut added = before.unwrap_or_else(|| vec![0; ROUND_WORDS]);
-        added.iter_mut().zip(buckets).for_each(|(word, after)| *word ^= after);
-        let words = Vec::from_iter(added.chunks(BUCKETS).map(|plane| plane.iter().fold(0, |sum, word| sum ^ word)));
-        (elements_of(&words).try_into().expect("there are two"), elements_of(more))
+        let total = |plane: &[u32]| plane.iter().fold(0, |sum, word| sum ^ word);
+        let mut sums = Vec::from_iter(buckets.chunks(BUCKETS).map(total));
+        sums.iter_mut().zip(before.unwrap_or_default().chunks(BUCKETS)).for_each(|(sum, plane)| *sum ^= total(plane));
+        self.state.borrow_mut().buckets = Some(buckets);
+        elements_of(&sums)
+    }
+
+    /// Where a chip's netlists are. They are sent only if no earlier piece has left them in this slot.
+    pub fn netlists(&self, chip: &ChipWords<'_>) -> Netlists {
+        let found = self.state.borrow().resident.find(chip.circuit.netlist);
+        let start = found.unwrap_or_else(|| {
+            let start = self.state.borrow().resident.end();
+            self.send_words("netlists", &netlists::contents(chip), Offset(start));
+            self.state.borrow_mut().resident.add(chip.circuit.netlist, netlists::words(chip));
+            start
+        });
+        Netlists::at(Offset(start), chip)
     }
 }

@@ -2,7 +2,7 @@
 
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_proving_kernels::{
-    ChiSum, EqTerm, GRID_POINTS, Quadratic, Respond, StatePasses, Z_VARIABLES, bit_rounds, eq_rounds,
+    BlockSums, ChiSum, EqTerm, GRID_POINTS, Quadratic, Respond, StatePasses, Z_VARIABLES, bit_rounds, eq_rounds,
 };
 
 use super::bits::{self, WeightedSum};
@@ -10,7 +10,8 @@ use super::launch::{Launch, Queued, elements_of};
 use super::layout::{ELEMENT, ScratchAllocator};
 use super::passes::{PermuteStates, Planes, UndoChi, UndoLinear};
 use super::session::Session;
-use super::tables::{self, Tables};
+use super::sums::Strided;
+use super::tables::{self, Sumcheck, Tables};
 use super::tabulate::BitWeights;
 
 pub(super) const LANES: usize = 25;
@@ -50,23 +51,17 @@ impl<'a, 'b> StatesOnDevice<'a, 'b> {
     fn row_rounds(&self, quadratic: &Quadratic, z: &[Gf192], mut point: &[Gf192], respond: Respond<'_>) {
         const STEP: &str = "row rounds";
         let forms = Vec::from_iter(quadratic.products.as_flattened().iter().chain([&quadratic.linear]));
-        let mut tables = Tables::new(forms.len(), self.states.stride, &mut { self.free });
+        let tables = Tables::new(forms.len(), self.states.stride, &mut { self.free });
         let features = self.session.gpu.features();
         self.session.launch(STEP, 0, |launch| launch.tabulate_forms(features, [tables.planes, self.states], &forms, z));
-        while tables.entries > HOST_ENTRIES {
-            point = &point[1..];
-            let (round, _) = self.session.round(STEP, 0, |launch| {
-                let eq = launch.eq(point, tables.entries.div_ceil(2));
-                tables.sum(launch, eq);
-            });
-            tables = tables.folded(respond(round));
+        let mut sumcheck = Sumcheck::new(vec![tables]);
+        while sumcheck.longest() > HOST_ENTRIES {
+            point = sumcheck.eq_rounds((self.session, STEP), point, respond);
         }
 
-        let count = tables.count();
-        let entries =
-            elements_of(&self.session.launch(STEP, ELEMENT * count * tables.entries, |launch| tables.fetch(launch, 0)));
+        let (count, length, entries) = (tables.count(), sumcheck.longest(), sumcheck.fetch(self.session, STEP));
         let table = |index: usize| Vec::from_iter(entries[index..].iter().step_by(count).copied());
-        let product = |pair: usize| [table(2 * pair), table(2 * pair + 1), vec![Gf192::ZERO; tables.entries]];
+        let product = |pair: usize| [table(2 * pair), table(2 * pair + 1), vec![Gf192::ZERO; length]];
         let terms = (0..count / 2).map(product).chain([[Vec::new(), Vec::new(), table(count - 1)]]);
         eq_rounds(
             self.session.cpu,
@@ -78,13 +73,15 @@ impl<'a, 'b> StatesOnDevice<'a, 'b> {
 }
 
 impl StatePasses for StatesOnDevice<'_, '_> {
-    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
-        let table = { self.free }.planes(ELEMENT, self.states.stride);
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192], sums: BlockSums<'_>) -> Vec<Gf192> {
+        let mut free = self.free;
+        let (table, (set, weights)) =
+            (free.planes(ELEMENT, self.states.stride), Strided::of_blocks(sums, self.states.stride / 64));
         let read = lanes.iter().copied().enumerate().filter(|&(_, weight)| weight != Gf192::ZERO);
-        self.session.launch("states", 0, |launch| {
-            launch.weigh_records(table, self.states, &[BitWeights::of_lanes(read, bits)])
-        });
-        self.session.fetch_table("states", table, table.stride)
+        elements_of(&self.session.launch("states", ELEMENT * set.count, |launch| {
+            launch.weigh_records(table, self.states, &[BitWeights::of_lanes(read, bits)]);
+            set.output_of_elements(launch, table.elements(), (weights, free), 0);
+        }))
     }
 
     fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {

@@ -4,25 +4,26 @@ use std::ops::Range;
 
 use proofhouse_kernels::binary::Gf192;
 use proofhouse_proving_kernels::{
-    BLOCK_ROWS, ChipPasses, ChipWords, Code, Hash, Opened, Oracle, WhirTables, WordPasses,
+    BLOCK_ROWS, ChipPasses, ChipWords, Code, Hash, Known, Opened, Oracle, WhirTables, Witness, WordPasses,
 };
 
 use super::bits::{self, WeightedSum};
 use super::chips::ChipsOnDevice;
 use super::codewords::{self, TreeOnDevice, planes_for};
-use super::launch::{Queued, elements_of};
+use super::launch::elements_of;
 use super::layout::{ELEMENT, LINE};
 use super::passes::{Committed, WeighWords};
 use super::session::{PIECE, Session};
 use super::sums::{self, Strided};
 use super::whir::WhirOnDevice;
+use super::witness;
 
 const STEP: &str = "words";
 
-/// The scratch words that stay for this many committed ones, and the most that their passes take besides.
-pub(super) fn words(count: usize, code: Code) -> [usize; 2] {
+/// The scratch words that stay for this many committed ones in so many regions, and the most that their passes take besides.
+pub(super) fn words([count, regions]: [usize; 2], code: Code) -> [usize; 2] {
     let (planes, rows) = (planes_for(count.div_ceil(code.height)), code.height.max(BLOCK_ROWS));
-    let passes = bits::words(planes / 2, rows).max(sums::words(count.min(PIECE / ELEMENT)));
+    let passes = bits::words(planes / 2, rows).max(sums::words(count.min(PIECE / ELEMENT), regions.max(1), count));
     [planes * rows + LINE + codewords::words(code, planes), passes]
 }
 
@@ -34,19 +35,24 @@ pub(super) struct WordsOnDevice<'a, 'b> {
 }
 
 impl<'a, 'b> WordsOnDevice<'a, 'b> {
-    pub fn new(session: &'a Session<'b>, words: &[u64], code: Code) -> Self {
-        let width = planes_for(words.len().div_ceil(code.height));
-        let planes = session.reserve(|free| free.planes(width, code.height.max(BLOCK_ROWS)));
-        session.launch(codewords::STEP, 0, |launch| launch.clear(planes));
-        for (index, column) in words.chunks(code.height).enumerate() {
-            let fill = |first: usize, to: &mut [u32]| {
-                to.copy_from_slice(bytemuck::cast_slice(&column[first..][..to.len() / 2]))
-            };
-            session.send(codewords::STEP, planes.part(2 * index, 2), column.len(), fill);
-        }
-        let (committed, tree) =
-            (Committed { planes, row_bits: code.height.ilog2() as usize }, TreeOnDevice::new(session, planes, code));
-        Self { session, words: committed, count: words.len(), tree }
+    pub fn new(session: &'a Session<'b>, witness: &Witness, code: Code) -> Self {
+        let count = witness.count();
+        let planes =
+            session.reserve(|free| free.planes(planes_for(count.div_ceil(code.height)), code.height.max(BLOCK_ROWS)));
+        let words = Committed { planes, row_bits: code.height.ilog2() as usize };
+        session.launch(codewords::STEP, 0, |launch| launch.clear([planes]));
+        witness.with_known(|known| match known {
+            Known::Records(chips, records) => witness::make(session, words, chips, records),
+            Known::Words(known) => {
+                for (index, column) in known.chunks(code.height).enumerate() {
+                    let fill = |first: usize, to: &mut [u32]| {
+                        to.copy_from_slice(bytemuck::cast_slice(&column[first..][..to.len() / 2]))
+                    };
+                    session.send(codewords::STEP, planes.part(2 * index, 2), column.len(), fill);
+                }
+            }
+        });
+        Self { session, words, count, tree: TreeOnDevice::new(session, planes, code) }
     }
 
     fn columns(&self) -> usize {
@@ -58,14 +64,17 @@ impl<'a, 'b> WordsOnDevice<'a, 'b> {
         let total: usize = sets.iter().map(|set| ELEMENT * set.count).sum();
         let terms = sets.iter().map(|set| set.terms).fold(0, usize::max);
         elements_of(&self.session.launch(STEP, total, |launch| {
-            let (weights, lane_sums, mut to) = (launch.elements(&weights[..terms]), launch.lane_sums(bits), 0);
-            for set in sets {
+            let (weights, lane_sums) = (launch.elements(&weights[..terms]), launch.lane_sums(bits));
+            let (mut free, mut to) = (self.session.free.get(), 0);
+            let passes = |set: &Strided| {
                 assert!(set.first + set.count * set.terms <= self.count, "the words exist");
-                set.output(launch, (weights, self.session.free.get()), to, |sums, threads, launch| {
-                    WeighWords { words: self.words, lane_sums, sums }.queue(threads, launch);
-                });
+                let ((sums, threads), fetch) = set.passes(weights, &mut free, to);
                 to += ELEMENT * set.count;
-            }
+                ((WeighWords { words: self.words, lane_sums, sums }, threads), fetch)
+            };
+            let (weigh, fetch): (Vec<_>, Vec<_>) = sets.iter().map(passes).unzip();
+            launch.together(weigh);
+            launch.together(fetch);
         }))
     }
 }

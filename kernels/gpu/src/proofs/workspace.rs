@@ -3,27 +3,31 @@
 use std::time::Duration;
 
 use proofhouse_kernels::Backend;
-use proofhouse_proving_kernels::{Code, Passes, PieceSize, StatePasses, States, WordPasses};
+use proofhouse_proving_kernels::{ChipWords, Code, Passes, PieceSize, StatePasses, States, Witness, WordPasses};
 
 use super::limits::PeakRates;
 use super::session::{INPUT, PIECE, PassTimes, Session};
 use super::states::{self, LANES, StatesOnDevice};
 use super::words::{self, WordsOnDevice};
-use super::{chips, gates, whir, wires};
+use super::{chips, gates, netlists, whir, wires, witness};
+use crate::resident::Resident;
 use crate::{Fault, Footprint, Gpu};
 
 /// A slot of a device, held for one piece.
 pub struct Workspace<'a> {
-    session: Session<'a>,
+    pub(super) session: Session<'a>,
 }
 
-/// The most scratch that a piece takes.
+/// The most scratch that a piece takes, with its chips' netlists.
 fn scratch_words(piece: &PieceSize<'_>) -> usize {
     let PieceSize { words: count, ref codes, chips, rows, .. } = *piece;
-    let [committed, word_passes] = codes.first().map_or([0; 2], |&code| words::words(count, code));
-    let lists = chips.iter().map(|chip| chips::words(64 * chip.groups));
+    let of_chips = |each: fn(&ChipWords<'_>) -> usize| chips.iter().map(each).sum::<usize>();
+    let regions = of_chips(|chip| chip.regions.len());
+    let [committed, word_passes] = codes.first().map_or([0; 2], |&code| words::words([count, regions], code));
+    let lists = chips.iter().map(|chip| chips::words(chip.groups));
     let phases = [word_passes, states::words(rows), gates::words(chips), whir::words(codes)];
-    committed + chips.iter().map(wires::words).sum::<usize>() + lists.chain(phases).fold(0, usize::max)
+    let proving = of_chips(wires::words) + lists.chain(phases).fold(0, usize::max);
+    of_chips(netlists::words) + committed + proving.max(of_chips(witness::words))
 }
 
 impl<'a> Workspace<'a> {
@@ -41,8 +45,16 @@ impl<'a> Workspace<'a> {
         patience: Duration,
     ) -> Result<Option<Self>, Fault> {
         let Some(footprint) = Self::footprint(gpu, piece) else { return Ok(None) };
-        let slot = gpu.lend_proof_slot(footprint, patience)?;
-        Ok(slot.map(|slot| Self { session: Session::new(gpu, cpu, slot, footprint) }))
+        let Some(mut slot) = gpu.lend_proof_slot(footprint, patience)? else { return Ok(None) };
+        // Other chips' netlists stay too, if the slot has room to spare for them.
+        let own: usize = piece.chips.iter().map(netlists::words).sum();
+        let kept = piece.chips.iter().filter(|chip| slot.resident.find(chip.circuit.netlist).is_some());
+        let mut others = slot.resident.end() - kept.map(netlists::words).sum::<usize>();
+        if footprint.scratch + others > slot.scratch_words().min(u32::MAX as usize) {
+            (slot.resident, others) = (Resident::default(), 0);
+        }
+        let footprint = Footprint { scratch: footprint.scratch + others, ..footprint };
+        Ok(Some(Self { session: Session::new(gpu, cpu, slot, footprint, own + others) }))
     }
 
     /// The buffers that a piece needs, if they are within the device's capacity and the kernels' offsets.
@@ -63,7 +75,7 @@ impl<'a> Workspace<'a> {
         self.session.fault().map_or_else(|| Ok(self.session.take_times()), Err)
     }
 
-    /// Measures the peak rates. This overwrites all scratch, which should be larger than the device's caches.
+    /// Measures the peak rates. This overwrites the piece's scratch, which should be larger than the device's caches.
     pub fn measure_peak_rates(&self) -> Result<PeakRates, Fault> {
         let rates = self.session.measure_peak_rates();
         self.take_times().map(|_| rates)
@@ -79,8 +91,8 @@ impl Passes for Workspace<'_> {
         self.session.release();
     }
 
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a> {
-        Box::new(WordsOnDevice::new(&self.session, words, code))
+    fn commit_words<'a>(&'a self, witness: &'a Witness, code: Code) -> Box<dyn WordPasses<'a> + 'a> {
+        Box::new(WordsOnDevice::new(&self.session, witness, code))
     }
 
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {

@@ -15,11 +15,6 @@ fn weigh_word(sums: u32, word: u32) -> Element {
     return element;
 }
 
-fn entry_or_zero(source: Source, table: u32, entry: u32) -> Element {
-    if entry >= source.entries { return Element(); }
-    return entry_at(source.tables, table, entry);
-}
-
 fn stored_pair(source: Source, table: u32, index: u32) -> Pair {
     return Pair(entry_or_zero(source, table, 2u * index), entry_or_zero(source, table, 2u * index + 1u));
 }
@@ -28,17 +23,16 @@ fn folded_pair(source: Source, table: u32, index: u32) -> Pair {
     var folded: array<Element, 2>;
     for (var side = 0u; side < 2u; side++) {
         let pair = stored_pair(source, table, 2u * index + side);
-        folded[side] = between(pair.low, pair.high, input_element(source.challenge));
+        folded[side] = between(pair.low, pair.high, input_element(source.weights));
         write_entry(source.folded, table, 2u * index + side, folded[side]);
     }
     return Pair(folded[0], folded[1]);
 }
 
-fn add_to_round(first: Element, second: Element) {
-    var numbers = array(first, second);
-    for (var limb = 0u; limb < 6u; limb++) {
-        let bucket = BUCKETS * 2u * limb + thread % BUCKETS;
-        atomicXor(&atomic_output[bucket], numbers[limb / 3u].low[limb % 3u]);
-        atomicXor(&atomic_output[bucket + BUCKETS], numbers[limb / 3u].high[limb % 3u]);
+fn add_to_sum(index: u32, term: Element) {
+    for (var limb = 0u; limb < 3u; limb++) {
+        let bucket = BUCKETS * (6u * index + 2u * limb) + thread % BUCKETS;
+        atomicXor(&atomic_output[bucket], term.low[limb]);
+        atomicXor(&atomic_output[bucket + BUCKETS], term.high[limb]);
     }
 }

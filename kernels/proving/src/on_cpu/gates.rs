@@ -1,10 +1,14 @@
 //! The chips' ANDs, with the operands of a few stages held at a time.
 
 use proofhouse_kernels::Backend;
-use proofhouse_kernels::binary::{Gf192, add_scaled, dot};
+use proofhouse_kernels::binary::{Gf192, eq_table};
 
 use crate::instances::Instances;
-use crate::{Circuit, GatePasses, GateRounds, Gates, Respond, StageWeights, eq_weights};
+use crate::products::scaled_eq_weights;
+use crate::tables::eq_terms_round;
+use crate::{
+    BlockSums, Circuit, EqTerm, GatePasses, GateRounds, Gates, OperandWeights, Respond, StageWeights, eq_weights, fold,
+};
 
 pub(super) struct GatesOnCpu<'a> {
     backend: Backend,
@@ -12,18 +16,25 @@ pub(super) struct GatesOnCpu<'a> {
     sums: Vec<Gf192>,
     /// For each chip, its next stages, the very next last.
     held: Vec<Vec<Gates>>,
+    depth: usize,
     /// Each chip that has the current stage, with its operands.
     stage: Vec<(usize, Gates)>,
     rounds: GateRounds,
 }
 
+/// The passes for stages that no chip has, which only move the sums' point. They are not worth a trip to a device.
+pub fn without_gates(backend: Backend, sums: Vec<Gf192>) -> impl GatePasses {
+    GatesOnCpu::new(backend, &[], sums)
+}
+
 impl<'a> GatesOnCpu<'a> {
     pub fn new(backend: Backend, chips: &'a [(&'a Circuit, Instances<'a>)], sums: Vec<Gf192>) -> Self {
         let held = chips.iter().map(|_| Vec::new()).collect();
-        Self { backend, chips, sums, held, stage: Vec::new(), rounds: GateRounds::default() }
+        Self { backend, chips, sums, held, depth: 0, stage: Vec::new(), rounds: GateRounds::default() }
     }
 
     fn take_stage(&mut self, depth: usize) {
+        self.depth = depth;
         self.stage.clear();
         for (chip, ((circuit, instances), held)) in self.chips.iter().zip(&mut self.held).enumerate() {
             if held.is_empty() && !circuit.ands(depth).is_empty() {
@@ -41,18 +52,12 @@ fn weighted<'a>(stage: &'a [(usize, Gates)], weights: StageWeights<'a>) -> Vec<(
 impl GatePasses for GatesOnCpu<'_> {
     fn start(&mut self, depth: usize, weights: StageWeights<'_>, point: &[Gf192]) -> ([Gf192; 64], Vec<Gf192>) {
         self.take_stage(depth);
-        let (stage, mut by_bit) = (weighted(&self.stage, weights), [Gf192::ZERO; 64]);
-        for (sums, weight) in self.sums.chunks(64).zip(eq_weights(self.backend, point, self.sums.len() / 64)) {
-            add_scaled(self.backend, &mut by_bit, weight, sums);
-        }
+        let (stage, by_group) = (weighted(&self.stage, weights), eq_weights(self.backend, point, self.sums.len() / 64));
+        let by_bit = BlockSums::ByPlace(&by_group).of(self.backend, &self.sums).try_into().expect("a block has 64");
         for (gates, weights) in &stage {
             gates.add_products(weights, &mut self.sums);
         }
         (by_bit, Gates::grid(self.backend, &stage, point))
-    }
-
-    fn sums_by_group(&mut self, bits: &[Gf192]) -> Vec<Gf192> {
-        self.sums.chunks(64).map(|sums| dot(self.backend, sums, bits)).collect()
     }
 
     fn rounds(
@@ -62,12 +67,22 @@ impl GatePasses for GatesOnCpu<'_> {
         point: &[Gf192],
         respond: Respond<'_>,
     ) -> [Vec<Gf192>; 2] {
-        self.rounds.run(self.backend, &weighted(&self.stage, weights), z, point, respond)
+        let (backend, mut unbound) = (self.backend, point);
+        let sums = BlockSums::ByBlock(&eq_table(z)).of(backend, &self.sums);
+        let mut linear = [EqTerm { weight: Gf192::ONE, tables: [Vec::new(), Vec::new(), sums] }];
+        self.rounds.run(backend, &weighted(&self.stage, weights), z, point, &mut |[at_one, leading]| {
+            let challenge = respond([at_one + eq_terms_round(backend, &linear, unbound)[0], leading]);
+            fold(backend, &mut linear[0].tables[2], challenge);
+            unbound = &unbound[1..];
+            challenge
+        })
     }
 
-    fn add_operands(&mut self, weights: [StageWeights<'_>; 2]) {
+    fn add_operands(&mut self, OperandWeights { sides, point, firsts }: &OperandWeights<'_>) {
         for (chip, gates) in &self.stage {
-            gates.add_operands(weights.map(|weights| weights[*chip]), &mut self.sums);
+            let (first, count) = (firsts[*chip], self.chips[*chip].0.ands(self.depth).len());
+            let [left, right] = sides.map(|side| scaled_eq_weights(self.backend, side, point, first..first + count));
+            gates.add_operands([&left, &right], &mut self.sums);
         }
     }
 }

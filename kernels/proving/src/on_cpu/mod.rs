@@ -8,4 +8,5 @@ mod states;
 mod whir;
 mod words;
 
+pub use self::gates::without_gates;
 pub use self::piece::OnCpu;

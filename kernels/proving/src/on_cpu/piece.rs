@@ -5,7 +5,7 @@ use proofhouse_kernels::Backend;
 use super::oracle::{Message, TreeOnCpu};
 use super::states::{Permute, permute};
 use super::words::WordsOnCpu;
-use crate::{Code, Passes, StatePasses, States, WordPasses};
+use crate::{Code, Passes, StatePasses, States, Witness, WordPasses};
 
 /// The CPU, with the threads of the current pool.
 #[derive(Clone, Copy)]
@@ -30,7 +30,8 @@ impl Passes for OnCpu<'_> {
 
     fn release(&self) {}
 
-    fn commit_words<'a>(&'a self, words: &'a [u64], code: Code) -> Box<dyn WordPasses<'a> + 'a> {
+    fn commit_words<'a>(&'a self, witness: &'a Witness, code: Code) -> Box<dyn WordPasses<'a> + 'a> {
+        let words = witness.words(self.backend);
         let tree = TreeOnCpu::new(self.backend, Message::Words(words), code);
         Box::new(WordsOnCpu { backend: self.backend, permute: self.permute, words, height: code.height, tree })
     }

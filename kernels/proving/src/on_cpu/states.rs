@@ -4,7 +4,7 @@ use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
 
 use crate::rows::RowRounds;
-use crate::{ChiSum, Quadratic, Respond, StatePasses, States, Z_VARIABLES, bit_rounds, top_bit};
+use crate::{BlockSums, ChiSum, Quadratic, Respond, StatePasses, States, Z_VARIABLES, bit_rounds, top_bit};
 
 /// Applies this many rounds to the states, and gives the passes over them.
 pub(super) type Permute<'a> = &'a dyn Fn(States, usize) -> Box<dyn StatePasses>;
@@ -20,8 +20,8 @@ pub(super) fn permute(mut states: States, rounds: usize) -> Box<dyn StatePasses>
 }
 
 impl StatePasses for StatesOnCpu {
-    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192]) -> Vec<Gf192> {
-        self.states.weigh_rows(lanes, bits)
+    fn weigh_rows(&self, lanes: &[Gf192], bits: &[Gf192], sums: BlockSums<'_>) -> Vec<Gf192> {
+        sums.of(self.states.backend(), &self.states.weigh_rows(lanes, bits))
     }
 
     fn columns(&mut self, point: &[Gf192]) -> Vec<Gf192> {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::oracle::{Message, TreeOnCpu};
 use crate::words::add_queries;
-use crate::{Code, Oracle, QueryWeights, Respond, WhirTables, eq_weights, product_rounds};
+use crate::{Code, Oracle, Query, Respond, WhirTables, eq_weights, product_rounds};
 
 pub(super) struct WhirOnCpu {
     pub backend: Backend,
@@ -38,7 +38,7 @@ impl<'a> WhirTables<'a> for WhirOnCpu {
         dot(self.backend, &eq_weights(self.backend, point, self.tables[1].len()), &self.tables[1])
     }
 
-    fn mix(&mut self, factor: Gf192, sample: Option<(Gf192, &[Gf192])>, queries: &[QueryWeights]) {
+    fn mix(&mut self, factor: Gf192, sample: Option<(Gf192, &[Gf192])>, queries: &[Query]) {
         let (backend, weights) = (self.backend, &mut self.tables[0]);
         let mut mixed = vec![Gf192::ZERO; weights.len()];
         add_scaled(backend, &mut mixed, factor, weights);
