@@ -36,6 +36,11 @@ fn run_level(a: RunLevel, level: u32) {
     }
 }
 
+fn scale_weights(a: ScaleWeights) {
+    let weight = multiply(input_element(a.weights + 6u * (thread % a.terms)), input_element(a.factors + 6u * (thread / a.terms)));
+    write_element(a.products + 6u * thread, 1u, weight);
+}
+
 fn weigh_wires(a: WeighWires) {
     let run = a.runs + 3u * (thread / a.octets);
     let word = thread % a.octets / 4u;

@@ -108,7 +108,7 @@ pub trait ChipPasses {
     /// For each list, each instance's `Σⱼ weights[j]·(wire j of the list)`.
     fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>>;
 
-    /// The sum of those tables, each times its list's factor.
+    /// The sum of those tables, each times its list's factor. Each list is as long as the weights.
     fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192>;
 
     /// Applies Keccak-f to this many rows. Those that have no input start from zero.

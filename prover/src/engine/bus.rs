@@ -88,8 +88,11 @@ fn parents(nodes: &[Gf192]) -> Table {
 
 /// The parents' formula, over the left and the right children among these nodes.
 fn children(weight: Gf192, nodes: &[Gf192]) -> EqTerm {
-    let side = |side: usize| Table::from_iter(nodes.chunks(2).map(|pair| entry(pair, side)));
-    EqTerm { weight, tables: [side(0), side(1), nodes.chunks(2).map(|pair| pair[0] + entry(pair, 1)).collect()] }
+    let (pairs, last) = nodes.as_chunks();
+    let table = |each: fn(&[Gf192; 2]) -> Gf192| {
+        Table::from_iter(pairs.iter().map(each).chain(last.iter().map(|&left| each(&[left, Gf192::ZERO]))))
+    };
+    EqTerm { weight, tables: [table(|pair| pair[0]), table(|pair| pair[1]), table(|pair| pair[0] + pair[1])] }
 }
 
 /// Sends both children at a point, and returns the claim on their level.

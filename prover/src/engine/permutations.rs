@@ -8,7 +8,7 @@ use proofhouse_protocol::leaf::RowRegion;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::layers::LayerClaim;
 use proofhouse_protocol::verify::permutations::{OutputPoint, input_rows};
-use proofhouse_proving_kernels::{BlockSums, ChipPasses, StatePasses, eq_weights};
+use proofhouse_proving_kernels::{BlockSums, ChipPasses, StatePasses, eq_weights, scaled_eq_weights};
 
 use super::bus::Leaves;
 use super::layers::{self, Layer};
@@ -60,10 +60,15 @@ pub(super) fn prove(
 
     let [for_outputs, for_inputs] = [writer.challenge(), writer.challenge()];
     accumulate(backend, &mut sums, for_outputs, &outputs);
-    let mut pairs = vec![[eq_weights(backend, &leaves.instances, 1 << leaves.instances.len()), sums]];
+    // The sums are zero wherever a high variable is set, so those weights are left out until the low ones are bound.
+    let (low, high) = leaves.instances.split_at(sums.len().next_power_of_two().ilog2() as usize);
+    let of_high = high.iter().map(|&coordinate| Gf192::ONE + coordinate).product();
+    let mut pairs = vec![[scaled_eq_weights(backend, of_high, low, 0..1 << low.len()), sums]];
     pairs.extend(input_pairs(words, chips, &inputs, for_inputs));
     let unbound = Vec::from_iter(pairs.iter().map(|[_, values]| values.clone()));
-    let instances = writer.bind(&mut pairs, leaves.instances.len());
+    let mut instances = writer.bind(&mut pairs, low.len());
+    pairs[0][0] = scaled(backend, eq(low, &instances), &eq_table(high));
+    instances.extend(writer.bind(&mut pairs, high.len()));
 
     let (for_leaves, mut sums) = (eq(&leaves.instances, &instances), Table::new());
     pairs.iter().zip(unbound).for_each(|([weight, _], values)| accumulate(backend, &mut sums, weight[0], &values));

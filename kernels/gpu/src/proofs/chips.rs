@@ -7,7 +7,7 @@ use proofhouse_proving_kernels::{ChipPasses, ChipWords, GatePasses, RowInputs, S
 use super::gates::GatesOnDevice;
 use super::launch::{Queued, words_of};
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
-use super::passes::{Committed, Planes, SetStates, Terms};
+use super::passes::{Committed, Planes, ScaleWeights, SetStates, Terms};
 use super::session::{PIECE, Session};
 use super::states::{LANES, StatesOnDevice};
 use super::wires::{self, Wires};
@@ -65,13 +65,15 @@ impl ChipPasses for ChipsOnDevice<'_, '_> {
 
     fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192> {
         let (chip, mut free) = (self.chips[chip], self.session.free.get());
-        let own = lists.lists.iter().zip(factors);
-        let weights = own.flat_map(|(list, &factor)| weights[..list.len()].iter().map(move |&weight| factor * weight));
-        let weights = Vec::from_iter(weights);
-        let (terms, sums) = (self.send_terms(chip, lists, &weights, &mut free), free.planes(ELEMENT, chip.instances()));
+        let (terms, factors) = (weights.len(), &factors[..lists.lists.len()]);
+        assert!(lists.lists.iter().all(|list| list.len() == terms), "each term has a weight");
+        let (count, sent) = (terms * factors.len(), self.send_terms(chip, lists, &[], &mut free));
+        let (products, sums) = (free.take(ELEMENT * count), free.planes(ELEMENT, chip.instances()));
         self.session.launch(STEP, 0, |launch| {
+            ScaleWeights { weights: launch.elements(weights), terms, factors: launch.elements(factors), products }
+                .queue(count, launch);
             launch.clear([sums]);
-            wires::add_terms(launch, &[(chip, terms, weights.len())], sums.start, free);
+            wires::add_terms(launch, &[(chip, Terms { weights: products, ..sent }, count)], sums.start, free);
         });
         self.session.fetch_elements(STEP, sums.start, chip.instances())
     }

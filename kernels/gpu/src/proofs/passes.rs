@@ -117,6 +117,8 @@ declare! {
     RunLevel for run_level as Phased, { wires: Planes, gates: Offset, starts: Offset, phases: usize }
     /// Terms that each have a weight, and `arity` wires to multiply: one or two.
     Terms, { wires: Offset, arity: usize, weights: Offset }
+    /// Makes one weight: that of its place in a list of so many terms, times its list's factor.
+    ScaleWeights for scale_weights as Plain, { weights: Sent, terms: usize, factors: Sent, products: Offset }
     /// Makes the sum of one run of terms in eight instances. A run is its first term, its first weight and its length.
     WeighWires for weigh_wires as Plain, { wires: Planes, octets: usize, terms: Terms, runs: Sent, sums: Offset }
     /// Sets 32 bits of a row's state from one of `count` lists of wires.
