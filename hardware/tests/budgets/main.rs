@@ -57,12 +57,12 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
 
 #[test]
 fn four_million_rows() {
-    stays_within(&settlements(7600), 4, [5100, 2100, 240]);
+    stays_within(&settlements(7600), 4, [4200, 1350, 66]);
 }
 
 #[test]
 fn forty_eight_dual_signatures() {
-    stays_within(&duals(48), 2, [5200, 1150, 196]);
+    stays_within(&duals(48), 2, [3100, 780, 60]);
 }
 
 /// A step that outgrew the buffers that the piece was lent would panic.

@@ -105,10 +105,10 @@ pub struct RowInputs<'a> {
 
 /// The passes over every wire of some chips.
 pub trait ChipPasses {
-    /// For each list, each instance's `Σⱼ weights[j]·(wire j of the list)`.
-    fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>>;
+    /// For each list of each chip in turn, each instance's `Σⱼ weights[j]·(wire j of the list)`.
+    fn weigh_each(&self, lists: &[&WireLists], weights: &[Gf192]) -> Vec<Vec<Gf192>>;
 
-    /// The sum of those tables, each times its list's factor. Each list is as long as the weights.
+    /// The sum of one chip's such tables, each times its list's factor. Each list is as long as the weights.
     fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192>;
 
     /// Applies Keccak-f to this many rows. Those that have no input start from zero.

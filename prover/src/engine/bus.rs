@@ -76,10 +76,9 @@ fn leaves(words: &LeafWords<'_>, chips: &dyn ChipPasses, weights: &MessageWeight
         .into_iter()
         .flat_map(|word| std::iter::successors(Some(word), |bit| Some(bit.times_x())).take(64));
     let bit_weights = Vec::from_iter([weights.presence; 8].into_iter().chain(bits));
-    let own = words.present().enumerate().flat_map(|(chip, (_, member))| {
-        member.interactions.iter().copied().zip(chips.weigh_each(chip, messages_of(member.kind), &bit_weights))
-    });
-    own.unzip()
+    let numbers = words.present().flat_map(|(_, member)| member.interactions.iter().copied());
+    let lists = Vec::from_iter(words.present().map(|(_, member)| messages_of(member.kind)));
+    (numbers.collect(), chips.weigh_each(&lists, &bit_weights))
 }
 
 fn parents(nodes: &[Gf192]) -> Table {

@@ -4,8 +4,9 @@ use proofhouse_kernels::binary::Gf192;
 use proofhouse_kernels::keccak::ROUND_CONSTANTS;
 use proofhouse_proving_kernels::{ChipPasses, ChipWords, GatePasses, RowInputs, StatePasses, WireLists};
 
+use super::arguments::Offset;
 use super::gates::GatesOnDevice;
-use super::launch::{Queued, words_of};
+use super::launch::Queued;
 use super::layout::{ELEMENT, LINE, ScratchAllocator};
 use super::passes::{Committed, Planes, ScaleWeights, SetStates, Terms};
 use super::session::{PIECE, Session};
@@ -29,23 +30,23 @@ impl<'a, 'b> ChipsOnDevice<'a, 'b> {
         Self { session, chips: Wires::of_all(session, words, chips) }
     }
 
-    /// Sends the lists end to end, and some weights.
-    fn send_terms(&self, chip: Wires<'_>, lists: &WireLists, weights: &[Gf192], free: &mut ScratchAllocator) -> Terms {
-        let mut words = lists.lists.concat();
-        assert!(words.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
-        let wires = words.len();
-        words.extend(weights.iter().copied().flat_map(words_of));
-        let start = free.take(words.len());
-        self.session.send_words(STEP, &words, start);
-        Terms { wires: start, arity: 1, weights: start.after(wires) }
+    /// Sends the lists end to end.
+    fn send_lists(&self, chip: Wires<'_>, lists: &WireLists, free: &mut ScratchAllocator) -> Offset {
+        let wires = lists.lists.concat();
+        assert!(wires.iter().all(|&wire| (wire as usize) < chip.planes.width), "the wires exist");
+        let start = free.take(wires.len());
+        self.session.send_words(STEP, &wires, start);
+        start
     }
-}
 
-impl ChipPasses for ChipsOnDevice<'_, '_> {
-    fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>> {
-        let (chip, mut free) = (self.chips[chip], self.session.free.get());
-        let longest = lists.lists.iter().map(Vec::len).fold(0, usize::max);
-        let terms = self.send_terms(chip, lists, &weights[..longest], &mut free);
+    fn weigh_lists(
+        &self,
+        chip: Wires<'_>,
+        lists: &WireLists,
+        weights: Offset,
+        mut free: ScratchAllocator,
+    ) -> Vec<Vec<Gf192>> {
+        let terms = Terms { wires: self.send_lists(chip, lists, &mut free), arity: 1, weights };
         let runs = lists.lists.iter().scan(0, |end, list| {
             let length = list.len() as u32;
             Some([std::mem::replace(end, *end + length), 0, length])
@@ -62,18 +63,28 @@ impl ChipPasses for ChipsOnDevice<'_, '_> {
         }
         tables
     }
+}
+
+impl ChipPasses for ChipsOnDevice<'_, '_> {
+    fn weigh_each(&self, lists: &[&WireLists], weights: &[Gf192]) -> Vec<Vec<Gf192>> {
+        let longest = lists.iter().flat_map(|own| &own.lists).map(Vec::len).fold(0, usize::max);
+        let mut free = self.session.free.get();
+        let sent = free.take(ELEMENT * longest);
+        self.session.send_elements(STEP, &weights[..longest], sent);
+        self.chips.iter().zip(lists).flat_map(|(&chip, lists)| self.weigh_lists(chip, lists, sent, free)).collect()
+    }
 
     fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192> {
         let (chip, mut free) = (self.chips[chip], self.session.free.get());
         let (terms, factors) = (weights.len(), &factors[..lists.lists.len()]);
         assert!(lists.lists.iter().all(|list| list.len() == terms), "each term has a weight");
-        let (count, sent) = (terms * factors.len(), self.send_terms(chip, lists, &[], &mut free));
+        let (count, wires) = (terms * factors.len(), self.send_lists(chip, lists, &mut free));
         let (products, sums) = (free.take(ELEMENT * count), free.planes(ELEMENT, chip.instances()));
         self.session.launch(STEP, 0, |launch| {
             ScaleWeights { weights: launch.elements(weights), terms, factors: launch.elements(factors), products }
                 .queue(count, launch);
             launch.clear([sums]);
-            wires::add_terms(launch, &[(chip, Terms { weights: products, ..sent }, count)], sums.start, free);
+            wires::add_terms(launch, &[(chip, Terms { wires, arity: 1, weights: products }, count)], sums.start, free);
         });
         self.session.fetch_elements(STEP, sums.start, chip.instances())
     }

@@ -6,7 +6,7 @@ use proofhouse_proving_kernels::used_coordinates;
 use super::arguments::{Argument, Offset, PassArguments, Sent};
 use super::layout::{ELEMENT, EQ_BITS, LINE};
 use super::passes::{Clear, Eq, FetchSum, Planes};
-use crate::kernels::layout::{RECORDS, TABLES};
+use crate::kernels::layout::{SHA_TABLE, TABLES};
 use crate::{Pass, Program};
 
 /// Passes that have been written, and not yet run.
@@ -43,8 +43,9 @@ impl<'a> Launch<'a> {
     /// Continues the launch that is queued in this input.
     pub fn new(input: &'a mut [u32], queue: &'a mut Queue) -> Self {
         if queue.length == 0 {
-            input[..TABLES.len()].copy_from_slice(&TABLES);
-            queue.length = RECORDS;
+            // Of the constant tables, proofs read only Keccak's, which is the first.
+            input[..SHA_TABLE].copy_from_slice(&TABLES[..SHA_TABLE]);
+            queue.length = SHA_TABLE;
         }
         Self { input, queue }
     }

@@ -48,7 +48,8 @@ impl<'a, 'b> WordsOnDevice<'a, 'b> {
                     let fill = |first: usize, to: &mut [u32]| {
                         to.copy_from_slice(bytemuck::cast_slice(&column[first..][..to.len() / 2]))
                     };
-                    session.send(codewords::STEP, planes.part(2 * index, 2), column.len(), fill);
+                    let before_zeros = column.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+                    session.send(codewords::STEP, planes.part(2 * index, 2), before_zeros, fill);
                 }
             }
         });

@@ -6,6 +6,7 @@ use proofhouse_kernels::Backend;
 use proofhouse_proving_kernels::{ChipWords, Code, Passes, PieceSize, StatePasses, States, Witness, WordPasses};
 
 use super::limits::PeakRates;
+use super::passes::Planes;
 use super::session::{INPUT, PIECE, PassTimes, Session};
 use super::states::{self, LANES, StatesOnDevice};
 use super::words::{self, WordsOnDevice};
@@ -96,12 +97,19 @@ impl Passes for Workspace<'_> {
     }
 
     fn permute(&self, inputs: States, rounds: usize) -> Box<dyn StatePasses + '_> {
+        // A sponge's first block leaves the last lanes zero.
+        let is_zero = |lane: usize| (0..inputs.rows()).all(|row| inputs.lane(row, lane) == 0);
+        let lanes = (1..=LANES).rfind(|&lanes| !is_zero(lanes - 1)).unwrap_or(1);
         let fill = |first: usize, words: &mut [u32]| {
-            for (at, halves) in words.as_chunks_mut::<2>().0.iter_mut().enumerate() {
-                *halves = bytemuck::cast(inputs.lane(first + at / LANES, at % LANES));
+            for (row, words) in (first..).zip(words.chunks_mut(2 * lanes)) {
+                let halves = words.as_chunks_mut::<2>().0.iter_mut().enumerate();
+                halves.for_each(|(lane, halves)| *halves = bytemuck::cast(inputs.lane(row, lane)));
             }
         };
-        let send = |states| self.session.send("states", states, inputs.rows(), fill);
+        let send = |states: Planes| {
+            self.session.launch("states", 0, |launch| launch.clear([states]));
+            self.session.send("states", states.part(0, 2 * lanes), inputs.rows(), fill);
+        };
         Box::new(StatesOnDevice::new(&self.session, [inputs.rows(), rounds], send))
     }
 }

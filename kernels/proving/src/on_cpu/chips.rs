@@ -16,14 +16,15 @@ pub(super) struct ChipsOnCpu<'a> {
 }
 
 impl ChipPasses for ChipsOnCpu<'_> {
-    fn weigh_each(&self, chip: usize, lists: &WireLists, weights: &[Gf192]) -> Vec<Vec<Gf192>> {
-        let (circuit, instances) = &self.chips[chip];
-        instances.weigh(lists.program(circuit), weights)
+    fn weigh_each(&self, lists: &[&WireLists], weights: &[Gf192]) -> Vec<Vec<Gf192>> {
+        let chips = self.chips.iter().zip(lists);
+        chips.flat_map(|((circuit, instances), lists)| instances.weigh(lists.program(circuit), weights)).collect()
     }
 
     fn weigh_together(&self, chip: usize, lists: &WireLists, weights: &[Gf192], factors: &[Gf192]) -> Vec<Gf192> {
-        let mut sums = vec![Gf192::ZERO; 64 * self.chips[chip].1.groups];
-        for (own, &factor) in self.weigh_each(chip, lists, weights).iter().zip(factors) {
+        let (circuit, instances) = &self.chips[chip];
+        let mut sums = vec![Gf192::ZERO; 64 * instances.groups];
+        for (own, &factor) in instances.weigh(lists.program(circuit), weights).iter().zip(factors) {
             add_scaled(self.backend, &mut sums, factor, own);
         }
         sums
