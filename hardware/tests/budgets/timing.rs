@@ -94,7 +94,7 @@ fn the_hosts_work() {
     }
 }
 
-/// Each piece's last part is replaced by as long a spin.
+/// Each piece's last part is replaced by as long a spin. Half of the pieces under way can have a turn on the device.
 #[test]
 #[ignore = "it is a measurement"]
 fn a_large_job_keeps_the_device_busy() {
@@ -111,7 +111,7 @@ fn a_large_job_keeps_the_device_busy() {
                 assembly.lock().finish(piece, ());
             }
         };
-        std::thread::scope(|scope| (0..=PROOF_SLOTS).for_each(|_| _ = scope.spawn(|| on_one_core(work))));
+        std::thread::scope(|scope| (0..2 * PROOF_SLOTS).for_each(|_| _ = scope.spawn(|| on_one_core(work))));
         let (took, busy) = (started.elapsed(), std::mem::take(&mut trace.lock().busy));
         let (leaves, share) = (job.plan.leaves().len(), 100.0 * busy.div_duration_f64(took));
         println!("{leaves} leaves and their nodes, the {run} time: {took:.2?}, with the device busy for {share:.0}%");
