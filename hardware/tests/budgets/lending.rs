@@ -27,7 +27,7 @@ struct Released;
 /// It lends a device for every piece, without a trial.
 enum LendingEngine {
     /// The piece ends when it gives the device back.
-    StandIn(Gpu),
+    StandIn(Box<Gpu>),
     /// The CPU stands for the device, and the time of its release is noted.
     Cpu(Arc<Mutex<Instant>>),
 }
@@ -36,7 +36,7 @@ enum LendingEngine {
 struct Watched<'a>(&'a dyn Passes, &'a dyn Fn());
 
 pub fn prover_on(device: StandIn) -> Prover {
-    Prover::new(LendingEngine::StandIn(Gpu::new(Box::new(device), PATIENCE)), u64::MAX)
+    Prover::new(LendingEngine::StandIn(Gpu::new(Box::new(device), PATIENCE).into()), u64::MAX)
 }
 
 /// Runs a piece on a prover from [`prover_on`].

@@ -21,6 +21,7 @@ mod advice;
 mod bit_rounds;
 mod bits;
 mod block_sums;
+mod chip_words;
 mod circuit;
 mod code;
 mod columns;
@@ -54,6 +55,7 @@ pub use advice::{Advice, ImpliedWalk};
 pub use bit_rounds::{Z_VARIABLES, bit_rounds, grid_rounds};
 pub use bits::{sums_by_bit, weigh_words};
 pub use block_sums::BlockSums;
+pub use chip_words::ChipWords;
 pub use circuit::{Circuit, WireLists};
 pub use code::{Code, Opened, Tags};
 pub use engine::{DeviceOutcome, PieceSize, ProvingEngine};
@@ -64,8 +66,8 @@ pub use instances::Instances;
 pub use levels::Levels;
 pub use on_cpu::{OnCpu, without_gates};
 pub use passes::{
-    ChiSum, ChipPasses, ChipWords, GatePasses, OperandWeights, Oracle, Passes, Query, RowInputs, StageWeights,
-    StatePasses, WhirTables, WordPasses,
+    ChiSum, ChipPasses, GatePasses, OperandWeights, Oracle, Passes, Query, RowInputs, StageWeights, StatePasses,
+    WhirTables, WordPasses,
 };
 pub use products::{eq_weights, scaled_eq_weights, used_coordinates};
 pub use program::Program;

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use proofhouse_kernels::binary::{Gf192, Wire};
 
-use crate::{Advice, BlockSums, Circuit, Code, Hash, Opened, Respond, States, WireLists, Witness};
+use crate::{BlockSums, ChipWords, Code, Hash, Opened, Respond, States, WireLists, Witness};
 
 /// The CPU, or a device that has been lent for one piece.
 pub trait Passes {
@@ -79,18 +79,6 @@ pub trait WhirTables<'a> {
 
     /// Binds the lowest variables. A round is given as its constant and its leading coefficient.
     fn bind(&mut self, variables: usize, respond: Respond<'_>);
-}
-
-/// Where a chip's committed bits are. They are the wires from wire 1 on, and each region goes group by group.
-pub struct ChipWords<'a> {
-    /// Its gates.
-    pub circuit: &'a Circuit,
-    /// What makes its committed bits.
-    pub advice: &'a Advice,
-    /// How many groups of 64 instances it has: at least one.
-    pub groups: usize,
-    /// In the order of their wires, which is also their order among the words.
-    pub regions: Vec<Range<usize>>,
 }
 
 /// Some permutations of one chip. From `first_row` on, each group of instances takes 64 rows for each permutation.
