@@ -33,7 +33,8 @@ fn small_job(leaves: usize) -> ([Check; 1], Plan) {
     (1..1000).map(job).find(|(_, plan)| plan.leaves().len() == leaves).unwrap()
 }
 
-/// Counts the job's leaves and their seal, on a device that has proved them before. Any leaves make the same work for a seal, so its children are small ones.
+/// Counts the job's leaves and their seal, twice on one device. Any leaves make the same work for a seal, so its children are
+/// small ones.
 fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [usize; 3]) {
     let device = StandIn::default();
     let (trace, prover) = (device.trace.clone(), prover_on(device));
@@ -51,6 +52,8 @@ fn stays_within(checks: &[Check], leaves: usize, [launches, waits, megabytes]: [
     let [first, second] = [run(), run()];
     println!("{first:?}\nand again: {second:?}");
     assert!(second.launches <= launches && second.waits <= waits && second.bytes_sent <= megabytes * 1_000_000);
+    // The first run also sends the netlists.
+    assert!(first.launches <= launches && first.waits <= waits && first.bytes_sent <= (megabytes + 20) * 1_000_000);
     assert!(second.waits > waits / 2 && first.threads.len() == 1 && first.threads == second.threads);
     assert!(second.bytes_sent < first.bytes_sent, "the netlists stay");
 }

@@ -41,9 +41,14 @@ impl Advice {
         self.netlist.inputs
     }
 
+    /// The words of a whole record.
+    pub fn record_words(&self) -> usize {
+        self.netlist.record_words()
+    }
+
     /// The words that are stored of a record.
     pub fn stored_words(&self) -> usize {
-        self.netlist.record_words() - self.walk.map_or(0, |walk| ELEMENT_WORDS * walk.steps)
+        self.record_words() - self.walk.map_or(0, |walk| ELEMENT_WORDS * walk.steps)
     }
 
     /// Its gates for a device, and the place of each committed bit.
@@ -64,7 +69,7 @@ impl Advice {
         let walks = records.clone().zip(elements.chunks_mut(steps));
         chain.walk(backend, walks.map(|(record, ends)| Walk::new(first(record), 1, ends)).collect());
 
-        let mut whole = Vec::with_capacity(records.len() * self.netlist.record_words());
+        let mut whole = Vec::with_capacity(records.len() * self.record_words());
         for (record, ends) in records.zip(elements.chunks(steps)) {
             whole.extend(record);
             whole.extend(ends.as_flattened().as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)));

@@ -37,7 +37,7 @@ pub(crate) fn compute_words(backend: Backend, advice: &Advice, records: &[u64], 
         let mut registers = program.registers();
         dispatch!(backend, |simd| for (parts, records) in sheets {
             let whole = advice.completed(backend, records);
-            load_records(simd, &mut registers[..program.first_gate()], &whole, advice.record_bits().div_ceil(64));
+            load_records(simd, &mut registers[..program.first_gate()], &whole, advice.record_words());
             let (groups, mut runs) = ((records.len() / words).div_ceil(64), 0..program.runs().len());
             for part in parts {
                 let width = part.len() / groups;

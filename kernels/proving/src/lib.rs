@@ -69,7 +69,7 @@ pub use passes::{
     ChiSum, ChipPasses, GatePasses, OperandWeights, Oracle, Passes, Query, RowInputs, StageWeights, StatePasses,
     WhirTables, WordPasses,
 };
-pub use products::{eq_weights, scaled_eq_weights, used_coordinates};
+pub use products::{eq_weights, used_coordinates};
 pub use program::Program;
 pub use quadratic::{Form, Quadratic};
 pub use round::Respond;

@@ -109,12 +109,12 @@ pub trait ChipPasses {
 /// For each chip, a weight for each of its ANDs in one stage. A chip that lacks the stage has none.
 pub type StageWeights<'a> = &'a [&'a [Gf192]];
 
-/// Side `s` of a chip's AND `i` in one stage has the weight `sides[s]·eq(point, firsts[chip] + i)`.
+/// Side `s` of a stage's AND `i` has the weight `sides[s]·eq(point, i)`. Each chip has a range of those `ands`.
 #[expect(missing_docs, reason = "the type's sentence defines them")]
 pub struct OperandWeights<'a> {
     pub sides: [Gf192; 2],
     pub point: &'a [Gf192],
-    pub firsts: Vec<usize>,
+    pub ands: &'a [Range<usize>],
 }
 
 /// The passes over the ANDs, from the deepest stage up. Each stage calls these in order, and some chip must have it.

@@ -17,7 +17,7 @@ pub fn eq_weights(backend: Backend, point: &[Gf192], count: usize) -> Vec<Gf192>
 }
 
 /// Some entries of [`eq_table`], each times a factor.
-pub fn scaled_eq_weights(backend: Backend, factor: Gf192, point: &[Gf192], entries: Range<usize>) -> Vec<Gf192> {
+pub(crate) fn scaled_eq_weights(backend: Backend, factor: Gf192, point: &[Gf192], entries: Range<usize>) -> Vec<Gf192> {
     let (used, scale) = used_coordinates(point, entries.end);
     let (low, high) = used.split_at(used.len().div_ceil(2));
     let (low, high, scale) = (eq_table(low), eq_table(high), factor * scale);

@@ -118,8 +118,7 @@ impl Chain {
         walks: Vec<&'a mut Walk<'b>>,
         fewest: usize,
     ) -> Vec<&'a mut Walk<'b>> {
-        let block = Sponge::SHA3_256.pad(&self.message(&[0; 32]));
-        let template: [u64; 25] = std::array::from_fn(|lane| u64::from_le_bytes(block.as_chunks().0[lane]));
+        let template = self.state_of_zero();
         let mut waiting = walks.into_iter();
         let mut active: Vec<&mut Walk<'_>> = Vec::with_capacity(S::LANES);
         let mut values = [Line::ZERO; 4];
@@ -150,8 +149,12 @@ impl Chain {
         active
     }
 
-    fn message(self, value: &[u8; 32]) -> [u8; PREFIX + 32] {
-        std::array::from_fn(|at| if at < PREFIX { self.prefix[at] } else { value[at - PREFIX] })
+    /// What a step from zero permutes. Any other step has its value added after the prefix.
+    pub fn state_of_zero(self) -> [u64; 25] {
+        let mut message = [0; PREFIX + 32];
+        message[..PREFIX].copy_from_slice(&self.prefix);
+        let block = Sponge::SHA3_256.pad(&message);
+        std::array::from_fn(|lane| u64::from_le_bytes(block.as_chunks().0[lane]))
     }
 }
 

@@ -121,6 +121,10 @@ impl FieldName for (&'static str, usize) {
 }
 
 impl Records {
+    pub(super) fn of(&self, kind: ChipKind) -> &[u64] {
+        self.0.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
     pub(super) fn words(&self, kind: ChipKind, instance: usize) -> Range<usize> {
         let words = advice_of(kind).stored_words();
         words * instance..words * (instance + 1)

@@ -47,8 +47,7 @@ pub(super) fn prove<'a>(
         wires.add_operands(stage, &rows);
         // No stage is left to read the sums after the first.
         if stage.depth > 1 {
-            let firsts = ranges.iter().map(|range| range.start).collect();
-            gates.add_operands(&OperandWeights { sides: mix, point: &gate, firsts });
+            gates.add_operands(&OperandWeights { sides: mix, point: &gate, ands: &ranges });
         }
     }
     wires.finish();

@@ -8,7 +8,7 @@ use proofhouse_protocol::leaf::RowRegion;
 use proofhouse_protocol::transcript::Challenger;
 use proofhouse_protocol::verify::layers::LayerClaim;
 use proofhouse_protocol::verify::permutations::{OutputPoint, input_rows};
-use proofhouse_proving_kernels::{BlockSums, ChipPasses, StatePasses, eq_weights, scaled_eq_weights};
+use proofhouse_proving_kernels::{BlockSums, ChipPasses, StatePasses, eq_weights};
 
 use super::bus::Leaves;
 use super::layers::{self, Layer};
@@ -38,7 +38,7 @@ pub(super) fn prove(
     let (backend, circuit, mut sums) = (words.backend, words.circuit, leaves.sums);
     let point = OutputPoint::draw(circuit, writer);
     let (by_instance, by_permutation) =
-        (eq_weights(backend, &leaves.instances, sums.len()), eq_table(&point.permutations));
+        (eq_weights(backend, &leaves.instances, sums.len().next_power_of_two()), eq_table(&point.permutations));
     let mut outputs = Table::new();
     for (region, _) in words.row_regions() {
         let lanes = &point.lane_weights(region.output)[region.output.lanes()];
@@ -61,9 +61,8 @@ pub(super) fn prove(
     let [for_outputs, for_inputs] = [writer.challenge(), writer.challenge()];
     accumulate(backend, &mut sums, for_outputs, &outputs);
     // The sums are zero wherever a high variable is set, so those weights are left out until the low ones are bound.
-    let (low, high) = leaves.instances.split_at(sums.len().next_power_of_two().ilog2() as usize);
-    let of_high = high.iter().map(|&coordinate| Gf192::ONE + coordinate).product();
-    let mut pairs = vec![[scaled_eq_weights(backend, of_high, low, 0..1 << low.len()), sums]];
+    let (low, high) = leaves.instances.split_at(by_instance.len().ilog2() as usize);
+    let mut pairs = vec![[by_instance, sums]];
     pairs.extend(input_pairs(words, chips, &inputs, for_inputs));
     let unbound = Vec::from_iter(pairs.iter().map(|[_, values]| values.clone()));
     let mut instances = writer.bind(&mut pairs, low.len());

@@ -99,11 +99,6 @@ impl Records {
         self
     }
 
-    #[cfg(test)]
-    pub fn of(&self, kind: ChipKind) -> &[u64] {
-        self.0.get(&kind).map_or(&[], Vec::as_slice)
-    }
-
     pub fn count(&self, kind: ChipKind) -> usize {
         self.0.get(&kind).map_or(0, |words| words.len() / advice_of(kind).stored_words())
     }

@@ -138,12 +138,12 @@ impl GatePasses for GatesOnDevice<'_, '_> {
         [0, 1].map(|side| ends[side..].iter().step_by(2).copied().collect())
     }
 
-    fn add_operands(&mut self, OperandWeights { sides, point, firsts }: &OperandWeights<'_>) {
+    fn add_operands(&mut self, OperandWeights { sides, point, ands }: &OperandWeights<'_>) {
         self.session.launch(GRID, 0, |launch| {
             let (mut free, mut tables, mut terms) = (self.free, Vec::new(), Vec::new());
             let eqs = sides.map(|side| launch.scaled_eq(side, point, 1 << point.len()));
             for &(chip, Ands { count, operands, .. }) in &self.stage {
-                let (first, weights) = (firsts[chip], free.take(2 * ELEMENT * count));
+                let (first, weights) = (ands[chip].start, free.take(2 * ELEMENT * count));
                 assert!(first + count <= 1 << point.len(), "each AND has a weight");
                 tables.extend([0, 1].map(|side| {
                     let table = Elements { start: weights.after(ELEMENT * side), step: 2 * ELEMENT, stride: 1 };

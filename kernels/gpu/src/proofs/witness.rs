@@ -1,7 +1,6 @@
 //! Making a leaf's committed words on the device, from its chips' records.
 
 use proofhouse_kernels::binary::Netlist;
-use proofhouse_kernels::keccak::Sponge;
 use proofhouse_proving_kernels::ChipWords;
 
 use super::launch::Queued;
@@ -14,7 +13,7 @@ const STEP: &str = "witness";
 
 /// The planes of a whole record.
 fn record_planes(chip: &ChipWords<'_>) -> usize {
-    2 * chip.advice.record_bits().div_ceil(64)
+    2 * chip.advice.record_words()
 }
 
 /// The scratch words for a chip's records and its advice's wires, which are free again once the words are made.
@@ -31,9 +30,8 @@ pub(super) fn make(session: &Session<'_>, words: Committed, chips: &[ChipWords<'
         let fill = |first: usize, to: &mut [u32]| to.copy_from_slice(&stored[first * width..][..to.len()]);
         session.send(STEP, records.part(0, width), count, fill);
         if let Some(walk) = chip.advice.walk {
-            let block = Sponge::SHA3_256.pad(&[&walk.chain.prefix[..], &[0; 32]].concat());
             session.launch(STEP, 0, |launch| {
-                let block = launch.words(&bytemuck::pod_collect_to_vec(&block));
+                let block = launch.words(bytemuck::cast_slice(&walk.chain.state_of_zero()));
                 WalkRecords { records, first_plane: width, block }.queue(count, launch);
             });
         }

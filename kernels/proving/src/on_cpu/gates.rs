@@ -16,7 +16,6 @@ pub(super) struct GatesOnCpu<'a> {
     sums: Vec<Gf192>,
     /// For each chip, its next stages, the very next last.
     held: Vec<Vec<Gates>>,
-    depth: usize,
     /// Each chip that has the current stage, with its operands.
     stage: Vec<(usize, Gates)>,
     rounds: GateRounds,
@@ -30,11 +29,10 @@ pub fn without_gates(backend: Backend, sums: Vec<Gf192>) -> impl GatePasses {
 impl<'a> GatesOnCpu<'a> {
     pub fn new(backend: Backend, chips: &'a [(&'a Circuit, Instances<'a>)], sums: Vec<Gf192>) -> Self {
         let held = chips.iter().map(|_| Vec::new()).collect();
-        Self { backend, chips, sums, held, depth: 0, stage: Vec::new(), rounds: GateRounds::default() }
+        Self { backend, chips, sums, held, stage: Vec::new(), rounds: GateRounds::default() }
     }
 
     fn take_stage(&mut self, depth: usize) {
-        self.depth = depth;
         self.stage.clear();
         for (chip, ((circuit, instances), held)) in self.chips.iter().zip(&mut self.held).enumerate() {
             if held.is_empty() && !circuit.ands(depth).is_empty() {
@@ -78,10 +76,9 @@ impl GatePasses for GatesOnCpu<'_> {
         })
     }
 
-    fn add_operands(&mut self, OperandWeights { sides, point, firsts }: &OperandWeights<'_>) {
+    fn add_operands(&mut self, OperandWeights { sides, point, ands }: &OperandWeights<'_>) {
         for (chip, gates) in &self.stage {
-            let (first, count) = (firsts[*chip], self.chips[*chip].0.ands(self.depth).len());
-            let [left, right] = sides.map(|side| scaled_eq_weights(self.backend, side, point, first..first + count));
+            let [left, right] = sides.map(|side| scaled_eq_weights(self.backend, side, point, ands[*chip].clone()));
             gates.add_operands([&left, &right], &mut self.sums);
         }
     }
